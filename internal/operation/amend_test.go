@@ -1,0 +1,129 @@
+package operation_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/sekali/sekali/internal/money"
+	. "github.com/sekali/sekali/internal/operation"
+)
+
+var all money.Money
+
+func TestAPartialCaptureBoundsTheRefunds(t *testing.T) {
+	r := paymentAs(t, txn("t1", Authorized))
+	capture := r.start(Capture, short, guarded)
+	_, err := r.tryStart(Cancel, all, guarded)
+	require.ErrorContains(t, err, "has a capture under way")
+	capture.send(answer(costing(short, txn("t1", Succeeded))))
+	r.is(Succeeded, "")
+	require.Equal(t, Succeeded, capture.Status)
+
+	_, err = r.tryStart(Refund, price, longKeyed)
+	require.ErrorContains(t, err, "left to refund")
+	require.Equal(t, short, r.start(Refund, all, longKeyed).Amount)
+}
+
+func TestASuccessWithNoAmountIsNotTakenForACapture(t *testing.T) {
+	paymentAs(t, costing(money.Money{}, txn("t1", Succeeded))).is(Uncertain, AmountMismatch)
+}
+
+func TestACaptureThatFailsOrIsLostLeavesTheHold(t *testing.T) {
+	for want, reply := range map[Status]Reply{Failed: refused, Uncertain: lost} {
+		r := paymentAs(t, txn("t1", Authorized))
+		capture := r.start(Capture, all, guarded)
+		capture.send(reply)
+		require.Equal(t, want, capture.Status)
+		r.is(Authorized, "")
+	}
+}
+
+func TestARepeatedRejectionDoesNotHideALaterOne(t *testing.T) {
+	r := paymentAs(t, txn("t1", Authorized))
+	for _, id := range []string{"first", "second"} {
+		capture := r.start(Capture, all, longKeyed)
+		capture.send(receipt(id))
+		require.True(t, r.believe(Transaction{ID: "t1", Rejected: id}))
+		require.False(t, r.believe(Transaction{ID: "t1", Rejected: "first"}))
+		capture.advance()
+		require.Equal(t, GatewayRefused, capture.Failure.Code)
+		r.is(Authorized, "")
+	}
+}
+
+func TestACancelIsNotSentOnceThePayerHasPaidAnyAmount(t *testing.T) {
+	for _, amount := range []money.Money{price, short} {
+		r := paymentAs(t, payable("t1"))
+		cancel := r.start(Cancel, all, guarded)
+		r.read(costing(amount, txn("t1", Succeeded)))
+		_, granted := cancel.tryPermit()
+		require.False(t, granted)
+	}
+}
+
+func TestCancelOfACodeThatWasNeverShownNeedsNoGateway(t *testing.T) {
+	r := accept(t, VirtualAccount, inert)
+	r.send(lost)
+	cancel := r.start(Cancel, all, guarded)
+	r.is(Canceled, "")
+	require.Equal(t, Succeeded, cancel.Status)
+	require.Empty(t, cancel.Probe(r.now).Questions, "it has no transaction to ask about")
+
+	r.read(payable("t1"))
+	require.Zero(t, r.NextAction())
+	require.Equal(t, []string{"t1"}, r.closing())
+}
+
+func TestCancelIsRefusedWhileMoneyMayHaveMoved(t *testing.T) {
+	debit := accept(t, Card, keyed)
+	debit.send(lost)
+	confirming := accept(t, Card, stepped)
+	confirming.send(answer(needing("t1", "confirm")))
+	confirming.send(lost)
+	for _, r := range []*record{debit, confirming} {
+		_, err := r.tryStart(Cancel, all, guarded)
+		require.ErrorContains(t, err, "may be paid already")
+	}
+}
+
+func TestARefundIsUndoneWhicheverCallbackComesFirst(t *testing.T) {
+	for _, order := range [][]Status{{Succeeded, Reversed}, {Reversed, Succeeded}} {
+		r := paymentAs(t, txn("t1", Succeeded))
+		refund := r.start(Refund, all, longKeyed)
+		r.commit(func() { r.KeepStray(txn("r1", order[0])) })
+		refund.send(answer(txn("r1", Pending)))
+		require.Equal(t, order[0], refund.Status)
+		refund.believe(txn("r1", order[1]))
+		require.Equal(t, Reversed, refund.Status)
+		require.Zero(t, r.Reserved)
+		require.Empty(t, r.Strays)
+	}
+}
+
+func TestATrustedSuccessThatMayPredateItsFailureIsRead(t *testing.T) {
+	r := paymentAs(t, denied("t1"))
+	require.True(t, r.believe(txn("t1", Succeeded)))
+	r.is(Failed, "")
+	require.True(t, r.Next(r.now).Due(DoRead, r.now))
+}
+
+func TestADisputeOfAnUnknownTransactionMakesOneEvent(t *testing.T) {
+	r := paymentAs(t, txn("t1", Succeeded))
+	for range 3 {
+		r.believe(Transaction{ID: "other", Disputed: true})
+	}
+	require.Equal(t, []string{"payment.succeeded", "payment.disputed"}, r.events)
+}
+
+func TestARefundThatSucceedsAfterItWasReplacedGoesToReview(t *testing.T) {
+	r := paymentAs(t, txn("t1", Succeeded))
+	first := r.start(Refund, all, longKeyed)
+	first.send(lost)
+	r.wait(time.Hour)
+	require.NoError(t, first.resolve(Failed))
+	r.start(Refund, all, longKeyed)
+	first.believe(txn("r1", Succeeded))
+	r.is(Succeeded, OverRefunded)
+}

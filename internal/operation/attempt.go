@@ -1,0 +1,192 @@
+package operation
+
+import (
+	"slices"
+	"time"
+)
+
+// Outcome is what one send is known to have done.
+type Outcome string
+
+// The outcomes. Anything that an adapter does not recognise is Unknown.
+const (
+	// InFlight: the permit is taken and its sender has not reported.
+	InFlight Outcome = ""
+	// Answered: the reply describes a transaction.
+	Answered Outcome = "answered"
+	// Refused: this request did nothing, and would be refused again.
+	Refused Outcome = "refused"
+	// NotSent: this request provably did nothing, and may be tried later.
+	NotSent Outcome = "not_sent"
+	// Conflict: this request did nothing, because the reference exists.
+	Conflict Outcome = "conflict"
+	// Unknown: money may or may not have moved.
+	Unknown Outcome = "unknown"
+)
+
+// Reply is an adapter's reading of the answer to one send.
+type Reply struct {
+	Outcome Outcome
+	// Transaction is set when the outcome is Answered. For a capture or cancel
+	// it is the payment's, as it now stands, or zero if the reply is only a receipt.
+	Transaction Transaction
+	// Receipt is the gateway's ID for a capture, cancel or move that it will decide later.
+	Receipt string
+	// Code is the cause of a refusal.
+	Code FailureCode
+	// ReadFirst marks a refusal that success could also cause, such as a spent
+	// token. It fails nothing until a read has found no transaction.
+	ReadFirst bool
+	// Detail is a short account for people. It holds no secret.
+	Detail string
+}
+
+// Send is one permit to call the gateway, and what came of it.
+type Send struct {
+	// Move is empty for an attempt's first call.
+	Move Move      `json:"move,omitempty"`
+	At   time.Time `json:"at"`
+	// Deadline is when the sender gives up.
+	Deadline  time.Time   `json:"deadline"`
+	Outcome   Outcome     `json:"outcome,omitempty"`
+	RepliedAt time.Time   `json:"replied_at,omitzero"`
+	Code      FailureCode `json:"code,omitempty"`
+	ReadFirst bool        `json:"read_first,omitempty"`
+	Detail    string      `json:"detail,omitempty"`
+	Receipt   string      `json:"receipt,omitempty"`
+}
+
+func (s Send) failure() Failure { return Failure{Code: s.Code, Message: s.Detail} }
+
+// end is when the sender gave up or will.
+func (s Send) end() time.Time {
+	if s.Outcome == InFlight {
+		return s.Deadline
+	}
+	return s.RepliedAt
+}
+
+// doubtful reports whether the send leaves open what the gateway holds.
+func (s Send) doubtful() bool {
+	return s.Outcome == InFlight || s.Outcome == Unknown || s.Outcome == Conflict
+}
+
+// Route is a gateway account that can take an operation.
+type Route struct {
+	Account  string `json:"account"`
+	Provider string `json:"provider"`
+	Rules    Rules  `json:"rules"`
+}
+
+// Attempt is everything done under one gateway reference.
+type Attempt struct {
+	Route
+	// Sends are the tries of the first call, and Moves those of any later one.
+	Sends        []Send  `json:"sends,omitempty"`
+	Moves        []Send  `json:"moves,omitempty"`
+	Transactions []Known `json:"transactions,omitempty"`
+	// Absent is the unbroken run of "not found" reads since the last send ended.
+	Absent Absence `json:"absent,omitzero"`
+}
+
+// Absence is a run of reads that found nothing.
+type Absence struct {
+	Reads int       `json:"reads"`
+	First time.Time `json:"first"`
+	Last  time.Time `json:"last"`
+}
+
+func (a Absence) quiet() bool {
+	return a.Reads >= quietReads && a.Last.Sub(a.First) >= quietPeriod
+}
+
+func doubtful(sends []Send) bool { return slices.ContainsFunc(sends, Send.doubtful) }
+
+// reached reports whether any send may have reached the gateway.
+func reached(sends []Send) bool {
+	return slices.ContainsFunc(sends, func(s Send) bool { return s.Outcome != NotSent })
+}
+
+func answered(sends []Send) bool {
+	return slices.ContainsFunc(sends, func(s Send) bool { return s.Outcome == Answered })
+}
+
+// Calls lists every send of the attempt, the moves last.
+func (a *Attempt) Calls() []Send { return slices.Concat(a.Sends, a.Moves) }
+
+// lastEnd is when the last of its senders gave up or will.
+func (a *Attempt) lastEnd() time.Time { return lastEnd(a.Calls()) }
+
+func lastEnd(sends []Send) time.Time {
+	var last time.Time
+	for _, send := range sends {
+		last = later(last, send.end())
+	}
+	return last
+}
+
+// unaccounted reports whether a send may still open a transaction: more
+// requests could have made one than transactions have been seen.
+func (a *Attempt) unaccounted() bool {
+	lost, replies := 0, 0
+	for _, send := range a.Sends {
+		switch send.Outcome {
+		case InFlight, Unknown:
+			lost++
+		case Answered:
+			replies++
+		default:
+		}
+	}
+	unpaid := !slices.ContainsFunc(a.Transactions, func(k Known) bool { return k.Status == Succeeded })
+	return lost > 0 && lost+replies > len(a.Transactions) || unpaid && doubtful(a.Moves)
+}
+
+// refusal returns the send whose refusal speaks for them all: every
+// other send is accounted for.
+func refusal(sends []Send) (Send, bool) {
+	// It need not be the last send, since a slow sender reports out of turn.
+	for _, send := range slices.Backward(sends) {
+		if send.Outcome == Refused {
+			return send, !doubtful(sends) && !answered(sends)
+		}
+	}
+	return Send{}, false
+}
+
+func (a *Attempt) find(transactionID string) *Known {
+	for i := range a.Transactions {
+		if a.Transactions[i].ID == transactionID {
+			return &a.Transactions[i]
+		}
+	}
+	return nil
+}
+
+// learn merges one report and says whether it was news.
+func (a *Attempt) learn(news Transaction, now time.Time) bool {
+	known := a.find(news.ID)
+	if known == nil {
+		a.Transactions = append(a.Transactions, Known{SendsBefore: len(a.Sends)})
+		known = &a.Transactions[len(a.Transactions)-1]
+	}
+	before := *known
+	if *known = known.merged(news); known.Needs != before.Needs {
+		known.NeedsSince = now
+	}
+	return *known != before
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
+
+func earlier(a, b time.Time) time.Time {
+	if b.Before(a) {
+		return b
+	}
+	return a
+}

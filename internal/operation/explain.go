@@ -1,0 +1,112 @@
+package operation
+
+import (
+	"fmt"
+	"strings"
+	"time"
+)
+
+// Summary names the operation in one line. Like Explain, it holds no text from
+// a customer or a gateway, so it may be shown in Temporal UI.
+func (o *Operation) Summary() string {
+	what := fmt.Sprintf("%s of %s", o.Kind, o.Amount)
+	switch {
+	case o.Kind == Charge:
+		what = fmt.Sprintf("payment of %s by %s", o.Amount, o.Details.Method.Channel())
+	case o.PaymentID != "":
+		what += " on " + string(o.PaymentID)
+	}
+	return strings.ToUpper(what[:1]) + what[1:] + " at " + o.Current().Provider
+}
+
+// Explain says in plain words what was sent, what the gateway said, why we are
+// or are not sending again, and what happens next. Each is a line of a Markdown list.
+func (o *Operation) Explain(now time.Time) string {
+	step := o.Next(now)
+	if step.Action == Rest && !o.Review.Needed() {
+		return fmt.Sprintf("It is **%s**, by the gateway's word or an operator's. Nothing is left to do.", o.Status)
+	}
+	lines := []string{"**Status:** " + string(o.Status)}
+	if o.Review.Needed() {
+		lines[0] += ", and needs review: `" + string(o.Review.Reason) + "`"
+	}
+	lines = append(lines, "**Sent:** "+o.explainSends(), "**The gateway says:** "+o.explainEvidence())
+	if !o.Status.Answered() {
+		lines = append(lines, "**Sending again:** "+o.explainResend(now))
+	}
+	switch step.Action {
+	case DoSend:
+		lines = append(lines, "**Next:** send at "+clock(step.At))
+	case DoRead:
+		lines = append(lines, "**Next:** read the status at "+clock(step.At)+". The signal `recheck` reads it now")
+	default:
+	}
+	return "- " + strings.Join(lines, "\n- ")
+}
+
+func clock(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") }
+
+var outcomeWords = map[Outcome]string{
+	InFlight: "has had no reply",
+	Answered: "was answered",
+	Refused:  "was refused",
+	NotSent:  "never reached the gateway",
+	Conflict: "was told that the reference exists already",
+	Unknown:  "got no readable reply, so it may or may not have moved money",
+}
+
+func (o *Operation) explainSends() string {
+	calls := o.Current().Calls()
+	if len(calls) == 0 {
+		return "nothing yet"
+	}
+	last := calls[len(calls)-1]
+	return fmt.Sprintf("%d request(s) to %s under `%s`. The last, at %s, %s",
+		len(calls), o.Current().Provider, o.ID.Reference(len(o.Attempts)), clock(last.At), outcomeWords[last.Outcome])
+}
+
+func (o *Operation) explainEvidence() string {
+	var said []string
+	for ref, known := range o.Subject().transactions() {
+		said = append(said, fmt.Sprintf("a transaction under attempt %d is %s", ref.Attempt, known.Status))
+	}
+	if absent := o.Current().Absent; absent.Reads > 0 && len(said) == 0 {
+		said = append(said, fmt.Sprintf("not found, %d time(s), which is no proof: the request may still land", absent.Reads))
+	}
+	if o.SureAt.Before(o.ReadAt) {
+		said = append(said, "the last read, at "+clock(o.ReadAt)+", failed")
+	}
+	if len(o.Notices) > 0 {
+		said = append(said, "a callback says more, and waits for the status to confirm it")
+	}
+	if len(said) == 0 {
+		return "nothing yet"
+	}
+	return strings.Join(said, "; ")
+}
+
+func (o *Operation) explainResend(now time.Time) string {
+	attempt := o.Current()
+	_, due := o.sendDue(now)
+	keyed := covers(attempt.keyEndOf(attempt.Sends), now)
+	switch {
+	case due && !doubtful(attempt.Calls()):
+		return "yes, since no earlier request is in doubt"
+	case due:
+		return "yes, the same bytes under the same key, which the gateway will deduplicate"
+	case o.mismatched():
+		return "no: the gateway's amount or recipient is not ours, so a person must decide"
+	case !now.Before(o.sendBy()):
+		return "no: the time for sending ended at " + clock(o.sendBy())
+	case o.Sending(now):
+		return "not while a request is still out"
+	case !doubtful(attempt.Calls()):
+		return "no: the gateway has the request"
+	case keyed || attempt.Rules.Guarded:
+		return "only after a read shows that the last request had no effect"
+	case attempt.Rules.UniqueReference:
+		return `only after repeated "not found" over a quiet period, since only our reference protects it`
+	default:
+		return "never: this gateway would not deduplicate it"
+	}
+}

@@ -1,0 +1,159 @@
+package operation_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	. "github.com/sekali/sekali/internal/operation"
+)
+
+func TestAHoldOfAnAutomaticPaymentIsCaptured(t *testing.T) {
+	r := accept(t, Card, holding)
+	r.send(lost)
+	r.believe(staged(1, txn("t1", Authorized)))
+	permit := r.permit()
+	require.Equal(t, Move("capture"), permit.Move)
+	r.reply(permit, answer(staged(2, deciding("t1"))))
+	require.False(t, r.believe(staged(1, txn("t1", Authorized))), "the hold is old news")
+	r.is(Pending, "")
+
+	manual := accept(t, Card, holding)
+	manual.commit(func() { manual.Details.ManualCapture, manual.Journal.Changed = true, true })
+	manual.send(answer(staged(1, txn("t1", Authorized))))
+	manual.is(Authorized, "")
+	manual.noPermit()
+}
+
+func TestARejectedMoveGoesToReviewEvenBeforeItsReceipt(t *testing.T) {
+	r := accept(t, Card, holding)
+	r.send(answer(staged(1, txn("t1", Authorized))))
+	permit := r.permit()
+	r.believe(Transaction{ID: "t1", Rejected: "c1"})
+	r.reply(permit, Reply{Outcome: Answered, Receipt: "c1", Transaction: staged(2, deciding("t1"))})
+	r.is(Pending, GatewayDoubt)
+	require.NoError(t, r.resolve(Failed))
+	require.Equal(t, []string{"t1"}, r.closing(), "the hold is released")
+}
+
+func TestADeclineThatIsStillOpenIsClosedAtOnce(t *testing.T) {
+	decline := staged(2, txn("t1", Pending))
+	decline.Failure = Failure{Code: Declined, Message: "no"}
+	for _, confirmed := range []Transaction{decline, staged(1, payable("t1"))} {
+		r := accept(t, Card, stepped)
+		r.send(answer(needing("t1", "confirm")))
+		r.send(answer(confirmed))
+		r.wait(5 * time.Second)
+		r.read(decline)
+		r.wait(time.Second)
+		r.noPermit()
+		require.Equal(t, []string{"t1"}, r.closing())
+		r.read(txn("t1", Canceled))
+		require.Equal(t, Declined, r.Failure.Code)
+	}
+}
+
+func TestAnOperatorCannotOverruleTheGateway(t *testing.T) {
+	for _, transaction := range []Transaction{payable("t1"), txn("t1", Authorized), txn("t1", Succeeded), costing(short, txn("t1", Succeeded))} {
+		require.ErrorContains(t, paymentAs(t, transaction).resolve(Failed), "cannot be overruled")
+	}
+	require.ErrorContains(t, paymentAs(t, denied("t1")).resolve(Succeeded), "cannot be overruled")
+	require.Error(t, paymentAs(t, txn("t1", Succeeded)).resolve(Reversed))
+}
+
+func TestAnOperatorsSuccessYieldsToTheGateway(t *testing.T) {
+	decided := func() *record {
+		r := accept(t, Card, unprotected)
+		r.send(lost)
+		require.NoError(t, r.resolve(Succeeded))
+		return r
+	}
+	r := decided()
+	r.read(txn("t1", Reversed))
+	r.is(Reversed, "")
+
+	r = decided()
+	r.read(txn("t1", Failed))
+	r.is(Succeeded, Contradicted)
+	require.NoError(t, r.resolve(Reversed))
+	r.is(Reversed, "")
+}
+
+func TestAReplacedAttemptDoesNotContradictAnOperator(t *testing.T) {
+	r := accept(t, VirtualAccount, inert)
+	r.send(lost)
+	r.read(txn("t1", Pending))
+	r.read(txn("t1", Expired))
+	r.send(lost)
+	require.Len(t, r.Attempts, 2)
+	require.NoError(t, r.resolve(Succeeded))
+	r.wait(time.Second)
+	r.is(Succeeded, "")
+}
+
+func TestAnOperatorCanEndACodeForTheWrongAmount(t *testing.T) {
+	r := paymentAs(t, payable("t1"))
+	r.read(staged(1, costing(short, payable("t1"))))
+	r.is(Uncertain, AmountMismatch)
+	require.NoError(t, r.resolve(Failed))
+	r.wait(time.Second)
+	r.is(Failed, "")
+	require.Equal(t, []string{"t1"}, r.closing())
+}
+
+func unnamed(transaction Transaction) Transaction {
+	transaction.Unnamed = true
+	return transaction
+}
+
+func TestAnUnnamedTransactionTakesTheGatewaysID(t *testing.T) {
+	r := accept(t, Card, holding)
+	r.send(answer(unnamed(payable("made up"))))
+	r.believe(staged(1, txn("t1", Authorized)))
+	r.read(unnamed(txn("made up", Expired)))
+	r.is(Pending, "")
+	require.Len(t, r.Current().Transactions, 1)
+	require.Equal(t, "t1", r.permit().Target.ID)
+}
+
+func TestAHoldThatComesDuringOrAfterItsCancelIsReleased(t *testing.T) {
+	for _, manual := range []bool{false, true} {
+		for _, during := range []bool{false, true} {
+			r := accept(t, Card, holding)
+			r.commit(func() { r.Details.ManualCapture, r.Journal.Changed = manual, true })
+			r.send(answer(unnamed(payable("made up"))))
+			cancel, hold := r.start(Cancel, all, longKeyed), staged(1, txn("t1", Authorized))
+			if during {
+				r.believe(hold)
+			}
+			cancel.send(answer(unnamed(txn("made up", Canceled))))
+			r.believe(hold)
+			r.is(Canceled, "")
+			r.noPermit()
+			require.Equal(t, []string{"t1"}, r.closing())
+		}
+	}
+}
+
+func TestAHoldThatComesAfterAnOperatorGaveUpIsReleased(t *testing.T) {
+	r := accept(t, Card, holding)
+	r.commit(func() { r.Details.ManualCapture, r.Journal.Changed = true, true })
+	r.send(lost)
+	require.NoError(t, r.resolve(Failed))
+	r.believe(staged(1, txn("t1", Authorized)))
+	r.is(Failed, "")
+	require.Equal(t, []string{"t1"}, r.closing())
+}
+
+func TestAnUnheardCodeIsReplacedEvenPastItsExpiry(t *testing.T) {
+	r := accept(t, VirtualAccount, inert)
+	r.commit(func() { r.Details.ExpiresIn, r.Journal.Changed = 1, true })
+	r.send(lost)
+	r.wait(5 * time.Second)
+	r.read()
+	r.send(answer(payable("b")))
+	require.Equal(t, []string{"b"}, r.Probe(r.now).Questions[1].Close)
+	r.read(txn("b", Expired))
+	r.is(Expired, "")
+}

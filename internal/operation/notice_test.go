@@ -1,0 +1,84 @@
+package operation_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	. "github.com/sekali/sekali/internal/operation"
+)
+
+func TestAStatusThatLagsACallbackIsReadAgainThenReviewed(t *testing.T) {
+	r := answeredWith(t, payable("a"))
+	r.notify(1, txn("a", Succeeded))
+	require.Greater(t, r.follow(10*time.Minute-time.Second, func() { r.read(payable("a")) }), 10)
+	r.is(Pending, "")
+	r.wait(time.Second)
+	r.is(Pending, CallbackUnconfirmed)
+	r.read(txn("a", Succeeded))
+	r.is(Succeeded, "")
+}
+
+func TestAnUnconfirmedCallbackThatMovesNoMoneyIsDropped(t *testing.T) {
+	r := answeredWith(t, txn("a", Succeeded))
+	r.notify(1, denied("earlier try"))
+	r.follow(time.Hour, func() { r.read(txn("a", Succeeded)) })
+	r.is(Succeeded, "")
+	require.Equal(t, Rest, r.Next(r.now).Action)
+}
+
+func TestACallbackAheadOfAnEqualReplyCostsNoRead(t *testing.T) {
+	for claim, want := range map[Status]Action{Succeeded: Rest, Pending: DoRead} {
+		r := accept(t, Card, keyed)
+		permit := r.permit()
+		r.notify(1, txn("a", claim))
+		r.reply(permit, answer(txn("a", Succeeded)))
+		require.Equal(t, want, r.Next(r.now).Action)
+	}
+}
+
+func TestACallbackThatTheReplyConfirmedNeedsNoReview(t *testing.T) {
+	r := accept(t, Card, keyed)
+	permit := r.permit()
+	r.notify(1, txn("a", Succeeded))
+	r.failRead()
+	r.reply(permit, answer(txn("a", Succeeded)))
+	r.follow(time.Hour, r.failRead)
+	r.is(Succeeded, "")
+}
+
+func TestACallbackOutlastsAStatusOutage(t *testing.T) {
+	r := answeredWith(t, txn("a", Expired))
+	r.notify(1, txn("a", Succeeded))
+	require.Less(t, r.follow(day, r.failRead), 100)
+	r.is(Expired, CallbackUnconfirmed)
+	r.follow(time.Hour, func() { r.read(txn("a", Succeeded)) })
+	r.is(Succeeded, LateSuccess)
+}
+
+func TestABurstOfCallbacksCannotCrowdOutAPayment(t *testing.T) {
+	r := answeredWith(t, txn("a", Expired))
+	for i := range 100 {
+		r.notify(1, denied(fmt.Sprint("other ", i)))
+	}
+	r.notify(1, txn("b", Succeeded))
+	require.Len(t, r.Notices, 8)
+	require.Contains(t, r.Probe(r.now).Questions[0].Claimed, "b")
+	r.is(Expired, "")
+
+	for i := range 8 {
+		r.notify(1, txn(fmt.Sprint("paid ", i), Succeeded))
+	}
+	require.Len(t, r.Notices, 8)
+	r.is(Expired, CallbackUnconfirmed)
+}
+
+func TestACallbackDuringAReadCausesAnother(t *testing.T) {
+	r := answeredWith(t, payable("a"))
+	probe := r.Probe(r.now)
+	r.notify(1, txn("a", Succeeded))
+	r.finish(probe, finding(1, payable("a")))
+	require.True(t, r.Next(r.now).Due(DoRead, r.now))
+}

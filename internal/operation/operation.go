@@ -1,0 +1,196 @@
+// Package operation holds the rules for moving money once: who may send, what
+// evidence means, and what to do next. It does no I/O and reads no clock.
+//
+// Every method that changes an Operation writes what happened to its Journal.
+// The caller commits both together, or neither.
+package operation
+
+import (
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/sekali/sekali/internal/money"
+)
+
+// Operation is one movement of money, from its acceptance to its end.
+type Operation struct {
+	ID     ID
+	Tenant string
+	Key    string
+	Kind   Kind
+	Live   bool
+	// OrderID is the merchant's order, or a payout's reference.
+	OrderID string
+	// Payment is what a capture, cancel or refund acts on. The two commit together.
+	PaymentID ID
+	Payment   *Operation
+	Amount    money.Money
+	Details   Details
+	// SealedToken is the encrypted card token. It is erased once nothing more can be sent.
+	SealedToken []byte
+	CreatedAt   time.Time
+
+	Status    Status
+	Review    Review
+	UpdatedAt time.Time
+	PaidAt    time.Time
+	Progress
+
+	// Version counts commits. One based on an older version is refused.
+	Version int64
+	// Rival is the payment that holds the order while this one does not.
+	Rival   ID
+	Journal Journal
+}
+
+// Progress is the working state of an operation, stored as JSON.
+type Progress struct {
+	Attempts []Attempt `json:"attempts"`
+	// Spare lists the accounts to try if no send ever reaches the current one.
+	Spare []Route `json:"spare,omitempty"`
+	// Target is the payment's transaction, for a capture, cancel or refund.
+	Target Target `json:"target,omitzero"`
+	// Main is the transaction that the status follows.
+	Main      TransactionRef `json:"main,omitzero"`
+	Failure   Failure        `json:"failure,omitzero"`
+	ExpiresAt time.Time      `json:"expires_at,omitzero"`
+	// ChangedAt is when the status last changed.
+	ChangedAt time.Time `json:"changed_at,omitzero"`
+	// AnsweredAt is when the gateway's answer was first known.
+	AnsweredAt time.Time `json:"answered_at,omitzero"`
+	// Revision counts news about transactions, so that a read can tell that it was overtaken.
+	Revision int `json:"revision,omitempty"`
+	// Events counts the events made so far.
+	Events int `json:"events,omitempty"`
+
+	// ReviewedAt is when a person last decided on it.
+	ReviewedAt time.Time `json:"reviewed_at,omitzero"`
+
+	// Amendment is a payment's latest capture or cancel, and CaptureAsked the amount of its latest capture.
+	Amendment    Amendment   `json:"amendment,omitzero"`
+	CaptureAsked money.Money `json:"capture_asked,omitzero"`
+	// Rejected lists the receipts of captures, cancels and moves that the gateway turned down.
+	Rejected []string `json:"rejected,omitempty"`
+	// StrayDispute is set once a dispute of a transaction that we do not know has been flagged.
+	StrayDispute bool `json:"stray_dispute,omitempty"`
+	// Reserved sums a payment's open and succeeded refunds, and Refunded the succeeded ones, in minor units.
+	Reserved int64 `json:"reserved,omitempty"`
+	Refunded int64 `json:"refunded,omitempty"`
+	// Strays are reports about refunds that no refund has claimed yet.
+	Strays []Transaction `json:"strays,omitempty"`
+
+	// Notices are callbacks that no read has confirmed.
+	Notices []Notice `json:"notices,omitempty"`
+	// Asked counts reasons to read now; Served is its value when the last read began.
+	Asked  int `json:"asked,omitempty"`
+	Served int `json:"served,omitempty"`
+	// ReadAt is when the last read began, and SureAt the last that did not fail.
+	ReadAt time.Time `json:"read_at,omitzero"`
+	SureAt time.Time `json:"sure_at,omitzero"`
+	// Closes counts requests to close a transaction; CloseAt is when the last began.
+	Closes  int       `json:"closes,omitempty"`
+	CloseAt time.Time `json:"close_at,omitzero"`
+}
+
+// TransactionRef points to a transaction. Attempts count from 1.
+type TransactionRef struct {
+	Attempt int    `json:"attempt"`
+	ID      string `json:"id"`
+}
+
+// Journal is what has happened to an operation since it was last committed.
+type Journal struct {
+	Changed bool
+	// Moved is set when the status has changed.
+	Moved bool
+	// Event is the type of the event to publish, if any.
+	Event string
+	// Answered is set when the gateway's answer has just become known.
+	Answered bool
+	// Revived is set when the operation holds its order again. The commit must
+	// confirm Rival under the order's lock.
+	Revived bool
+	Notes   []Note
+}
+
+// Note is a line of the timeline that is derived from nothing else. Equal notes
+// of one phase are counted, not repeated, which keeps the timeline bounded.
+type Note struct {
+	At     time.Time
+	Kind   string
+	Detail string
+	Phase  int
+}
+
+// Accept starts an operation on the first of its routes.
+func (o *Operation) Accept(now time.Time, routes ...Route) {
+	o.Status = Processing
+	o.CreatedAt, o.UpdatedAt, o.ChangedAt = now, now, now
+	o.Attempts, o.Spare = []Attempt{{Route: routes[0]}}, routes[1:]
+}
+
+// Current is the attempt that sends are made under.
+func (o *Operation) Current() *Attempt { return &o.Attempts[len(o.Attempts)-1] }
+
+// NextAction is what the payer must do now. Only the main transaction's code is ever shown.
+func (o *Operation) NextAction() NextAction {
+	if main := o.main(); o.Status == Pending && !main.Deciding && main.Needs == "" {
+		return main.NextAction
+	}
+	return NextAction{}
+}
+
+// Outcome is how an attempt that has no transaction stands.
+func (o *Operation) Outcome(attempt int) Status {
+	switch {
+	case !o.Status.Answered() && attempt == len(o.Attempts):
+		return o.Status
+	case doubtful(o.Attempts[attempt-1].Sends):
+		return Uncertain
+	default:
+		return Failed
+	}
+}
+
+// Sending reports whether a sender may be waiting for the gateway's reply.
+func (o *Operation) Sending(now time.Time) bool {
+	return slices.ContainsFunc(o.Current().Calls(), func(s Send) bool { return s.Outcome == InFlight && now.Before(s.Deadline) })
+}
+
+func (o *Operation) main() *Known {
+	if o.Main.Attempt == 0 {
+		return nil
+	}
+	return o.Attempts[o.Main.Attempt-1].find(o.Main.ID)
+}
+
+// transactions yields every known transaction of every attempt.
+func (o *Operation) transactions() iter.Seq2[TransactionRef, *Known] {
+	return func(yield func(TransactionRef, *Known) bool) {
+		for i := range o.Attempts {
+			for j := range o.Attempts[i].Transactions {
+				known := &o.Attempts[i].Transactions[j]
+				if !yield(TransactionRef{i + 1, known.ID}, known) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (o *Operation) sendBy() time.Time { return o.CreatedAt.Add(o.Kind.sendWindow()) }
+
+func (o *Operation) note(at time.Time, kind, detail string) {
+	phase := o.Revision
+	for _, attempt := range o.Attempts {
+		phase += len(attempt.Sends) + len(attempt.Moves)
+	}
+	o.Journal.Changed = true
+	o.Journal.Notes = append(o.Journal.Notes, Note{At: at, Kind: kind, Detail: detail, Phase: phase})
+}
+
+// Knows reports whether a gateway transaction is this operation's.
+func (o *Operation) Knows(transactionID string) bool {
+	return slices.ContainsFunc(o.Attempts, func(a Attempt) bool { return a.find(transactionID) != nil })
+}

@@ -1,0 +1,86 @@
+package operation
+
+import (
+	"slices"
+	"time"
+)
+
+const (
+	// maxAttempts bounds the attempts that reach a gateway.
+	maxAttempts = 3
+	// patientSends is how often a key is tried before its attempt is given up,
+	// since some gateways replay an error for as long as they keep the key.
+	patientSends = 3
+	// unreadableFor is how long reads may fail before an inert attempt is given up unread.
+	unreadableFor = 10 * time.Second
+)
+
+// replaceAttempt opens a new attempt, under a new reference, in the three cases
+// where the old one provably cannot take the payer's money.
+func (o *Operation) replaceAttempt(now time.Time) {
+	if o.Status.Answered() || o.main() != nil || o.mismatched() || !now.Before(o.sendBy()) {
+		return
+	}
+	route := o.Current().Route
+	var why string
+	switch {
+	case o.neverLeft():
+		route, o.Spare = o.Spare[0], o.Spare[1:]
+		why = "never reached its gateway, so the next account is tried"
+	case !o.mayStartOver(now):
+		return
+	case o.closedUnseen() && now.Before(o.expiry(o.sendBy())):
+		why = "is closed and its code was never shown, so a new attempt replaces it"
+	case o.abandonable(now):
+		// Even past the expiry: only a transaction that the gateway closes can free the order.
+		why = "cannot be found, and cannot be paid unless we act on it, so a new attempt replaces it"
+	default:
+		return
+	}
+	o.note(now, "attempt", o.ID.Reference(len(o.Attempts))+" "+why)
+	o.Attempts = append(o.Attempts, Attempt{Route: route})
+}
+
+// neverLeft reports whether there is another account, and every send so far provably did nothing.
+func (o *Operation) neverLeft() bool {
+	return len(o.Spare) > 0 && len(o.Current().Sends) > 0 && o.attemptsReached() == 0
+}
+
+func (o *Operation) attemptsReached() int {
+	count := 0
+	for _, attempt := range o.Attempts {
+		if reached(attempt.Sends) {
+			count++
+		}
+	}
+	return count
+}
+
+func (o *Operation) mayStartOver(now time.Time) bool {
+	for _, known := range o.transactions() {
+		if known.Status == Succeeded || known.Status == Authorized {
+			return false
+		}
+	}
+	return o.Kind == Charge && o.attemptsReached() < maxAttempts
+}
+
+// closedUnseen reports whether the current attempt ended only because its code
+// was lost. A card's token may be spent by then, so it gets no second attempt.
+func (o *Operation) closedUnseen() bool {
+	transactions := o.Current().Transactions
+	return len(transactions) > 0 && o.Details.Method.Type != Card &&
+		!slices.ContainsFunc(transactions, func(k Known) bool { return !k.Unseen || k.Status != Expired && k.Status != Canceled })
+}
+
+// abandonable reports whether the current attempt is inert, unheard of, and
+// beyond the help of a resend. A unique reference always allows a resend.
+func (o *Operation) abandonable(now time.Time) bool {
+	attempt := o.Current()
+	rules, end := attempt.Rules, attempt.lastEnd()
+	if !rules.Inert || rules.UniqueReference || len(attempt.Transactions) > 0 || !doubtful(attempt.Sends) ||
+		rules.KeyWindow > 0 && len(attempt.Sends) < patientSends || o.Sending(now) {
+		return false
+	}
+	return attempt.Absent.Reads > 0 || !o.ReadAt.Before(end.Add(unreadableFor))
+}

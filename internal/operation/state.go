@@ -1,0 +1,192 @@
+package operation
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// Advance derives the status and the review flag from everything known by now.
+// It is the only place where a status changes. Deriving, rather than stepping
+// from one status to the next, is what makes the order of evidence harmless.
+func (o *Operation) Advance(now time.Time) {
+	if o.Kind.Amends() && o.Payment.Journal.Changed {
+		o.Payment.Advance(now)
+	}
+	o.adoptStrays(now)
+	o.doubtRejectedMove()
+	o.replaceAttempt(now)
+	o.chooseMain()
+	if status, failure := o.derive(now); status != o.Status {
+		o.become(status, failure, now)
+	}
+	o.raiseReviews(now)
+}
+
+// chooseMain picks the transaction that the status follows. The choice sticks
+// unless another transaction has done more with the payer's money.
+func (o *Operation) chooseMain() {
+	for ref, known := range o.transactions() {
+		if o.eligible(ref, known) && o.weight(known) > o.weight(o.main()) {
+			o.Main = ref
+		}
+	}
+}
+
+func (o *Operation) eligible(ref TransactionRef, known *Known) bool {
+	undecided := !o.Status.Answered() && ref.Attempt == len(o.Attempts)
+	switch {
+	case known.Status == Succeeded:
+		return true
+	case o.mismatched():
+		return false // following another transaction would hide the doubt
+	case known.Status == Reversed && o.Status == Succeeded:
+		return ref.Attempt == len(o.Attempts) // it undoes a success that an operator decided
+	case known.Status == Authorized:
+		return o.Status.Open()
+	case known.Status == Pending:
+		// A wrong amount makes an answered operation uncertain again, but the payer gets no second code.
+		return undecided && o.AnsweredAt.IsZero() && !known.blind() && known.Needs == "" && o.awaiting() == nil
+	default:
+		return undecided && !slices.ContainsFunc(o.Current().Transactions, func(k Known) bool { return k.Status.Open() })
+	}
+}
+
+func (o *Operation) weight(known *Known) int {
+	if known == nil || o.wrongAmount(known) {
+		return 0
+	}
+	switch known.Status {
+	case Succeeded:
+		return 4
+	case Authorized:
+		return 3
+	case Pending:
+		return 2
+	default:
+		return 1
+	}
+}
+
+// wrongAmount also covers a payout to someone else.
+func (o *Operation) wrongAmount(known *Known) bool {
+	asked := known.Amount == o.Amount || known.Status == Succeeded && known.Amount.Minor > 0 && known.Amount == o.CaptureAsked
+	return known.Status.HoldsOrder() && !known.Accepted && (!asked || known.Foreign)
+}
+
+// mismatched reports whether a wrong amount keeps the outcome in doubt.
+func (o *Operation) mismatched() bool {
+	for ref, known := range o.transactions() {
+		if o.wrongAmount(known) && (known.Status == Succeeded || o.Status.Open() && (ref == o.Main || o.main() == nil)) {
+			return true
+		}
+	}
+	return false
+}
+
+func (o *Operation) derive(now time.Time) (Status, Failure) {
+	main := o.main()
+	switch {
+	case o.Kind.Amends():
+		return o.deriveAmendment(now)
+	case main != nil && main.Status == Succeeded && !o.wrongAmount(main):
+		return Succeeded, Failure{}
+	case o.mismatched():
+		return Uncertain, Failure{}
+	case !o.Status.Open() && (main == nil || main.Status != Reversed):
+		return o.Status, o.Failure // only a success or a reversal changes what has ended
+	case o.moveInDoubt() && o.Sending(now):
+		return o.Status, Failure{}
+	case o.moveInDoubt():
+		return Uncertain, Failure{}
+	case main != nil && main.Status.Unpaid() && o.canceling():
+		return Canceled, Failure{}
+	case main != nil && main.Status == Failed:
+		return Failed, main.Failure
+	case main != nil:
+		return main.Status, Failure{}
+	case o.awaiting() != nil:
+		return o.Status, Failure{}
+	default:
+		return o.deriveFromSends(now)
+	}
+}
+
+// deriveFromSends covers an operation with no transaction to follow. The clock
+// fails it only when nothing ever reached the gateway.
+func (o *Operation) deriveFromSends(now time.Time) (Status, Failure) {
+	attempt := o.Current()
+	send, refused := refusal(attempt.Sends)
+	switch {
+	case o.Sending(now):
+		return o.Status, Failure{}
+	case doubtful(attempt.Sends) || len(attempt.Transactions) > 0:
+		return Uncertain, Failure{}
+	case refused && (!send.ReadFirst || attempt.Absent.Reads > 0):
+		return Failed, send.failure()
+	case reached(attempt.Sends):
+		return o.Status, Failure{}
+	case o.Kind == Refund && !o.applicable():
+		return Failed, Failure{Code: PaymentEnded, Message: "The payment stopped being paid before the refund was sent."}
+	case now.Before(o.sendBy()):
+		return o.Status, Failure{}
+	case o.attemptsReached() == 0:
+		return Failed, Failure{Code: NotAttempted, Message: "No request reached the gateway in time, so no money moved."}
+	case slices.ContainsFunc(o.Attempts, func(a Attempt) bool { return reached(a.Sends) && len(a.Transactions) == 0 }):
+		return Uncertain, Failure{}
+	default:
+		return Expired, Failure{} // the gateway's word on the attempt that this one was to replace
+	}
+}
+
+func (o *Operation) become(status Status, failure Failure, now time.Time) {
+	before := o.Status
+	o.Status, o.Failure, o.ChangedAt, o.UpdatedAt = status, failure, now, now
+	o.Journal.Changed, o.Journal.Moved = true, true
+	o.announce(string(status))
+	if status.Answered() && o.AnsweredAt.IsZero() {
+		o.AnsweredAt, o.SealedToken, o.Journal.Answered = now, nil, true
+	}
+	main := cmp.Or(o.main(), &Known{})
+	switch {
+	case status == Pending && o.Kind == Charge && o.ExpiresAt.IsZero():
+		o.ExpiresAt = o.expiry(orElse(main.ExpiresAt, now.Add(o.Current().Rules.DefaultExpiry)))
+	case status == Succeeded:
+		o.PaidAt = later(orElse(main.PaidAt, now), o.CreatedAt) // gateways drop the fraction of a second
+	}
+	if status == Succeeded || status == Reversed {
+		o.checkRefunds(now)
+	}
+	o.lowerAnswered(now)
+	o.tellPayment(before, now)
+	if before.HoldsOrder() || !status.HoldsOrder() {
+		return
+	}
+	o.Journal.Revived = o.Payment == nil
+	if o.Rival != "" {
+		o.flag(Review{Reason: DuplicatePayment, Related: o.Rival}, now)
+	} else {
+		o.flag(Review{Reason: LateSuccess}, now)
+	}
+}
+
+func (o *Operation) announce(what string) {
+	if !o.Kind.Amends() {
+		o.Journal.Event = o.Kind.Object() + "." + what
+	}
+}
+
+// expiry returns the earlier of the gateway's time and the one that was asked for.
+func (o *Operation) expiry(gateways time.Time) time.Time {
+	if o.Details.ExpiresIn == 0 {
+		return gateways
+	}
+	return earlier(gateways, o.CreatedAt.Add(time.Duration(o.Details.ExpiresIn)*time.Second))
+}
+
+func orElse(t, fallback time.Time) time.Time {
+	if t.IsZero() {
+		return fallback
+	}
+	return t
+}

@@ -1,0 +1,34 @@
+package operation
+
+// Status is the state of an operation, or of one gateway transaction.
+type Status string
+
+// The statuses. Transactions are never Processing or Uncertain.
+const (
+	Processing Status = "processing"
+	Uncertain  Status = "uncertain"
+	Pending    Status = "pending"
+	Authorized Status = "authorized"
+	Succeeded  Status = "succeeded"
+	Failed     Status = "failed"
+	Canceled   Status = "canceled"
+	Expired    Status = "expired"
+	Reversed   Status = "reversed"
+)
+
+// Statuses lists every status.
+func Statuses() []Status {
+	return []Status{Processing, Uncertain, Pending, Authorized, Succeeded, Failed, Canceled, Expired, Reversed}
+}
+
+// Answered reports whether the gateway's answer is known.
+func (s Status) Answered() bool { return s != Processing && s != Uncertain }
+
+// Open reports whether the status is expected to change.
+func (s Status) Open() bool { return !s.Answered() || s == Pending || s == Authorized }
+
+// Unpaid reports whether it ended with no money having moved.
+func (s Status) Unpaid() bool { return s == Failed || s == Canceled || s == Expired }
+
+// HoldsOrder reports whether no other payment may be accepted for the order.
+func (s Status) HoldsOrder() bool { return s.Open() || s == Succeeded }
