@@ -1,0 +1,112 @@
+package adyen
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"strings"
+
+	"github.com/sekali/sekali/internal/gateway"
+	"github.com/sekali/sekali/internal/operation"
+)
+
+// noReturnURL fills a field that Adyen requires even when nobody is redirected.
+const noReturnURL = "https://return.invalid/"
+
+type paymentRequest struct {
+	MerchantAccount string       `json:"merchantAccount"`
+	Reference       string       `json:"reference"`
+	Amount          amount       `json:"amount"`
+	Method          storedMethod `json:"paymentMethod"`
+	Shopper         string       `json:"shopperReference"`
+	Email           string       `json:"shopperEmail,omitempty"`
+	Interaction     string       `json:"shopperInteraction"`
+	RecurringModel  string       `json:"recurringProcessingModel"`
+	ReturnURL       string       `json:"returnUrl"`
+	Additional      struct {
+		ManualCapture string `json:"manualCapture"`
+	} `json:"additionalData"`
+	Authentication struct {
+		Attempt string `json:"attemptAuthentication"`
+	} `json:"authenticationData,omitzero"`
+}
+
+type storedMethod struct {
+	Type string `json:"type"`
+	ID   string `json:"storedPaymentMethodId"`
+}
+
+// Send implements gateway.Gateway.
+func (c *client) Send(ctx context.Context, call gateway.Call) operation.Reply {
+	if call.Kind == operation.Charge && call.Move == "" {
+		return c.authorise(ctx, call)
+	}
+	return c.modify(ctx, call)
+}
+
+// authorise always asks for a hold. An authorisation that we never hear of then
+// takes no money, and every payment ends in a CAPTURE webhook.
+func (c *client) authorise(ctx context.Context, call gateway.Call) operation.Reply {
+	// A shopper reference is the merchant's own text, and may hold colons itself.
+	cut := strings.LastIndex(call.Token, ":")
+	if cut <= 0 || cut == len(call.Token)-1 {
+		return operation.Reply{Outcome: operation.Refused, Code: operation.InvalidToken,
+			Detail: "At Adyen, method.token must be the shopperReference, a colon, and the storedPaymentMethodId."}
+	}
+	asked, err := amountOf(call.Amount)
+	if err != nil {
+		return gateway.Unsendable(err)
+	}
+	body := paymentRequest{
+		MerchantAccount: c.merchantAccount, Reference: call.Reference, Amount: asked,
+		Method: storedMethod{"scheme", call.Token[cut+1:]}, Shopper: call.Token[:cut], Email: call.Details.Customer.Email,
+		Interaction: "ContAuth", RecurringModel: "CardOnFile", ReturnURL: cmp.Or(call.Details.ReturnURL, noReturnURL),
+	}
+	body.Additional.ManualCapture = "true"
+	if call.Details.Method.ThreeDS {
+		body.Authentication.Attempt = "always"
+	}
+	r := request[paymentRequest]{path: "/payments", key: call.Key, body: body, secrets: []string{body.Method.ID}}
+	return post(ctx, c, r, func(a answer) operation.Reply { return a.result(call) })
+}
+
+// result reads an authorisation's answer. A refusal is an HTTP 200 too.
+func (a answer) result(call gateway.Call) operation.Reply {
+	t := operation.Transaction{ID: string(a.PSPReference), Status: operation.Pending, Amount: call.Amount}
+	if a.Amount.Value != (reported{}) {
+		t.Amount = a.Amount.Value.money()
+	}
+	if a.PSPReference == "" && a.ResultCode != "Authorised" {
+		t.ID, t.Unnamed = call.Reference, true
+	} else if !a.PSPReference.IsID() {
+		return unknown("the answer has no usable pspReference")
+	}
+	if a.Reference != "" && string(a.Reference) != call.Reference {
+		return unknown("the answer is about another reference")
+	}
+	switch a.ResultCode {
+	case "Authorised":
+		t.Status, t.Stage = operation.Authorized, stageHeld
+	case "Refused":
+		t.Status, t.Failure = operation.Failed, operation.Failure{Code: operation.Declined, Message: cmp.Or(string(a.Refusal), refusedMessage)}
+	case "Error":
+		t.Status, t.Failure = operation.Failed, operation.Failure{Code: operation.ProcessingError, Message: cmp.Or(string(a.Refusal), "Adyen reports an error.")}
+	case "Cancelled":
+		t.Status = operation.Canceled
+	case "Received", "Pending":
+		t.Deciding = true
+	case "RedirectShopper", "IdentifyShopper", "ChallengeShopper", "PresentToShopper":
+		t.NextAction, t.Failure = a.Action.Value.next()
+	default:
+		return unknown("the answer has a resultCode that we do not know")
+	}
+	return operation.Reply{Outcome: operation.Answered, Transaction: t}
+}
+
+// next is the link for the payer or, if a link will not do, the reason to give the payment up.
+func (a action) next() (operation.NextAction, operation.Failure) {
+	if url := a.URL.Code(); a.Type == "redirect" && a.Method == http.MethodGet && strings.HasPrefix(url, "http") {
+		return operation.NextAction{Type: operation.ActionRedirect, URL: url}, operation.Failure{}
+	}
+	return operation.NextAction{}, operation.Failure{Code: operation.GatewayRefused, Message: "Adyen asked the payer for a step that is not a plain redirect."}
+}

@@ -1,0 +1,184 @@
+package gateway
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sekali/sekali/internal/money"
+	"github.com/sekali/sekali/internal/operation"
+)
+
+// Channel declares one way to pay at a provider.
+type Channel struct {
+	// Name is as operation.Method.Channel gives it.
+	Name   string
+	Limits []Limit
+	Rules  operation.Rules
+	// MaxExpiry is the longest expires_in.
+	MaxExpiry      time.Duration
+	ManualCapture  bool
+	NeedsPhone     bool
+	NeedsReturnURL bool
+	Refunds        Refunds
+}
+
+// Refunds declares what a channel can give back by itself. The zero value is nothing.
+type Refunds struct {
+	Full    bool
+	Partial bool
+	// Window counts from the payment. Zero means that the gateway states none.
+	Window time.Duration
+}
+
+// Limit is the range of amounts that a channel takes in one currency.
+type Limit struct {
+	Min money.Money
+	// Max is zero when the gateway states none.
+	Max money.Money
+	// Places is how many decimal places the gateway can carry.
+	Places int
+}
+
+// Refusal says which field of a request a provider cannot take, and why.
+type Refusal struct {
+	Param  string
+	Reason string
+	// unoffered marks a provider that has no such channel at all.
+	unoffered bool
+}
+
+// Or returns the more telling of two refusals, the other if they are equal: one
+// about an amount or an option says more than one about an unknown channel.
+func (r *Refusal) Or(other *Refusal) *Refusal {
+	if other == nil || other.unoffered && !r.unoffered {
+		return r
+	}
+	return other
+}
+
+// Offer returns the rules under which the provider would take a payment or,
+// when the details have a destination, make a payout.
+func (p Provider) Offer(amount money.Money, details operation.Details) (operation.Rules, *Refusal) {
+	if bank := details.Destination.Bank; bank != "" {
+		channel, offered := find(p.Payouts, bank)
+		if !offered {
+			return operation.Rules{}, p.refuseBank()
+		}
+		return channel.Rules, channel.checkAmount(amount, "a payout to "+bank+" at "+p.Name)
+	}
+	channel, offered := find(p.Channels, details.Method.Channel())
+	if !offered {
+		return operation.Rules{}, p.refuseMethod(details.Method)
+	}
+	return channel.Rules, cmp.Or(channel.checkAmount(amount, p.where(channel)), channel.checkOptions(details, p.where(channel)))
+}
+
+// Carries refuses a part of a payment that the gateway cannot express exactly.
+func (p Provider) Carries(method operation.Method, amount money.Money) *Refusal {
+	if amount.Minor == 0 {
+		return nil
+	}
+	channel, _ := find(p.Channels, method.Channel())
+	_, refusal := channel.limitFor(amount, p.where(channel))
+	return refusal
+}
+
+// RefundObstacle says why a payment of a given age cannot be refunded the way it came, if it cannot.
+func (p Provider) RefundObstacle(method operation.Method, whole bool, age time.Duration) string {
+	channel, _ := find(p.Channels, method.Channel())
+	switch refunds := channel.Refunds; {
+	case !refunds.Full:
+		return p.where(channel) + " has no refunds"
+	case !whole && !refunds.Partial:
+		return p.where(channel) + " refunds only the whole payment"
+	case refunds.Window > 0 && age > refunds.Window:
+		return fmt.Sprintf("%s refunds only within %d days", p.where(channel), refunds.Window/(24*time.Hour))
+	default:
+		return ""
+	}
+}
+
+func (p Provider) where(channel Channel) string { return channel.Name + " at " + p.Name }
+
+func find(channels []Channel, name string) (Channel, bool) {
+	for _, channel := range channels {
+		if channel.Name == name {
+			return channel, true
+		}
+	}
+	return Channel{Name: name}, false
+}
+
+func (p Provider) refuseBank() *Refusal {
+	if len(p.Payouts) == 0 {
+		return &Refusal{Param: "destination", Reason: "cannot be paid through " + p.Name + ", which makes no payouts", unoffered: true}
+	}
+	banks := make([]string, len(p.Payouts))
+	for i, channel := range p.Payouts {
+		banks[i] = channel.Name
+	}
+	return refuse("destination.bank", "must be one of %s at %s", strings.Join(banks, ", "), p.Name)
+}
+
+func refuse(param, format string, args ...any) *Refusal {
+	return &Refusal{Param: param, Reason: fmt.Sprintf(format, args...)}
+}
+
+func (p Provider) refuseMethod(method operation.Method) *Refusal {
+	var codes []string
+	for _, channel := range p.Channels {
+		if code, ok := strings.CutPrefix(channel.Name, string(method.Type)+"/"); ok {
+			codes = append(codes, code)
+		}
+	}
+	refusal := refuse("method.type", "%s is not offered at %s", method.Type, p.Name)
+	if len(codes) > 0 {
+		refusal = refuse("method."+method.Type.CodeField(), "must be one of %s at %s", strings.Join(codes, ", "), p.Name)
+	}
+	refusal.unoffered = true
+	return refusal
+}
+
+// limitFor returns the channel's limit in the amount's currency, if it can carry the amount exactly.
+func (c Channel) limitFor(amount money.Money, where string) (Limit, *Refusal) {
+	i := slices.IndexFunc(c.Limits, func(l Limit) bool { return l.Min.Currency == amount.Currency })
+	if i < 0 {
+		return Limit{}, refuse("currency", "%s is not taken by %s", amount.Currency, where)
+	}
+	limit := c.Limits[i]
+	if _, exact := amount.Scaled(limit.Places); !exact {
+		return limit, refuse("amount", "has a fraction that %s cannot carry: %s takes %d decimal places there", where, amount.Currency, limit.Places)
+	}
+	return limit, nil
+}
+
+func (c Channel) checkAmount(amount money.Money, where string) *Refusal {
+	limit, refusal := c.limitFor(amount, where)
+	switch {
+	case refusal != nil:
+		return refusal
+	case amount.Minor < limit.Min.Minor:
+		return refuse("amount", "must be at least %s for %s", limit.Min, where)
+	case limit.Max.Minor > 0 && amount.Minor > limit.Max.Minor:
+		return refuse("amount", "must be at most %s for %s", limit.Max, where)
+	}
+	return nil
+}
+
+func (c Channel) checkOptions(details operation.Details, where string) *Refusal {
+	longest := int64(c.MaxExpiry / time.Second)
+	switch {
+	case details.ManualCapture && !c.ManualCapture:
+		return refuse("capture", "cannot be manual for %s", where)
+	case details.Customer.Phone == "" && c.NeedsPhone:
+		return refuse("customer.phone", "is required for %s", where)
+	case details.ReturnURL == "" && c.NeedsReturnURL:
+		return refuse("return_url", "is required for %s", where)
+	case details.ExpiresIn > longest:
+		return refuse("expires_in", "must be at most %d seconds for %s", longest, where)
+	}
+	return nil
+}

@@ -1,0 +1,78 @@
+package gateway
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Credential is one string field of a credentials file.
+type Credential struct {
+	Name string
+	// Into receives the value, without surrounding white space.
+	Into     *string
+	Optional bool
+}
+
+// fieldName matches what is safe to quote as an unknown field. Anything else
+// may be a secret that was pasted on the wrong side of the colon.
+var fieldName = regexp.MustCompile(`^[A-Za-z_ -]{1,24}$`)
+
+// DecodeCredentials reads a JSON object that holds the given fields and no
+// others. Its errors name the field and never quote a value.
+func DecodeCredentials(data []byte, fields ...Credential) error {
+	names := make([]string, len(fields))
+	for i, field := range fields {
+		names[i] = field.Name
+	}
+	expected := strings.Join(names, ", ")
+
+	// The decoder's own errors quote the input, so none is passed on.
+	var object map[string]jsontext.Value
+	err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\uFEFF")), &object)
+	if errors.Is(err, jsontext.ErrDuplicateName) {
+		return errors.New("credentials: a field is repeated")
+	}
+	if err != nil || object == nil {
+		return fmt.Errorf("credentials: must be a JSON object with %s", expected)
+	}
+	for _, name := range slices.Sorted(maps.Keys(object)) {
+		if slices.Contains(names, name) {
+			continue
+		}
+		if !fieldName.MatchString(name) {
+			return fmt.Errorf("credentials: unknown field; expected %s", expected)
+		}
+		return fmt.Errorf("credentials: unknown field %q; expected %s", name, expected)
+	}
+	for _, field := range fields {
+		if err := field.decode(object[field.Name]); err != nil {
+			return fmt.Errorf("credentials: %s %w", field.Name, err)
+		}
+	}
+	return nil
+}
+
+func (c Credential) decode(raw jsontext.Value) error {
+	var value string
+	if raw != nil && json.Unmarshal(raw, &value) != nil {
+		return errors.New("must be a string")
+	}
+	value = strings.TrimSpace(value)
+	if value == "" && !c.Optional {
+		return errors.New("is required")
+	}
+	if strings.ContainsFunc(value, unicode.IsControl) {
+		return errors.New("must not hold a line break or other control character")
+	}
+	*c.Into = value
+	return nil
+}

@@ -1,0 +1,108 @@
+package midtrans
+
+import (
+	"slices"
+	"time"
+
+	"github.com/sekali/sekali/internal/gateway"
+	"github.com/sekali/sekali/internal/money"
+	"github.com/sekali/sekali/internal/operation"
+)
+
+const (
+	idr money.Currency = "IDR"
+
+	day = 24 * time.Hour
+	// keyWindow is how long Midtrans remembers an Idempotency-Key.
+	keyWindow = 5 * time.Minute
+	// reversalWindow is twice the five minutes in which reversals usually come.
+	reversalWindow = 10 * time.Minute
+)
+
+// channel is all that differs between the ways to pay.
+type channel struct {
+	name string
+	// minRupiah and maxRupiah bound the amount. A zero maximum is no limit.
+	minRupiah, maxRupiah int64
+	// expiry is Midtrans's default. With no maxExpiry, it cannot be changed.
+	expiry, maxExpiry time.Duration
+	// keyless channels ignore Idempotency-Key: only order_id protects them.
+	keyless bool
+	// reverses marks a channel whose settlement can turn into deny.
+	reverses bool
+	// pushed marks a channel that can be paid without anything that we show.
+	pushed        bool
+	refunds       gateway.Refunds
+	manualCapture bool
+	needsPhone    bool
+	// fill sets payment_type and the channel's own object.
+	fill func(*chargeRequest, gateway.Call)
+	// action tells the payer how to pay, or is zero when the reply cannot.
+	action func(report, operation.Method) operation.NextAction
+}
+
+var channels = []channel{
+	{name: "card", minRupiah: 10_000, maxRupiah: 999_999_999, expiry: 10 * time.Minute,
+		pushed: true, refunds: gateway.Refunds{Full: true, Partial: true}, manualCapture: true, fill: fillCard, action: redirectAction},
+	{name: "qris", minRupiah: 1, maxRupiah: 10_000_000, expiry: 15 * time.Minute, maxExpiry: 7 * day,
+		refunds: gateway.Refunds{Full: true, Partial: true, Window: 45 * day}, fill: fillQRIS, action: qrAction},
+
+	{name: "virtual_account/bca", minRupiah: 10_000, maxRupiah: 20_000_000_000, expiry: day, maxExpiry: 180 * day,
+		fill: fillBCA, action: transferAction},
+	{name: "virtual_account/bni", minRupiah: 1, expiry: day, maxExpiry: 180 * day,
+		fill: fillBNI, action: transferAction},
+	{name: "virtual_account/bri", minRupiah: 1, maxRupiah: 20_000_000_000, expiry: day, maxExpiry: 180 * day,
+		fill: fillTransfer, action: transferAction},
+	{name: "virtual_account/cimb", minRupiah: 1, maxRupiah: 250_000_000, expiry: day, maxExpiry: 180 * day,
+		fill: fillTransfer, action: transferAction},
+	{name: "virtual_account/permata", minRupiah: 1, maxRupiah: 9_999_999_999, expiry: day, maxExpiry: 180 * day,
+		keyless: true, reverses: true, fill: fillTransfer, action: transferAction},
+	{name: "virtual_account/mandiri", minRupiah: 1, maxRupiah: 50_000_000_000, expiry: day, maxExpiry: 180 * day,
+		reverses: true, fill: fillMandiriBill, action: billAction},
+
+	{name: "ewallet/gopay", minRupiah: 1, maxRupiah: 20_000_000, expiry: 15 * time.Minute, maxExpiry: 7 * day,
+		refunds: gateway.Refunds{Full: true, Partial: true, Window: 45 * day}, fill: fillGoPay, action: walletAction},
+	{name: "ewallet/shopeepay", minRupiah: 1, maxRupiah: 20_000_000, expiry: 15 * time.Minute, maxExpiry: 5 * day,
+		refunds: gateway.Refunds{Full: true, Window: 365 * day}, fill: fillShopeePay, action: walletAction},
+	{name: "ewallet/ovo", minRupiah: 1, maxRupiah: 99_999_999, expiry: 65 * time.Second,
+		pushed: true, refunds: gateway.Refunds{Full: true, Window: 7 * day}, needsPhone: true, fill: fillOVO, action: inAppAction},
+
+	{name: "store/indomaret", minRupiah: 10_000, maxRupiah: 5_000_000, expiry: day, maxExpiry: 180 * day,
+		keyless: true, reverses: true, fill: fillIndomaret, action: storeAction},
+	{name: "store/alfamart", minRupiah: 1, maxRupiah: 5_000_000, expiry: day, maxExpiry: 180 * day,
+		fill: fillStore, action: storeAction},
+
+	{name: "online_banking/cimb_clicks", minRupiah: 1, expiry: 2 * time.Hour, maxExpiry: 180 * day,
+		keyless: true, fill: fillCIMBClicks, action: redirectAction},
+	{name: "online_banking/klikbca", minRupiah: 1, expiry: 2 * time.Hour, maxExpiry: 180 * day,
+		keyless: true, pushed: true, fill: fillKlikBCA, action: redirectAction},
+}
+
+func channelOf(method operation.Method) (channel, bool) {
+	name := method.Channel()
+	i := slices.IndexFunc(channels, func(c channel) bool { return c.name == name })
+	if i < 0 {
+		return channel{}, false
+	}
+	return channels[i], true
+}
+
+func (c channel) declaration() gateway.Channel {
+	rules := operation.Rules{UniqueReference: true, Inert: !c.pushed, DefaultExpiry: c.expiry}
+	if !c.keyless {
+		rules.KeyWindow = keyWindow
+	}
+	if c.reverses {
+		rules.ReversalWindow = reversalWindow
+	}
+	return gateway.Channel{
+		Name:   c.name,
+		Limits: []gateway.Limit{{Min: money.Major(c.minRupiah, idr), Max: money.Major(c.maxRupiah, idr)}},
+		Rules:  rules,
+		// A fixed expiry can still be cut short, by closing the payment.
+		MaxExpiry:     max(c.expiry, c.maxExpiry),
+		ManualCapture: c.manualCapture,
+		NeedsPhone:    c.needsPhone,
+		Refunds:       c.refunds,
+	}
+}

@@ -1,0 +1,86 @@
+// Package midtrans is the adapter for the Midtrans Core API, version 2.
+// docs/midtrans.md tabulates its channels and statuses.
+package midtrans
+
+import (
+	"encoding/base64"
+	"errors"
+	"net/http"
+	"regexp"
+	"strings"
+
+	"github.com/sekali/sekali/internal/gateway"
+	"github.com/sekali/sekali/internal/operation"
+)
+
+const (
+	sandboxURL = "https://api.sandbox.midtrans.com"
+	liveURL    = "https://api.midtrans.com"
+)
+
+// Provider returns the Midtrans adapter.
+func Provider() gateway.Provider {
+	provider := gateway.Provider{
+		Name: "midtrans", Open: open,
+		AmendRules:  operation.Rules{KeyWindow: keyWindow, Guarded: true},
+		RefundRules: operation.Rules{KeyWindow: refundKeyWindow},
+		StatusRead:  "by order ID",
+	}
+	for _, c := range channels {
+		provider.Channels = append(provider.Channels, c.declaration())
+	}
+	return provider
+}
+
+// client talks to one Midtrans account.
+type client struct {
+	baseURL     string
+	callbackURL string
+	serverKey   string
+	// basicAuth is the server key as the Authorization header carries it.
+	basicAuth string
+}
+
+func open(account gateway.Account) (gateway.Gateway, error) {
+	c := &client{baseURL: account.BaseURL, callbackURL: account.CallbackURL}
+	if err := gateway.DecodeCredentials(account.Credentials, gateway.Credential{Name: "server_key", Into: &c.serverKey}); err != nil {
+		return nil, err
+	}
+	// The dashboard shows the two keys side by side, and the client key is
+	// public: with it, anyone could sign a callback.
+	if strings.HasPrefix(strings.TrimPrefix(c.serverKey, "SB-"), "Mid-client-") {
+		return nil, errors.New("credentials: server_key holds a client key")
+	}
+	c.basicAuth = base64.StdEncoding.EncodeToString([]byte(c.serverKey + ":"))
+	switch {
+	case c.baseURL != "":
+	case !account.Live:
+		c.baseURL = sandboxURL
+	case strings.HasPrefix(c.serverKey, "SB-"):
+		return nil, errors.New("credentials: server_key is a sandbox key, but the tenant is live")
+	default:
+		c.baseURL = liveURL
+	}
+	return c, nil
+}
+
+func (c *client) request(method, path string) gateway.Request {
+	return gateway.Request{Method: method, URL: c.baseURL + path, Header: http.Header{
+		"Accept":        {"application/json"},
+		"Content-Type":  {"application/json"},
+		"Authorization": {"Basic " + c.basicAuth},
+	}}
+}
+
+// oneTimeToken is the shape of a card token. Status reads and callbacks do not
+// know the token, so this is how they hide an echo of it.
+var oneTimeToken = regexp.MustCompile(`[0-9]{6,8}-[0-9]{4}-[0-9a-fA-F-]{36}`)
+
+// cleaner makes Midtrans's words fit to store and show.
+type cleaner func(string) string
+
+func (c *client) cleaner(token string) cleaner {
+	return func(words string) string {
+		return gateway.Clean(oneTimeToken.ReplaceAllString(words, "***"), c.basicAuth, c.serverKey, token)
+	}
+}

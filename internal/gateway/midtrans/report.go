@@ -1,0 +1,148 @@
+package midtrans
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/sekali/sekali/internal/gateway"
+	"github.com/sekali/sekali/internal/wire"
+)
+
+// report is the one shape of Midtrans's replies, errors and notifications.
+type report struct {
+	StatusCode         wire.Text            `json:"status_code"`
+	StatusMessage      wire.Text            `json:"status_message"`
+	ValidationMessages wire.List[wire.Text] `json:"validation_messages"`
+	ChannelMessage     wire.Text            `json:"channel_response_message"`
+	Signature          wire.Text            `json:"signature_key"`
+
+	TransactionID     wire.Text `json:"transaction_id"`
+	OrderID           wire.Text `json:"order_id"`
+	PaymentType       wire.Text `json:"payment_type"`
+	TransactionStatus wire.Text `json:"transaction_status"`
+	FraudStatus       wire.Text `json:"fraud_status"`
+	TransactionTime   wire.Text `json:"transaction_time"`
+	SettlementTime    wire.Text `json:"settlement_time"`
+	ExpiryTime        wire.Text `json:"expiry_time"`
+
+	GrossAmount wire.Text                `json:"gross_amount"`
+	Currency    wire.Text                `json:"currency"`
+	ExtraInfo   wire.Optional[extraInfo] `json:"extra_info"`
+	Metadata    wire.Optional[struct {
+		ExtraInfo extraInfo `json:"extra_info"`
+	}] `json:"metadata"`
+	Refunds wire.List[refund] `json:"refunds"`
+	// refund is set in the reply to a refund.
+	refund
+
+	VANumbers       wire.List[vaNumber] `json:"va_numbers"`
+	PermataVANumber wire.Text           `json:"permata_va_number"`
+	BillerCode      wire.Text           `json:"biller_code"`
+	BillKey         wire.Text           `json:"bill_key"`
+	PaymentCode     wire.Text           `json:"payment_code"`
+	QRString        wire.Text           `json:"qr_string"`
+	RedirectURL     wire.Text           `json:"redirect_url"`
+	Actions         wire.List[link]     `json:"actions"`
+}
+
+type extraInfo struct {
+	GrossAmountInfo struct {
+		Original wire.Text `json:"original_amount"`
+		Fee      wire.Text `json:"customer_imposed_payment_fee"`
+	} `json:"gross_amount_info"`
+}
+
+type refund struct {
+	ID          wire.Text `json:"refund_chargeback_id"`
+	Key         wire.Text `json:"refund_key"`
+	Amount      wire.Text `json:"refund_amount"`
+	ConfirmedAt wire.Text `json:"bank_confirmed_at"`
+}
+
+type vaNumber struct {
+	Bank   wire.Text `json:"bank"`
+	Number wire.Text `json:"va_number"`
+}
+
+type link struct {
+	Name wire.Text `json:"name"`
+	URL  wire.Text `json:"url"`
+}
+
+const (
+	localLayout = time.DateTime
+	zonedLayout = time.DateTime + " -0700"
+)
+
+// jakarta is the zone of every time that Midtrans writes without one.
+var jakarta = time.FixedZone("WIB", 7*60*60)
+
+// timeOf returns zero for anything but a plausible time.
+func timeOf(t wire.Text) time.Time {
+	return t.Time(jakarta, localLayout, zonedLayout, time.RFC3339)
+}
+
+// answer is a reply that Midtrans itself wrote.
+type answer struct {
+	report
+	httpStatus int
+	// code is the body's status_code. It is the result; the HTTP status is not.
+	code int
+}
+
+// readAnswer refuses whatever a proxy on the way might have written: a body
+// without Midtrans's status_code, or an HTTP error that contradicts it.
+func readAnswer(response gateway.Response) (answer, error) {
+	if response.Status == http.StatusAccepted {
+		// Not the body's "202", which is a denial.
+		return answer{}, errors.New("HTTP 202: an earlier request with this key is still running")
+	}
+	r, err := wire.Decode[report](response.Body)
+	if err != nil {
+		return answer{}, response.Unreadable()
+	}
+	code, err := strconv.Atoi(string(r.StatusCode))
+	if err != nil || code < 100 || code > 999 {
+		return answer{}, response.Unreadable()
+	}
+	if class := response.Status / 100; class != http.StatusOK/100 && class != code/100 {
+		return answer{}, response.Unreadable()
+	}
+	return answer{report: r, httpStatus: response.Status, code: code}, nil
+}
+
+func ask(ctx context.Context, request gateway.Request) (answer, error) {
+	response, err := gateway.Exchange(ctx, request)
+	if err != nil {
+		return answer{}, err
+	}
+	return readAnswer(response)
+}
+
+// invalidRequest reports whether Midtrans would not even consider the request.
+// For a charge, 404 is a phone unknown to OVO; 408 is a wrong data type, not a timeout.
+func (a answer) invalidRequest() bool {
+	return slices.Contains([]int{400, 401, 402, 403, codeNotFound, 405, 408, 410, 413, 501}, a.code)
+}
+
+// describe gives the answer in Midtrans's own words.
+func (a answer) describe(clean cleaner) string {
+	words := "Midtrans " + strconv.Itoa(a.code)
+	separator := ": "
+	for _, message := range append([]wire.Text{a.StatusMessage}, a.ValidationMessages...) {
+		if message != "" {
+			words, separator = words+separator+string(message), "; "
+		}
+		// Far more than clean keeps; a hostile list must not cost more.
+		if len(words) > 4096 {
+			break
+		}
+	}
+	return clean(words)
+}
+
+func (a answer) asError(clean cleaner) error { return errors.New(a.describe(clean)) }

@@ -1,0 +1,162 @@
+package midtrans
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/sekali/sekali/internal/gateway"
+	"github.com/sekali/sekali/internal/wire"
+)
+
+// minExpirySeconds is the shortest custom_expiry that Midtrans takes. A shorter
+// expires_in is met by closing the payment.
+const minExpirySeconds = 20
+
+// chargeRequest is the body of POST /v2/charge.
+type chargeRequest struct {
+	PaymentType string `json:"payment_type"`
+	Transaction struct {
+		OrderID     string `json:"order_id"`
+		GrossAmount int64  `json:"gross_amount"`
+	} `json:"transaction_details"`
+	Customer struct {
+		FirstName string `json:"first_name,omitzero"`
+		Email     string `json:"email,omitzero"`
+		Phone     string `json:"phone,omitzero"`
+	} `json:"customer_details,omitzero"`
+	Expiry struct {
+		OrderTime string `json:"order_time"`
+		Duration  int64  `json:"expiry_duration"`
+		Unit      string `json:"unit"`
+	} `json:"custom_expiry,omitzero"`
+
+	Card struct {
+		TokenID        string `json:"token_id"`
+		Authentication bool   `json:"authentication,omitzero"`
+		Type           string `json:"type,omitzero"`
+	} `json:"credit_card,omitzero"`
+	QRIS struct {
+		Acquirer string `json:"acquirer"`
+	} `json:"qris,omitzero"`
+	Transfer struct {
+		Bank string `json:"bank"`
+	} `json:"bank_transfer,omitzero"`
+	Bill struct {
+		Label string `json:"bill_info1"`
+		Value string `json:"bill_info2"`
+	} `json:"echannel,omitzero"`
+	GoPay struct {
+		EnableCallback bool   `json:"enable_callback"`
+		CallbackURL    string `json:"callback_url"`
+	} `json:"gopay,omitzero"`
+	ShopeePay struct {
+		CallbackURL string `json:"callback_url"`
+	} `json:"shopeepay,omitzero"`
+	OVO struct {
+		Phone string `json:"payer_phone_number"`
+	} `json:"ovo,omitzero"`
+	Store struct {
+		Name    string `json:"store"`
+		Message string `json:"message,omitzero"`
+	} `json:"cstore,omitzero"`
+	CIMBClicks struct {
+		Description string `json:"description"`
+	} `json:"cimb_clicks,omitzero"`
+	KlikBCA struct {
+		Description string `json:"description"`
+		UserID      string `json:"user_id"`
+	} `json:"bca_klikbca,omitzero"`
+}
+
+// chargeBody depends on the call alone, never on the clock, so that a resend
+// has the same bytes.
+func (c channel) chargeBody(call gateway.Call) ([]byte, error) {
+	rupiah, err := wire.WholeRupiah(call.Amount)
+	if err != nil {
+		return nil, err
+	}
+	var r chargeRequest
+	r.Transaction.OrderID, r.Transaction.GrossAmount = call.Reference, rupiah
+	customer := call.Details.Customer
+	r.Customer.FirstName, r.Customer.Email, r.Customer.Phone = wire.Cut(customer.Name, 255), customer.Email, customer.Phone
+	if call.Details.ExpiresIn > 0 && c.maxExpiry > 0 {
+		r.Expiry.OrderTime = call.AcceptedAt.In(jakarta).Format(zonedLayout)
+		r.Expiry.Duration, r.Expiry.Unit = max(call.Details.ExpiresIn, minExpirySeconds), "second"
+	}
+	c.fill(&r, call)
+	return wire.Encode(r)
+}
+
+func fillCard(r *chargeRequest, call gateway.Call) {
+	r.PaymentType = cardPaymentType
+	r.Card.TokenID, r.Card.Authentication = call.Token, call.Details.Method.ThreeDS
+	if call.Details.ManualCapture {
+		r.Card.Type = "authorize"
+	}
+}
+
+func fillQRIS(r *chargeRequest, _ gateway.Call) {
+	r.PaymentType, r.QRIS.Acquirer = "qris", "gopay"
+}
+
+// fillTransfer asks for no va_number: Midtrans silently alters a custom one.
+func fillTransfer(r *chargeRequest, call gateway.Call) {
+	r.PaymentType, r.Transfer.Bank = "bank_transfer", call.Details.Method.Bank
+}
+
+// fillBCA keeps to BCA's limit on names (Midtrans, "Customer Details Object").
+func fillBCA(r *chargeRequest, call gateway.Call) {
+	fillTransfer(r, call)
+	r.Customer.FirstName = wire.Cut(r.Customer.FirstName, 30)
+}
+
+// fillBNI leaves out a foreign phone number, for which BNI would reject the
+// charge (Midtrans, "Customer Details Object").
+func fillBNI(r *chargeRequest, call gateway.Call) {
+	fillTransfer(r, call)
+	r.Customer.Phone = wire.NationalPhone(r.Customer.Phone)
+	if !strings.HasPrefix(r.Customer.Phone, "0") {
+		r.Customer.Phone = ""
+	}
+}
+
+func fillMandiriBill(r *chargeRequest, call gateway.Call) {
+	r.PaymentType, r.Bill.Label, r.Bill.Value = "echannel", "Payment:", description(call, 30)
+}
+
+func fillGoPay(r *chargeRequest, call gateway.Call) {
+	r.PaymentType = "gopay"
+	r.GoPay.EnableCallback, r.GoPay.CallbackURL = call.Details.ReturnURL != "", call.Details.ReturnURL
+}
+
+// fillShopeePay leaves an absent return URL to the dashboard's finish URL.
+func fillShopeePay(r *chargeRequest, call gateway.Call) {
+	r.PaymentType, r.ShopeePay.CallbackURL = "shopeepay", call.Details.ReturnURL
+}
+
+func fillOVO(r *chargeRequest, call gateway.Call) {
+	r.PaymentType, r.OVO.Phone = "ovo", wire.NationalPhone(call.Details.Customer.Phone)
+}
+
+func fillStore(r *chargeRequest, call gateway.Call) {
+	r.PaymentType, r.Store.Name = "cstore", call.Details.Method.Store
+}
+
+func fillIndomaret(r *chargeRequest, call gateway.Call) {
+	fillStore(r, call)
+	r.Store.Message = description(call, 20)
+}
+
+func fillCIMBClicks(r *chargeRequest, call gateway.Call) {
+	r.PaymentType, r.CIMBClicks.Description = "cimb_clicks", description(call, 30)
+}
+
+func fillKlikBCA(r *chargeRequest, call gateway.Call) {
+	r.PaymentType = "bca_klikbca"
+	r.KlikBCA.Description, r.KlikBCA.UserID = description(call, 30), call.Details.Method.UserID
+}
+
+// description is the one line that a bank or till shows. Some require it.
+func description(call gateway.Call, maxRunes int) string {
+	return wire.Cut(cmp.Or(gateway.Clean(call.Details.Description), "Online payment"), maxRunes)
+}

@@ -1,0 +1,147 @@
+package paypal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/sekali/sekali/internal/gateway"
+	"github.com/sekali/sekali/internal/operation"
+	"github.com/sekali/sekali/internal/wire"
+)
+
+// maxDisputed bounds the reads that one dispute causes.
+const maxDisputed = 10
+
+type event struct {
+	ID           wire.Text             `json:"id"`
+	Type         wire.Text             `json:"event_type"`
+	ResourceType wire.Text             `json:"resource_type"`
+	Resource     wire.Optional[object] `json:"resource"`
+}
+
+// Verify asks PayPal whether it sent the event. Its signature covers only a
+// CRC-32 of the body, so no status in it is trusted.
+func (c *client) Verify(ctx context.Context, header http.Header, body []byte) ([]gateway.Callback, error) {
+	e, err := wire.Decode[event](body)
+	if err != nil || !e.ID.IsID() {
+		return nil, fmt.Errorf("%w: not an event", gateway.ErrMalformed)
+	}
+	if err := c.authenticate(ctx, header, body); err != nil {
+		return nil, err
+	}
+	callbacks, err := c.reports(ctx, e)
+	if err != nil {
+		return nil, err
+	}
+	for i := range callbacks {
+		callbacks[i].Key, callbacks[i].Label = string(e.ID), gateway.Clean(string(e.Type))
+		if i > 0 {
+			callbacks[i].Key += "/" + callbacks[i].Claim.ID
+		}
+	}
+	return callbacks, nil
+}
+
+// authenticate needs a body that is one JSON value, which can then add no field to the request.
+func (c *client) authenticate(ctx context.Context, header http.Header, body []byte) error {
+	fields := map[string]string{"webhook_id": c.webhookID}
+	for _, name := range []string{"auth_algo", "cert_url", "transmission_id", "transmission_sig", "transmission_time"} {
+		if fields[name] = header.Get("paypal-" + strings.ReplaceAll(name, "_", "-")); fields[name] == "" {
+			return fmt.Errorf("%w: a PAYPAL- header is missing", gateway.ErrUnauthentic)
+		}
+	}
+	encoded, err := wire.Encode(fields)
+	if err != nil {
+		return err
+	}
+	// An encoder would reformat the event, and so change its checksum.
+	encoded = slices.Concat(encoded[:len(encoded)-1], []byte(`,"webhook_event":`), body, []byte("}"))
+	response, err := c.inquire(ctx, request{method: http.MethodPost, path: "/v1/notifications/verify-webhook-signature", body: encoded})
+	if refusedWith(err, http.StatusBadRequest) {
+		return fmt.Errorf("%w: %w", gateway.ErrUnauthentic, err)
+	}
+	if err != nil {
+		return err
+	}
+	verdict, _ := wire.Decode[struct {
+		Status wire.Text `json:"verification_status"`
+	}](response.Body)
+	switch verdict.Status {
+	case "SUCCESS":
+		return nil
+	case "FAILURE":
+		return fmt.Errorf("%w: PayPal did not sign it for this webhook_id", gateway.ErrUnauthentic)
+	default:
+		return response.Unreadable()
+	}
+}
+
+func (c *client) reports(ctx context.Context, e event) ([]gateway.Callback, error) {
+	o := e.Resource.Value
+	callback := gateway.Callback{Reference: string(o.CustomID)}
+	var err error
+	switch {
+	case e.Type == "PAYMENT.CAPTURE.REVERSED":
+		capture := string(o.ID)
+		if e.ResourceType == "refund" {
+			capture = o.parentID()
+		}
+		return c.aboutCapture(ctx, capture, gateway.Callback{Claim: operation.Transaction{Status: operation.Reversed}})
+	case e.ResourceType == "dispute":
+		return c.disputes(ctx, o)
+	case e.ResourceType == "checkout-order":
+		callback.Reference = string(o.unit().CustomID)
+		callback.Claim, err = o.order("")
+	case e.ResourceType == "capture":
+		callback.Claim, err = o.capture(o.orderID())
+	case e.ResourceType == "authorization":
+		callback.Claim, err = o.authorization(o.orderID())
+	case e.ResourceType == "refund":
+		callback.Claim, err = o.refund()
+		callback.OfRefund = true
+	default:
+		return nil, nil
+	}
+	// The account's other sales call the same address, in shapes of their own.
+	if _, ours := operation.FromReference(callback.Reference); !ours {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w: its resource has no usable ID, status and amount", gateway.ErrMalformed)
+	}
+	return []gateway.Callback{callback}, nil
+}
+
+// disputes are trusted, since neither the order nor the capture need show one.
+// They claim no status, so the most that one can do is to raise a review.
+func (c *client) disputes(ctx context.Context, dispute object) ([]gateway.Callback, error) {
+	var all []gateway.Callback
+	for _, disputed := range dispute.Disputed[:min(len(dispute.Disputed), maxDisputed)] {
+		callbacks, err := c.aboutCapture(ctx, string(disputed.Capture), gateway.Callback{Trusted: true, Claim: operation.Transaction{Disputed: true}})
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, callbacks...)
+	}
+	return all, nil
+}
+
+// aboutCapture addresses a report that names only a capture.
+func (c *client) aboutCapture(ctx context.Context, id string, callback gateway.Callback) ([]gateway.Callback, error) {
+	capture, err := c.fetch(ctx, capturesPath, id)
+	if err != nil && !errors.Is(err, errNotFound) {
+		return nil, err
+	}
+	callback.Reference, callback.Claim.ID = string(capture.CustomID), capture.orderID()
+	if _, ours := operation.FromReference(callback.Reference); !ours {
+		return nil, nil
+	}
+	if !wire.Text(callback.Claim.ID).IsID() {
+		return nil, errUnusable
+	}
+	return []gateway.Callback{callback}, nil
+}

@@ -1,0 +1,134 @@
+package paypal
+
+import (
+	"fmt"
+	"path"
+	"time"
+
+	"github.com/sekali/sekali/internal/gateway"
+	"github.com/sekali/sekali/internal/operation"
+	"github.com/sekali/sekali/internal/wire"
+)
+
+// lapseMargin allows for skew between PayPal's clock and ours.
+const lapseMargin = time.Hour
+
+// object is an order, authorization, capture, refund or dispute.
+type object struct {
+	ID      wire.Text `json:"id"`
+	Status  wire.Text `json:"status"`
+	Details wire.Optional[struct {
+		Reason wire.Text `json:"reason"`
+	}] `json:"status_details"`
+	Amount    amount    `json:"amount"`
+	CustomID  wire.Text `json:"custom_id"`
+	InvoiceID wire.Text `json:"invoice_id"`
+	Expires   wire.Text `json:"expiration_time"`
+	Links     links     `json:"links"`
+	Related   wire.Optional[struct {
+		IDs struct {
+			Order wire.Text `json:"order_id"`
+		} `json:"related_ids"`
+	}] `json:"supplementary_data"`
+
+	Units  []unit `json:"purchase_units"`
+	Source wire.Optional[struct {
+		Card struct {
+			Result struct {
+				ThreeDS struct {
+					Status wire.Text `json:"authentication_status"`
+				} `json:"three_d_secure"`
+			} `json:"authentication_result"`
+		} `json:"card"`
+	}] `json:"payment_source"`
+
+	Disputed wire.List[struct {
+		Capture wire.Text `json:"seller_transaction_id"`
+	}] `json:"disputed_transactions"`
+}
+
+type links []struct {
+	Rel  wire.Text `json:"rel"`
+	Href wire.Text `json:"href"`
+}
+
+func (l links) find(rel wire.Text) string {
+	for _, link := range l {
+		if link.Rel == rel {
+			return link.Href.Code()
+		}
+	}
+	return ""
+}
+
+// parentID is the ID at the end of the link to what an object belongs to.
+func (o object) parentID() string { return path.Base(o.Links.find("up")) }
+
+func (o object) orderID() string { return string(o.Related.Value.IDs.Order) }
+
+// capture reads a capture as the state of its order.
+func (o object) capture(orderID string) (operation.Transaction, error) {
+	reason := o.Details.Value.Reason
+	t := operation.Transaction{ID: orderID, Handle: string(o.ID), Disputed: reason == "CHARGEBACK" || reason == "BUYER_COMPLAINT"}
+	switch o.Status {
+	case "COMPLETED", "PARTIALLY_REFUNDED", "REFUNDED":
+		t.Status = operation.Succeeded
+	case "REVERSED":
+		t.Status = operation.Reversed
+	case "PENDING":
+		t.Status, t.Stage, t.Deciding = operation.Pending, stageDeciding, true
+	case "DECLINED", "DENIED":
+		t.Status, t.Failure = operation.Failed, o.failure(operation.Declined, "capture")
+	case "FAILED":
+		t.Status, t.Failure = operation.Failed, o.failure(operation.ProcessingError, "capture")
+	}
+	return o.finish(t)
+}
+
+// authorization reads a hold that has no capture as the state of its order.
+func (o object) authorization(orderID string) (operation.Transaction, error) {
+	t := operation.Transaction{ID: orderID, Handle: string(o.ID)}
+	switch o.Status {
+	case "CREATED":
+		// A hold that lapses may keep this status.
+		t.Status = operation.Authorized
+		if end := o.Expires.Time(time.UTC, time.RFC3339); !end.IsZero() && time.Since(end) > lapseMargin {
+			t.Status = operation.Expired
+		}
+	case "PENDING":
+		t.Status, t.Stage, t.Deciding = operation.Pending, stageDeciding, true
+	case "DENIED":
+		t.Status, t.Failure = operation.Failed, o.failure(operation.Declined, "authorization")
+	case "VOIDED":
+		t.Status = operation.Canceled
+	case "EXPIRED":
+		t.Status = operation.Expired
+	}
+	return o.finish(t)
+}
+
+func (o object) refund() (operation.Transaction, error) {
+	t := operation.Transaction{ID: string(o.ID)}
+	switch o.Status {
+	case "COMPLETED":
+		t.Status = operation.Succeeded
+	case "PENDING":
+		t.Status, t.Deciding = operation.Pending, true
+	case "FAILED", "CANCELLED":
+		t.Status, t.Undoes, t.Failure = operation.Failed, true, o.failure(operation.ProcessingError, "refund")
+	}
+	return o.finish(t)
+}
+
+func (o object) failure(code operation.FailureCode, what string) operation.Failure {
+	return operation.Failure{Code: code, Message: gateway.Clean(fmt.Sprintf("PayPal %s %s %s", what, o.Status, o.Details.Value.Reason))}
+}
+
+// finish adds the amount, and refuses a status that was not recognised.
+func (o object) finish(t operation.Transaction) (operation.Transaction, error) {
+	var err error
+	if t.Amount, err = o.Amount.money(); err != nil || t.Status == "" || !o.ID.IsID() || !wire.Text(t.ID).IsID() {
+		return operation.Transaction{}, errUnusable
+	}
+	return t, nil
+}

@@ -1,0 +1,77 @@
+// Package paypal is the adapter for PayPal's Orders v2 and Payments v2.
+// docs/paypal.md tabulates its statuses and errors.
+package paypal
+
+import (
+	"cmp"
+	"encoding/base64"
+	"time"
+
+	"github.com/sekali/sekali/internal/gateway"
+	"github.com/sekali/sekali/internal/operation"
+)
+
+const (
+	sandboxURL = "https://api-m.sandbox.paypal.com"
+	liveURL    = "https://api-m.paypal.com"
+
+	day = 24 * time.Hour
+	// How long each API keeps a PayPal-Request-Id.
+	ordersKeyWindow   = 6 * time.Hour
+	paymentsKeyWindow = 45 * day
+	// orderLifetime is when PayPal forgets an unfinished order.
+	orderLifetime = 3 * time.Hour
+	refundWindow  = 180 * day
+)
+
+// Provider returns the PayPal adapter.
+func Provider() gateway.Provider {
+	tokens := newTokenCache()
+	return gateway.Provider{
+		Name: "paypal", StatusRead: "by the order's ID",
+		Channels:    []gateway.Channel{channel(operation.PayPal), channel(operation.Card)},
+		AmendRules:  operation.Rules{KeyWindow: paymentsKeyWindow, Guarded: true},
+		RefundRules: operation.Rules{KeyWindow: paymentsKeyWindow},
+		Open:        func(account gateway.Account) (gateway.Gateway, error) { return open(account, tokens) },
+	}
+}
+
+// channel claims no unique reference: a merchant can switch off the check on invoice_id.
+func channel(method operation.MethodType) gateway.Channel {
+	return gateway.Channel{
+		Name: string(method), Limits: limits(), ManualCapture: true, NeedsReturnURL: method == operation.PayPal,
+		Rules:     operation.Rules{KeyWindow: ordersKeyWindow, Guarded: true, Inert: true, DefaultExpiry: orderLifetime},
+		MaxExpiry: orderLifetime,
+		Refunds:   gateway.Refunds{Full: true, Partial: true, Window: refundWindow},
+	}
+}
+
+// client talks to one PayPal account.
+type client struct {
+	baseURL   string
+	secret    string
+	webhookID string
+	// basicAuth is the client ID and secret as the Authorization header carries them.
+	basicAuth string
+	token     *token
+}
+
+// open cannot check the mode, since nothing in PayPal's credentials shows it.
+// Those of the other mode are refused at this mode's address.
+func open(account gateway.Account, tokens *tokenCache) (gateway.Gateway, error) {
+	c := &client{baseURL: cmp.Or(account.BaseURL, sandboxURL)}
+	if account.Live {
+		c.baseURL = cmp.Or(account.BaseURL, liveURL)
+	}
+	var clientID string
+	err := gateway.DecodeCredentials(account.Credentials,
+		gateway.Credential{Name: "client_id", Into: &clientID},
+		gateway.Credential{Name: "client_secret", Into: &c.secret},
+		gateway.Credential{Name: "webhook_id", Into: &c.webhookID})
+	if err != nil {
+		return nil, err
+	}
+	c.basicAuth = base64.StdEncoding.EncodeToString([]byte(clientID + ":" + c.secret))
+	c.token = tokens.of(c.baseURL, c.basicAuth)
+	return c, nil
+}

@@ -1,0 +1,127 @@
+package paypal
+
+import (
+	"errors"
+	"net/http"
+	"strings"
+
+	"github.com/sekali/sekali/internal/gateway"
+	"github.com/sekali/sekali/internal/operation"
+	"github.com/sekali/sekali/internal/wire"
+)
+
+const maxDescription = 127
+
+var (
+	errInvalidID   = errors.New("invalid PayPal ID")
+	errUnsupported = errors.New("the PayPal adapter has no such call")
+	errNoReturnURL = errors.New("return_url is required for three_ds at PayPal")
+)
+
+// body is any request to create, complete, capture or refund.
+type body struct {
+	Intent string `json:"intent,omitzero"`
+	Units  []body `json:"purchase_units,omitzero"`
+	Source source `json:"payment_source,omitzero"`
+
+	Amount       amount `json:"amount,omitzero"`
+	CustomID     string `json:"custom_id,omitzero"`
+	InvoiceID    string `json:"invoice_id,omitzero"`
+	Description  string `json:"description,omitzero"`
+	FinalCapture bool   `json:"final_capture,omitzero"`
+}
+
+type source struct {
+	Wallet instrument `json:"paypal,omitzero"`
+	Card   instrument `json:"card,omitzero"`
+}
+
+type instrument struct {
+	VaultID    string     `json:"vault_id,omitzero"`
+	Experience experience `json:"experience_context,omitzero"`
+	Attributes struct {
+		Verification struct {
+			Method string `json:"method"`
+		} `json:"verification"`
+	} `json:"attributes,omitzero"`
+}
+
+type experience struct {
+	ReturnURL string `json:"return_url"`
+	CancelURL string `json:"cancel_url"`
+	Action    string `json:"user_action,omitzero"`
+	Shipping  string `json:"shipping_preference,omitzero"`
+}
+
+func requestFor(call gateway.Call) (request, error) {
+	sum, err := writeAmount(call.Amount)
+	switch {
+	case call.Kind == operation.Cancel:
+		return post(call, authorizationsPath, call.Target.Handle, "void", nil)
+	case err != nil:
+		return request{}, err
+	case call.Kind == operation.Capture:
+		return post(call, authorizationsPath, call.Target.Handle, "capture", &body{Amount: sum, FinalCapture: true})
+	case call.Kind == operation.Refund:
+		return post(call, capturesPath, call.Target.Handle, "refund", &body{Amount: sum, CustomID: call.Reference, InvoiceID: invoiceID(call.Reference)})
+	case call.Kind != operation.Charge:
+		return request{}, errUnsupported
+	case call.Move == "":
+		return create(call, sum)
+	case call.Details.ManualCapture:
+		return post(call, ordersPath, call.Target.ID, "authorize", &body{Source: cardOf(call)})
+	default:
+		return post(call, ordersPath, call.Target.ID, "capture", &body{Source: cardOf(call)})
+	}
+}
+
+func post(call gateway.Call, collection, id, action string, content *body) (request, error) {
+	r := request{method: http.MethodPost, path: collection + "/" + id + "/" + action, key: call.Key, vaultID: call.Token}
+	var err error
+	if !wire.Text(id).IsID() {
+		err = errInvalidID
+	} else if content != nil {
+		r.body, err = wire.Encode(content)
+	}
+	return r, err
+}
+
+// invoiceID is the same for every attempt, so that PayPal refuses to let a second be paid.
+func invoiceID(reference string) string {
+	if id, ours := operation.FromReference(reference); ours {
+		return string(id)
+	}
+	return reference
+}
+
+// create names no card, which would be charged at once, before we had stored the order's ID.
+func create(call gateway.Call, sum amount) (request, error) {
+	details := call.Details
+	if details.Method.ThreeDS && details.ReturnURL == "" {
+		return request{}, errNoReturnURL
+	}
+	order := body{Intent: "CAPTURE", Units: []body{{
+		Amount: sum, CustomID: call.Reference, InvoiceID: invoiceID(call.Reference),
+		Description: wire.Cut(strings.Join(strings.Fields(details.Description), " "), maxDescription),
+	}}}
+	if details.ManualCapture {
+		order.Intent = "AUTHORIZE"
+	}
+	if details.Method.Type == operation.PayPal {
+		order.Source.Wallet.Experience = experience{ReturnURL: details.ReturnURL, CancelURL: details.ReturnURL, Action: "PAY_NOW", Shipping: "NO_SHIPPING"}
+	}
+	encoded, err := wire.Encode(order)
+	return request{method: http.MethodPost, path: ordersPath, key: call.Key, body: encoded}, err
+}
+
+// cardOf is empty once the payer has approved, since the order then has its source.
+func cardOf(call gateway.Call) source {
+	if call.Move != charge {
+		return source{}
+	}
+	card := instrument{VaultID: call.Token, Experience: experience{ReturnURL: call.Details.ReturnURL, CancelURL: call.Details.ReturnURL}}
+	if call.Details.Method.ThreeDS {
+		card.Attributes.Verification.Method = "SCA_ALWAYS"
+	}
+	return source{Card: card}
+}

@@ -1,0 +1,140 @@
+package paypal
+
+import (
+	"context"
+	"errors"
+	"net/http"
+
+	"github.com/sekali/sekali/internal/gateway"
+	"github.com/sekali/sekali/internal/operation"
+)
+
+var errUnsettled = errors.New("a capture of the order may still land")
+
+// Send makes at most one request that changes anything.
+func (c *client) Send(ctx context.Context, call gateway.Call) operation.Reply {
+	if call.Kind == operation.Cancel && call.Target.Status != operation.Authorized {
+		return c.cancelPending(ctx, call)
+	}
+	r, err := requestFor(call)
+	if err != nil {
+		return gateway.Unsendable(err)
+	}
+	response, err := c.do(ctx, r)
+	if err != nil {
+		return c.turnedDown(ctx, call, err)
+	}
+	if call.Kind == operation.Cancel && response.Status == http.StatusNoContent {
+		return answered(ended(call, operation.Canceled), "PayPal VOIDED")
+	}
+	o, err := decodeObject(response)
+	if err != nil {
+		return gateway.Unanswered(err)
+	}
+	t, err := o.answerTo(call)
+	if err != nil {
+		return gateway.Unanswered(err)
+	}
+	reply := answered(t, gateway.Clean("PayPal "+string(o.Status)))
+	switch {
+	case call.Kind == operation.Capture && t.Status == operation.Failed:
+		// Whether the hold outlives it is for a read to say.
+		return operation.Reply{Outcome: operation.Refused, Code: t.Failure.Code, Detail: t.Failure.Message, ReadFirst: true}
+	case call.Kind == operation.Capture && t.Status == operation.Pending:
+		reply.Receipt = t.Handle
+	}
+	return reply
+}
+
+func answered(t operation.Transaction, detail string) operation.Reply {
+	return operation.Reply{Outcome: operation.Answered, Transaction: t, Detail: detail}
+}
+
+func ended(call gateway.Call, status operation.Status) operation.Transaction {
+	return operation.Transaction{ID: call.Target.ID, Status: status, Amount: call.Target.Amount}
+}
+
+// answerTo reads a 2xx reply, which may well report a decline.
+func (o object) answerTo(call gateway.Call) (operation.Transaction, error) {
+	switch {
+	case call.Kind == operation.Capture:
+		return o.capture(call.Target.ID)
+	case call.Kind == operation.Cancel && string(o.ID) == call.Target.Handle && o.Status == "VOIDED":
+		return ended(call, operation.Canceled), nil
+	case call.Kind == operation.Refund && (o.CustomID == "" || o.refunds(call.Reference)):
+		return o.refund()
+	case call.Kind == operation.Charge && call.Move == "" && string(o.unit().CustomID) == call.Reference,
+		call.Move != "" && string(o.ID) == call.Target.ID:
+		return o.order(call.Details.Method.Type)
+	default:
+		return operation.Transaction{}, errOtherID
+	}
+}
+
+// turnedDown picks out the errors that tell how the payment stands.
+func (c *client) turnedDown(ctx context.Context, call gateway.Call, err error) operation.Reply {
+	reply := replyTo(err)
+	refused, ok := errors.AsType[*refusal](err)
+	switch {
+	case !ok || reply.Outcome != operation.Refused:
+	case call.Move == charge && refused.issue == issueChallenge:
+		return c.challenged(ctx, call, refused)
+	case call.Move != "" && reply.Code == operation.Declined:
+		// It is the result of this request ID, so it also accounts for a try
+		// whose reply was lost. The order stays open, but only we can capture it.
+		t := ended(call, operation.Failed)
+		t.Failure = operation.Failure{Code: reply.Code, Message: reply.Detail}
+		return answered(t, reply.Detail)
+	case call.Kind.Amends() && refused.issue == issueHoldExpired:
+		return answered(ended(call, operation.Expired), reply.Detail)
+	}
+	return reply
+}
+
+// challenged finds the link to the 3DS challenge, in the error or else in the order.
+func (c *client) challenged(ctx context.Context, call gateway.Call, refused *refusal) operation.Reply {
+	t := ended(call, operation.Pending)
+	if t.Stage, t.NextAction = stageWithPayer, refused.links.redirect(); t.NextAction.URL != "" {
+		return answered(t, refused.words)
+	}
+	t, err := c.readOrder(ctx, call.Target.ID, operation.Card)
+	if err != nil || t.Needs == charge {
+		return gateway.Unanswered(refused)
+	}
+	return answered(t, refused.words)
+}
+
+// cancelPending has no call to make for an unfinished order. It is enough that
+// we will never capture it, and no cancel is accepted while a capture is in doubt.
+func (c *client) cancelPending(ctx context.Context, call gateway.Call) operation.Reply {
+	t, err := c.readOrder(ctx, call.Target.ID, call.Target.Method.Type)
+	switch {
+	case call.Target.Handle == "" && (errors.Is(err, errNotFound) || err == nil && uncaptured(t)):
+		return answered(ended(call, operation.Canceled), "the PayPal order will not be captured")
+	case err != nil:
+		return notSent(err)
+	case t.Status == operation.Authorized:
+		call.Target.Status, call.Target.Handle = t.Status, t.Handle
+		return c.Send(ctx, call)
+	case t.Status == operation.Pending:
+		return operation.Reply{Outcome: operation.Refused, Code: operation.GatewayRefused, ReadFirst: true, Detail: "PayPal is still deciding on the payment."}
+	default:
+		return answered(t, "the PayPal order has ended already")
+	}
+}
+
+func uncaptured(t operation.Transaction) bool { return t.Status == operation.Pending && t.Handle == "" }
+
+// Close only reads, as cancelPending does.
+func (c *client) Close(ctx context.Context, query gateway.Query, transactionID string) (operation.Transaction, error) {
+	t, err := c.readOrder(ctx, transactionID, query.Details.Method.Type)
+	forgotten := errors.Is(err, errNotFound)
+	switch {
+	case !forgotten && (err != nil || !uncaptured(t)):
+		return t, err
+	case query.Unsettled || len(query.Handles) > 0: // with a handle, the read is stale
+		return operation.Transaction{}, errUnsettled
+	default:
+		return operation.Transaction{ID: transactionID, Status: operation.Expired, Amount: query.Amount}, nil
+	}
+}

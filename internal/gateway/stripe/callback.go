@@ -1,0 +1,95 @@
+package stripe
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sekali/sekali/internal/gateway"
+	"github.com/sekali/sekali/internal/wire"
+)
+
+// signatureLifetime is Stripe's own advice. Each retry is signed afresh.
+const signatureLifetime = 5 * time.Minute
+
+type event struct {
+	ID   wire.Text `json:"id"`
+	Type wire.Text `json:"type"`
+	Live bool      `json:"livemode"`
+	Data wire.Optional[struct {
+		Object object `json:"object"`
+	}] `json:"data"`
+}
+
+// Verify checks Stripe-Signature. An event is a snapshot in the endpoint's own
+// API version, and may come out of order, so it is only a reason to read.
+func (c *client) Verify(ctx context.Context, header http.Header, body []byte) ([]gateway.Callback, error) {
+	if err := c.checkSignature(header.Get("Stripe-Signature"), body, time.Now()); err != nil {
+		return nil, err
+	}
+	e, err := wire.Decode[event](body)
+	if err != nil || !e.ID.IsID() {
+		return nil, fmt.Errorf("%w: not an event", gateway.ErrMalformed)
+	}
+	o := e.Data.Value.Object
+	callback := gateway.Callback{Key: string(e.ID), Label: gateway.Clean(string(e.Type))}
+	switch {
+	case e.Live != c.live, e.Type == "payment_intent.created":
+		return nil, nil
+	case o.Type == "payment_intent":
+		callback.Claim, err = c.intent(o, "")
+	case o.Type == "refund":
+		callback.Claim, err = c.refund(o)
+		callback.OfRefund = true
+	case o.Type == "dispute":
+		// A dispute does not carry the intent's metadata.
+		if o, err = c.fetchIntent(ctx, string(o.Intent)); err != nil && !errors.Is(err, errNoSuchIntent) {
+			return nil, err
+		}
+		callback.Claim, err = c.intent(o, "")
+		callback.Claim.Disputed = true
+	default:
+		return nil, nil
+	}
+	// The account's other sales, and refunds made in the dashboard, have no reference.
+	if callback.Reference = gateway.Clean(o.reference()); callback.Reference == "" {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w: its object has no usable ID, status and amount", gateway.ErrMalformed)
+	}
+	return []gateway.Callback{callback}, nil
+}
+
+// checkSignature accepts any v1 that matches: there are two while a secret is being rolled.
+func (c *client) checkSignature(header string, body []byte, now time.Time) error {
+	var stamp string
+	var signatures []string
+	for part := range strings.SplitSeq(header, ",") {
+		switch name, value, _ := strings.Cut(strings.TrimSpace(part), "="); name {
+		case "t":
+			stamp = value
+		case "v1":
+			signatures = append(signatures, value)
+		}
+	}
+	mac := hmac.New(sha256.New, []byte(c.webhookSecret))
+	mac.Write([]byte(stamp + "."))
+	mac.Write(body)
+	want := hex.AppendEncode(nil, mac.Sum(nil))
+	if !slices.ContainsFunc(signatures, func(s string) bool { return hmac.Equal([]byte(s), want) }) {
+		return fmt.Errorf("%w: Stripe-Signature does not match", gateway.ErrUnauthentic)
+	}
+	if seconds, err := strconv.ParseInt(stamp, 10, 64); err != nil || now.Sub(time.Unix(seconds, 0)) > signatureLifetime {
+		return fmt.Errorf("%w: Stripe-Signature is over %s old; check this machine's clock", gateway.ErrUnauthentic, signatureLifetime)
+	}
+	return nil
+}

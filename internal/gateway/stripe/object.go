@@ -1,0 +1,124 @@
+package stripe
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/sekali/sekali/internal/operation"
+	"github.com/sekali/sekali/internal/wire"
+)
+
+// The moves that follow an intent's creation.
+const (
+	confirm operation.Move = "confirm"
+	// cancel ends a declined intent, which could otherwise be confirmed again and succeed.
+	cancel operation.Move = "cancel"
+)
+
+// The stages of a pending intent.
+const (
+	stageCreated = iota
+	stageChallenged
+	stageProcessing
+	stageDeclined
+)
+
+var (
+	errUnusable = errors.New("reply has no usable ID, status and amount")
+	errOtherID  = errors.New("reply is about something else")
+)
+
+// object is a PaymentIntent, a refund or a dispute.
+type object struct {
+	ID       wire.Text `json:"id"`
+	Type     wire.Text `json:"object"`
+	Status   wire.Text `json:"status"`
+	Amount   wire.Text `json:"amount"`
+	Currency wire.Text `json:"currency"`
+	Metadata wire.Optional[struct {
+		Reference wire.Text `json:"ref"`
+	}] `json:"metadata"`
+
+	Received     wire.Text               `json:"amount_received"`
+	CancelReason wire.Text               `json:"cancellation_reason"`
+	LastError    wire.Optional[apiError] `json:"last_payment_error"`
+	Charge       wire.Optional[struct {
+		Disputed bool `json:"disputed"`
+	}] `json:"latest_charge"`
+	NextAction wire.Optional[struct {
+		Redirect struct {
+			URL wire.Text `json:"url"`
+		} `json:"redirect_to_url"`
+	}] `json:"next_action"`
+
+	// Intent is the PaymentIntent that a refund or dispute belongs to.
+	Intent        wire.Text `json:"payment_intent"`
+	FailureReason wire.Text `json:"failure_reason"`
+}
+
+func (o object) reference() string { return string(o.Metadata.Value.Reference) }
+
+// intent reads a PaymentIntent.
+func (c *client) intent(o object, token string) (operation.Transaction, error) {
+	t := operation.Transaction{Status: operation.Pending, Disputed: o.Charge.Value.Disputed}
+	switch o.Status {
+	case "requires_payment_method", "requires_confirmation":
+		t.Stage, t.Needs = stageCreated, confirm
+		if cause := o.LastError.Value; cause != (apiError{}) {
+			t.Stage, t.Needs = stageDeclined, cancel
+			t.Failure = operation.Failure{Code: cause.failureCode(), Message: c.clean(cause.describe(http.StatusPaymentRequired), token)}
+		}
+	case "requires_action":
+		t.Stage = stageChallenged
+		if url := o.NextAction.Value.Redirect.URL.Code(); url != "" {
+			t.NextAction = operation.NextAction{Type: operation.ActionRedirect, URL: url}
+		}
+	case "processing":
+		t.Stage, t.Deciding = stageProcessing, true
+	case "requires_capture":
+		t.Status = operation.Authorized
+	case "succeeded":
+		t.Status, o.Amount = operation.Succeeded, o.Received // amount is still the hold's
+	case "canceled":
+		t.Status = operation.Canceled
+		if o.CancelReason == reasonClosed || o.CancelReason == "automatic" || o.CancelReason == "expired" {
+			t.Status = operation.Expired
+		}
+	default:
+		return operation.Transaction{}, errUnusable
+	}
+	return o.identify(t)
+}
+
+func (c *client) refund(o object) (operation.Transaction, error) {
+	var t operation.Transaction
+	switch o.Status {
+	case "pending", "requires_action":
+		t.Status, t.Deciding = operation.Pending, true
+	case "succeeded":
+		t.Status = operation.Succeeded
+	case "failed", "canceled":
+		t.Status, t.Undoes = operation.Failed, true
+		t.Failure = operation.Failure{
+			Code:    operation.ProcessingError,
+			Message: c.clean(fmt.Sprintf("Stripe refund %s: %s", o.Status, cmp.Or(o.FailureReason, "no reason given")), ""),
+		}
+		if o.FailureReason == "insufficient_funds" {
+			t.Failure.Code = operation.InsufficientBalance
+		}
+	default:
+		return t, errUnusable
+	}
+	return o.identify(t)
+}
+
+func (o object) identify(t operation.Transaction) (operation.Transaction, error) {
+	amount, ok := readAmount(o.Amount, o.Currency)
+	if !ok || !o.ID.IsID() {
+		return operation.Transaction{}, errUnusable
+	}
+	t.ID, t.Amount = string(o.ID), amount
+	return t, nil
+}

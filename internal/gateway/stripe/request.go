@@ -1,0 +1,108 @@
+package stripe
+
+import (
+	"errors"
+	"net/http"
+	"net/url"
+
+	"github.com/sekali/sekali/internal/gateway"
+	"github.com/sekali/sekali/internal/operation"
+	"github.com/sekali/sekali/internal/wire"
+)
+
+const (
+	intentsPath = "/v1/payment_intents"
+	refundsPath = "/v1/refunds"
+
+	// The cancellation reason is how a later read tells an expiry from a cancel.
+	reasonClosed   = "abandoned"
+	reasonCanceled = "requested_by_customer"
+
+	maxDescription = 1000
+)
+
+var (
+	errInvalidID   = errors.New("invalid Stripe ID")
+	errUnsupported = errors.New("the Stripe adapter has no such call")
+	errNoReturnURL = errors.New("return_url is required for three_ds at Stripe")
+)
+
+func (c *client) get(path string, query url.Values) gateway.Request {
+	return gateway.Request{Method: http.MethodGet, URL: c.baseURL + path + "?" + query.Encode(), Header: c.header()}
+}
+
+func (c *client) post(path, key string, form url.Values) gateway.Request {
+	header := c.header()
+	header.Set("Content-Type", "application/x-www-form-urlencoded")
+	if key != "" {
+		header.Set("Idempotency-Key", key)
+	}
+	return gateway.Request{Method: http.MethodPost, URL: c.baseURL + path, Header: header, Body: []byte(form.Encode())}
+}
+
+func (c *client) header() http.Header {
+	return http.Header{"Authorization": {"Bearer " + c.secretKey}, "Stripe-Version": {apiVersion}}
+}
+
+func (c *client) requestFor(call gateway.Call) (gateway.Request, error) {
+	if call.Kind == operation.Charge && call.Move == "" {
+		form, err := createForm(call)
+		return c.post(intentsPath, call.Key, form), err
+	}
+	if !wire.Text(call.Target.ID).IsID() {
+		return gateway.Request{}, errInvalidID
+	}
+	intent := intentsPath + "/" + call.Target.ID
+	switch {
+	case call.Move == confirm:
+		return c.post(intent+"/confirm", call.Key, confirmForm(call)), nil
+	case call.Move == cancel:
+		// A repeat is harmless, and under a key one 500 would be replayed for a day.
+		return c.post(intent+"/cancel", "", url.Values{"cancellation_reason": {reasonClosed}}), nil
+	case call.Kind == operation.Cancel:
+		return c.post(intent+"/cancel", call.Key, url.Values{"cancellation_reason": {reasonCanceled}}), nil
+	case call.Kind == operation.Capture:
+		amount, err := writeAmount(call.Amount)
+		return c.post(intent+"/capture", call.Key, url.Values{"amount_to_capture": {amount}}), err
+	case call.Kind == operation.Refund:
+		amount, err := writeAmount(call.Amount)
+		form := url.Values{"payment_intent": {call.Target.ID}, "amount": {amount}, "metadata[ref]": {call.Reference}}
+		return c.post(refundsPath, call.Key, form), err
+	default:
+		return gateway.Request{}, errUnsupported
+	}
+}
+
+// createForm names no card, so an intent whose ID is lost can never be paid.
+func createForm(call gateway.Call) (url.Values, error) {
+	details := call.Details
+	if details.Method.ThreeDS && details.ReturnURL == "" {
+		return nil, errNoReturnURL
+	}
+	amount, err := writeAmount(call.Amount)
+	form := url.Values{
+		"amount": {amount}, "currency": {wire.Text(call.Amount.Currency).Lower()}, "metadata[ref]": {call.Reference},
+		"allowed_payment_method_types[]": {"card"}, "capture_method": {"automatic"},
+	}
+	if details.ManualCapture {
+		form.Set("capture_method", "manual")
+	}
+	if details.Description != "" {
+		form.Set("description", wire.Cut(details.Description, maxDescription))
+	}
+	return form, err
+}
+
+func confirmForm(call gateway.Call) url.Values {
+	form := url.Values{"payment_method": {call.Token}}
+	if call.Details.ReturnURL != "" {
+		form.Set("return_url", call.Details.ReturnURL)
+	} else {
+		// Stripe would give a challenge that only its own scripts can show.
+		form.Set("error_on_requires_action", "true")
+	}
+	if call.Details.Method.ThreeDS {
+		form.Set("payment_method_options[card][request_three_d_secure]", "any")
+	}
+	return form
+}

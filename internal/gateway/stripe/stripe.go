@@ -1,0 +1,78 @@
+// Package stripe is the adapter for Stripe's PaymentIntents. docs/stripe.md
+// tabulates its statuses and errors.
+package stripe
+
+import (
+	"cmp"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/sekali/sekali/internal/gateway"
+	"github.com/sekali/sekali/internal/operation"
+)
+
+const (
+	// apiURL serves both modes: the key alone decides whether money is real.
+	apiURL     = "https://api.stripe.com"
+	apiVersion = "2026-09-30.endive"
+
+	day = 24 * time.Hour
+	// keyWindow is the least time for which Stripe keeps an idempotency key.
+	keyWindow = day
+	// refundFailsWithin is how long a refund that has succeeded can still fail.
+	refundFailsWithin = 30 * day
+)
+
+// Provider returns the Stripe adapter.
+func Provider() gateway.Provider {
+	return gateway.Provider{
+		Name: "stripe", Open: open, StatusRead: "by the PaymentIntent's ID",
+		Channels: []gateway.Channel{{
+			Name: string(operation.Card), Limits: limits(), ManualCapture: true,
+			// An intent never expires, so both times are ours.
+			Rules:     operation.Rules{KeyWindow: keyWindow, Guarded: true, Inert: true, DefaultExpiry: time.Hour},
+			MaxExpiry: day,
+			Refunds:   gateway.Refunds{Full: true, Partial: true},
+		}},
+		AmendRules:  operation.Rules{KeyWindow: keyWindow, Guarded: true},
+		RefundRules: operation.Rules{KeyWindow: keyWindow, ReversalWindow: refundFailsWithin},
+	}
+}
+
+// client talks to one Stripe account.
+type client struct {
+	live          bool
+	baseURL       string
+	secretKey     string
+	webhookSecret string
+}
+
+func open(account gateway.Account) (gateway.Gateway, error) {
+	c := &client{live: account.Live, baseURL: cmp.Or(account.BaseURL, apiURL)}
+	err := gateway.DecodeCredentials(account.Credentials,
+		gateway.Credential{Name: "secret_key", Into: &c.secretKey},
+		gateway.Credential{Name: "webhook_secret", Into: &c.webhookSecret})
+	kind, rest, _ := strings.Cut(c.secretKey, "_")
+	mode, _, _ := strings.Cut(rest, "_")
+	switch {
+	case err != nil:
+		return nil, err
+	case kind == "pk":
+		return nil, errors.New("credentials: secret_key holds a publishable key")
+	case kind != "sk" && kind != "rk" || mode != "test" && mode != "live":
+		return nil, errors.New("credentials: secret_key must start with sk_test_, sk_live_, rk_test_ or rk_live_")
+	case account.Live && mode == "test":
+		return nil, errors.New("credentials: secret_key is a test key, but the tenant is live")
+	case !account.Live && mode == "live":
+		return nil, errors.New("credentials: secret_key is a live key, but the tenant is in test mode")
+	case !strings.HasPrefix(c.webhookSecret, "whsec_"):
+		return nil, errors.New("credentials: webhook_secret must be the endpoint's signing secret, which starts with whsec_")
+	}
+	return c, nil
+}
+
+// clean makes Stripe's words fit to store and show.
+func (c *client) clean(words, token string) string {
+	return gateway.Clean(words, c.secretKey, c.webhookSecret, token)
+}

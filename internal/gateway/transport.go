@@ -1,0 +1,212 @@
+package gateway
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptrace"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/sekali/sekali/internal/operation"
+)
+
+const (
+	maxReplyBytes  = 1 << 20
+	maxHeaderBytes = 64 << 10
+	maxTextBytes   = 200
+	// connectTimeout bounds the dial and the TLS handshake each, so that a dead
+	// host is reported as "not sent" well before the caller's deadline.
+	connectTimeout = 10 * time.Second
+	// idleTimeout is below the usual 60 s of load balancers. A request that
+	// meets a connection just as the server closes it has an unknown outcome.
+	idleTimeout      = 30 * time.Second
+	idleConnsPerHost = 256
+)
+
+// pool serves every account of every provider. It is used as a bare
+// RoundTripper, so no redirect is followed and no cookie kept.
+var pool = newPool()
+
+func newPool() *http.Transport {
+	// The HTTP/2 client resends a body-less request after some stream resets,
+	// and nothing turns that off.
+	var protocols http.Protocols
+	protocols.SetHTTP1(true)
+	return &http.Transport{
+		Protocols:              &protocols,
+		Proxy:                  http.ProxyFromEnvironment,
+		DialContext:            (&net.Dialer{Timeout: connectTimeout}).DialContext,
+		TLSHandshakeTimeout:    connectTimeout,
+		IdleConnTimeout:        idleTimeout,
+		MaxIdleConnsPerHost:    idleConnsPerHost,
+		MaxResponseHeaderBytes: maxHeaderBytes,
+	}
+}
+
+// Request is one HTTP request to a gateway.
+type Request struct {
+	Method string
+	URL    string
+	Header http.Header
+	Body   []byte
+}
+
+// Response is a gateway's whole reply, whatever its status.
+type Response struct {
+	Status int
+	Header http.Header
+	Body   []byte
+}
+
+// Unreadable is the error for a reply that is not in the gateway's format. It
+// quotes nothing, since an error page may echo the request.
+func (r Response) Unreadable() error {
+	return &TransportError{Phrase: fmt.Sprintf("HTTP %d with an unreadable body", r.Status)}
+}
+
+// TransportError says why an exchange gave no usable reply. It drops the error
+// from net/http, whose text can hold addresses and bytes of the reply.
+type TransportError struct {
+	// NotSent is true only when no byte of the request can have left, or will.
+	NotSent bool
+	Phrase  string
+}
+
+func (e *TransportError) Error() string { return e.Phrase }
+
+// Unanswered is the reply to a send that ended in err: NotSent where Exchange
+// proved it, and otherwise Unknown. The text of err must hold no secret.
+func Unanswered(err error) operation.Reply {
+	reply := operation.Reply{Outcome: operation.Unknown, Detail: Clean(err.Error())}
+	if failure, ok := errors.AsType[*TransportError](err); ok && failure.NotSent {
+		reply.Outcome = operation.NotSent
+	}
+	return reply
+}
+
+// Unsendable is the reply to a call that cannot be put into the gateway's terms.
+func Unsendable(err error) operation.Reply {
+	return operation.Reply{Outcome: operation.Refused, Code: operation.GatewayRefused, Detail: Clean(err.Error())}
+}
+
+// Exchange sends a request and reads the reply, until ctx ends. Anything but a
+// GET or HEAD is written at most once. Its errors are *TransportError.
+func Exchange(ctx context.Context, request Request) (Response, error) {
+	return exchange(ctx, pool, request)
+}
+
+func exchange(ctx context.Context, transport *http.Transport, request Request) (Response, error) {
+	if err := ctx.Err(); err != nil {
+		return Response{}, &TransportError{NotSent: true, Phrase: interruption(err) + " before sending"}
+	}
+	// The line is drawn at getting a connection, which net/http reports before
+	// it queues the request. The Wrote hooks would be too late: a cancelled
+	// call can return while another goroutine is about to write.
+	var connected atomic.Bool
+	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
+	outgoing, err := request.once(httptrace.WithClientTrace(ctx, trace))
+	if err != nil {
+		return Response{}, &TransportError{NotSent: true, Phrase: "invalid gateway address"}
+	}
+	reply, err := transport.RoundTrip(outgoing)
+	if err != nil {
+		if !connected.Load() {
+			return Response{}, &TransportError{NotSent: true, Phrase: connectFailure(err)}
+		}
+		return Response{}, &TransportError{Phrase: exchangeFailure(ctx, err)}
+	}
+	defer func() { _ = reply.Body.Close() }()
+
+	body, err := io.ReadAll(io.LimitReader(reply.Body, maxReplyBytes+1))
+	if err != nil {
+		return Response{}, &TransportError{Phrase: exchangeFailure(ctx, err)}
+	}
+	if len(body) > maxReplyBytes {
+		return Response{}, &TransportError{Phrase: fmt.Sprintf("HTTP %d with an oversized body", reply.StatusCode)}
+	}
+	return Response{Status: reply.StatusCode, Header: reply.Header, Body: body}, nil
+}
+
+// once builds a request that net/http will not replay. When a reused connection
+// dies, it replays any request that has an idempotency header and either a
+// GetBody or no body, although the first copy may have been delivered.
+func (r Request) once(ctx context.Context) (*http.Request, error) {
+	request, err := http.NewRequestWithContext(ctx, r.Method, r.URL, bytes.NewReader(r.Body))
+	if err != nil {
+		return nil, err
+	}
+	request.GetBody = nil
+	request.Header.Set("User-Agent", "sekali")
+	for name, values := range r.Header {
+		name = http.CanonicalHeaderKey(name)
+		if len(r.Body) == 0 && (name == "Idempotency-Key" || name == "X-Idempotency-Key") {
+			// net/http looks for these spellings only; servers ignore case.
+			name = strings.ToLower(name)
+		}
+		request.Header[name] = values
+	}
+	return request, nil
+}
+
+func interruption(contextErr error) string {
+	if errors.Is(contextErr, context.DeadlineExceeded) {
+		return "timed out"
+	}
+	return "canceled"
+}
+
+func connectFailure(err error) string {
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return "could not connect: untrusted certificate"
+	}
+	if _, ok := errors.AsType[*net.DNSError](err); ok {
+		return "could not connect: name not resolved"
+	}
+	return "could not connect"
+}
+
+func exchangeFailure(ctx context.Context, err error) string {
+	switch {
+	case ctx.Err() != nil:
+		return interruption(ctx.Err())
+	case errors.Is(err, syscall.ECONNRESET), errors.Is(err, syscall.EPIPE):
+		return "connection reset"
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+		return "connection closed"
+	default:
+		return "connection failed"
+	}
+}
+
+// Clean makes a gateway's words fit to store and show: one line of valid UTF-8,
+// at most 200 bytes, with each of the secrets hidden.
+func Clean(text string, secrets ...string) string {
+	// Secrets go first, or the cut could leave the start of one behind.
+	for _, secret := range secrets {
+		if secret != "" {
+			text = strings.ReplaceAll(text, secret, "***")
+		}
+	}
+	words := strings.FieldsFunc(strings.ToValidUTF8(text, "?"), func(r rune) bool {
+		return unicode.IsSpace(r) || !unicode.IsGraphic(r)
+	})
+	text = strings.Join(words, " ")
+	if len(text) <= maxTextBytes {
+		return text
+	}
+	end := maxTextBytes
+	for !utf8.RuneStart(text[end]) {
+		end--
+	}
+	return text[:end]
+}

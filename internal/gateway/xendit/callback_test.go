@@ -1,0 +1,71 @@
+package xendit
+
+import (
+	"errors"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/sekali/sekali/internal/gateway"
+	"github.com/sekali/sekali/internal/money"
+	"github.com/sekali/sekali/internal/operation"
+)
+
+var (
+	authentic = http.Header{"X-Callback-Token": {"hook-token"}}
+	captured  = `{"event":"payment.capture","created":"2027-03-04T02:10:05.000Z","data":` +
+		ours(`"payment_id":"py-1","payment_request_id":"pr-1","status":"SUCCEEDED","captures":[{"capture_amount":50000,"capture_timestamp":"2027-03-04T02:10:03Z"}]`) + `}`
+)
+
+func TestVerify(t *testing.T) {
+	f := newFake(t, nil)
+	callbacks, err := f.Verify(t.Context(), authentic, []byte(captured))
+	require.NoError(t, err)
+	require.Len(t, callbacks, 1)
+	assert.Equal(t, operation.Transaction{
+		ID: "pr-1", Handle: "py-1", Status: operation.Succeeded, Amount: money.Major(50_000, idr), PaidAt: time.Date(2027, 3, 4, 2, 10, 3, 0, time.UTC),
+	}, callbacks[0].Claim)
+
+	repeat, err := f.Verify(t.Context(), authentic, []byte(strings.Replace(captured, "02:10:05", "02:25:05", 1)))
+	require.NoError(t, err)
+	assert.Equal(t, callbacks, repeat)
+
+	for _, token := range []string{"", "hook-toke", "xnd_development_key"} {
+		_, err = f.Verify(t.Context(), http.Header{"X-Callback-Token": {token}}, []byte(captured))
+		require.ErrorIs(t, err, gateway.ErrUnauthentic)
+	}
+	others, err := f.Verify(t.Context(), authentic, []byte(`{"id":"inv-1","status":"PAID"}`))
+	require.NoError(t, err)
+	assert.Empty(t, others)
+}
+
+func FuzzVerify(f *testing.F) {
+	f.Add("hook-token", captured)
+	f.Add("other", captured)
+	f.Add("hook-token", `{"event":"refund.failed","data":`+ours(`"refund_id":"rfd-1","status":"FAILED","failure_code":"\u0000\ud800"`)+`}`)
+	f.Add("hook-token", `{"event":"payout.reversed","data":{"id":7,"reference_id":"\u0000x","amount":1e99,"channel_properties":[]}}`)
+	f.Add("hook-token", `{"event":"payment.expiry","data":[]}`)
+	g := newFake(f, nil)
+	f.Fuzz(func(t *testing.T, token, body string) {
+		callbacks, err := g.Verify(t.Context(), http.Header{"X-Callback-Token": {token}}, []byte(body))
+		require.Equal(t, token != "hook-token", errors.Is(err, gateway.ErrUnauthentic))
+		if err != nil {
+			require.NotEqual(t, errors.Is(err, gateway.ErrMalformed), errors.Is(err, gateway.ErrUnauthentic))
+			require.Empty(t, callbacks)
+		}
+		for _, callback := range callbacks {
+			require.False(t, callback.Trusted)
+			require.GreaterOrEqual(t, callback.Claim.Amount.Minor, int64(0))
+			// PostgreSQL must be able to keep it.
+			stored, err := json.Marshal(callback)
+			require.NoError(t, err)
+			require.Less(t, len(stored), 2000)
+			require.NotContains(t, strings.ReplaceAll(string(stored), `\\`, ""), `\u0000`)
+		}
+	})
+}

@@ -1,0 +1,240 @@
+package xendit
+
+import (
+	"cmp"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sekali/sekali/internal/gateway"
+	"github.com/sekali/sekali/internal/money"
+	"github.com/sekali/sekali/internal/operation"
+	"github.com/sekali/sekali/internal/wire"
+)
+
+// object is the one shape of payment requests, payments, refunds, payouts and
+// the account's transactions.
+type object struct {
+	ID              wire.Text `json:"id"`
+	RequestID       wire.Text `json:"payment_request_id"`
+	PaymentID       wire.Text `json:"payment_id"`
+	LatestPaymentID wire.Text `json:"latest_payment_id"`
+	RefundID        wire.Text `json:"refund_id"`
+	// ProductID is the payment behind one of the account's transactions.
+	ProductID wire.Text `json:"product_id"`
+	Reference wire.Text `json:"reference_id"`
+
+	Type        wire.Text `json:"type"`
+	Status      wire.Text `json:"status"`
+	FailureCode wire.Text `json:"failure_code"`
+	Updated     wire.Text `json:"updated"`
+
+	Currency      wire.Text `json:"currency"`
+	Amount        wire.Text `json:"amount"`
+	RequestAmount wire.Text `json:"request_amount"`
+	Captures      wire.List[struct {
+		Amount wire.Text `json:"capture_amount"`
+		At     wire.Text `json:"capture_timestamp"`
+	}] `json:"captures"`
+
+	ChannelCode wire.Text `json:"channel_code"`
+	Properties  wire.Optional[struct {
+		ExpiresAt     wire.Text `json:"expires_at"`
+		AccountNumber wire.Text `json:"account_number"`
+		AccountName   wire.Text `json:"account_holder_name"`
+	}] `json:"channel_properties"`
+	Actions wire.List[struct {
+		Descriptor wire.Text `json:"descriptor"`
+		Value      wire.Text `json:"value"`
+	}] `json:"actions"`
+}
+
+// money is zero for an amount that cannot be read.
+func (o object) money(amount wire.Text) money.Money {
+	currency, err := money.ParseCurrency(cmp.Or(string(o.Currency), string(idr)))
+	if err != nil {
+		return money.Money{}
+	}
+	parsed, err := money.Parse(string(amount), currency)
+	if err != nil {
+		return money.Money{}
+	}
+	return parsed
+}
+
+// whole refuses a transaction that lacks what evidence needs.
+func whole(t operation.Transaction) (operation.Transaction, error) {
+	switch {
+	case !wire.Text(t.ID).IsID():
+		return operation.Transaction{}, errors.New("reply without a usable ID")
+	case t.Status == "":
+		return operation.Transaction{}, errors.New("reply with an unknown status")
+	case t.Amount.Currency == "":
+		return operation.Transaction{}, errors.New("reply without a readable amount")
+	}
+	return t, nil
+}
+
+// charge maps a payment request or a payment, which share their statuses. Both
+// go by the request's ID. What cannot be read is left zero.
+func (o object) charge() operation.Transaction {
+	t := operation.Transaction{
+		ID: string(o.RequestID), Amount: o.money(o.RequestAmount), ExpiresAt: o.Properties.Value.ExpiresAt.Time(time.UTC, time.RFC3339),
+	}
+	switch o.Status {
+	case "PENDING":
+		t.Status, t.Deciding = operation.Pending, true
+	case "REQUIRES_ACTION":
+		// A request can be PENDING until the partner has issued its code.
+		t.Status, t.Stage = operation.Pending, 1
+	case "AUTHORIZED":
+		t.Status, t.Handle = operation.Authorized, o.handle()
+	case "SUCCEEDED":
+		t.Status, t.Handle, t.PaidAt = operation.Succeeded, o.handle(), o.updated()
+		// Xendit allows one capture, so a second is for a person to look at.
+		if len(o.Captures) > 0 {
+			t.Amount, t.PaidAt = o.money(o.Captures[0].Amount), o.Captures[0].At.Time(time.UTC, time.RFC3339)
+			t.Doubted = len(o.Captures) > 1
+		}
+	case "FAILED":
+		t.Status, t.Failure = operation.Failed, o.failure(operation.ProcessingError)
+		if slices.Contains(declines, o.FailureCode) {
+			t.Failure.Code = operation.Declined
+		}
+	case "CANCELED":
+		t.Status = operation.Canceled
+	case "EXPIRED":
+		t.Status = operation.Expired
+	}
+	return t
+}
+
+// declines are the failure codes that are an answer, and not a breakdown.
+var declines = []wire.Text{
+	"INSUFFICIENT_BALANCE", "CARD_DECLINED", "DECLINED_BY_ISSUER", "DECLINED_BY_PROCESSOR", "INVALID_CVV",
+	"EXPIRED_CARD", "STOLEN_CARD", "INACTIVE_OR_UNAUTHORIZED_CARD", "SUSPECTED_FRAUDULENT", "AUTHENTICATION_FAILED",
+	"USER_DECLINED_PAYMENT", "USER_DID_NOT_AUTHORIZE", "USER_DEVICE_UNREACHABLE", "INVALID_ACCOUNT_DETAILS",
+	"ACCOUNT_NOT_ACTIVATED", "PAYMENT_AMOUNT_LIMITS_EXCEEDED",
+}
+
+// codeShape is that of Xendit's statuses and codes, which no secret has.
+var codeShape = regexp.MustCompile(`^[A-Z][A-Z0-9_]{0,39}$`)
+
+func (o object) failure(code operation.FailureCode) operation.Failure {
+	if !codeShape.MatchString(string(o.FailureCode)) {
+		return operation.Failure{Code: code, Message: "Xendit gave no reason"}
+	}
+	return operation.Failure{Code: code, Message: "Xendit reports " + string(o.FailureCode)}
+}
+
+func (o object) updated() time.Time { return o.Updated.Time(time.UTC, time.RFC3339) }
+
+// handle is the ID of the payment, if there is one.
+func (o object) handle() string {
+	if id := cmp.Or(o.PaymentID, o.LatestPaymentID); id.IsID() {
+		return string(id)
+	}
+	return ""
+}
+
+// payable maps a payment request, with what its payer must do.
+func (o object) payable(method operation.Method) operation.Transaction {
+	t := o.charge()
+	if t.Status == operation.Pending {
+		t.NextAction = o.nextAction(method)
+		t.Deciding = t.Deciding && t.NextAction == (operation.NextAction{})
+	}
+	return t
+}
+
+func (o object) nextAction(method operation.Method) operation.NextAction {
+	action := operation.NextAction{Type: channelOf(method).action}
+	switch action.Type {
+	case operation.ActionApproveInApp:
+		return action // OVO pushes the request to the phone.
+	case operation.ActionBankTransfer:
+		action.Bank, action.AccountNumber = method.Bank, o.action("VIRTUAL_ACCOUNT_NUMBER")
+	case operation.ActionQR:
+		action.QRString = o.action("QR_STRING")
+	case operation.ActionStore:
+		action.PaymentCode = o.action("PAYMENT_CODE")
+	default:
+		action.URL = cmp.Or(o.action("WEB_URL"), o.action("DEEPLINK_URL"))
+	}
+	if action.AccountNumber+action.QRString+action.PaymentCode+action.URL == "" {
+		return operation.NextAction{}
+	}
+	return action
+}
+
+func (o object) action(descriptor wire.Text) string {
+	for _, action := range o.Actions {
+		if action.Descriptor == descriptor {
+			return action.Value.Code()
+		}
+	}
+	return ""
+}
+
+func (o object) refund() operation.Transaction {
+	t := operation.Transaction{ID: string(cmp.Or(o.RefundID, o.ID)), Amount: o.money(o.Amount)}
+	switch o.Status {
+	case "PENDING":
+		t.Status, t.Deciding = operation.Pending, true
+	case "SUCCEEDED":
+		t.Status, t.PaidAt = operation.Succeeded, o.updated()
+	case "FAILED":
+		t.Status, t.Undoes, t.Failure = operation.Failed, true, o.failure(operation.ProcessingError)
+		if o.FailureCode == "INSUFFICIENT_BALANCE" {
+			t.Failure.Code = operation.InsufficientBalance
+		}
+	}
+	return t
+}
+
+// payoutFailures are the failures after which Xendit vouches that no money left.
+var payoutFailures = map[wire.Text]operation.FailureCode{
+	"INSUFFICIENT_BALANCE":      operation.InsufficientBalance,
+	"INVALID_DESTINATION":       operation.InvalidDestination,
+	"ACCOUNT_NAME_MISMATCH":     operation.InvalidDestination,
+	"DESTINATION_MAXIMUM_LIMIT": operation.InvalidDestination,
+	"REJECTED_BY_CHANNEL":       operation.InvalidDestination,
+	"TEMPORARY_TRANSFER_ERROR":  operation.ProcessingError,
+	"TRANSFER_ERROR":            operation.ProcessingError,
+}
+
+func (o object) payout() operation.Transaction {
+	t := operation.Transaction{ID: string(o.ID), Amount: o.money(o.Amount)}
+	switch o.Status {
+	case "ACCEPTED", "REQUESTED", "PENDING_COMPLIANCE_ASSESSMENT", "LOCKED":
+		t.Status, t.Deciding = operation.Pending, true
+	case "SUCCEEDED":
+		t.Status, t.PaidAt = operation.Succeeded, o.updated()
+	case "REVERSED":
+		t.Status = operation.Reversed
+	case "CANCELLED":
+		t.Status = operation.Canceled
+	case "EXPIRED":
+		t.Status = operation.Expired
+	case "COMPLIANCE_REJECTED":
+		t.Status, t.Failure = operation.Failed, operation.Failure{Code: operation.Declined, Message: "rejected by Xendit's compliance check"}
+	case "FAILED":
+		if code, vouched := payoutFailures[o.FailureCode]; vouched {
+			t.Status, t.Undoes, t.Failure = operation.Failed, true, o.failure(code)
+		} else {
+			// The bank may have paid. A failure would invite a second payout.
+			t.Status, t.Deciding, t.Doubted = operation.Pending, true, true
+		}
+	}
+	return t
+}
+
+// payoutTo also checks the recipient, since Xendit lets payouts share a reference.
+func (o object) payoutTo(destination operation.Destination) operation.Transaction {
+	t, recipient := o.payout(), o.Properties.Value
+	t.Foreign = string(o.ChannelCode) != payoutCode(destination) || string(recipient.AccountNumber) != destination.AccountNumber ||
+		!strings.EqualFold(gateway.Clean(string(recipient.AccountName)), gateway.Clean(destination.AccountName))
+	return t
+}

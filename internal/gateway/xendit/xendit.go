@@ -1,0 +1,85 @@
+// Package xendit is the adapter for Xendit's Payments API v3 and Payouts v2.
+// docs/xendit.md tabulates its channels and statuses.
+package xendit
+
+import (
+	"cmp"
+	"encoding/base64"
+	"errors"
+	"net/http"
+	"strings"
+
+	"github.com/sekali/sekali/internal/gateway"
+	"github.com/sekali/sekali/internal/operation"
+)
+
+const (
+	// apiURL serves both modes: the key alone decides whether money is real.
+	apiURL     = "https://api.xendit.co"
+	apiVersion = "2024-11-11"
+)
+
+// Provider returns the Xendit adapter. It declares no RefundRules, since Xendit
+// documents nothing that would stop a second refund.
+func Provider() gateway.Provider {
+	provider := gateway.Provider{
+		Name: "xendit", Open: open, Payouts: payoutChannels(),
+		AmendRules: operation.Rules{Guarded: true},
+		StatusRead: "by ID, and by listing the reference",
+	}
+	for _, c := range channels {
+		provider.Channels = append(provider.Channels, c.declaration())
+	}
+	return provider
+}
+
+// client talks to one Xendit account.
+type client struct {
+	baseURL       string
+	secretKey     string
+	callbackToken string
+	// forUserID names a sub-account.
+	forUserID string
+	// basicAuth is the secret key as the Authorization header carries it.
+	basicAuth string
+}
+
+func open(account gateway.Account) (gateway.Gateway, error) {
+	c := &client{baseURL: cmp.Or(account.BaseURL, apiURL)}
+	err := gateway.DecodeCredentials(account.Credentials,
+		gateway.Credential{Name: "secret_key", Into: &c.secretKey},
+		gateway.Credential{Name: "callback_token", Into: &c.callbackToken},
+		gateway.Credential{Name: "for_user_id", Into: &c.forUserID, Optional: true})
+	switch {
+	case err != nil:
+		return nil, err
+	case strings.HasPrefix(c.secretKey, "xnd_public_"):
+		return nil, errors.New("credentials: secret_key holds a public key")
+	case account.Live && strings.HasPrefix(c.secretKey, "xnd_development_"):
+		return nil, errors.New("credentials: secret_key is a test key, but the tenant is live")
+	case !account.Live && strings.HasPrefix(c.secretKey, "xnd_production_"):
+		return nil, errors.New("credentials: secret_key is a live key, but the tenant is in test mode")
+	}
+	c.basicAuth = base64.StdEncoding.EncodeToString([]byte(c.secretKey + ":"))
+	return c, nil
+}
+
+func (c *client) request(method, path string) gateway.Request {
+	header := http.Header{
+		"Accept":        {"application/json"},
+		"Content-Type":  {"application/json"},
+		"Authorization": {"Basic " + c.basicAuth},
+	}
+	if strings.HasPrefix(path, "/v3/") {
+		header.Set("Api-Version", apiVersion)
+	}
+	if c.forUserID != "" {
+		header.Set("For-User-Id", c.forUserID)
+	}
+	return gateway.Request{Method: method, URL: c.baseURL + path, Header: header}
+}
+
+// clean makes Xendit's words fit to store and show.
+func (c *client) clean(words, token string) string {
+	return gateway.Clean(words, c.basicAuth, c.secretKey, c.callbackToken, token)
+}

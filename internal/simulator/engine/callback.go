@@ -1,0 +1,211 @@
+package engine
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/netip"
+	"sync"
+	"time"
+)
+
+const (
+	callbackTimeout = 15 * time.Second
+	maxRedirects    = 5
+	// maxSenders bounds the connections that a burst of callbacks opens.
+	maxSenders = 64
+)
+
+var errNotLoopback = errors.New("the simulator sends callbacks to loopback addresses only")
+
+// Delivery is one attempt to post a callback.
+type Delivery struct {
+	At            time.Time `json:"at"`
+	Merchant      string    `json:"merchant"`
+	Reference     string    `json:"reference"`
+	TransactionID string    `json:"transaction_id"`
+	// Version and State are those of the transaction as the callback tells it.
+	Version int    `json:"version"`
+	State   State  `json:"state"`
+	URL     string `json:"url"`
+	Attempt int    `json:"attempt"`
+	// Status is the receiver's HTTP status, or 0 with Error set.
+	Status int       `json:"status"`
+	Error  string    `json:"error,omitempty"`
+	Fault  FaultKind `json:"fault,omitempty"`
+}
+
+// Deliveries lists the finished attempts to post callbacks, oldest first.
+func (e *Engine) Deliveries(f Filter) []Delivery {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.deliveries.find(f)
+}
+
+// callback is the news of one version. It is immutable, so it needs no lock.
+type callback struct {
+	engine   *Engine
+	merchant *merchant
+	secret   string
+	terms    Terms
+	version  Transaction
+	fault    FaultKind
+}
+
+func (b *Book) callback(r *Record, version Transaction) callback {
+	terms := r.Terms
+	if url := b.merchant.Settings.CallbackURL; len(terms.CallbackURLs) == 0 && url != "" {
+		terms.CallbackURLs = []string{url}
+	}
+	return callback{engine: b.engine, merchant: b.merchant, secret: b.merchant.Secret, terms: terms, version: version}
+}
+
+func (e *Engine) announces(r *Record, version Transaction) bool {
+	return e.providers[version.Provider].Announces(r.Terms, version)
+}
+
+// Notify sends a callback about something of which the gateway has no record.
+func (b *Book) Notify(t Transaction) {
+	t.Merchant, t.UpdatedAt = b.merchant.ID, b.Now
+	b.notify(&Record{}, t)
+}
+
+// notify sends the callback of a new version, as the fault script allows.
+func (b *Book) notify(r *Record, version Transaction) {
+	e, c := b.engine, b.callback(r, version)
+	if b.silent || b.merchant.Settings.NoCallbacks || len(c.terms.CallbackURLs) == 0 || !e.announces(r, version) {
+		return
+	}
+	var fault Fault
+	var released <-chan struct{}
+	if s := e.takeFault(occasionOf(slotCallback, version)); s != nil {
+		fault, released, c.fault = s.Fault, s.released, s.Kind
+	}
+	if fault.Kind == CallbackNever {
+		return
+	}
+	wakeOvertaken := r.overtaken
+	r.overtaken = nil
+	send := func() {
+		var copies sync.WaitGroup
+		for range fault.Copies - 1 {
+			copies.Go(func() { c.deliver() })
+		}
+		c.deliver()
+		copies.Wait()
+		if wakeOvertaken != nil {
+			wakeOvertaken()
+		}
+	}
+	switch {
+	case fault.Kind == CallbackEarly && b.awaited:
+		b.early = append(b.early, send)
+	case fault.Kind == CallbackLate || fault.Kind == CallbackReordered:
+		held, wake := context.WithCancel(context.Background())
+		if fault.Kind == CallbackReordered {
+			r.overtaken = wake
+		}
+		e.spawn(func() {
+			defer wake()
+			if e.pause(held, fault.Delay, released); e.ctx.Err() == nil {
+				send()
+			}
+		})
+	default:
+		e.spawn(send)
+	}
+}
+
+// deliver makes the first attempt at each URL and leaves retries running.
+func (c callback) deliver() []Delivery {
+	return convert(c.terms.CallbackURLs, func(url string) Delivery { return c.attempt(url, 1) })
+}
+
+func (c callback) attempt(url string, number int) Delivery {
+	e, t := c.engine, c.version
+	d := Delivery{
+		Merchant: t.Merchant, Reference: t.Reference, TransactionID: t.ID,
+		Version: t.Version, State: t.State, URL: url, Attempt: number, Fault: c.fault,
+	}
+	status, err := c.post(url)
+	if d.Status = status; err != nil {
+		d.Error = err.Error()
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	d.At = e.now(c.merchant)
+	refund, _ := t.FindRefund(t.Change.RefundID)
+	e.deliveries.add(t.Merchant, t.Reference, d, refund.Key)
+	if gaps := e.providers[t.Provider].RetryGaps(status); number <= len(gaps) && !errors.Is(err, errNotLoopback) {
+		gap := time.Duration(gaps[number-1].Minutes() * float64(e.options.CallbackRetryUnit))
+		e.spawn(func() {
+			if e.pause(e.ctx, gap, nil) {
+				c.attempt(url, number+1)
+			}
+		})
+	}
+	return d
+}
+
+func (c callback) post(url string) (int, error) {
+	e := c.engine
+	message, err := e.providers[c.version.Provider].Callback(c.secret, c.terms, c.version)
+	if err != nil {
+		return 0, fmt.Errorf("word the callback: %w", err)
+	}
+	request, err := http.NewRequestWithContext(e.ctx, http.MethodPost, url, bytes.NewReader(message.Body))
+	if err != nil {
+		return 0, err
+	}
+	request.Header = message.Header
+	// Close cancels the requests that hold the slots, so this wait ends too.
+	e.senders <- struct{}{}
+	defer func() { <-e.senders }()
+	response, err := e.client.Do(request)
+	if err != nil {
+		return 0, err
+	}
+	// Only the status counts; draining lets the connection be reused.
+	_, _ = io.Copy(io.Discard, io.LimitReader(response.Body, maxBodyBytes))
+	_ = response.Body.Close()
+	return response.StatusCode, nil
+}
+
+func newCallbackClient() *http.Client {
+	var dialer net.Dialer
+	return &http.Client{
+		Timeout: callbackTimeout,
+		Transport: &http.Transport{
+			MaxIdleConnsPerHost: maxSenders,
+			IdleConnTimeout:     30 * time.Second,
+			// Checking at the dial covers redirects as well.
+			DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+				if !isLoopback(address) {
+					return nil, errNotLoopback
+				}
+				return dialer.DialContext(ctx, network, address)
+			},
+		},
+		CheckRedirect: func(next *http.Request, earlier []*http.Request) error {
+			// Only 307 and 308 keep the POST.
+			if next.Method != http.MethodPost || len(earlier) > maxRedirects {
+				return http.ErrUseLastResponse
+			}
+			return nil
+		},
+	}
+}
+
+// isLoopback judges host:port by its text, so that no other name is resolved.
+func isLoopback(address string) bool {
+	host, _, err := net.SplitHostPort(address)
+	if err != nil {
+		return false
+	}
+	ip, err := netip.ParseAddr(host)
+	return host == "localhost" || (err == nil && ip.IsLoopback())
+}

@@ -1,0 +1,118 @@
+// Package wire holds what adapters share in writing and reading a gateway's
+// JSON. No field of its types can fail to decode: one of an unexpected type is
+// absent, and the code that needs it says so.
+package wire
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+const maxCodeBytes = 4096
+
+// Encode gives the same bytes for the same value.
+func Encode[T any](value T) ([]byte, error) {
+	return json.Marshal(value, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+}
+
+// Decode tolerates what a strict reader would refuse in a field that we may
+// not even use, such as a bank's message in Latin-1.
+func Decode[T any](data []byte) (T, error) {
+	var value T
+	err := json.Unmarshal(data, &value, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	return value, err
+}
+
+// Text is a JSON string, or a number exactly as it was written. Any other value
+// is empty.
+type Text string
+
+// UnmarshalJSON never fails.
+func (t *Text) UnmarshalJSON(data []byte) error {
+	if jsontext.Value(data).Kind() == '0' {
+		*t = Text(data)
+		return nil
+	}
+	value, _ := Decode[string](data)
+	*t = Text(value)
+	return nil
+}
+
+// Lower returns the text in lower case.
+func (t Text) Lower() string { return strings.ToLower(string(t)) }
+
+// idShape needs no escaping in a URL, and rules out "." and "..".
+var idShape = regexp.MustCompile(`^[A-Za-z0-9_~-][A-Za-z0-9_~.-]{0,127}$`)
+
+// IsID reports whether the text is safe to store as an ID and to put in a path.
+func (t Text) IsID() bool { return idShape.MatchString(string(t)) }
+
+// Code returns a number, QR string or URL for the payer, or nothing if it is
+// damaged. It is never mended: a changed code would pay someone else, or no one.
+func (t Text) Code() string {
+	s := strings.TrimSpace(string(t))
+	if len(s) > maxCodeBytes || strings.ContainsRune(s, utf8.RuneError) || strings.ContainsFunc(s, unicode.IsControl) {
+		return ""
+	}
+	return s
+}
+
+// Time returns zero for anything but a plausible time in one of the layouts.
+// The zone is for a layout that has none.
+func (t Text) Time(zone *time.Location, layouts ...string) time.Time {
+	for _, layout := range layouts {
+		parsed, err := time.ParseInLocation(layout, string(t), zone)
+		if err == nil && parsed.Year() >= 2000 && parsed.Year() < 3000 {
+			return parsed.UTC()
+		}
+	}
+	return time.Time{}
+}
+
+// Optional is a T, or its zero value when the JSON has another shape.
+type Optional[T any] struct{ Value T }
+
+// UnmarshalJSON never fails.
+func (o *Optional[T]) UnmarshalJSON(data []byte) error {
+	*o = Optional[T]{}
+	if value, err := Decode[T](data); err == nil {
+		o.Value = value
+	}
+	return nil
+}
+
+// List is an array of T, with a zero value for each element of another shape.
+type List[T any] []T
+
+// UnmarshalJSON never fails.
+func (l *List[T]) UnmarshalJSON(data []byte) error {
+	elements, _ := Decode[[]Optional[T]](data)
+	*l = make(List[T], len(elements))
+	for i, element := range elements {
+		(*l)[i] = element.Value
+	}
+	return nil
+}
+
+// Cut shortens text to what a gateway's field holds.
+func Cut(s string, maxRunes int) string {
+	if runes := []rune(s); len(runes) > maxRunes {
+		return strings.TrimSpace(string(runes[:maxRunes]))
+	}
+	return s
+}
+
+// Digest stands in for the event ID of a gateway that has none to rely on.
+func Digest(parts ...Text) string {
+	digest := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
+	return hex.EncodeToString(digest[:16])
+}
