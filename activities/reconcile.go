@@ -1,0 +1,71 @@
+package activities
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/temporal"
+
+	"github.com/sekali/sekali/internal/payment"
+	"github.com/sekali/sekali/internal/reconcile"
+	"github.com/sekali/sekali/internal/store"
+	"github.com/sekali/sekali/workflows"
+)
+
+// maxListed keeps a report within a Temporal payload. The counts are whole, and the log has every difference.
+const maxListed = 100
+
+// Reconciliation holds what the daily run needs.
+type Reconciliation struct {
+	Store     *store.Store
+	Refresher *payment.Refresher
+}
+
+// CompareWithGateways reconciles the hours before until, from where an earlier try got to.
+func (r *Reconciliation) CompareWithGateways(ctx context.Context, in workflows.ReconcileInput, until time.Time) (reconcile.Report, error) {
+	rate := cmp.Or(in.Rate, reconcile.DefaultRate)
+	if in.Hours < 1 || reconcile.CheckRate(rate) != nil {
+		return reconcile.Report{}, temporal.NewNonRetryableApplicationError("hours or rate is out of range", "InvalidInput", nil)
+	}
+	report := reconcile.NewReport(store.Period{Tenant: in.Tenant, From: until.Add(-time.Duration(in.Hours) * time.Hour), Until: until})
+	if activity.HasHeartbeatDetails(ctx) {
+		if err := activity.GetHeartbeatDetails(ctx, &report); err != nil {
+			return report, err
+		}
+	}
+	var saved atomic.Pointer[reconcile.Report]
+	checkpoint := func(report *reconcile.Report) {
+		report.Differences = report.Differences[:min(len(report.Differences), maxListed)]
+		report.Gaps = report.Gaps[:min(len(report.Gaps), maxListed)]
+		copied := *report
+		copied.Gaps = slices.Clone(report.Gaps) // the run goes on counting in them
+		saved.Store(&copied)
+		activity.RecordHeartbeat(ctx, &copied)
+	}
+	checkpoint(&report)
+	// A page can outlast the heartbeat's timeout, and a beat with no details would erase them.
+	beating, stop := context.WithCancel(ctx)
+	defer stop()
+	go func() {
+		for ticks := time.Tick(workflows.HeartbeatTimeout / 4); ; {
+			select {
+			case <-beating.Done():
+				return
+			case <-ticks:
+				activity.RecordHeartbeat(ctx, saved.Load())
+			}
+		}
+	}()
+
+	reconciler := reconcile.Reconciler{Store: r.Store, Refresher: r.Refresher, Rate: rate, Checkpoint: checkpoint}
+	if err := reconciler.Run(ctx, &report); err != nil {
+		return report, err
+	}
+	slog.InfoContext(ctx, "reconciled", "checked", report.Checked, "different", report.Different, "unchecked", report.Unchecked)
+	return report, nil
+}

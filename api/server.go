@@ -1,0 +1,185 @@
+// Package api translates HTTP to use cases and back.
+package api
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"path"
+	"runtime/debug"
+	"strings"
+	"time"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/sekali/sekali/internal/app"
+	"github.com/sekali/sekali/internal/operation"
+	"github.com/sekali/sekali/internal/problem"
+	"github.com/sekali/sekali/internal/store"
+	"github.com/sekali/sekali/internal/telemetry"
+	"github.com/sekali/sekali/internal/tenant"
+)
+
+const (
+	maxBodyBytes   = 1 << 20
+	maxHeaderBytes = 32 << 10
+	headerTimeout  = 10 * time.Second
+	bodyTimeout    = 30 * time.Second
+	idleTimeout    = 2 * time.Minute
+	// replyTimeout covers the longest wait, or a refresh of several attempts.
+	replyTimeout = 3 * time.Minute
+)
+
+type server struct {
+	*app.App
+	limits limits
+}
+
+// Handler returns every route.
+func Handler(a *app.App) http.Handler {
+	s := server{a, newLimits(a.Config.RateLimit)}
+	gin.SetMode(gin.ReleaseMode)
+	router := gin.New()
+	router.HandleMethodNotAllowed = true
+	router.Use(observe, gin.CustomRecoveryWithWriter(nil, recovered))
+	router.NoRoute(open(func(*gin.Context) error { return problem.New(problem.NotFound, "There is no such route.") }))
+	router.NoMethod(open(func(*gin.Context) error {
+		return problem.New(problem.MethodNotAllowed, "This route does not take that method.")
+	}))
+
+	router.GET("/healthz", open(s.alive))
+	router.GET("/readyz", open(s.ready))
+	router.POST("/callbacks/:account", open(s.callback))
+
+	s.operationRoutes(router)
+	s.webhookRoutes(router)
+	router.GET("/v1/events", s.scoped(s.listEvents, tenant.Read))
+	return router
+}
+
+// Serve answers requests until ctx ends, then lets those under way finish.
+func Serve(ctx context.Context, listener net.Listener, handler http.Handler) error {
+	httpServer := &http.Server{
+		Handler: handler, MaxHeaderBytes: maxHeaderBytes, ReadHeaderTimeout: headerTimeout,
+		ReadTimeout: bodyTimeout, WriteTimeout: replyTimeout, IdleTimeout: idleTimeout,
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- httpServer.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+		stopCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), replyTimeout)
+		defer cancel()
+		return httpServer.Shutdown(stopCtx)
+	}
+}
+
+// tenantKey is where a request keeps its tenant's ID, for the log.
+const tenantKey = "tenant"
+
+// observe names, counts, logs and traces every request but the health checks.
+func observe(c *gin.Context) {
+	route := c.Request.Method + " " + c.FullPath()
+	switch c.FullPath() {
+	case "/healthz", "/readyz":
+		return
+	case "":
+		route = "unmatched" // its method and path are anyone's to choose
+	}
+	ctx, request := telemetry.BeginRequest(c.Request, route)
+	c.Request = c.Request.WithContext(ctx)
+	c.Header(telemetry.RequestIDHeader, request.ID)
+	c.Next()
+	id := operation.ID(c.Param("id"))
+	if location := c.Writer.Header().Get("Location"); location != "" {
+		id = operation.ID(path.Base(location))
+	}
+	if !id.Valid() {
+		id = ""
+	}
+	request.End(ctx, c.Writer.Status(), c.GetString(tenantKey), id)
+}
+
+// open adapts a handler that needs no API key.
+func open(handle func(*gin.Context) error) gin.HandlerFunc {
+	return func(c *gin.Context) {
+		if err := handle(c); err != nil {
+			writeProblem(c, err)
+		}
+	}
+}
+
+// scoped adapts a handler that acts for the tenant whose key has one of the scopes.
+func (s server) scoped(handle func(*gin.Context, store.Grant) error, scopes ...tenant.Scope) gin.HandlerFunc {
+	return open(func(c *gin.Context) error {
+		scheme, key, _ := strings.Cut(c.GetHeader("Authorization"), " ")
+		if !strings.EqualFold(scheme, "Bearer") {
+			key = ""
+		}
+		grant, err := s.Tenants.Authorize(c.Request.Context(), strings.TrimSpace(key), scopes...)
+		if err != nil {
+			return err
+		}
+		c.Set(tenantKey, grant.Tenant)
+		if err := s.limits.allow(grant.Tenant); err != nil {
+			return err
+		}
+		return handle(c, grant)
+	})
+}
+
+// recovered logs no part of the request, which holds secrets.
+func recovered(c *gin.Context, cause any) {
+	slog.ErrorContext(c.Request.Context(), "panic", "route", c.FullPath(), "stack", string(debug.Stack()))
+	writeProblem(c, fmt.Errorf("panic: %v", cause))
+}
+
+func readBody(c *gin.Context) ([]byte, error) {
+	tooLarge := problem.New(problem.TooLarge, "The body is over the limit of %d bytes.", maxBodyBytes)
+	if c.Request.ContentLength > maxBodyBytes {
+		return nil, tooLarge
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(c.Writer, c.Request.Body, maxBodyBytes))
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		return nil, tooLarge
+	} else if err != nil {
+		return nil, problem.Invalid("body", "was cut short or came too slowly")
+	}
+	return body, nil
+}
+
+func (s server) alive(c *gin.Context) error {
+	c.String(http.StatusOK, "ok\n")
+	return nil
+}
+
+// ready asks only the database: without Temporal, payments are still accepted.
+func (s server) ready(c *gin.Context) error {
+	if err := s.Store.Ping(c.Request.Context()); err != nil {
+		return err
+	}
+	return s.alive(c)
+}
+
+func (s server) callback(c *gin.Context) error {
+	account, err := s.Accounts.Open(c.Request.Context(), c.Param("account"))
+	if err == nil {
+		err = s.limits.allow(account.ID)
+	}
+	if err != nil {
+		return err
+	}
+	body, err := readBody(c)
+	if err != nil {
+		return err
+	}
+	if err := s.Callbacks.Receive(c.Request.Context(), account, c.Request.Header, body); err != nil {
+		return err
+	}
+	return s.alive(c)
+}

@@ -1,0 +1,30 @@
+package api
+
+import (
+	"net/http"
+	"strconv"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/sekali/sekali/internal/stats"
+	"github.com/sekali/sekali/internal/store"
+)
+
+func (s server) showStats(c *gin.Context, grant store.Grant) error {
+	q, days := newQuery(c), stats.DefaultDays
+	if text := q.text("days"); text != "" {
+		days, _ = strconv.Atoi(text) // what is no number is refused below, as out of range
+	}
+	for name := range q.unread {
+		q.refuse(name, "is not a parameter of this route")
+	}
+	if q.err != nil {
+		return q.err
+	}
+	reader := stats.Reader{Store: s.Store, Repeats: s.Intake.Repeats}
+	report, err := reader.Read(c.Request.Context(), grant.Tenant, days, s.Exchange.Recorder.Now())
+	if err == nil {
+		c.JSON(http.StatusOK, report)
+	}
+	return err
+}

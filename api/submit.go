@@ -1,0 +1,97 @@
+package api
+
+import (
+	"net/http"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/sekali/sekali/internal/intake"
+	"github.com/sekali/sekali/internal/operation"
+	"github.com/sekali/sekali/internal/problem"
+	"github.com/sekali/sekali/internal/resource"
+	"github.com/sekali/sekali/internal/store"
+	"github.com/sekali/sekali/internal/tenant"
+)
+
+const (
+	defaultWait    = 10 * time.Second
+	maxWaitSeconds = 60
+	jsonType       = "application/json"
+)
+
+// A parser reads a request from the ID in its path, if any, and its body.
+type parser func(id string, body []byte) (intake.Request, error)
+
+func byBody(parse func(body []byte) (intake.Request, error)) parser {
+	return func(_ string, body []byte) (intake.Request, error) { return parse(body) }
+}
+
+// submit serves every route that moves money.
+func (s server) submit(parse parser) tenantHandler {
+	return func(c *gin.Context, grant store.Grant) error {
+		submission, err := readSubmission(c, grant, parse)
+		if err != nil {
+			return err
+		}
+		answer, err := s.Intake.Submit(c.Request.Context(), submission)
+		status, shown := http.StatusCreated, answer.ID
+		if submission.Kind.Amends() {
+			status, shown = http.StatusOK, submission.PaymentID
+		}
+		if answer.ID != "" {
+			c.Header("Location", resource.Path(shown))
+		}
+		if answer.Replayed {
+			c.Header("Idempotent-Replayed", "true")
+		}
+		if answer.Refusal != nil {
+			return answer.Refusal
+		}
+		if err == nil {
+			writeObject(c, status, answer.Object, answer.Final)
+		}
+		return err
+	}
+}
+
+func readSubmission(c *gin.Context, grant store.Grant, parse parser) (submission intake.Submission, err error) {
+	submission = intake.Submission{Grant: grant, Wait: preferredWait(c.Request.Header)}
+	if submission.Key, err = intake.ParseKey(c.Request.Header.Values(intake.KeyHeader)); err != nil {
+		return submission, err
+	}
+	body, err := readBody(c)
+	if err != nil {
+		return submission, err
+	}
+	submission.Request, err = parse(c.Param("id"), body)
+	if err == nil && submission.Details.Destination != (operation.Destination{}) && !slices.Contains(grant.Scopes, tenant.Payouts) {
+		err = problem.New(problem.Forbidden, "A refund to a destination is a payout, and this API key lacks the payouts scope.")
+	}
+	return submission, err
+}
+
+// writeObject answers 202 instead of status when the client should ask again.
+func writeObject(c *gin.Context, status int, object []byte, final bool) {
+	if !final {
+		status = http.StatusAccepted
+		c.Header("Retry-After", retryAfter)
+	}
+	c.Data(status, jsonType, object)
+}
+
+var waitPreference = regexp.MustCompile(`(?i)(?:^|,)\s*wait\s*=\s*"?([0-9]+)"?\s*(?:[,;]|$)`)
+
+// preferredWait reads Prefer: wait=N. RFC 7240 has a server ignore a preference that it cannot read.
+func preferredWait(header http.Header) time.Duration {
+	parts := waitPreference.FindStringSubmatch(strings.Join(header.Values("Prefer"), ","))
+	if parts == nil {
+		return defaultWait
+	}
+	seconds, _ := strconv.Atoi(parts[1]) // too large a number gives the largest int
+	return time.Duration(min(seconds, maxWaitSeconds)) * time.Second
+}

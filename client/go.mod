@@ -1,0 +1,5 @@
+module github.com/sekali/sekali/client
+
+go 1.24
+
+require github.com/standard-webhooks/standard-webhooks/libraries v1.4.2

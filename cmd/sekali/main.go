@@ -1,0 +1,135 @@
+// Command sekali is the payment processor: its API, its worker and its administration.
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sekali/sekali/internal/app"
+	"github.com/sekali/sekali/internal/config"
+)
+
+func main() {
+	root := &cobra.Command{
+		Use:           "sekali",
+		Short:         "A payment processor that never charges twice and never loses a payment",
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.PersistentFlags().Bool("json", false, "print the result as JSON")
+	root.AddCommand(
+		migrateCommand(), serveCommand(), workerCommand(), reconcileCommand(), exportCommand(), doctorCommand(), versionCommand(),
+		group("tenant", "Manage tenants", tenantCreateCommand()),
+		group("review", "Work through what needs a person", reviewListCommand(), reviewRecheckCommand(), reviewResolveCommand()),
+		group("key", "Manage API keys", keyCreateCommand(), keyListCommand(), keyRevokeCommand()),
+		group("master-key", "Manage the master key", masterKeyRotateCommand()),
+		group("gateway", "Manage gateway accounts", gatewayAddCommand(), gatewayListCommand(), gatewayCredentialsCommand(),
+			gatewaySwitchCommand("enable", "Let an account send again", true),
+			gatewaySwitchCommand("disable", "Stop an account from sending; it still reads status and takes callbacks", false)),
+	)
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	if err := root.ExecuteContext(ctx); err != nil {
+		fmt.Fprintln(os.Stderr, "sekali:", err)
+		os.Exit(1)
+	}
+}
+
+func group(name, short string, commands ...*cobra.Command) *cobra.Command {
+	parent := &cobra.Command{
+		Use: name, Short: short, Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	parent.AddCommand(commands...)
+	return parent
+}
+
+type action func(cmd *cobra.Command, a *app.App, args []string) error
+
+// unchecked runs an action with the settings from the environment.
+func unchecked(run action) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		cfg, err := config.Load()
+		if err != nil {
+			return err
+		}
+		slog.SetDefault(slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: cfg.LogLevel})))
+		a, err := app.New(cfg, time.Now)
+		if err != nil {
+			return err
+		}
+		defer a.Close()
+		return run(cmd, a, args)
+	}
+}
+
+// checked also makes sure that the database is migrated and matches the master key.
+func checked(run action) func(*cobra.Command, []string) error {
+	return unchecked(func(cmd *cobra.Command, a *app.App, args []string) error {
+		if err := a.Check(cmd.Context()); err != nil {
+			return err
+		}
+		return run(cmd, a, args)
+	})
+}
+
+func tenantFlag(cmd *cobra.Command) { cmd.Flags().String("tenant", "", "only this tenant's") }
+
+// forTenants runs an action for the tenant that tenantFlag names, or with "" for
+// all. A mistyped ID is refused, since it would look like a tenant with nothing to show.
+func forTenants(run func(cmd *cobra.Command, a *app.App, tenant string) error) func(*cobra.Command, []string) error {
+	return checked(func(cmd *cobra.Command, a *app.App, _ []string) error {
+		tenant, err := cmd.Flags().GetString("tenant")
+		if cmd.Flags().Changed("tenant") {
+			_, err = a.Tenants.Find(cmd.Context(), tenant)
+		}
+		if err != nil {
+			return err
+		}
+		return run(cmd, a, tenant)
+	})
+}
+
+// report prints a result as JSON if that was asked for, and otherwise as the text.
+func report[T any](cmd *cobra.Command, result T, text string) error {
+	if asJSON, _ := cmd.Flags().GetBool("json"); asJSON {
+		return json.NewEncoder(cmd.OutOrStdout()).Encode(result)
+	}
+	_, err := fmt.Fprintln(cmd.OutOrStdout(), text)
+	return err
+}
+
+// reportList prints items as {"data": [...]} or as a table, whose header and rows have tab-separated cells.
+func reportList[T any](cmd *cobra.Command, items []T, header string, row func(T) string) error {
+	return report(cmd, struct {
+		Data []T `json:"data"`
+	}{append([]T{}, items...)}, tabulate(items, header, row))
+}
+
+func tabulate[T any](items []T, header string, row func(T) string) string {
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	fmt.Fprint(table, header)
+	for _, item := range items {
+		fmt.Fprint(table, "\n", row(item))
+	}
+	_ = table.Flush() // a strings.Builder takes every write
+	return text.String()
+}
+
+func require(cmd *cobra.Command, flags ...string) {
+	for _, flag := range flags {
+		cobra.CheckErr(cmd.MarkFlagRequired(flag))
+	}
+}

@@ -1,0 +1,77 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"strconv"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/sekali/sekali/internal/app"
+	"github.com/sekali/sekali/internal/reconcile"
+	"github.com/sekali/sekali/internal/store"
+)
+
+func reconcileCommand() *cobra.Command {
+	var typed periodFlags
+	var rate float64
+	cmd := &cobra.Command{
+		Use: "reconcile", Short: "Compare a period's record with the gateways', and apply what is new", Args: cobra.NoArgs,
+		RunE: forTenants(func(cmd *cobra.Command, a *app.App, tenant string) error {
+			period, _, err := typed.parse(tenant, time.Now())
+			if err := errors.Join(err, reconcile.CheckRate(rate)); err != nil {
+				return err
+			}
+			reconciler := reconcile.Reconciler{Store: a.Store, Refresher: a.Refresher, Rate: rate}
+			bar := progressBar(cmd.Context(), a.Store, period)
+			reconciler.Step = func() { _ = bar.Add(1) }
+			found := reconcile.NewReport(period)
+			err = reconciler.Run(cmd.Context(), &found)
+			_ = bar.Clear()
+			if err != nil && !found.After.At.IsZero() {
+				err = fmt.Errorf("%w; carry on with --since %s", err, found.After.At.UTC().Format(time.RFC3339))
+			}
+			// A run that was cut short has still changed what it reports.
+			return errors.Join(err, report(cmd, found, describeReconciled(found)))
+		}),
+	}
+	typed.register(cmd)
+	cmd.Flags().Float64Var(&rate, "rate", reconcile.DefaultRate, "the most reads a second for each gateway account")
+	return cmd
+}
+
+// progressBar shows nothing unless standard error is a terminal.
+func progressBar(ctx context.Context, s *store.Store, period store.Period) *progressbar.ProgressBar {
+	if !term.IsTerminal(int(os.Stderr.Fd())) {
+		return progressbar.DefaultSilent(-1)
+	}
+	// Log lines would tear the bar, and the report has each difference.
+	slog.SetDefault(slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError})))
+	total, err := s.CountPeriod(ctx, period)
+	if err != nil || total == 0 {
+		total = -1 // a spinner
+	}
+	return progressbar.Default(int64(total), "reconciling")
+}
+
+func describeReconciled(r reconcile.Report) string {
+	text := fmt.Sprintf("Checked: %d. Different: %d. Not checked: %d. Refused or never sent, so with nothing to compare: %d.",
+		r.Checked, r.Different, r.Unchecked, r.Absent)
+	if len(r.Differences) > 0 {
+		text += "\n\n" + tabulate(r.Differences, "DIFFERENT\tTENANT\tBEFORE\tAFTER\tAT THE GATEWAY", func(d reconcile.Difference) string {
+			return cells(string(d.ID), d.Tenant, d.Before.String(), d.After.String(), d.Detail)
+		})
+	}
+	if len(r.Gaps) > 0 {
+		text += "\n\n" + tabulate(r.Gaps, "NOT CHECKED\tGATEWAY\tACCOUNT\tFIRST\tWHY", func(g reconcile.Gap) string {
+			return cells(strconv.Itoa(g.Count), g.Gateway, g.Account, string(g.IDs[0]), g.Detail)
+		})
+	}
+	return text
+}

@@ -1,0 +1,97 @@
+package main
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sekali/sekali/internal/app"
+	"github.com/sekali/sekali/internal/operation"
+	"github.com/sekali/sekali/internal/review"
+)
+
+func reviewDesk(a *app.App) review.Desk { return review.Desk{Store: a.Store, Refresher: a.Refresher} }
+
+func reviewListCommand() *cobra.Command {
+	var cursor string
+	var limit int
+	cmd := &cobra.Command{
+		Use: "list", Short: "List what needs a person, oldest first", Args: cobra.NoArgs,
+		RunE: forTenants(func(cmd *cobra.Command, a *app.App, tenant string) error {
+			page, err := reviewDesk(a).List(cmd.Context(), tenant, cursor, limit)
+			if err != nil {
+				return err
+			}
+			text := tabulate(page.Data, "ID\tTENANT\tSTATUS\tREASON\tAMOUNT\tGATEWAY\tCREATED\tORDER", queueRow)
+			if len(page.Data) == 0 {
+				text = "Nothing needs review."
+			} else if page.NextCursor != nil {
+				text += "\nThere is more: add --cursor " + *page.NextCursor
+			}
+			return report(cmd, page, text)
+		}),
+	}
+	tenantFlag(cmd)
+	cmd.Flags().StringVar(&cursor, "cursor", "", "carry on after an earlier page")
+	cmd.Flags().IntVar(&limit, "limit", review.MaxLimit, "the most to list")
+	return cmd
+}
+
+func queueRow(item review.Item) string {
+	status := item.Status
+	if change := item.OpenChange; change.ID != "" {
+		status += fmt.Sprintf(" (%s %s)", change.Kind, change.Status)
+	}
+	return cells(item.ID, item.Tenant, status, string(item.Reason), string(item.Currency)+" "+item.Amount,
+		item.Gateway, item.CreatedAt.Format(time.RFC3339), item.OrderID)
+}
+
+// cells joins a table's row. Text that a terminal would obey, or not show, is quoted with escapes.
+func cells(texts ...string) string {
+	for i, text := range texts {
+		if strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsGraphic(r) }) {
+			texts[i] = strconv.QuoteToGraphic(text)
+		}
+	}
+	return strings.Join(texts, "\t")
+}
+
+func reviewRecheckCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "recheck ID", Short: "Read the gateway now; nothing is sent that could move money", Args: cobra.ExactArgs(1),
+		RunE: checked(func(cmd *cobra.Command, a *app.App, args []string) error {
+			result, err := reviewDesk(a).Recheck(cmd.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			return report(cmd, result, result.Message)
+		}),
+	}
+}
+
+func reviewResolveCommand() *cobra.Command {
+	var decision operation.Decision
+	cmd := &cobra.Command{
+		Use: "resolve ID", Short: "Decide an outcome, unless the gateway contradicts it", Args: cobra.ExactArgs(1),
+		Long: "Reads the gateway, then applies your decision unless the gateway contradicts it.\n" +
+			"Naming the status that the gateway has given only takes it out of the queue.\n" +
+			"On a payment with a stuck capture or cancel, `failed` ends that capture or cancel.",
+		RunE: checked(func(cmd *cobra.Command, a *app.App, args []string) error {
+			result, err := reviewDesk(a).Resolve(cmd.Context(), args[0], decision)
+			if err != nil {
+				return err
+			}
+			return report(cmd, result, result.Message)
+		}),
+	}
+	flags := cmd.Flags()
+	flags.StringVar((*string)(&decision.Outcome), "outcome", "", "succeeded, failed, canceled, expired or the present status; dismissed for a callback")
+	flags.StringVar(&decision.Operator, "operator", "", "your name, for the timeline")
+	flags.StringVar(&decision.Reason, "reason", "", "how you know, for the timeline")
+	require(cmd, "outcome", "operator", "reason")
+	return cmd
+}

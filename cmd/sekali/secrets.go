@@ -1,0 +1,84 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sekali/sekali/internal/app"
+	"github.com/sekali/sekali/internal/store"
+)
+
+// changed is the result of a command that alters one thing.
+type changed struct {
+	ID string `json:"id"`
+}
+
+func keyListCommand() *cobra.Command {
+	var tenantID string
+	cmd := &cobra.Command{
+		Use: "list", Short: "List API keys; the keys themselves cannot be shown", Args: cobra.NoArgs,
+		RunE: checked(func(cmd *cobra.Command, a *app.App, _ []string) error {
+			keys, err := a.Store.APIKeys(cmd.Context(), tenantID)
+			if err != nil {
+				return err
+			}
+			return reportList(cmd, keys, "ID\tTENANT\tSCOPES\tCREATED\tREVOKED", func(k store.ListedKey) string {
+				return fmt.Sprintf("%s\t%s\t%s\t%s\t%t", k.ID, k.Tenant, strings.Join(k.Scopes, ","), k.CreatedAt.Format(time.DateOnly), k.RevokedAt != nil)
+			})
+		}),
+	}
+	cmd.Flags().StringVar(&tenantID, "tenant", "", "only this tenant's")
+	return cmd
+}
+
+func keyRevokeCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "revoke ID", Short: "Revoke an API key, in every process", Args: cobra.ExactArgs(1),
+		RunE: checked(func(cmd *cobra.Command, a *app.App, args []string) error {
+			if err := a.Tenants.Revoke(cmd.Context(), args[0]); err != nil {
+				return err
+			}
+			return report(cmd, changed{args[0]}, args[0]+" is revoked.")
+		}),
+	}
+}
+
+func gatewayCredentialsCommand() *cobra.Command {
+	var file string
+	cmd := &cobra.Command{
+		Use: "set-credentials ID", Short: "Replace an account's credentials with new ones for the same merchant", Args: cobra.ExactArgs(1),
+		RunE: checked(func(cmd *cobra.Command, a *app.App, args []string) error {
+			credentials, err := os.ReadFile(file)
+			if err == nil {
+				err = a.Accounts.SetCredentials(cmd.Context(), args[0], credentials)
+			}
+			if err != nil {
+				return err
+			}
+			return report(cmd, changed{args[0]}, args[0]+" uses the new credentials.")
+		}),
+	}
+	cmd.Flags().StringVar(&file, "credentials-file", "", "a JSON file with the account's credentials")
+	require(cmd, "credentials-file")
+	return cmd
+}
+
+func masterKeyRotateCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "rotate", Short: "Encrypt every secret under the first key in SEKALI_MASTER_KEY; safe to repeat", Args: cobra.NoArgs,
+		RunE: checked(func(cmd *cobra.Command, a *app.App, _ []string) error {
+			box := a.Exchange.Box
+			count, err := a.Store.Reseal(cmd.Context(), box.ID(), box.Reseal)
+			if err != nil {
+				return err
+			}
+			return report(cmd, struct {
+				Resealed int64 `json:"resealed"`
+			}{count}, fmt.Sprintf("%d secrets were encrypted again. Once every process has this key first, and a repeat finds none, the others can go.", count))
+		}),
+	}
+}

@@ -1,0 +1,105 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sekali/sekali/api"
+	"github.com/sekali/sekali/internal/app"
+	"github.com/sekali/sekali/internal/console"
+	"github.com/sekali/sekali/internal/telemetry"
+	"github.com/sekali/sekali/worker"
+)
+
+func serveCommand() *cobra.Command {
+	var listen string
+	var noWorker bool
+	cmd := &cobra.Command{
+		Use: "serve", Short: "Run the API, with a worker", Args: cobra.NoArgs,
+		RunE: service(func(cmd *cobra.Command, a *app.App, _ []string) error {
+			return serve(cmd.Context(), a, listen, !noWorker)
+		}),
+	}
+	cmd.Flags().StringVar(&listen, "listen", "127.0.0.1:8080", "address to listen on")
+	cmd.Flags().BoolVar(&noWorker, "no-worker", false, "leave the workflows to `sekali worker` processes")
+	return cmd
+}
+
+// service runs a long-lived command, whose log lines name their request and trace.
+func service(run action) func(*cobra.Command, []string) error {
+	return checked(func(cmd *cobra.Command, a *app.App, args []string) error {
+		app.TuneRuntime()
+		slog.SetDefault(slog.New(telemetry.WithIDs(slog.Default().Handler())))
+		return run(cmd, a, args)
+	})
+}
+
+// serveAside serves something for operators on a listener of its own, away from the API's.
+func serveAside(ctx context.Context, name, setting, address string, handler http.Handler) error {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err != nil {
+		return fmt.Errorf("%s: %w; each process needs an address of its own", setting, err)
+	}
+	slog.Info("serving "+name, "address", listener.Addr().String())
+	return api.Serve(ctx, listener, handler)
+}
+
+func serve(ctx context.Context, a *app.App, listen string, withWorker bool) error {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", listen)
+	if err != nil {
+		return err
+	}
+	slog.Info("listening", "address", listener.Addr().String())
+
+	// The worker outlives the API, so that requests under way still get their answers.
+	group, ctx := errgroup.WithContext(ctx)
+	background, stopBackground := context.WithCancel(context.WithoutCancel(ctx))
+	group.Go(func() error {
+		defer stopBackground()
+		defer a.Dispatcher.Drain()
+		return api.Serve(ctx, listener, api.Handler(a))
+	})
+	group.Go(func() error {
+		a.Intake.Repeats.Run(background)
+		return nil
+	})
+	if a.Config.ConsolePassword != "" {
+		group.Go(func() error {
+			return serveAside(ctx, "the console", "SEKALI_CONSOLE_LISTEN", a.Config.ConsoleListen, console.Handler(a))
+		})
+	}
+	group.Go(func() error { return work(background, a, withWorker) })
+	return group.Wait()
+}
+
+// work runs the courier, which every process that commits events needs, and
+// the worker and the metrics if they are wanted.
+func work(ctx context.Context, a *app.App, withWorker bool) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		a.Courier.Run(ctx)
+		return nil
+	})
+	if address := a.Config.MetricsListen; address != "" {
+		group.Go(func() error {
+			return serveAside(ctx, "metrics", "SEKALI_METRICS_LISTEN", address, a.Telemetry.Metrics(a.Store.Gauges, a.Exchange.Recorder.Now))
+		})
+	}
+	if withWorker {
+		group.Go(func() error { return worker.Run(ctx, a) })
+	}
+	return group.Wait()
+}
+
+func workerCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "worker", Short: "Run a worker alone", Args: cobra.NoArgs,
+		RunE: service(func(cmd *cobra.Command, a *app.App, _ []string) error { return work(cmd.Context(), a, true) }),
+	}
+}

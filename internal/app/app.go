@@ -1,0 +1,124 @@
+// Package app wires Sekali's parts together, by hand.
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"go.temporal.io/sdk/client"
+
+	"github.com/sekali/sekali/internal/account"
+	"github.com/sekali/sekali/internal/callback"
+	"github.com/sekali/sekali/internal/config"
+	"github.com/sekali/sekali/internal/dispatch"
+	"github.com/sekali/sekali/internal/evidence"
+	"github.com/sekali/sekali/internal/exchange"
+	"github.com/sekali/sekali/internal/intake"
+	"github.com/sekali/sekali/internal/operation"
+	"github.com/sekali/sekali/internal/payment"
+	"github.com/sekali/sekali/internal/providers"
+	"github.com/sekali/sekali/internal/secret"
+	"github.com/sekali/sekali/internal/store"
+	"github.com/sekali/sekali/internal/sweep"
+	"github.com/sekali/sekali/internal/telemetry"
+	"github.com/sekali/sekali/internal/tenant"
+	"github.com/sekali/sekali/internal/timeline"
+	"github.com/sekali/sekali/internal/webhook"
+)
+
+// App holds the use cases that HTTP, the worker and the command line share.
+type App struct {
+	Config     config.Config
+	Store      *store.Store
+	Temporal   client.Client
+	Dispatcher *dispatch.Dispatcher
+	Tenants    *tenant.Directory
+	Accounts   *account.Directory
+	Exchange   *exchange.Exchange
+	Intake     *intake.Intake
+	Callbacks  *callback.Receiver
+	Refresher  *payment.Refresher
+	Timelines  *timeline.Teller
+	Sweeper    *sweep.Sweeper
+	Webhooks   *webhook.Sender
+	Courier    *webhook.Courier
+	Telemetry  *telemetry.Telemetry
+
+	box *secret.Box
+}
+
+// New wires an App that tells the time by clock. It connects to nothing yet.
+func New(cfg config.Config, clock func() time.Time) (*App, error) {
+	box, err := secret.NewBox(cfg.MasterKey)
+	if err != nil {
+		return nil, fmt.Errorf("SEKALI_MASTER_KEY %w", err)
+	}
+	options, err := temporalOptions(cfg)
+	if err != nil {
+		return nil, err
+	}
+	exporters, err := telemetry.Start(cfg, &options)
+	if err != nil {
+		return nil, err
+	}
+	temporal, err := client.NewLazyClient(options)
+	if err != nil {
+		return nil, fmt.Errorf("SEKALI_TEMPORAL_ADDRESS: %w", err)
+	}
+	db, err := store.Open(cfg.DatabaseURL)
+	if err != nil {
+		temporal.Close()
+		return nil, fmt.Errorf("SEKALI_DATABASE_URL: %w", err)
+	}
+
+	recorder, repeats := evidence.NewRecorder(db, clock), timeline.NewRepeats(db)
+	a := &App{Config: cfg, Store: db, Temporal: temporal, Telemetry: exporters, box: box}
+	a.Dispatcher = dispatch.New(temporal, cfg.TemporalNamespace)
+	a.Tenants = tenant.NewDirectory(db)
+	a.Accounts = account.NewDirectory(db, box, providers.All(), cfg.PublicURL)
+	a.Exchange = &exchange.Exchange{Recorder: recorder, Accounts: a.Accounts, Box: box, Timeout: cfg.GatewayTimeout}
+	a.Intake = &intake.Intake{Store: db, Recorder: recorder, Accounts: a.Accounts, Box: box, Dispatcher: a.Dispatcher, Repeats: repeats}
+	a.Callbacks = &callback.Receiver{Store: db, Repeats: repeats, Accounts: a.Accounts, Exchange: a.Exchange, Dispatcher: a.Dispatcher}
+	a.Refresher = &payment.Refresher{Exchange: a.Exchange, Dispatcher: a.Dispatcher}
+	recorder.PaymentChanged = a.Refresher.Nudge
+	a.Timelines = &timeline.Teller{Store: db, Repeats: repeats}
+	a.Sweeper = &sweep.Sweeper{Store: db, Recorder: recorder, Wake: a.Dispatcher.Wake, Retention: cfg.ResponseRetention}
+	a.Webhooks = webhook.NewSender(db, box, webhook.NewGuard(cfg.AllowPrivateWebhooks))
+	a.Courier = webhook.NewCourier(a.Webhooks, temporal)
+	recorder.Observe(func(*operation.Operation, string) { a.Courier.Nudge() })
+	recorder.Observe(telemetry.CountEvent)
+	return a, nil
+}
+
+// Migrate prepares the database and Temporal. It is safe to repeat.
+func (a *App) Migrate(ctx context.Context) error {
+	if err := a.Store.Migrate(ctx); err != nil {
+		return err
+	}
+	if err := a.Check(ctx); err != nil {
+		return err
+	}
+	return a.Dispatcher.Install(ctx, a.Config.SweepInterval)
+}
+
+// Check refuses a database with another schema or another master key.
+func (a *App) Check(ctx context.Context) error {
+	if err := a.Store.CheckSchema(ctx); err != nil {
+		return err
+	}
+	id, err := a.Store.MasterKeyID(ctx, a.box.ID())
+	if err == nil && !a.box.Has(id) {
+		return errors.New("SEKALI_MASTER_KEY is not the key that this database's secrets are encrypted under")
+	}
+	return err
+}
+
+// Close finishes detached work and releases the connections.
+func (a *App) Close() {
+	a.Dispatcher.Drain()
+	a.Temporal.Close()
+	a.Store.Close()
+	a.Telemetry.Close()
+}

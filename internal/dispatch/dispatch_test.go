@@ -1,0 +1,75 @@
+package dispatch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"go.temporal.io/sdk/client"
+
+	"github.com/sekali/sekali/internal/operation"
+)
+
+// slowTemporal takes a second over each start.
+type slowTemporal struct {
+	client.Client
+	err   error
+	calls atomic.Int64
+}
+
+func (s *slowTemporal) ExecuteWorkflow(context.Context, client.StartWorkflowOptions, any, ...any) (client.WorkflowRun, error) {
+	s.calls.Add(1)
+	time.Sleep(time.Second)
+	return nil, s.err
+}
+
+func payment(number int) *operation.Operation {
+	op := &operation.Operation{ID: operation.NewID(operation.Charge, "tenant", fmt.Sprint(number)), Kind: operation.Charge}
+	op.Accept(time.Now(), operation.Route{})
+	return op
+}
+
+func TestRepeatsShareOneStartUnlessItFails(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		temporal := &slowTemporal{err: errors.New("down")}
+		d := New(temporal, "")
+		assert.Error(t, d.Start(t.Context(), payment(1)))
+
+		temporal.err = nil
+		var repeats sync.WaitGroup
+		for range 50 {
+			repeats.Go(func() { assert.NoError(t, d.Start(t.Context(), payment(1))) })
+		}
+		repeats.Wait()
+		assert.NoError(t, d.Start(t.Context(), payment(1)))
+		assert.EqualValues(t, 2, temporal.calls.Load())
+	})
+}
+
+func TestABacklogDoesNotReachTemporalAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const backlog = 20 * callsAtOnce
+		temporal := &slowTemporal{}
+		d := New(temporal, "")
+		var starts sync.WaitGroup
+		var shed atomic.Int64
+		for i := range backlog {
+			starts.Go(func() {
+				if errors.Is(d.Start(t.Context(), payment(i)), ErrBusy) {
+					shed.Add(1)
+				}
+			})
+		}
+		synctest.Wait()
+		assert.EqualValues(t, callsAtOnce, temporal.calls.Load())
+		starts.Wait()
+		assert.Positive(t, shed.Load())
+		assert.EqualValues(t, backlog, temporal.calls.Load()+shed.Load())
+	})
+}

@@ -1,0 +1,155 @@
+package dispatch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	enums "go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/operatorservice/v1"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/temporal"
+
+	"github.com/sekali/sekali/workflows"
+)
+
+const (
+	sweepSchedule        = "sekali-sweep"
+	defaultSweepInterval = 30 * time.Second
+	installTimeout       = time.Minute
+
+	reconcileSchedule = "sekali-reconcile"
+	// reconcileAt is the time of day in UTC: 02:00 in Jakarta.
+	reconcileAt = 19 * time.Hour
+	// reconcileHours gives a code that lives for a day a check at least a day after it expired.
+	reconcileHours = 72
+)
+
+// Install registers the search attributes and the schedules. It is safe to repeat.
+func (d *Dispatcher) Install(ctx context.Context, sweepInterval time.Duration) error {
+	ctx, cancel := context.WithTimeout(ctx, installTimeout)
+	defer cancel()
+	if err := d.CheckNamespace(ctx); err != nil {
+		return err
+	}
+	if err := d.registerAttributes(ctx); err != nil {
+		return fmt.Errorf("register search attributes: %w", err)
+	}
+	if err := d.ScheduleSweep(ctx, sweepInterval); err != nil {
+		return fmt.Errorf("schedule the sweep: %w", err)
+	}
+	if err := d.scheduleReconciliation(ctx); err != nil {
+		return fmt.Errorf("schedule reconciliation: %w", err)
+	}
+	return nil
+}
+
+// scheduleReconciliation leaves an existing schedule alone, so that an operator can move or pause it.
+func (d *Dispatcher) scheduleReconciliation(ctx context.Context) error {
+	_, err := d.client.ScheduleClient().Create(ctx, client.ScheduleOptions{
+		ID:      reconcileSchedule,
+		Spec:    client.ScheduleSpec{Intervals: []client.ScheduleIntervalSpec{{Every: 24 * time.Hour, Offset: reconcileAt}}},
+		Overlap: enums.SCHEDULE_OVERLAP_POLICY_BUFFER_ONE,
+		Action: &client.ScheduleWorkflowAction{
+			ID: "reconcile", Workflow: workflows.ReconcileWorkflow, TaskQueue: workflows.UpkeepQueue,
+			Args: []any{workflows.ReconcileInput{Hours: reconcileHours}},
+		},
+	})
+	if errors.Is(err, temporal.ErrScheduleAlreadyRunning) {
+		return nil
+	}
+	return err
+}
+
+// registerAttributes returns once the attributes are usable, which is only
+// after Temporal's caches have caught up.
+func (d *Dispatcher) registerAttributes(ctx context.Context) error {
+	if d.CheckAttributes(ctx) == nil {
+		return nil
+	}
+	attributes := map[string]enums.IndexedValueType{}
+	for _, key := range []temporal.SearchAttributeKey{
+		workflows.TenantAttribute, workflows.OrderAttribute, workflows.GatewayAttribute, workflows.StatusAttribute, workflows.ReviewAttribute,
+	} {
+		attributes[key.GetName()] = key.GetValueType()
+	}
+	_, err := d.client.OperatorService().AddSearchAttributes(ctx,
+		&operatorservice.AddSearchAttributesRequest{Namespace: d.namespace, SearchAttributes: attributes})
+	if _, exists := errors.AsType[*serviceerror.AlreadyExists](err); err != nil && !exists {
+		return err
+	}
+	for {
+		if err = d.CheckAttributes(ctx); err == nil || ctx.Err() != nil {
+			return err
+		}
+		time.Sleep(100 * time.Millisecond)
+	}
+}
+
+// CheckNamespace checks that Temporal answers and has our namespace.
+func (d *Dispatcher) CheckNamespace(ctx context.Context) error {
+	if _, err := d.client.WorkflowService().DescribeNamespace(ctx, &workflowservice.DescribeNamespaceRequest{Namespace: d.namespace}); err != nil {
+		return fmt.Errorf("find Temporal namespace %q: %w", d.namespace, err)
+	}
+	return nil
+}
+
+// CheckSchedules checks that the sweep and reconciliation are scheduled and not paused.
+func (d *Dispatcher) CheckSchedules(ctx context.Context) error {
+	for _, id := range []string{sweepSchedule, reconcileSchedule} {
+		description, err := d.client.ScheduleClient().GetHandle(ctx, id).Describe(ctx)
+		if err != nil {
+			return fmt.Errorf("%s, which `sekali migrate` creates: %w", id, err)
+		}
+		if description.Schedule.State.Paused {
+			return fmt.Errorf("%s is paused", id)
+		}
+	}
+	return nil
+}
+
+// CheckAttributes checks that the search attributes are usable.
+func (d *Dispatcher) CheckAttributes(ctx context.Context) error {
+	_, err := d.client.CountWorkflow(ctx, &workflowservice.CountWorkflowExecutionsRequest{
+		Query: `Tenant = "-" AND OrderId = "-" AND Gateway = "-" AND PaymentStatus = "-" AND NeedsReview = true`,
+	})
+	return err
+}
+
+// ScheduleSweep creates the sweep's schedule. An interval of zero leaves an
+// existing schedule as it is.
+func (d *Dispatcher) ScheduleSweep(ctx context.Context, interval time.Duration) error {
+	spec := client.ScheduleSpec{Intervals: []client.ScheduleIntervalSpec{{Every: cmp.Or(interval, defaultSweepInterval)}}}
+	_, err := d.client.ScheduleClient().Create(ctx, client.ScheduleOptions{
+		ID:            sweepSchedule,
+		Spec:          spec,
+		Overlap:       enums.SCHEDULE_OVERLAP_POLICY_SKIP,
+		CatchupWindow: 10 * time.Second,
+		Action: &client.ScheduleWorkflowAction{
+			ID: "sweep", Workflow: workflows.SweepWorkflow, TaskQueue: workflows.UpkeepQueue,
+			WorkflowExecutionTimeout: workflows.SweepLimit,
+		},
+	})
+	if !errors.Is(err, temporal.ErrScheduleAlreadyRunning) {
+		return err
+	}
+	if interval == 0 {
+		return nil
+	}
+	return d.client.ScheduleClient().GetHandle(ctx, sweepSchedule).Update(ctx, client.ScheduleUpdateOptions{
+		DoUpdate: func(in client.ScheduleUpdateInput) (*client.ScheduleUpdate, error) {
+			in.Description.Schedule.Spec = &spec
+			return &client.ScheduleUpdate{Schedule: &in.Description.Schedule}, nil
+		},
+	})
+}
+
+// SweepNow runs a sweep ahead of its schedule.
+func (d *Dispatcher) SweepNow(ctx context.Context) error {
+	return d.client.ScheduleClient().GetHandle(ctx, sweepSchedule).Trigger(ctx,
+		client.ScheduleTriggerOptions{Overlap: enums.SCHEDULE_OVERLAP_POLICY_BUFFER_ONE})
+}

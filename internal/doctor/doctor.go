@@ -1,0 +1,83 @@
+// Package doctor checks everything that Sekali depends on, and changes nothing at any gateway.
+package doctor
+
+import (
+	"context"
+	"errors"
+	"net/http/httptrace"
+	"time"
+
+	"github.com/sekali/sekali/internal/app"
+	"github.com/sekali/sekali/internal/gateway"
+	"github.com/sekali/sekali/internal/operation"
+)
+
+const checkTimeout = 10 * time.Second
+
+// Finding is the result of one check.
+type Finding struct {
+	Check  string `json:"check"`
+	OK     bool   `json:"ok"`
+	Detail string `json:"detail,omitempty"`
+}
+
+type examination struct {
+	findings []Finding
+}
+
+func (e *examination) check(ctx context.Context, name string, run func(context.Context) error) bool {
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
+	finding := Finding{Check: name, OK: true}
+	if err := run(ctx); err != nil {
+		finding.OK, finding.Detail = false, err.Error()
+	}
+	e.findings = append(e.findings, finding)
+	return finding.OK
+}
+
+// Examine runs each check whose prerequisites hold.
+func Examine(ctx context.Context, a *app.App) []Finding {
+	var e examination
+	if e.check(ctx, "Temporal", a.Dispatcher.CheckNamespace) {
+		e.check(ctx, "search attributes", a.Dispatcher.CheckAttributes)
+		e.check(ctx, "schedules", a.Dispatcher.CheckSchedules)
+	}
+	if !e.check(ctx, "database", a.Store.Ping) {
+		return e.findings
+	}
+	e.check(ctx, "durable commits", func(ctx context.Context) error {
+		durable, err := a.Store.Durable(ctx)
+		if err == nil && !durable {
+			return errors.New("fsync or synchronous_commit is off, so a crash can lose a send permit and charge twice")
+		}
+		return err
+	})
+	if e.check(ctx, "schema", a.Store.CheckSchema) && e.check(ctx, "master key", a.Check) {
+		e.accounts(ctx, a)
+	}
+	return e.findings
+}
+
+func (e *examination) accounts(ctx context.Context, a *app.App) {
+	accounts, err := a.Accounts.List(ctx, "")
+	if err != nil {
+		e.check(ctx, "gateway accounts", func(context.Context) error { return err })
+	}
+	for _, listed := range accounts {
+		called := false
+		e.check(ctx, listed.Provider+" account "+listed.ID, func(ctx context.Context) error {
+			account, err := a.Accounts.Open(ctx, listed.ID)
+			if err != nil {
+				return err
+			}
+			// Asking for a reference that no payment has shows whether the gateway takes our credentials.
+			ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GetConn: func(string) { called = true }})
+			_, err = account.Read(ctx, gateway.Query{Kind: operation.Charge, Reference: operation.NewID(operation.Charge, "", listed.ID).Reference(1)})
+			return err
+		})
+		if last := &e.findings[len(e.findings)-1]; last.OK && !called {
+			last.Detail = "the credentials can be decrypted, but were not tried: this gateway cannot be asked about a reference"
+		}
+	}
+}

@@ -1,0 +1,156 @@
+// Package evidence commits every change to an operation: its new state, its
+// event and its stored answer, in one transaction. Nothing else does.
+package evidence
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"github.com/sekali/sekali/internal/operation"
+	"github.com/sekali/sekali/internal/resource"
+	"github.com/sekali/sekali/internal/store"
+)
+
+// maxRaces bounds how often a change is redone after losing to other writers.
+const maxRaces = 50
+
+// Recorder commits changes.
+type Recorder struct {
+	// PaymentChanged is called when a capture, cancel or refund has changed how
+	// its payment stands, which that payment's own workflow does not know.
+	PaymentChanged func(context.Context, *operation.Operation)
+
+	store     *store.Store
+	clock     func() time.Time
+	watchers  watchers
+	handed    sync.Map // of operation.ID to *operation.Operation
+	observers []func(op *operation.Operation, event string)
+}
+
+// NewRecorder returns a Recorder that tells the time by clock.
+func NewRecorder(s *store.Store, clock func() time.Time) *Recorder {
+	return &Recorder{store: s, clock: clock}
+}
+
+// Observe has a function called after each event that this process commits. It
+// must be set up before the first commit, and the function must not block.
+func (r *Recorder) Observe(observer func(op *operation.Operation, event string)) {
+	r.observers = append(r.observers, observer)
+}
+
+// Now is the time, as precise as PostgreSQL keeps it.
+func (r *Recorder) Now() time.Time { return r.clock().UTC().Truncate(time.Microsecond) }
+
+// Load returns an operation as last committed.
+func (r *Recorder) Load(ctx context.Context, tenant string, id operation.ID) (*operation.Operation, error) {
+	return r.store.Operation(ctx, tenant, id)
+}
+
+// Apply runs change, which must alter only op, and commits the result. If
+// someone else committed first, it reloads op and runs change again. After an
+// error, op no longer matches the database.
+func (r *Recorder) Apply(ctx context.Context, op *operation.Operation, change func(now time.Time)) error {
+	return r.ApplyCallback(ctx, op, nil, change)
+}
+
+// ApplyCallback is Apply, storing a callback in the same transaction.
+func (r *Recorder) ApplyCallback(ctx context.Context, op *operation.Operation, callback *store.Callback, change func(now time.Time)) error {
+	for race := range maxRaces {
+		change(r.Now())
+		err := r.commit(ctx, op, func(writes []store.Write) error {
+			if len(writes) == 0 && callback == nil {
+				return nil
+			}
+			return r.store.Save(ctx, writes, callback)
+		})
+		if !errors.Is(err, store.ErrStale) {
+			return err
+		}
+		Yield(race)
+		fresh, err := r.Load(ctx, op.Tenant, op.ID)
+		if err != nil {
+			return err
+		}
+		*op = *fresh
+	}
+	return fmt.Errorf("%w: %s is being changed by too many at once", store.ErrUnavailable, op.ID)
+}
+
+// Yield pauses a writer that keeps losing races, so that a crowd on one payment thins out.
+func Yield(racesLost int) {
+	time.Sleep(rand.N(time.Duration(racesLost)*2*time.Millisecond + 1))
+}
+
+// Create commits a newly accepted operation with its key's claim. See store.Admit.
+func (r *Recorder) Create(ctx context.Context, op *operation.Operation, fingerprint []byte) (holder store.Holder, err error) {
+	err = r.commit(ctx, op, func(writes []store.Write) error {
+		holder, err = r.store.Admit(ctx, op, fingerprint, writes)
+		return err
+	})
+	return holder, err
+}
+
+// commit saves whichever of an operation and its payment have changed, and then tells who is waiting.
+func (r *Recorder) commit(ctx context.Context, op *operation.Operation, save func([]store.Write) error) error {
+	var writes []store.Write
+	for _, changed := range []*operation.Operation{op.Payment, op} {
+		if changed == nil || !changed.Journal.Changed {
+			continue
+		}
+		write, err := r.prepare(changed)
+		if err != nil {
+			return err
+		}
+		writes = append(writes, write)
+	}
+	if err := save(writes); err != nil {
+		return err
+	}
+	if op.Payment != nil && op.Payment.Journal.Event != "" && r.PaymentChanged != nil {
+		defer r.PaymentChanged(ctx, op.Payment)
+	}
+	for _, write := range writes {
+		r.publish(ctx, write)
+	}
+	return nil
+}
+
+func (r *Recorder) prepare(op *operation.Operation) (write store.Write, err error) {
+	write = store.Write{Op: op, DueAt: op.Next(r.Now()).At}
+	if op.Journal.Event != "" {
+		op.Events++
+	}
+	// A cancel that came too late is answered by a refusal, which needs no storing.
+	if (op.Journal.Moved || op.Journal.Event != "") && op.Failure.Code != operation.AlreadyPaid {
+		write.Object, err = resource.JSON(op)
+	}
+	return write, err
+}
+
+func (r *Recorder) publish(ctx context.Context, write store.Write) {
+	op, journal := write.Op, write.Op.Journal
+	op.Version++
+	op.Journal = operation.Journal{}
+	if journal.Moved {
+		r.watchers.tell(op.ID, News{Answered: journal.Answered, Status: op.Status, Object: write.Object})
+	}
+	if journal.Event != "" {
+		logEvent(ctx, op, journal.Event)
+		for _, observer := range r.observers {
+			observer(op, journal.Event)
+		}
+	}
+}
+
+func logEvent(ctx context.Context, op *operation.Operation, event string) {
+	if op.Review.Needed() || op.Status == operation.Uncertain {
+		slog.WarnContext(ctx, event, "tenant", op.Tenant, "id", op.ID, "review", op.Review.Reason)
+	} else {
+		slog.InfoContext(ctx, event, "tenant", op.Tenant, "id", op.ID)
+	}
+}

@@ -1,0 +1,58 @@
+package evidence
+
+import (
+	"sync"
+
+	"github.com/sekali/sekali/internal/operation"
+)
+
+// News is a change that this process has just committed.
+type News struct {
+	// Answered says that Object is the stored answer.
+	Answered bool
+	Status   operation.Status
+	Object   []byte
+}
+
+// Watch delivers the next change that this process commits to an operation.
+// It is only a shortcut: changes made by other processes must be polled for.
+func (r *Recorder) Watch(id operation.ID) (news <-chan News, stop func()) {
+	return r.watchers.add(id)
+}
+
+type watchers struct {
+	mu   sync.Mutex
+	byID map[operation.ID]map[chan News]struct{}
+}
+
+func (w *watchers) add(id operation.ID) (<-chan News, func()) {
+	news := make(chan News, 1)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.byID == nil {
+		w.byID = map[operation.ID]map[chan News]struct{}{}
+	}
+	if w.byID[id] == nil {
+		w.byID[id] = map[chan News]struct{}{}
+	}
+	w.byID[id][news] = struct{}{}
+	return news, func() {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		delete(w.byID[id], news)
+		if len(w.byID[id]) == 0 {
+			delete(w.byID, id)
+		}
+	}
+}
+
+func (w *watchers) tell(id operation.ID, news News) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for watcher := range w.byID[id] {
+		select {
+		case watcher <- news:
+		default:
+		}
+	}
+}

@@ -1,0 +1,68 @@
+package exchange
+
+import (
+	"context"
+	"time"
+
+	"github.com/sekali/sekali/internal/gateway"
+	"github.com/sekali/sekali/internal/operation"
+	"github.com/sekali/sekali/internal/telemetry"
+)
+
+// Read closes whatever is due to be closed, reads the gateway's status and
+// records it. It reports whether the gateway answered every question.
+func (e *Exchange) Read(ctx context.Context, op *operation.Operation) (answered bool, err error) {
+	probe := op.Probe(e.Recorder.Now())
+	findings := make([]operation.Finding, len(probe.Questions))
+	answered = true
+	for i, question := range probe.Questions {
+		if findings[i], err = e.Ask(ctx, op, question); err != nil {
+			return false, err
+		}
+		answered = answered && findings[i].Trouble == ""
+	}
+	return answered, e.Recorder.Apply(ctx, op, func(now time.Time) { op.RecordRead(probe, findings, now) })
+}
+
+// Ask puts one question to the gateway, after any closing that it names, and records nothing.
+func (e *Exchange) Ask(ctx context.Context, op *operation.Operation, question operation.Question) (operation.Finding, error) {
+	var finding operation.Finding
+	adapter, err := e.Accounts.Open(ctx, question.Account)
+	if err != nil {
+		return finding, err
+	}
+	reading := telemetry.GatewayCall{Provider: adapter.Provider, Name: "read", Reference: question.Reference}
+	if !e.reads.enter(adapter.Host, maxReads) {
+		reading.Shed()
+		return operation.Finding{Trouble: "too many reads of this gateway are still open"}, nil
+	}
+	defer e.reads.leave(adapter.Host)
+	subject := op.Subject()
+	query := gateway.Query{
+		Kind: subject.WireKind(), Reference: question.Reference, Amount: subject.Amount, Details: subject.Details, Target: subject.Target,
+		Known: question.Known, Claimed: question.Claimed, Handles: question.Handles, Unsettled: question.Unsettled,
+	}
+	for _, id := range question.Close {
+		if !adapter.Enabled {
+			break
+		}
+		closeCtx, cancel := context.WithTimeout(ctx, e.Timeout)
+		closing := telemetry.GatewayCall{Provider: adapter.Provider, Name: "close", Reference: question.Reference}.Begin(ctx)
+		closed, err := adapter.Close(closeCtx, query, id)
+		closing.EndWith(err)
+		// A close fails when the payer has just paid. The read below tells.
+		if err == nil {
+			finding.Closed = append(finding.Closed, closed)
+		}
+		cancel()
+	}
+	readCtx, cancel := context.WithTimeout(ctx, e.Timeout)
+	defer cancel()
+	reading = reading.Begin(ctx)
+	finding.Found, err = adapter.Read(readCtx, query)
+	reading.EndWith(err)
+	if err != nil {
+		finding.Found, finding.Trouble = nil, err.Error()
+	}
+	return finding, nil
+}

@@ -1,0 +1,123 @@
+// Package exchange makes every call to a gateway, and records what came of it.
+// Each method is safe to run twice, even at once.
+package exchange
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/sekali/sekali/internal/account"
+	"github.com/sekali/sekali/internal/evidence"
+	"github.com/sekali/sekali/internal/gateway"
+	"github.com/sekali/sekali/internal/operation"
+	"github.com/sekali/sekali/internal/secret"
+	"github.com/sekali/sekali/internal/telemetry"
+)
+
+// recordTries bounds how long a sender holds a reply that the database will not take.
+const (
+	recordTries = 5
+	recordPause = time.Second
+)
+
+const maxCallsInARow = 4
+
+// Exchange talks to gateways on behalf of operations.
+type Exchange struct {
+	Recorder *evidence.Recorder
+	Accounts *account.Directory
+	Box      *secret.Box
+	// Timeout bounds one call to a gateway.
+	Timeout time.Duration
+
+	sends, reads lanes
+}
+
+// Send makes each call that is due now: the first, and then any next move or
+// next account, so that a charge of several steps needs only one activity.
+func (e *Exchange) Send(ctx context.Context, op *operation.Operation) error {
+	for calls := 0; calls < maxCallsInARow && ctx.Err() == nil; calls++ {
+		if now := e.Recorder.Now(); !op.Next(now).Due(operation.DoSend, now) {
+			break
+		}
+		if err := e.sendOnce(ctx, op); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// sendOnce takes the permit, calls the gateway and records its reply. Without
+// the permit it does nothing.
+func (e *Exchange) sendOnce(ctx context.Context, op *operation.Operation) error {
+	// Whatever can fail is done before the permit, which would leave a send in doubt.
+	adapter, err := e.Accounts.Open(ctx, op.Current().Account)
+	if err != nil {
+		return err
+	}
+	var token []byte
+	if op.SealedToken != nil {
+		if token, err = e.Box.Open(string(op.ID), op.SealedToken); err != nil {
+			return fmt.Errorf("open the token of %s: %w", op.ID, err)
+		}
+	}
+
+	// From here on the work is finished even if the activity is cancelled.
+	ctx = context.WithoutCancel(ctx)
+	var permit operation.Permit
+	var granted bool
+	err = e.Recorder.Apply(ctx, op, func(now time.Time) {
+		// A concurrent change may have moved on to an account other than the one opened above.
+		op.Advance(now)
+		if granted = op.Current().Account == adapter.ID; granted {
+			permit, granted = op.Permit(now, e.Timeout)
+		}
+	})
+	if err != nil || !granted {
+		return err
+	}
+
+	// If the process dies below, the permit stays unanswered: the operation
+	// becomes uncertain at its deadline, and a read decides.
+	reply := e.call(ctx, adapter, permit.Deadline, gateway.Call{
+		Kind: op.WireKind(), Move: permit.Move, Reference: op.ID.Reference(permit.Attempt),
+		Key:    op.ID.GatewayKey(permit.Attempt, cmp.Or(string(permit.Move), string(op.Kind))),
+		Amount: op.Amount, Details: op.Details, Target: permit.Target, Token: string(token), AcceptedAt: op.CreatedAt,
+	})
+	return e.record(ctx, op, func(now time.Time) { op.RecordReply(permit, reply, now) })
+}
+
+func (e *Exchange) call(ctx context.Context, adapter account.Opened, deadline time.Time, call gateway.Call) operation.Reply {
+	if !adapter.Enabled {
+		return operation.Reply{Outcome: operation.NotSent, Detail: "the gateway account is disabled"}
+	}
+	watched := telemetry.GatewayCall{Provider: adapter.Provider, Name: "send", Reference: call.Reference}
+	if !e.sends.enter(adapter.Host, maxSends) {
+		watched.Shed()
+		return operation.Reply{Outcome: operation.NotSent, Detail: "too many calls to this gateway are still open"}
+	}
+	defer e.sends.leave(adapter.Host)
+	ctx, cancel := context.WithTimeout(ctx, deadline.Sub(e.Recorder.Now()))
+	defer cancel()
+	watched = watched.Begin(ctx)
+	reply := adapter.Send(ctx, call)
+	watched.End(reply.Outcome)
+	return reply
+}
+
+// record outlasts a short database outage, since a reply can hold what no read
+// returns: a payer's code, or the proof that nothing was sent.
+func (e *Exchange) record(ctx context.Context, op *operation.Operation, change func(time.Time)) error {
+	err := e.Recorder.Apply(ctx, op, change)
+	for try := 1; err != nil && try < recordTries; try++ {
+		time.Sleep(recordPause)
+		var fresh *operation.Operation
+		if fresh, err = e.Recorder.Load(ctx, op.Tenant, op.ID); err == nil {
+			*op = *fresh
+			err = e.Recorder.Apply(ctx, op, change)
+		}
+	}
+	return err
+}

@@ -1,0 +1,93 @@
+package intake
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/sekali/sekali/internal/operation"
+	"github.com/sekali/sekali/internal/problem"
+	"github.com/sekali/sekali/internal/store"
+)
+
+// findPayment loads the payment that a request acts on, and reads the request's
+// amount in that payment's currency. It returns nil if there is no such payment.
+func (in *Intake) findPayment(ctx context.Context, s *Submission) (*operation.Operation, error) {
+	if s.PaymentID.Kind() != operation.Charge {
+		return nil, nil
+	}
+	payment, err := in.Recorder.Load(ctx, s.Grant.Tenant, s.PaymentID)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, nil
+	}
+	if err != nil || s.amountText == nil {
+		return payment, err
+	}
+	var f fields
+	s.Amount = f.money(*s.amountText, string(payment.Amount.Currency))
+	return payment, f.err
+}
+
+// admit returns the operation if this request created it. store.ErrStale means
+// that a concurrent request took the key or changed the payment.
+func (in *Intake) admit(ctx context.Context, s Submission, payment *operation.Operation, fingerprint []byte) (*operation.Operation, error) {
+	op := &operation.Operation{
+		ID: operation.NewID(s.Kind, s.Grant.Tenant, s.Key), Tenant: s.Grant.Tenant, Key: s.Key, Kind: s.Kind,
+		Live: s.Grant.Live, OrderID: s.OrderID, PaymentID: s.PaymentID, Payment: payment, Amount: s.Amount, Details: s.Details,
+	}
+	if s.Token != "" {
+		op.SealedToken = in.Box.Seal(string(op.ID), []byte(s.Token))
+	}
+	if err := in.accept(ctx, op, in.Recorder.Now()); err != nil {
+		return nil, err
+	}
+	// A client that hangs up must not leave us unsure whether the claim committed.
+	holder, err := in.Recorder.Create(context.WithoutCancel(ctx), op, fingerprint)
+	switch {
+	case err != nil:
+		return nil, err
+	case holder.ID != "":
+		return nil, conflict(holder)
+	default:
+		return op, nil
+	}
+}
+
+func (in *Intake) accept(ctx context.Context, op *operation.Operation, now time.Time) error {
+	if op.Kind == operation.Charge || op.Kind == operation.Payout {
+		routes, err := in.Accounts.Routes(ctx, op)
+		if err == nil {
+			op.Accept(now, routes...)
+		}
+		return err
+	}
+	if op.Payment == nil {
+		return problem.New(problem.NotFound, "There is no such payment.")
+	}
+	op.OrderID = op.Payment.OrderID
+	if op.Kind.Amends() {
+		rules, err := in.Accounts.AmendRules(op)
+		if err != nil {
+			return err
+		}
+		return op.AcceptAmendment(rules, now)
+	}
+	if err := op.SizeRefund(); err != nil {
+		return err
+	}
+	routes, err := in.Accounts.RefundRoutes(ctx, op, now)
+	if err == nil {
+		op.AcceptRefund(now, routes...)
+	}
+	return err
+}
+
+func conflict(holder store.Holder) *problem.Error {
+	id, status := string(holder.ID), string(holder.Status)
+	if holder.ID.Kind() == operation.Payout {
+		return &problem.Error{Code: problem.ReferenceConflict, ObjectID: id, PayoutID: id, PayoutStatus: status,
+			Detail: "Payout " + id + " is " + status + " and holds this reference."}
+	}
+	return &problem.Error{Code: problem.OrderConflict, ObjectID: id, PaymentID: id, PaymentStatus: status,
+		Detail: "Payment " + id + " is " + status + " and holds this order."}
+}

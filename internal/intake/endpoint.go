@@ -1,0 +1,195 @@
+package intake
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/sekali/sekali/internal/operation"
+	"github.com/sekali/sekali/internal/problem"
+	"github.com/sekali/sekali/internal/store"
+	"github.com/sekali/sekali/internal/tenant"
+	"github.com/sekali/sekali/internal/webhook"
+)
+
+const (
+	maxEndpoints = 16
+	// The overlap of a rotation, in seconds.
+	defaultOverlap = 24 * 60 * 60
+	maxOverlap     = 7 * defaultOverlap
+)
+
+// These bodies, once normalised, are part of fingerprints: see Request.
+type (
+	endpointBody struct {
+		URL        string   `json:"url"`
+		EventTypes []string `json:"event_types"`
+	}
+	rotationBody struct {
+		Overlap *int64 `json:"overlap_seconds"`
+	}
+)
+
+// EndpointSubmission is a request that makes a webhook secret, as it arrived.
+type EndpointSubmission struct {
+	Tenant string
+	Key    string
+	Body   []byte
+}
+
+// EndpointAnswer is the reply to an EndpointSubmission. Its object holds the secret.
+type EndpointAnswer struct {
+	ID       string
+	Object   []byte
+	Replayed bool
+}
+
+func parseEndpoint(body []byte) (endpointBody, error) {
+	in, err := decode[endpointBody](body)
+	if refusal, ok := errors.AsType[*problem.Error](err); ok && refusal.Param == "event_types" {
+		err = problem.Invalid("event_types", `must be one list, such as ["payment.succeeded", "refund.*"]`)
+	}
+	if err != nil {
+		return in, err
+	}
+	var f fields
+	out := endpointBody{URL: f.identifier("url", in.URL, maxURL), EventTypes: []string{}}
+	known := webhook.EventTypes()
+	for _, name := range in.EventTypes {
+		if name = f.code("event_types", name); !slices.Contains(known, name) {
+			f.refuse("event_types", `has %q, which is not a type such as "payment.succeeded" or "refund.*"`, name)
+			break
+		}
+		out.EventTypes = append(out.EventTypes, name)
+	}
+	slices.Sort(out.EventTypes)
+	out.EventTypes = slices.Compact(out.EventTypes)
+	return out, f.err
+}
+
+// CreateEndpoint serves POST /v1/webhook_endpoints.
+func (in *Intake) CreateEndpoint(ctx context.Context, s EndpointSubmission, guard webhook.Guard) (EndpointAnswer, error) {
+	body, err := parseEndpoint(s.Body)
+	if err != nil {
+		return EndpointAnswer{}, err
+	}
+	fingerprint, err := endpointFingerprint("webhook_endpoint", body)
+	if err != nil {
+		return EndpointAnswer{}, err
+	}
+	return in.once(ctx, s, fingerprint, func() (EndpointAnswer, error) {
+		if err := guard.CheckURL(body.URL); err != nil {
+			return EndpointAnswer{}, problem.Invalid("url", "%v", err)
+		}
+		endpoint := store.Endpoint{
+			EndpointKey: store.EndpointKey{Tenant: s.Tenant, ID: tenant.NewID("whe")},
+			URL:         body.URL, EventTypes: body.EventTypes, Enabled: true, CreatedAt: in.Recorder.Now(),
+		}
+		return in.issueSecret(s, fingerprint, endpoint, func(claim store.AnsweredClaim, sealed []byte) error {
+			created, err := in.Store.CreateEndpoint(ctx, claim, endpoint, sealed, maxEndpoints)
+			if err == nil && !created {
+				return problem.New(problem.InvalidRequest, "A tenant can have at most %d webhook endpoints. Delete one first.", maxEndpoints)
+			}
+			return err
+		})
+	})
+}
+
+func parseRotation(body []byte) (rotationBody, error) {
+	if len(bytes.TrimSpace(body)) == 0 {
+		return rotationBody{}, nil
+	}
+	in, err := decode[rotationBody](body)
+	if err == nil && in.Overlap != nil && (*in.Overlap < 0 || *in.Overlap > maxOverlap) {
+		err = problem.Invalid("overlap_seconds", "must be from 0 to %d", maxOverlap)
+	}
+	return in, err
+}
+
+// RotateSecret serves POST /v1/webhook_endpoints/{id}/rotate_secret.
+func (in *Intake) RotateSecret(ctx context.Context, s EndpointSubmission, id string) (EndpointAnswer, error) {
+	body, err := parseRotation(s.Body)
+	if err != nil {
+		return EndpointAnswer{}, err
+	}
+	fingerprint, err := endpointFingerprint(operation.Kind("rotate_secret/"+id), body)
+	if err != nil {
+		return EndpointAnswer{}, err
+	}
+	overlap := defaultOverlap * time.Second
+	if body.Overlap != nil {
+		overlap = time.Duration(*body.Overlap) * time.Second
+	}
+	return in.once(ctx, s, fingerprint, func() (EndpointAnswer, error) {
+		endpoint, err := in.Store.Endpoint(ctx, store.EndpointKey{Tenant: s.Tenant, ID: id})
+		if err != nil {
+			return EndpointAnswer{}, err
+		}
+		endpoint.PreviousUntil = new(in.Recorder.Now().Add(overlap))
+		return in.issueSecret(s, fingerprint, endpoint, func(claim store.AnsweredClaim, sealed []byte) error {
+			rotated, err := in.Store.RotateSecret(ctx, claim, endpoint, sealed)
+			if err == nil && !rotated {
+				return store.ErrNotFound
+			}
+			return err
+		})
+	})
+}
+
+// endpointFingerprint fits a body into a Request, under a kind that no operation has.
+func endpointFingerprint[T endpointBody | rotationBody](route operation.Kind, body T) ([]byte, error) {
+	canonical, err := json.Marshal(body)
+	if err != nil {
+		return nil, err
+	}
+	return Request{Kind: route, Token: string(canonical)}.Fingerprint()
+}
+
+// issueSecret makes a secret and the answer that shows it, and has commit store both, sealed.
+func (in *Intake) issueSecret(s EndpointSubmission, fingerprint []byte, endpoint store.Endpoint,
+	commit func(claim store.AnsweredClaim, sealedSecret []byte) error,
+) (EndpointAnswer, error) {
+	view := webhook.NewEndpoint(endpoint)
+	view.Secret = webhook.NewSecret()
+	object, err := json.Marshal(view)
+	if err != nil {
+		return EndpointAnswer{}, err
+	}
+	claim := store.Claim{Fingerprint: fingerprint, Answer: in.Box.Seal(answerOwner(endpoint.ID), object)}
+	err = commit(store.AnsweredClaim{Claim: claim, Key: s.Key}, in.Box.Seal(endpoint.ID, []byte(view.Secret)))
+	return EndpointAnswer{ID: endpoint.ID, Object: object}, err
+}
+
+func answerOwner(endpoint string) string { return endpoint + "/answer" }
+
+// once runs act, which must claim the key or fail. A repeat always fails there,
+// so a claim that is found afterwards outranks whatever act refused.
+func (in *Intake) once(ctx context.Context, s EndpointSubmission, fingerprint []byte, act func() (EndpointAnswer, error)) (EndpointAnswer, error) {
+	answer, refusal := act()
+	if refusal == nil || errors.Is(refusal, store.ErrUnavailable) {
+		return answer, refusal
+	}
+	claim, err := in.Store.FindClaim(ctx, s.Tenant, s.Key)
+	switch {
+	case errors.Is(err, store.ErrNotFound):
+		return EndpointAnswer{}, refusal
+	case err != nil:
+		return EndpointAnswer{}, err
+	case !bytes.Equal(claim.Fingerprint, fingerprint):
+		return EndpointAnswer{}, &problem.Error{Code: problem.KeyMismatch, ObjectID: claim.ObjectID,
+			Detail: "This key was first used for a different request, about " + claim.ObjectID + ". A new request needs a new key."}
+	}
+	answer = EndpointAnswer{ID: claim.ObjectID, Replayed: true}
+	if claim.Answer != nil {
+		answer.Object, err = in.Box.Open(answerOwner(claim.ObjectID), claim.Answer)
+		return answer, err
+	}
+	endpoint, err := in.Store.Endpoint(ctx, store.EndpointKey{Tenant: s.Tenant, ID: claim.ObjectID})
+	if err == nil {
+		answer.Object, err = json.Marshal(webhook.NewEndpoint(endpoint))
+	}
+	return answer, err
+}

@@ -1,0 +1,145 @@
+package intake
+
+import (
+	"maps"
+	"net/mail"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/sekali/sekali/internal/money"
+	"github.com/sekali/sekali/internal/problem"
+)
+
+// The limits on text, in characters.
+const (
+	maxCode          = 64
+	maxOrderID       = 200
+	maxName          = 255
+	maxToken         = 512
+	maxDescription   = 1000
+	maxURL           = 2000
+	maxMetadataKeys  = 50
+	maxMetadataKey   = 40
+	maxMetadataValue = 500
+)
+
+// fields checks and normalises a request's fields, and keeps the first refusal.
+type fields struct {
+	err error
+}
+
+func (f *fields) refuse(param, format string, args ...any) {
+	if f.err == nil {
+		f.err = problem.Invalid(param, format, args...)
+	}
+}
+
+func (f *fields) require(param, value string) string {
+	if value == "" {
+		f.refuse(param, "is required")
+	}
+	return value
+}
+
+// text is free text, kept exactly as it was written.
+func (f *fields) text(param, value string, limit int) string {
+	if strings.ContainsRune(value, 0) {
+		f.refuse(param, "must not contain a NUL character")
+	}
+	if utf8.RuneCountInString(value) > limit {
+		f.refuse(param, "must be at most %d characters", limit)
+	}
+	return value
+}
+
+// line is a name or an identifier. Space around it is dropped, so that a
+// pasted "INV-1 " cannot slip past the guard on "INV-1".
+func (f *fields) line(param, value string, limit int) string {
+	value = f.text(param, strings.TrimSpace(value), limit)
+	if strings.ContainsFunc(value, unicode.IsControl) {
+		f.refuse(param, "must not contain control characters")
+	}
+	return value
+}
+
+// identifier is a line that is compared, so nothing in it may be invisible.
+func (f *fields) identifier(param, value string, limit int) string {
+	if strings.ContainsFunc(value, func(r rune) bool { return unicode.Is(unicode.Cf, r) }) {
+		f.refuse(param, "contains an invisible character, such as a zero-width space")
+	}
+	return f.require(param, f.line(param, value, limit))
+}
+
+// code matches in any letter case.
+func (f *fields) code(param, value string) string {
+	return strings.ToLower(f.line(param, value, maxCode))
+}
+
+func (f *fields) money(amount, currency string) money.Money {
+	f.require("amount", amount)
+	code, err := money.ParseCurrency(f.require("currency", currency))
+	if err != nil {
+		f.refuse("currency", "%v", err)
+	}
+	parsed, err := money.Parse(amount, code)
+	if err != nil {
+		f.refuse("amount", "%v", err)
+	} else if parsed.Minor == 0 {
+		f.refuse("amount", "must be more than zero")
+	}
+	return parsed
+}
+
+func (f *fields) email(param, value string) string {
+	if value = f.line(param, value, maxName); value == "" {
+		return ""
+	}
+	if address, err := mail.ParseAddress(value); err != nil || address.Address != value {
+		f.refuse(param, `must be an email address, such as "sari@example.com"`)
+	}
+	return value
+}
+
+var (
+	separators = strings.NewReplacer(" ", "", "-", "", ".", "", "(", "", ")", "", "\u00a0", "")
+	phoneForm  = regexp.MustCompile(`^\+?[0-9]{6,15}$`)
+)
+
+func (f *fields) phone(param, value string) string {
+	value = f.line(param, value, maxCode)
+	digits := separators.Replace(value)
+	if value != "" && !phoneForm.MatchString(digits) {
+		f.refuse(param, `must be a phone number of 6 to 15 digits, such as "+6281234567890"`)
+	}
+	return digits
+}
+
+// returnURL allows an app's own scheme, but none that would run in a payer's browser.
+func (f *fields) returnURL(param, value string) string {
+	if value = f.line(param, value, maxURL); value == "" {
+		return ""
+	}
+	parsed, err := url.Parse(value)
+	if err != nil || parsed.Hostname() == "" || slices.Contains([]string{"", "javascript", "vbscript", "data", "file"}, parsed.Scheme) {
+		f.refuse(param, `must be an absolute address, such as "https://shop.example/thanks"`)
+	}
+	return value
+}
+
+func (f *fields) metadata(metadata map[string]string) map[string]string {
+	if len(metadata) > maxMetadataKeys {
+		f.refuse("metadata", "must have at most %d keys", maxMetadataKeys)
+		return nil
+	}
+	for _, key := range slices.Sorted(maps.Keys(metadata)) {
+		if key == "" || utf8.RuneCountInString(key) > maxMetadataKey || strings.ContainsRune(key, 0) {
+			f.refuse("metadata", "must have keys of 1 to %d characters, with no NUL", maxMetadataKey)
+		}
+		f.text("metadata."+key, metadata[key], maxMetadataValue)
+	}
+	return metadata
+}

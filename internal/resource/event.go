@@ -1,0 +1,42 @@
+package resource
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strconv"
+	"time"
+
+	"github.com/sekali/sekali/internal/operation"
+	"github.com/sekali/sekali/internal/store"
+)
+
+// Event is a change as users see it.
+type Event struct {
+	ID        string    `json:"id"`
+	Type      string    `json:"type"`
+	Timestamp time.Time `json:"timestamp"`
+	// Sequence counts the events of one object: the higher is the newer.
+	Sequence int             `json:"sequence"`
+	Data     json.RawMessage `json:"data"`
+}
+
+// NewEvent returns a stored event as users see it.
+func NewEvent(event store.Event) Event {
+	return Event{
+		ID:   fmt.Sprintf("evt_%s_%d", event.OperationID, event.Sequence),
+		Type: event.Type, Timestamp: event.CreatedAt.UTC(), Sequence: event.Sequence, Data: event.Data,
+	}
+}
+
+var eventIDForm = regexp.MustCompile(`^evt_([a-z]+_[a-z2-7]+)_([1-9][0-9]{0,8})$`)
+
+// ParseEventID returns the key of the event that an ID names.
+func ParseEventID(id string) (store.EventKey, bool) {
+	parts := eventIDForm.FindStringSubmatch(id)
+	if parts == nil {
+		return store.EventKey{}, false
+	}
+	sequence, err := strconv.Atoi(parts[2])
+	return store.EventKey{OperationID: operation.ID(parts[1]), Sequence: sequence}, err == nil
+}

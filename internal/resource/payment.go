@@ -1,0 +1,116 @@
+// Package resource gives operations and events the shape that users see.
+package resource
+
+import (
+	"cmp"
+	"encoding/json"
+	"time"
+
+	"github.com/sekali/sekali/internal/money"
+	"github.com/sekali/sekali/internal/operation"
+)
+
+// Common is what payments, refunds and payouts all show.
+type Common struct {
+	ID          operation.ID       `json:"id"`
+	Object      string             `json:"object"`
+	Status      operation.Status   `json:"status"`
+	Livemode    bool               `json:"livemode"`
+	Amount      string             `json:"amount"`
+	Currency    money.Currency     `json:"currency"`
+	Gateway     string             `json:"gateway"`
+	Description string             `json:"description,omitempty"`
+	Metadata    map[string]string  `json:"metadata,omitempty"`
+	Attempts    []Attempt          `json:"attempts"`
+	Failure     *operation.Failure `json:"failure"`
+	Review      *operation.Review  `json:"review"`
+	CreatedAt   time.Time          `json:"created_at"`
+	UpdatedAt   time.Time          `json:"updated_at"`
+	PaidAt      *time.Time         `json:"paid_at"`
+}
+
+// Payment is a charge as users see it.
+type Payment struct {
+	Common
+	OrderID        string                `json:"order_id"`
+	AmountCaptured string                `json:"amount_captured"`
+	AmountRefunded string                `json:"amount_refunded"`
+	Method         operation.Method      `json:"method"`
+	Capture        string                `json:"capture"`
+	Customer       operation.Customer    `json:"customer,omitzero"`
+	ReturnURL      string                `json:"return_url,omitempty"`
+	ExpiresIn      int64                 `json:"expires_in,omitempty"`
+	ExpiresAt      *time.Time            `json:"expires_at"`
+	NextAction     *operation.NextAction `json:"next_action"`
+	// LastChange is the latest capture or cancel, which says why one was refused.
+	LastChange *operation.Amendment `json:"last_change"`
+}
+
+// Attempt is one gateway transaction, or an attempt that has none.
+type Attempt struct {
+	Gateway        string           `json:"gateway"`
+	GatewayAccount string           `json:"gateway_account"`
+	Reference      string           `json:"reference"`
+	TransactionID  *string          `json:"transaction_id"`
+	Outcome        operation.Status `json:"outcome"`
+}
+
+// JSON returns an operation as users see it. A capture or cancel shows as its payment.
+func JSON(op *operation.Operation) (json.RawMessage, error) {
+	switch {
+	case op.Kind.Amends():
+		return json.Marshal(payment(op.Payment))
+	case op.Kind == operation.Charge:
+		return json.Marshal(payment(op))
+	default:
+		return json.Marshal(movement(op))
+	}
+}
+
+func common(op *operation.Operation) Common {
+	return Common{
+		ID: op.ID, Object: op.Kind.Object(), Status: op.Status, Livemode: op.Live,
+		Amount: op.Amount.Decimal(), Currency: op.Amount.Currency, Gateway: cmp.Or(op.Details.Gateway, op.PaidThrough().Provider),
+		Description: op.Details.Description, Metadata: op.Details.Metadata,
+		Attempts: attempts(op), Failure: orNull(op.Failure), Review: orNull(op.Review),
+		CreatedAt: op.CreatedAt.UTC(), UpdatedAt: op.UpdatedAt.UTC(), PaidAt: utc(op.PaidAt),
+	}
+}
+
+func payment(op *operation.Operation) Payment {
+	capture := "automatic"
+	if op.Details.ManualCapture {
+		capture = "manual"
+	}
+	return Payment{
+		Common: common(op), OrderID: op.OrderID, AmountCaptured: op.Captured().Decimal(),
+		AmountRefunded: money.Money{Minor: op.Refunded, Currency: op.Amount.Currency}.Decimal(),
+		Method:         op.Details.Method, Capture: capture, Customer: op.Details.Customer,
+		ReturnURL: op.Details.ReturnURL, ExpiresIn: op.Details.ExpiresIn, ExpiresAt: utc(op.ExpiresAt),
+		NextAction: orNull(op.NextAction()), LastChange: orNull(op.Amendment),
+	}
+}
+
+func attempts(op *operation.Operation) []Attempt {
+	var all []Attempt
+	for i, attempt := range op.Attempts {
+		entry := Attempt{Gateway: attempt.Provider, GatewayAccount: attempt.Account, Reference: op.ID.Reference(i + 1)}
+		if len(attempt.Transactions) == 0 {
+			entry.Outcome = op.Outcome(i + 1)
+			all = append(all, entry)
+		}
+		for _, transaction := range attempt.Transactions {
+			entry.TransactionID, entry.Outcome = &transaction.ID, transaction.Status
+			all = append(all, entry)
+		}
+	}
+	return all
+}
+
+func orNull[T comparable](value T) *T {
+	var zero T
+	if value == zero {
+		return nil
+	}
+	return &value
+}

@@ -1,0 +1,199 @@
+package review
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/sekali/sekali/internal/operation"
+	"github.com/sekali/sekali/internal/problem"
+	"github.com/sekali/sekali/internal/store"
+)
+
+// Dismissed is the one outcome that a callback about an unknown reference can be given.
+const Dismissed operation.Status = "dismissed"
+
+// The limits keep a decision whole within a line of the timeline.
+const (
+	MaxOperatorLength = 80
+	MaxReasonLength   = 400
+)
+
+// Result is how something stands after a recheck or a decision.
+type Result struct {
+	Item
+	// GatewayRead is false when the gateway's status could not be read.
+	GatewayRead bool `json:"gateway_read"`
+	// Message says what happened, in plain words.
+	Message string `json:"message"`
+}
+
+// Recheck reads the gateway now and records what it says. It sends nothing that could move money.
+func (d Desk) Recheck(ctx context.Context, id string) (Result, error) {
+	if strings.HasPrefix(id, store.UnknownPrefix) {
+		return Result{}, problem.New(problem.InvalidState, "%q names callbacks with no payment to read: look the reference up at the gateway, then resolve it as %s", id, Dismissed)
+	}
+	op, err := d.Find(ctx, id)
+	if err != nil {
+		return Result{}, err
+	}
+	target, read, err := d.read(ctx, op)
+	if err != nil {
+		return Result{}, err
+	}
+	if !read {
+		return result(target, read, "The gateway could not be read; the timeline says why."), nil
+	}
+	return result(target, read, "The gateway was read."), nil
+}
+
+// read brings op up to date. It returns the capture or cancel that is still
+// open on it, if there is one, and otherwise op as it now stands.
+func (d Desk) read(ctx context.Context, op *operation.Operation) (_ *operation.Operation, read bool, err error) {
+	// A workflow asleep on an old plan would also keep its old search attributes.
+	before := ItemOf(op)
+	if read, err = d.Refresher.Exchange.Read(ctx, op); err != nil {
+		return nil, false, err
+	}
+	if now := d.Refresher.Exchange.Recorder.Now(); ItemOf(op) != before || op.Next(now).Action != operation.Rest {
+		d.Refresher.Nudge(ctx, op)
+	}
+	if openChange(op).ID == "" {
+		return op, read, nil
+	}
+	change, err := d.Store.Operation(ctx, op.Tenant, op.Amendment.ID)
+	if err == nil {
+		err = d.Refresher.Exchange.Recorder.Apply(ctx, change, change.Advance)
+	}
+	if err != nil {
+		return nil, false, err
+	}
+	if change.Status.Answered() {
+		d.Refresher.Nudge(ctx, change)
+		return change.Payment, read, nil
+	}
+	return change, read, nil
+}
+
+// Resolve reads the gateway, then applies a named person's decision unless the gateway contradicts it.
+func (d Desk) Resolve(ctx context.Context, id string, decision operation.Decision) (Result, error) {
+	decision, err := tidy(decision)
+	if err != nil {
+		return Result{}, err
+	}
+	if strings.HasPrefix(id, store.UnknownPrefix) {
+		return d.dismiss(ctx, id, decision)
+	}
+	named, err := d.load(ctx, id)
+	if err != nil {
+		return Result{}, err
+	}
+	target, read, err := d.read(ctx, named.Subject())
+	if err != nil {
+		return Result{}, err
+	}
+	if named.Kind.Amends() && target.ID != named.ID {
+		return Result{}, problem.New(problem.InvalidState, "%s has ended already, and %s is %s", named.ID, named.PaymentID, target.Subject().Status)
+	}
+	target, decision.Outcome = aim(target, decision.Outcome)
+	message := "Resolved, after reading the gateway."
+	if !read {
+		message = "Resolved on your word alone: the gateway could not be read."
+		decision.Reason += " (the gateway could not be read)"
+	}
+	if err := d.decide(ctx, target, decision); err != nil {
+		return Result{}, err
+	}
+	if target.Kind.Amends() {
+		message += fmt.Sprintf(" The %s %s is %s.", target.Kind, target.ID, target.Status)
+	}
+	return result(target, read, message), nil
+}
+
+// aim says what a decision about a payment means while a capture or cancel is open on it.
+func aim(target *operation.Operation, outcome operation.Status) (*operation.Operation, operation.Status) {
+	if !target.Kind.Amends() {
+		return target, outcome
+	}
+	switch unchanged := outcome == target.Payment.Status; {
+	case unchanged && !target.Review.Needed():
+		return target.Payment, outcome // the flag is about something else
+	case unchanged:
+		// Lowering the flag alone would hide a change that blocks every later one.
+		return target, operation.Failed
+	case outcome == operation.Canceled || outcome == operation.Expired:
+		return target, operation.Succeeded // a claim that the payment has ended, which only the gateway can make
+	default:
+		return target, outcome
+	}
+}
+
+func (d Desk) decide(ctx context.Context, op *operation.Operation, decision operation.Decision) error {
+	var refusal error
+	if err := d.Refresher.Exchange.Recorder.Apply(ctx, op, func(now time.Time) { refusal = op.Resolve(decision, now) }); err != nil {
+		return err
+	}
+	if refusal != nil {
+		return refusal
+	}
+	slog.InfoContext(ctx, "resolved by an operator", "tenant", op.Tenant, "id", op.ID, "outcome", decision.Outcome, "operator", decision.Operator)
+	d.Refresher.Nudge(ctx, op)
+	if op.Kind.Amends() {
+		d.Refresher.Nudge(ctx, op.Payment)
+	}
+	return nil
+}
+
+func (d Desk) dismiss(ctx context.Context, id string, decision operation.Decision) (Result, error) {
+	unknown, err := d.Store.Unknown(ctx, id)
+	if errors.Is(err, store.ErrNotFound) {
+		return Result{}, problem.New(problem.NotFound, "the queue has no callback %q", id)
+	} else if err != nil {
+		return Result{}, err
+	}
+	if decision.Outcome != Dismissed {
+		return Result{}, problem.Invalid("outcome", "must be %s for a callback, which has no payment to change", Dismissed)
+	}
+	if err := d.Store.Dismiss(ctx, id, decision.Operator, decision.Reason, d.Refresher.Exchange.Recorder.Now()); err != nil {
+		return Result{}, err
+	}
+	slog.InfoContext(ctx, "dismissed by an operator", "tenant", unknown.Tenant, "reference", unknown.Reference, "operator", decision.Operator)
+	item := unknownItem(unknown)
+	item.Reason = ""
+	return Result{Item: item, Message: "The callbacks about " + unknown.Reference + " are dismissed."}, nil
+}
+
+func result(target *operation.Operation, read bool, message string) Result {
+	item := ItemOf(target.Subject())
+	message += fmt.Sprintf(" %s is %s", item.ID, item.Status)
+	if item.Reason != "" {
+		message += ", and needs review: " + string(item.Reason)
+	}
+	return Result{Item: item, GatewayRead: read, Message: message + "."}
+}
+
+func tidy(d operation.Decision) (_ operation.Decision, err error) {
+	d.Outcome = operation.Status(strings.ToLower(strings.TrimSpace(string(d.Outcome))))
+	if d.Operator, err = oneLine("operator", d.Operator, MaxOperatorLength); err == nil {
+		d.Reason, err = oneLine("reason", d.Reason, MaxReasonLength)
+	}
+	return d, err
+}
+
+func oneLine(name, text string, limit int) (string, error) {
+	text = strings.Join(strings.Fields(text), " ")
+	switch {
+	case text == "":
+		return "", problem.Invalid(name, "must not be empty: the timeline records who decided, and why")
+	case !utf8.ValidString(text) || strings.ContainsFunc(text, unicode.IsControl):
+		return "", problem.Invalid(name, "must be UTF-8 text with no control characters")
+	case utf8.RuneCountInString(text) > limit:
+		return "", problem.Invalid(name, "must be at most %d characters", limit)
+	}
+	return text, nil
+}

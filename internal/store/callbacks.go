@@ -1,0 +1,51 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sekali/sekali/internal/operation"
+)
+
+// Callback is one verified report from a gateway, however often it was delivered.
+type Callback struct {
+	Account string
+	Key     string
+	Tenant  string
+	// OperationID is empty when the reference names no operation.
+	OperationID   operation.ID
+	Reference     string
+	TransactionID string
+	Label         string
+	NeedsReview   bool
+	// Deliveries is filled in when the callback is stored.
+	Deliveries int64
+	FirstAt    time.Time
+	LastAt     time.Time
+}
+
+func queueCallback(batch *pgx.Batch, c *Callback) {
+	batch.Queue(`
+		INSERT INTO callbacks AS c (account_id, key, tenant_id, operation_id, reference, transaction_id, label, needs_review, first_at, last_at)
+		VALUES ($1, $2, $3, nullif($4, ''), $5, $6, $7, $8, $9, $9)
+		ON CONFLICT (account_id, key) DO UPDATE SET deliveries = c.deliveries + 1, last_at = excluded.last_at
+		RETURNING deliveries`,
+		c.Account, c.Key, c.Tenant, c.OperationID, c.Reference, c.TransactionID, c.Label, c.NeedsReview, c.LastAt,
+	).QueryRow(func(row pgx.Row) error { return row.Scan(&c.Deliveries) })
+}
+
+// AddCallback stores a callback that changes no operation.
+func (s *Store) AddCallback(ctx context.Context, c *Callback) error {
+	batch := &pgx.Batch{}
+	queueCallback(batch, c)
+	return s.commit(ctx, batch)
+}
+
+// CallbacksOf lists one operation's callbacks.
+func (s *Store) CallbacksOf(ctx context.Context, id operation.ID) ([]Callback, error) {
+	return queryAll(ctx, s, pgx.RowToStructByPos[Callback], `
+		SELECT account_id, key, tenant_id, operation_id, reference, transaction_id, label, needs_review, deliveries, first_at, last_at
+		FROM callbacks WHERE operation_id = $1 ORDER BY first_at LIMIT $2`, id, maxTimelineRows)
+}

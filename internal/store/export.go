@@ -1,0 +1,33 @@
+package store
+
+import (
+	"context"
+
+	"github.com/sekali/sekali/internal/operation"
+)
+
+// Each visits a period's operations of some kinds, oldest first, holding one
+// at a time. They come from one snapshot, so a payment's refunded amount agrees
+// with its refunds. With byPaidAt the period is of payment, not of acceptance.
+func (s *Store) Each(ctx context.Context, p Period, kinds []operation.Kind, byPaidAt bool, visit func(*operation.Operation) error) error {
+	column := "created_at"
+	if byPaidAt {
+		column = "paid_at"
+	}
+	ctx, stop := context.WithCancel(ctx)
+	rows, _ := s.pool.Query(ctx, selectOperation+`
+		WHERE ($1 = '' OR tenant_id = $1) AND kind = ANY ($2) AND `+column+" >= $3 AND "+column+" < $4 ORDER BY "+column+", id",
+		replan, p.Tenant, kinds, p.From, p.Until) // rows.Err reports the error
+	defer rows.Close()
+	defer stop() // first, or Close would read every remaining row
+	for rows.Next() {
+		op, err := scanOperation(rows)
+		if err != nil {
+			return classify(err)
+		}
+		if err := visit(op); err != nil {
+			return err
+		}
+	}
+	return classify(rows.Err())
+}

@@ -1,0 +1,69 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sekali/sekali/internal/operation"
+)
+
+const (
+	// gaugeCap is where a count stops, so that measuring an outage does not add to it.
+	gaugeCap = 20_000
+	// gaugeGrace is how late a step may be while its workflow is healthy.
+	gaugeGrace = 3 * time.Second
+)
+
+// Backlog is how many things wait, and for how long the oldest has.
+type Backlog struct {
+	Count  int64
+	Oldest time.Duration
+}
+
+// Gauges is the work that is waiting, across tenants.
+type Gauges struct {
+	Uncertain, Overdue Backlog
+	// Callbacks are the overdue operations that hold an unconfirmed callback.
+	Callbacks Backlog
+	// A delivery waits from when it is due.
+	FirstWebhooks, WebhookRetries Backlog
+	Reviews                       map[operation.Reason]int64
+}
+
+// Gauges reads only partial indexes, so its cost follows the backlog and not the history.
+func (s *Store) Gauges(ctx context.Context, now time.Time) (Gauges, error) {
+	var g Gauges
+	batch := &pgx.Batch{}
+	// waiting selects one time, since, for each thing that waits.
+	measure := func(into *Backlog, waiting string, args ...any) {
+		batch.Queue(`SELECT count(*), greatest($1 - min(since), '0') FROM (`+waiting+`) waiting`, append([]any{now}, args...)...).
+			QueryRow(func(row pgx.Row) error { return row.Scan(&into.Count, &into.Oldest) })
+	}
+	// The index by status begins with the tenant and the kind, so each pair is probed.
+	measure(&g.Uncertain, `
+		SELECT since FROM tenants t, unnest($2::text[]) kinds (kind), LATERAL (
+			SELECT (progress->>'changed_at')::timestamptz AS since FROM operations
+			WHERE tenant_id = t.id AND kind = kinds.kind AND status = 'uncertain' ORDER BY created_at LIMIT $3) found`,
+		[]operation.Kind{operation.Charge, operation.Capture, operation.Cancel, operation.Refund, operation.Payout}, gaugeCap)
+	const overdue = "SELECT due_at AS since, progress FROM operations WHERE due_at < $2 ORDER BY due_at LIMIT $3"
+	measure(&g.Overdue, overdue, now.Add(-gaugeGrace), gaugeCap)
+	measure(&g.Callbacks, "SELECT since FROM ("+overdue+") late WHERE progress->'notices' IS NOT NULL", now.Add(-gaugeGrace), gaugeCap)
+	for lane, into := range map[Lane]*Backlog{FirstAttempts: &g.FirstWebhooks, Retries: &g.WebhookRetries} {
+		measure(into, `
+			SELECT due_at AS since FROM webhook_endpoints w, LATERAL (
+				SELECT due_at FROM webhook_deliveries WHERE endpoint_id = w.id AND `+string(lane)+` ORDER BY due_at LIMIT $2) owed
+			WHERE w.enabled`, gaugeCap)
+	}
+	// A capture or cancel also flags its payment, which is what a person is shown.
+	batch.Queue(`
+		SELECT coalesce(json_object_agg(reason, n), '{}') FROM (
+			SELECT reason, count(*) AS n FROM (
+				SELECT review_reason AS reason FROM operations WHERE review_reason <> '' AND kind NOT IN ($1, $2)
+				UNION ALL SELECT $3 FROM callbacks WHERE needs_review GROUP BY account_id, reference) flagged
+			GROUP BY reason) counted`, operation.Capture, operation.Cancel, operation.UnknownReference).
+		QueryRow(func(row pgx.Row) error { return row.Scan(&g.Reviews) })
+	err := s.commit(ctx, batch)
+	return g, err
+}

@@ -1,0 +1,81 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sekali/sekali/internal/operation"
+)
+
+// Claim is an idempotency key that has been used.
+type Claim struct {
+	Fingerprint []byte
+	ObjectID    string
+	// Answer is nil before the gateway has answered, and again once pruned.
+	Answer []byte
+}
+
+// FindClaim returns the claim on a tenant's key.
+func (s *Store) FindClaim(ctx context.Context, tenant, key string) (Claim, error) {
+	return queryOne(ctx, s, pgx.RowToStructByPos[Claim], `
+		SELECT fingerprint, object_id, answer FROM idempotency_keys WHERE tenant_id = $1 AND key = $2`, tenant, key)
+}
+
+// Holder is the operation that holds an order or a payout's reference.
+type Holder struct {
+	ID     operation.ID
+	Status operation.Status
+}
+
+const (
+	lockOrder = "SELECT pg_advisory_xact_lock(1, hashtext($1 || '/' || $2))"
+	// Each || '' hides a column from the planner. A plan made while the table was
+	// small would otherwise walk all of the tenant's payments, for every new one.
+	orderHolder = `
+		SELECT id, status FROM operations
+		WHERE order_id = $2 AND tenant_id || '' = $1 AND kind || '' = $3 AND payment_id IS NULL AND holds_order(status)
+		ORDER BY id || '' LIMIT 1`
+)
+
+// Admit claims an operation's key and creates it, together with any writes that
+// its acceptance causes. If another operation holds its order it creates
+// nothing and returns that one. If the key is taken it returns ErrStale.
+func (s *Store) Admit(ctx context.Context, op *operation.Operation, fingerprint []byte, writes []Write) (Holder, error) {
+	var holder Holder
+	batch := &pgx.Batch{}
+	if op.PaymentID == "" {
+		batch.Queue(lockOrder, op.Tenant, op.OrderID)
+	}
+	created := false
+	batch.Queue(`
+		WITH holder AS (`+orderHolder+`),
+		claim AS (
+			INSERT INTO idempotency_keys (tenant_id, key, fingerprint, object_id)
+			SELECT $1, $4, $5, $6 WHERE NOT EXISTS (SELECT FROM holder)
+			ON CONFLICT DO NOTHING RETURNING 1),
+		created AS (
+			INSERT INTO operations (tenant_id, order_id, kind, idempotency_key, id, live, amount, currency,
+				details, sealed_token, status, progress, created_at, updated_at, due_at, payment_id)
+			SELECT $1, $2, $3, $4, $6, $7, $8, $9, $10, $11, $12, $13, $14, $14, $14, nullif($15, '') FROM claim)
+		SELECT EXISTS (SELECT FROM claim), coalesce((SELECT id FROM holder), ''), coalesce((SELECT status FROM holder), ''),
+			(SELECT stale() WHERE $16 AND NOT EXISTS (SELECT FROM claim))`,
+		op.Tenant, op.OrderID, op.Kind, op.Key, fingerprint, op.ID, op.Live, op.Amount.Minor, op.Amount.Currency,
+		op.Details, op.SealedToken, op.Status, op.Progress, op.CreatedAt, op.PaymentID, len(writes) > 0,
+	).QueryRow(func(row pgx.Row) error { return row.Scan(&created, &holder.ID, &holder.Status, nil) })
+	queueWrites(batch, writes, nil)
+	err := s.commit(ctx, batch)
+	if err == nil && !created && holder.ID == "" {
+		err = ErrStale
+	}
+	return holder, err
+}
+
+// PruneAnswers drops up to limit stored answers older than before. Their keys stay claimed.
+func (s *Store) PruneAnswers(ctx context.Context, before time.Time, limit int) (int64, error) {
+	return s.exec(ctx, `
+		UPDATE idempotency_keys SET answer = NULL WHERE ctid = ANY (ARRAY(
+			SELECT ctid FROM idempotency_keys WHERE answer IS NOT NULL AND answered_at < $1
+			ORDER BY answered_at LIMIT $2))`, before, limit)
+}

@@ -1,0 +1,69 @@
+package store
+
+import (
+	"context"
+	"embed"
+	"fmt"
+	"io/fs"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/pressly/goose/v3"
+	"github.com/pressly/goose/v3/lock"
+)
+
+//go:embed migrations/*.sql
+var migrations embed.FS
+
+// Migrate brings the schema up to date. Several processes may run it at once.
+func (s *Store) Migrate(ctx context.Context) error {
+	files, err := fs.Sub(migrations, "migrations")
+	if err != nil {
+		return err
+	}
+	const retrySeconds, tries = 1, 600
+	locker, err := lock.NewPostgresSessionLocker(lock.WithLockTimeout(retrySeconds, tries))
+	if err != nil {
+		return err
+	}
+	provider, err := goose.NewProvider(goose.DialectPostgres, stdlib.OpenDBFromPool(s.pool), files, goose.WithSessionLocker(locker))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = provider.Close() }()
+	if _, err := provider.Up(ctx); err != nil {
+		return fmt.Errorf("migrate the database: %w", err)
+	}
+	return s.CheckSchema(ctx)
+}
+
+// CheckSchema refuses a schema other than the one that this binary was built for.
+func (s *Store) CheckSchema(ctx context.Context) error {
+	files, err := migrations.ReadDir("migrations")
+	if err != nil {
+		return err
+	}
+	migrated, err := queryOne(ctx, s, pgx.RowTo[bool], "SELECT to_regclass('goose_db_version') IS NOT NULL")
+	have, want := 0, len(files)
+	if migrated {
+		have, err = queryOne(ctx, s, pgx.RowTo[int], "SELECT coalesce(max(version_id), 0) FROM goose_db_version")
+	}
+	switch {
+	case err != nil:
+		return err
+	case have < want:
+		return fmt.Errorf("the database schema is at version %d and this binary needs %d: run `sekali migrate`", have, want)
+	case have > want:
+		return fmt.Errorf("the database schema is at version %d, newer than this binary's %d: upgrade sekali", have, want)
+	}
+	return nil
+}
+
+// MasterKeyID returns the ID of the key that the database's secrets are sealed
+// under. The first caller's becomes that key.
+func (s *Store) MasterKeyID(ctx context.Context, ours []byte) ([]byte, error) {
+	if _, err := s.exec(ctx, "INSERT INTO master_key (id) VALUES ($1) ON CONFLICT DO NOTHING", ours); err != nil {
+		return nil, err
+	}
+	return queryOne(ctx, s, pgx.RowTo[[]byte], "SELECT id FROM master_key")
+}

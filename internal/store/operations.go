@@ -1,0 +1,159 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sekali/sekali/internal/operation"
+)
+
+const selectOperation = `
+	SELECT id, tenant_id, idempotency_key, kind, live, order_id, coalesce(payment_id, ''), amount, currency, details, sealed_token,
+		created_at, status, review_reason, review_related, progress, updated_at, paid_at, version,
+		CASE WHEN holds_order(status) OR payment_id IS NOT NULL THEN '' ELSE coalesce((
+			SELECT min(r.id || '') FROM operations r
+			WHERE r.order_id = o.order_id AND r.tenant_id || '' = o.tenant_id AND r.kind || '' = o.kind AND holds_order(r.status)), '') END
+	FROM operations o `
+
+func scanOperation(row pgx.CollectableRow) (*operation.Operation, error) {
+	var op operation.Operation
+	var paidAt *time.Time
+	err := row.Scan(&op.ID, &op.Tenant, &op.Key, &op.Kind, &op.Live, &op.OrderID, &op.PaymentID, &op.Amount.Minor, &op.Amount.Currency,
+		&op.Details, &op.SealedToken, &op.CreatedAt, &op.Status, &op.Review.Reason, &op.Review.Related,
+		&op.Progress, &op.UpdatedAt, &paidAt, &op.Version, &op.Rival)
+	if paidAt != nil {
+		op.PaidAt = *paidAt
+	}
+	return &op, err
+}
+
+// Operation returns one of a tenant's operations, with the payment that it acts on.
+func (s *Store) Operation(ctx context.Context, tenant string, id operation.ID) (*operation.Operation, error) {
+	if !id.Valid() {
+		return nil, ErrNotFound
+	}
+	// The tenant is compared outside the index, so that the planner can only pick the primary key.
+	op, err := queryOne(ctx, s, scanOperation, selectOperation+"WHERE id = $1 AND tenant_id || '' = $2", id, tenant)
+	if err == nil && op.PaymentID != "" {
+		op.Payment, err = s.Operation(ctx, tenant, op.PaymentID)
+	}
+	return op, err
+}
+
+// OperationsOn lists a payment's captures, cancels and refunds, oldest first.
+func (s *Store) OperationsOn(ctx context.Context, payment *operation.Operation) ([]*operation.Operation, error) {
+	ops, err := queryAll(ctx, s, scanOperation, selectOperation+"WHERE payment_id = $1 ORDER BY created_at LIMIT $2", payment.ID, maxTimelineRows)
+	for _, op := range ops {
+		op.Payment = payment
+	}
+	return ops, err
+}
+
+// Write is one changed operation, with what follows from its journal.
+type Write struct {
+	Op *operation.Operation
+	// DueAt is when its next work is due; zero when there is none.
+	DueAt time.Time
+	// Object is the operation as users see it, for its event and its stored answer.
+	Object []byte
+}
+
+// Save commits changed operations, a payment before what acts on it, and the
+// callback that changed them, if any. It returns ErrStale if anyone has
+// committed one of them since it was read.
+func (s *Store) Save(ctx context.Context, writes []Write, callback *Callback) error {
+	batch := &pgx.Batch{}
+	queueWrites(batch, writes, callback)
+	return s.commit(ctx, batch)
+}
+
+func queueWrites(batch *pgx.Batch, writes []Write, callback *Callback) {
+	for _, write := range writes {
+		queueWrite(batch, write)
+	}
+	if callback != nil {
+		queueCallback(batch, callback)
+	}
+	for _, write := range writes {
+		if write.Op.Journal.Event != "" {
+			queueEvent(batch, write.Op, write.Object)
+		}
+	}
+}
+
+func queueWrite(batch *pgx.Batch, write Write) {
+	op := write.Op
+	if op.Journal.Revived {
+		batch.Queue(lockOrder, op.Tenant, op.OrderID)
+		batch.Queue("SELECT stale() WHERE coalesce((SELECT id FROM ("+orderHolder+") holder), '') <> $4",
+			op.Tenant, op.OrderID, op.Kind, op.Rival)
+	}
+	// The table's trigger refuses any version but the next. Search terms are only
+	// added to, since a payer's code leaves the progress once it has been paid.
+	batch.Queue(`
+		UPDATE operations SET version = $2, status = $3, review_reason = $4, review_related = $5, progress = $6,
+			updated_at = $7, paid_at = $8, due_at = $9, sealed_token = CASE WHEN $10 THEN sealed_token END,
+			search_terms = nullif(ARRAY(SELECT DISTINCT unnest(search_terms || $11::text[])), '{}')
+		WHERE id = $1`,
+		op.ID, op.Version+1, op.Status, op.Review.Reason, op.Review.Related, op.Progress,
+		op.UpdatedAt, nullable(op.PaidAt), nullable(write.DueAt), op.SealedToken != nil, searchTerms(op))
+	queueConflicts(batch, op)
+	if op.Journal.Answered {
+		batch.Queue("UPDATE idempotency_keys SET answer = $3, answered_at = $4 WHERE tenant_id = $1 AND key = $2",
+			op.Tenant, op.Key, write.Object, op.AnsweredAt)
+	}
+	for _, note := range op.Journal.Notes {
+		queueNote(batch, Note{OperationID: op.ID, Phase: note.Phase, Kind: note.Kind, Detail: note.Detail, Times: 1, FirstAt: note.At, LastAt: note.At})
+	}
+}
+
+// Filter narrows a list of operations. A zero field matches everything.
+type Filter struct {
+	Kind          operation.Kind
+	OrderID       string
+	PaymentID     operation.ID
+	Status        operation.Status
+	NeedsReview   *bool
+	CreatedAfter  time.Time
+	CreatedBefore time.Time
+	PaidAfter     time.Time
+	PaidBefore    time.Time
+}
+
+// Operations lists a tenant's operations, newest first, after the one that cursor names.
+func (s *Store) Operations(ctx context.Context, tenant string, f Filter, cursor operation.ID, limit int) ([]*operation.Operation, error) {
+	var cursorAt time.Time
+	if cursor != "" {
+		last, err := s.Operation(ctx, tenant, cursor)
+		if err != nil {
+			return nil, err
+		}
+		cursorAt = last.CreatedAt
+	}
+	// Nothing is paid before it was accepted. Saying so lets paid_before skip every newer row.
+	return queryAll(ctx, s, scanOperation, selectOperation+`
+		WHERE tenant_id = $1 AND kind = $2 AND ($3 = '' OR order_id = $3) AND ($4 = '' OR status = $4)
+			AND ($5::boolean IS NULL OR $5 = (review_reason <> ''))
+			AND ($6::timestamptz IS NULL OR created_at >= $6) AND ($7::timestamptz IS NULL OR created_at < $7)
+			AND ($8::timestamptz IS NULL OR paid_at >= $8) AND ($9::timestamptz IS NULL OR paid_at < $9 AND created_at < $9)
+			AND ($10::timestamptz IS NULL OR (created_at, id) < ($10, $11)) AND ($13 = '' OR payment_id = $13)
+		ORDER BY created_at DESC, id DESC LIMIT $12`,
+		replan, tenant, f.Kind, f.OrderID, f.Status, f.NeedsReview, nullable(f.CreatedAfter), nullable(f.CreatedBefore),
+		nullable(f.PaidAfter), nullable(f.PaidBefore), nullable(cursorAt), cursor, limit, f.PaymentID)
+}
+
+// Due names an operation with work left.
+type Due struct {
+	At     time.Time
+	ID     operation.ID
+	Tenant string
+}
+
+// Overdue lists operations of every tenant that were due before a time, the oldest first, after a cursor.
+func (s *Store) Overdue(ctx context.Context, before time.Time, after Due, limit int) ([]Due, error) {
+	return queryAll(ctx, s, pgx.RowToStructByPos[Due], `
+		SELECT due_at, id, tenant_id FROM operations
+		WHERE due_at < $1 AND (due_at, id) > ($2, $3) ORDER BY due_at, id LIMIT $4`, before, after.At, after.ID, limit)
+}

@@ -1,0 +1,45 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// Period names the payments, refunds and payouts accepted from From and before Until.
+type Period struct {
+	// Tenant is empty for every tenant.
+	Tenant string    `json:"tenant,omitempty"`
+	From   time.Time `json:"from"`
+	Until  time.Time `json:"until"`
+}
+
+// Listed is an operation's place in a period.
+type Listed struct {
+	Place
+	Tenant string
+}
+
+// eachList lets a query over all tenants walk the index that each tenant's lists use.
+const (
+	eachList = " FROM tenants t CROSS JOIN unnest('{charge,refund,payout}'::text[]) k(kind) CROSS JOIN LATERAL "
+	inPeriod = " FROM operations WHERE tenant_id = t.id AND kind = k.kind AND created_at >= $2 AND created_at < $3 "
+	ofTenant = " WHERE $1 IN ('', t.id) "
+)
+
+// CountPeriod says how many operations a period holds.
+func (s *Store) CountPeriod(ctx context.Context, p Period) (int, error) {
+	return queryOne(ctx, s, pgx.RowTo[int],
+		"SELECT coalesce(sum(n), 0)::bigint"+eachList+"(SELECT count(*) AS n"+inPeriod+") o"+ofTenant, p.Tenant, p.From, p.Until)
+}
+
+// ListPeriod lists a period's operations after a place, oldest first.
+func (s *Store) ListPeriod(ctx context.Context, p Period, after Place, limit int) ([]Listed, error) {
+	if after.At.After(p.From) {
+		p.From = after.At
+	}
+	return queryAll(ctx, s, pgx.RowToStructByPos[Listed], "SELECT o.created_at, o.id, t.id"+eachList+
+		"(SELECT created_at, id"+inPeriod+"AND (created_at, id) > ($4, $5) ORDER BY created_at, id LIMIT $6) o"+ofTenant+
+		"ORDER BY 1, 2 LIMIT $6", p.Tenant, p.From, p.Until, after.At, after.ID, limit)
+}

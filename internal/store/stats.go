@@ -1,0 +1,70 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sekali/sekali/internal/operation"
+)
+
+// Count is how often requests or callbacks had one outcome on one UTC day.
+type Count struct {
+	Day     time.Time
+	Outcome string
+	Times   int64
+}
+
+// TenantCount is one tenant's Count.
+type TenantCount struct {
+	Tenant string
+	Count
+}
+
+// AddCounts adds to the daily counts.
+func (s *Store) AddCounts(ctx context.Context, counts []TenantCount) error {
+	batch := &pgx.Batch{}
+	for _, c := range counts {
+		batch.Queue(`
+			INSERT INTO daily_counts AS c (tenant_id, day, outcome, times) VALUES ($1, $2, $3, $4)
+			ON CONFLICT (tenant_id, day, outcome) DO UPDATE SET times = c.times + excluded.times`, c.Tenant, c.Day, c.Outcome, c.Times)
+	}
+	return s.commit(ctx, batch)
+}
+
+// Counts lists one tenant's counts from a day on, or the sums of every tenant's.
+func (s *Store) Counts(ctx context.Context, tenant string, from time.Time) ([]Count, error) {
+	return queryAll(ctx, s, pgx.RowToStructByPos[Count], `
+		SELECT day, outcome, sum(times)::bigint FROM daily_counts
+		WHERE ($1 = '' OR tenant_id = $1) AND day >= $2 GROUP BY day, outcome`, replan, tenant, from)
+}
+
+// queueConflicts costs nothing unless a gateway has turned one of the operation's sends away as a duplicate.
+func queueConflicts(batch *pgx.Batch, op *operation.Operation) {
+	for _, attempt := range op.Attempts {
+		for _, send := range attempt.Calls() {
+			if send.Outcome == operation.Conflict {
+				batch.Queue(`
+					INSERT INTO gateway_conflicts (operation_id, sent_at, tenant_id, provider) VALUES ($1, $2, $3, $4)
+					ON CONFLICT DO NOTHING`, op.ID, send.At, op.Tenant, attempt.Provider)
+			}
+		}
+	}
+}
+
+// GatewayConflicts is how many sends one gateway turned away as duplicates.
+type GatewayConflicts struct {
+	Gateway   string `json:"gateway"`
+	Conflicts int64  `json:"conflicts"`
+}
+
+// Conflicts counts them from a time on, for each gateway that a tenant, or any tenant, has an account at.
+func (s *Store) Conflicts(ctx context.Context, tenant string, from time.Time) ([]GatewayConflicts, error) {
+	return queryAll(ctx, s, pgx.RowToStructByPos[GatewayConflicts], `
+		SELECT provider, sum(times) FROM (
+			SELECT provider, 0 AS times FROM gateway_accounts WHERE $1 = '' OR tenant_id = $1
+			UNION ALL
+			SELECT provider, 1 FROM gateway_conflicts WHERE ($1 = '' OR tenant_id = $1) AND sent_at >= $2) each
+		GROUP BY provider ORDER BY provider`, replan, tenant, from)
+}

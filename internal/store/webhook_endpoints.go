@@ -1,0 +1,97 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// Endpoint is an address that a tenant's events are sent to.
+type Endpoint struct {
+	EndpointKey
+	URL        string
+	EventTypes []string
+	Enabled    bool
+	CreatedAt  time.Time
+	// PreviousUntil is when the secret before the last rotation stops signing.
+	PreviousUntil *time.Time
+}
+
+// EndpointKey names an endpoint.
+type EndpointKey struct {
+	Tenant string
+	ID     string
+}
+
+// AnsweredClaim claims a key for a request that is answered in the same commit.
+type AnsweredClaim struct {
+	Claim
+	Key string
+}
+
+// claimIf is the start of a statement whose "claim" has a row if it took the
+// key. It uses the first five arguments, which claimArgs gives.
+func claimIf(condition string) string {
+	return `WITH claim AS (
+		INSERT INTO idempotency_keys (tenant_id, object_id, key, fingerprint, answer, answered_at)
+		SELECT $1, $2, $3, $4, $5, now() WHERE ` + condition + ` ON CONFLICT DO NOTHING RETURNING 1) `
+}
+
+func claimArgs(endpoint EndpointKey, claim AnsweredClaim, more ...any) []any {
+	return append([]any{endpoint.Tenant, endpoint.ID, claim.Key, claim.Fingerprint, claim.Answer}, more...)
+}
+
+// CreateEndpoint claims the key and creates the endpoint, both or neither. It
+// reports false if the key is taken or the tenant already has limit endpoints.
+func (s *Store) CreateEndpoint(ctx context.Context, claim AnsweredClaim, e Endpoint, sealedSecret []byte, limit int) (bool, error) {
+	var created bool
+	batch := &pgx.Batch{}
+	batch.Queue("SELECT FROM tenants WHERE id = $1 FOR NO KEY UPDATE", e.Tenant)
+	batch.Queue(claimIf("(SELECT count(*) FROM webhook_endpoints WHERE tenant_id = $1) < $6")+`,
+		created AS (
+			INSERT INTO webhook_endpoints (tenant_id, id, url, event_types, created_at, sealed_secret)
+			SELECT $1, $2, $7, $8, $9, $10 FROM claim)
+		SELECT EXISTS (SELECT FROM claim)`,
+		claimArgs(e.EndpointKey, claim, limit, e.URL, e.EventTypes, e.CreatedAt, sealedSecret)...,
+	).QueryRow(func(row pgx.Row) error { return row.Scan(&created) })
+	err := s.commit(ctx, batch)
+	return created, err
+}
+
+// RotateSecret claims the key and replaces the secret, both or neither. It
+// reports false if the key is taken or the endpoint is gone.
+func (s *Store) RotateSecret(ctx context.Context, claim AnsweredClaim, e Endpoint, sealedSecret []byte) (bool, error) {
+	rotated, err := s.exec(ctx, claimIf("EXISTS (SELECT FROM webhook_endpoints WHERE tenant_id = $1 AND id = $2 FOR UPDATE)")+`
+		UPDATE webhook_endpoints SET sealed_previous = sealed_secret, sealed_secret = $6, previous_until = $7
+		FROM claim WHERE id = $2`, claimArgs(e.EndpointKey, claim, sealedSecret, e.PreviousUntil)...)
+	return rotated > 0, err
+}
+
+const endpointColumns = " tenant_id, id, url, event_types, enabled, created_at, previous_until "
+
+// Endpoint returns one of a tenant's endpoints.
+func (s *Store) Endpoint(ctx context.Context, key EndpointKey) (Endpoint, error) {
+	return queryOne(ctx, s, pgx.RowToStructByPos[Endpoint],
+		"SELECT"+endpointColumns+"FROM webhook_endpoints WHERE tenant_id = $1 AND id = $2", key.Tenant, key.ID)
+}
+
+// Endpoints lists all of a tenant's endpoints, newest first.
+func (s *Store) Endpoints(ctx context.Context, tenant string) ([]Endpoint, error) {
+	return queryAll(ctx, s, pgx.RowToStructByPos[Endpoint],
+		"SELECT"+endpointColumns+"FROM webhook_endpoints WHERE tenant_id = $1 ORDER BY created_at DESC, id", tenant)
+}
+
+// EnableEndpoint resumes an endpoint's deliveries, and returns it.
+func (s *Store) EnableEndpoint(ctx context.Context, key EndpointKey) (Endpoint, error) {
+	return queryOne(ctx, s, pgx.RowToStructByPos[Endpoint],
+		"UPDATE webhook_endpoints SET enabled = true WHERE tenant_id = $1 AND id = $2 RETURNING"+endpointColumns,
+		key.Tenant, key.ID)
+}
+
+// DeleteEndpoint leaves the endpoint's deliveries, which may be many, to PruneDeliveries.
+func (s *Store) DeleteEndpoint(ctx context.Context, key EndpointKey) error {
+	_, err := queryOne(ctx, s, pgx.RowTo[string],
+		"DELETE FROM webhook_endpoints WHERE tenant_id = $1 AND id = $2 RETURNING id", key.Tenant, key.ID)
+	return err
+}

@@ -1,0 +1,81 @@
+package telemetry
+
+import (
+	"context"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/codes"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/sekali/sekali/internal/operation"
+)
+
+// tracer does nothing until Start has set a provider.
+var tracer = otel.Tracer("github.com/sekali/sekali")
+
+var latencyBuckets = []float64{.005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10, 30, 60}
+
+var (
+	events = prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "sekali_events_total", Help: "Events that this process committed, such as payment.succeeded.",
+	}, []string{"type", "gateway"})
+	gatewayCalls = prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "sekali_gateway_calls_total", Help: "Calls to gateways, by what came of them.",
+	}, []string{"gateway", "call", "outcome"})
+	gatewaySeconds = prometheus.NewHistogramVec(prometheus.HistogramOpts{
+		Name: "sekali_gateway_call_duration_seconds", Help: "How long calls to gateways took.", Buckets: latencyBuckets,
+	}, []string{"gateway", "call"})
+)
+
+// CountEvent counts an event that has been committed.
+func CountEvent(op *operation.Operation, event string) {
+	events.WithLabelValues(event, op.Current().Provider).Inc()
+}
+
+// GatewayCall is one call to a gateway, from Begin to End.
+type GatewayCall struct {
+	Provider string
+	// Name is send, read or close.
+	Name string
+	// Reference is our name for the attempt. It goes into the trace only.
+	Reference string
+
+	began time.Time
+	span  trace.Span
+}
+
+// Begin starts the call's clock and span.
+func (c GatewayCall) Begin(ctx context.Context) GatewayCall {
+	c.began = time.Now()
+	_, c.span = tracer.Start(ctx, "gateway "+c.Name, trace.WithSpanKind(trace.SpanKindClient))
+	return c
+}
+
+// End records a send's outcome. It takes none of the gateway's words, which can quote the payer.
+func (c GatewayCall) End(outcome operation.Outcome) {
+	gatewayCalls.WithLabelValues(c.Provider, c.Name, string(outcome)).Inc()
+	gatewaySeconds.WithLabelValues(c.Provider, c.Name).Observe(time.Since(c.began).Seconds())
+	if c.span.IsRecording() {
+		c.span.SetAttributes(attribute.String("sekali.gateway", c.Provider),
+			attribute.String("sekali.reference", c.Reference), attribute.String("sekali.outcome", string(outcome)))
+		if outcome == operation.Unknown || outcome == operation.NotSent {
+			c.span.SetStatus(codes.Error, string(outcome))
+		}
+	}
+	c.span.End()
+}
+
+// EndWith records a read or a close, which either is answered or is not.
+func (c GatewayCall) EndWith(err error) {
+	if err != nil {
+		c.End(operation.Unknown)
+	} else {
+		c.End(operation.Answered)
+	}
+}
+
+// Shed counts a call that was not made, because too many to its gateway are open.
+func (c GatewayCall) Shed() { gatewayCalls.WithLabelValues(c.Provider, c.Name, "shed").Inc() }

@@ -1,0 +1,146 @@
+package timeline
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/sekali/sekali/internal/operation"
+	"github.com/sekali/sekali/internal/store"
+)
+
+// Outcome is how a keyed request was answered, or that a callback was a duplicate.
+type Outcome string
+
+// The outcomes.
+const (
+	Replayed       Outcome = "replayed"
+	InUse          Outcome = "in_use"
+	StillUncertain Outcome = "uncertain"
+	Mismatched     Outcome = "mismatched"
+	OrderConflict  Outcome = "order_conflict"
+
+	// These two are counted by day alone: the timeline has them from elsewhere.
+	Accepted          Outcome = "accepted"
+	DuplicateCallback Outcome = "duplicate_callback"
+)
+
+func (o Outcome) describe() string {
+	switch o {
+	case Replayed:
+		return "the same request came again, and got the stored answer"
+	case InUse:
+		return "the same request came again while the gateway was answering, and got 409"
+	case StillUncertain:
+		return "the same request came again while the outcome was uncertain, and got 202"
+	case Mismatched:
+		return "a different request came with the same key, and got 422"
+	default:
+		return "a request with another key came for the same order, and got 409"
+	}
+}
+
+const (
+	flushInterval = 500 * time.Millisecond
+	maxUnflushed  = 20_000
+	flushBatch    = 500
+)
+
+// Repeats counts duplicates in memory, by operation and by day, and writes them
+// in the background, so that a replay costs no write. A crash loses the last
+// counts, which decide nothing.
+type Repeats struct {
+	store    *store.Store
+	flushing sync.Mutex
+	mu       sync.Mutex
+	counts   map[repeatKey]store.Note
+	daily    map[dailyKey]int64
+}
+
+type dailyKey struct {
+	tenant  string
+	day     time.Time
+	outcome Outcome
+}
+
+type repeatKey struct {
+	id      operation.ID
+	outcome Outcome
+}
+
+// NewRepeats returns an empty count.
+func NewRepeats(s *store.Store) *Repeats {
+	return &Repeats{store: s, counts: map[repeatKey]store.Note{}, daily: map[dailyKey]int64{}}
+}
+
+// Count adds one to a tenant's count for the day.
+func (r *Repeats) Count(tenant string, outcome Outcome, now time.Time) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.daily[dailyKey{tenant, now.UTC().Truncate(24 * time.Hour), outcome}]++
+}
+
+// Add counts one duplicate request, for the day and for its operation's timeline.
+func (r *Repeats) Add(tenant string, id operation.ID, outcome Outcome, now time.Time) {
+	r.Count(tenant, outcome, now)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	key := repeatKey{id, outcome}
+	note, seen := r.counts[key]
+	if !seen {
+		if len(r.counts) >= maxUnflushed {
+			return
+		}
+		note = store.Note{OperationID: id, Kind: "repeat", Detail: outcome.describe(), FirstAt: now}
+	}
+	note.Times++
+	note.LastAt = now
+	r.counts[key] = note
+}
+
+// Run writes the counts until ctx ends, and once more then.
+func (r *Repeats) Run(ctx context.Context) {
+	for ctx.Err() == nil {
+		select {
+		case <-ctx.Done():
+		case <-time.After(flushInterval):
+		}
+		r.Flush(ctx)
+	}
+}
+
+// Flush writes the counts now.
+func (r *Repeats) Flush(ctx context.Context) {
+	r.flushing.Lock()
+	defer r.flushing.Unlock()
+	r.mu.Lock()
+	counts, daily := r.counts, r.daily
+	r.counts, r.daily = map[repeatKey]store.Note{}, map[dailyKey]int64{}
+	r.mu.Unlock()
+	// One order in every process keeps concurrent flushes from deadlocking.
+	var days []store.TenantCount
+	for key, times := range daily {
+		days = append(days, store.TenantCount{Tenant: key.tenant, Count: store.Count{Day: key.day, Outcome: string(key.outcome), Times: times}})
+	}
+	slices.SortFunc(days, func(a, b store.TenantCount) int {
+		return cmp.Or(cmp.Compare(a.Tenant, b.Tenant), a.Day.Compare(b.Day), cmp.Compare(a.Outcome, b.Outcome))
+	})
+	notes := slices.SortedFunc(maps.Values(counts), func(a, b store.Note) int {
+		return cmp.Or(cmp.Compare(a.OperationID, b.OperationID), cmp.Compare(a.Detail, b.Detail))
+	})
+	write(ctx, days, r.store.AddCounts)
+	write(ctx, notes, r.store.AddNotes)
+}
+
+func write[T any](ctx context.Context, rows []T, add func(context.Context, []T) error) {
+	for batch := range slices.Chunk(rows, flushBatch) {
+		if err := add(context.WithoutCancel(ctx), batch); err != nil {
+			slog.WarnContext(ctx, "counts of duplicate requests were lost", "error", err)
+			return
+		}
+	}
+}

@@ -1,0 +1,119 @@
+// Package worker registers the workflows and activities, and runs them.
+package worker
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	sdk "go.temporal.io/sdk/worker"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sekali/sekali/activities"
+	"github.com/sekali/sekali/internal/app"
+	"github.com/sekali/sekali/internal/sweep"
+	"github.com/sekali/sekali/internal/webhook"
+	"github.com/sekali/sekali/workflows"
+)
+
+// recordTime is how long a stopping worker allows for recording a gateway's reply.
+const recordTime = 10 * time.Second
+
+// slots is more than every gateway can hold at once, so that some are always free.
+const slots = 2000
+
+// pollers lets a worker drain a backlog faster than one task for each round trip.
+const pollers = 8
+
+// retryRoundsPerSecond caps what failing endpoints can take of Temporal, which payments need.
+const retryRoundsPerSecond = 20
+
+// Register adds the operations' workflows and activities to a worker, under its Go name.
+func Register(registry interface {
+	RegisterWorkflow(workflow any)
+	RegisterActivity(activities any)
+}, a *app.App,
+) {
+	registry.RegisterWorkflow(workflows.Operation)
+	registry.RegisterWorkflow(workflows.Sweep)
+	registry.RegisterWorkflow(workflows.Reconcile)
+	registry.RegisterActivity(&activities.Reconciliation{Store: a.Store, Refresher: a.Refresher})
+	registry.RegisterActivity(&activities.Activities{Exchange: a.Exchange, Sweeper: a.Sweeper})
+}
+
+// Run works until ctx ends, then lets calls to gateways and endpoints finish.
+func Run(ctx context.Context, a *app.App) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		options := sdk.Options{
+			WorkerStopTimeout: a.Config.GatewayTimeout + recordTime, MaxConcurrentWorkflowTaskExecutionSize: slots,
+			MaxConcurrentActivityExecutionSize: slots, MaxConcurrentLocalActivityExecutionSize: slots,
+			MaxConcurrentWorkflowTaskPollers: pollers, MaxConcurrentActivityTaskPollers: pollers / 2,
+		}
+		return poll(ctx, a, workflows.TaskQueue, options, func(worker sdk.Worker) { Register(worker, a) }, func() {})
+	})
+	group.Go(func() error {
+		return poll(ctx, a, workflows.UpkeepQueue, sdk.Options{}, func(worker sdk.Worker) { Register(worker, a) }, func() { sweepAfterStart(ctx, a) })
+	})
+	group.Go(func() error {
+		options := sdk.Options{WorkerStopTimeout: webhook.Timeout + recordTime, WorkerActivitiesPerSecond: retryRoundsPerSecond}
+		return poll(ctx, a, workflows.WebhookTaskQueue, options, func(worker sdk.Worker) {
+			worker.RegisterWorkflow(workflows.WebhookRetries)
+			worker.RegisterActivity(&activities.Webhooks{Sender: a.Webhooks})
+		}, func() {})
+	})
+	return group.Wait()
+}
+
+// poll serves one task queue until ctx ends. While Temporal is out of reach it
+// keeps trying to start.
+func poll(ctx context.Context, a *app.App, queue string, options sdk.Options, register func(sdk.Worker), started func()) error {
+	fatal := make(chan error, 1)
+	options.OnFatalError = func(err error) { fatal <- err }
+	// The defaults leave a second of margin each, which a busy host uses up.
+	options.MaxHeartbeatThrottleInterval, options.DeadlockDetectionTimeout = time.Second, 5*time.Second
+	var worker sdk.Worker
+	for {
+		worker = sdk.New(a.Temporal, queue, options)
+		register(worker)
+		err := worker.Start()
+		if err == nil {
+			break
+		}
+		slog.WarnContext(ctx, "the worker cannot start yet", "task_queue", queue, "error", err)
+		if !sleep(ctx, time.Second) {
+			return nil
+		}
+	}
+	defer worker.Stop()
+	go started()
+	select {
+	case <-ctx.Done():
+		return nil
+	case err := <-fatal:
+		return err
+	}
+}
+
+// sweepAfterStart picks up at once whatever a crashed predecessor left.
+func sweepAfterStart(ctx context.Context, a *app.App) {
+	var err error
+	if a.Config.SweepInterval != 0 {
+		err = a.Dispatcher.ScheduleSweep(ctx, a.Config.SweepInterval)
+	}
+	if err == nil && sleep(ctx, sweep.Grace) {
+		err = a.Dispatcher.SweepNow(ctx)
+	}
+	if err != nil && ctx.Err() == nil {
+		slog.ErrorContext(ctx, "the sweep's schedule is out of reach; `sekali migrate` creates it", "error", err)
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}
