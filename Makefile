@@ -1,0 +1,70 @@
+# Every target shares one build cache, which matters because a cold build of
+# the Temporal server takes minutes. Flags that change the cache key, such as
+# -trimpath, would build it twice.
+export CGO_ENABLED := 0
+
+GOLANGCI_LINT_VERSION := 2.12.2
+WORKFLOWCHECK_VERSION := 0.6.0
+STRIPE_MOCK_VERSION   := 0.208.0
+
+BIN   := $(CURDIR)/bin
+TOOLS := bin/tools
+
+# A tool on PATH is used as it is. Otherwise the pinned version is installed.
+GOLANGCI_LINT ?= $(or $(shell command -v golangci-lint),$(TOOLS)/golangci-lint)
+WORKFLOWCHECK ?= $(or $(shell command -v workflowcheck),$(TOOLS)/workflowcheck)
+
+.PHONY: build dev demo chaos mutants bench dist test lint
+
+# Leaving out debug information shortens the link. Stack traces stay complete.
+build:
+	go build -ldflags '-s -w' -o bin/ ./cmd/...
+
+dev: build
+	bin/sekali-dev up --dir .sekali $(DEVFLAGS)
+
+demo: build
+	bin/sekali-dev demo
+
+chaos: build
+	bin/sekali-dev chaos $(CHAOSFLAGS)
+
+bench: build
+	bin/sekali-dev bench $(BENCHFLAGS)
+
+VERSION   ?= $(shell git describe --tags --always --dirty)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+
+dist:
+	set -e; for platform in $(PLATFORMS); do \
+		name=sekali-$(VERSION)-$${platform%/*}-$${platform#*/}; \
+		GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o dist/$$name/ ./cmd/sekali; \
+		cp LICENSE README.md dist/$$name/; \
+		tar -C dist -czf dist/$$name.tar.gz $$name; \
+		rm -r dist/$$name; \
+	done
+
+# Builds sekali without each guard in turn, and expects chaos to catch it.
+mutants: build
+	SEKALI_BIN_DIR="$(BIN)" go test -count=1 -timeout 20m -v -run TestMutantsAreCaught ./test -mutants
+
+# The test cache cannot see that the binaries changed, hence -count=1.
+test: build $(TOOLS)/stripe-mock
+	SEKALI_BIN_DIR="$(BIN)" go test -count=1 -timeout 20m $(TESTFLAGS) ./...
+	go test -C client $(TESTFLAGS) ./...
+
+lint: $(GOLANGCI_LINT) $(WORKFLOWCHECK)
+	go vet ./...
+	go vet -C client ./...
+	$(GOLANGCI_LINT) run
+	cd client && $(abspath $(GOLANGCI_LINT)) run
+	$(WORKFLOWCHECK) ./workflows/...
+
+$(TOOLS)/golangci-lint:
+	GOBIN="$(BIN)/tools" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION)
+
+$(TOOLS)/workflowcheck:
+	GOBIN="$(BIN)/tools" go install go.temporal.io/sdk/contrib/tools/workflowcheck@v$(WORKFLOWCHECK_VERSION)
+
+$(TOOLS)/stripe-mock:
+	GOBIN="$(BIN)/tools" go install github.com/stripe/stripe-mock@v$(STRIPE_MOCK_VERSION)

@@ -1,0 +1,80 @@
+package check
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/sekali/sekali/internal/simulator"
+)
+
+// Where only the reference protects a resend, this many reads over this long come first.
+const (
+	quietReads  = 3
+	quietPeriod = 20 * time.Second
+	// transit allows for a read that took a while to reach the gateway's log.
+	transit = 5 * time.Second
+)
+
+// resend is a request that arrived after one which may have acted.
+type resend struct {
+	first, this simulator.LoggedRequest
+	// doubtful counts the earlier requests that may have acted.
+	doubtful int
+	// reads are the status reads that the gateway answered before this arrived.
+	reads []simulator.LoggedRequest
+}
+
+// mayHaveActed is false only where the sender can prove that nothing happened.
+func mayHaveActed(request simulator.LoggedRequest) bool { return request.Fault != simulator.RateLimit }
+
+// opens reports whether a call makes a charge, refund or payout.
+func opens(call simulator.Call) bool {
+	return call == simulator.CallCharge || call == simulator.CallRefund || call == simulator.CallPayout
+}
+
+// eachReference applies a rule to every resend under each of an intent's references.
+func eachReference(rule func(Guard, resend) string) func(*file) string {
+	return func(f *file) string {
+		history := map[string]resend{}
+		for _, request := range f.requests {
+			r := history[request.Reference]
+			switch {
+			case request.Call == simulator.CallStatus && request.Result == simulator.ResultProcessed:
+				r.reads = append(r.reads, request)
+			case opens(request.Call):
+				if r.this = request; r.doubtful == 0 {
+					r.first = request
+				} else if detail := rule(f.Guard, r); detail != "" {
+					return detail
+				}
+				if mayHaveActed(request) {
+					r.doubtful++
+				}
+			}
+			history[request.Reference] = r
+		}
+		return ""
+	}
+}
+
+// blindResend counts reads, and does not ask for one between each two sends,
+// because a paused sender's request can arrive after its own resend.
+func blindResend(guard Guard, r resend) string {
+	if guard.Unreadable || len(r.reads) >= r.doubtful {
+		return ""
+	}
+	return fmt.Sprintf("%s was sent %d times with %d status reads", r.this.Reference, r.doubtful+1, len(r.reads))
+}
+
+func unsafeResend(guard Guard, r resend) string {
+	switch {
+	case r.this.BodyHash != r.first.BodyHash || r.this.IdempotencyKey != r.first.IdempotencyKey:
+		return r.this.Reference + " was sent again with other bytes or another key"
+	case guard.State, r.this.IdempotencyKey != "" && r.this.ReceivedAt.Sub(r.first.ReceivedAt) < guard.KeyWindow:
+		return ""
+	case guard.UniqueReference && len(r.reads) >= quietReads && r.this.ReceivedAt.Sub(r.reads[0].ReceivedAt) >= quietPeriod-transit:
+		return ""
+	default:
+		return r.this.Reference + " was sent again with neither a live key nor a quiet period"
+	}
+}

@@ -1,0 +1,11 @@
+//go:build !linux
+
+package devstack
+
+import "syscall"
+
+// signalWhenOrphaned does nothing: only Linux can signal a child when its parent dies.
+func signalWhenOrphaned(*syscall.SysProcAttr, syscall.Signal) {}
+
+// inheritedDir is the plain path: only Linux resolves a path through a descriptor.
+func inheritedDir(path string) string { return path }

@@ -1,0 +1,121 @@
+package test
+
+import (
+	"net/http"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/sekali/sekali/internal/devstack/merchant"
+	"github.com/sekali/sekali/internal/simulator"
+)
+
+func adyenShop(t *testing.T) *shop {
+	t.Parallel()
+	return shopAt(t, "adyen")
+}
+
+// adyenCard is an order whose test card behaves as the words say.
+func adyenCard(words string) merchant.Order {
+	return merchant.NewOrder("INV-1", merchant.Card("shopper-1:"+words))
+}
+
+func (s *shop) awaitReview(id, reason string) merchant.Payment {
+	s.t.Helper()
+	s.eventually("the review is "+reason, func() bool { return s.payment(id).Review.Reason == reason })
+	return s.payment(id)
+}
+
+func TestAdyenLostReplyIsSettledByItsWebhook(t *testing.T) {
+	s := adyenShop(t)
+	s.fault(simulator.Fault{Kind: simulator.ErrorAfter, Call: simulator.CallCharge, Code: http.StatusInternalServerError, Times: simulator.Always})
+	s.await(s.submit(adyenCard("card")), "succeeded")
+	assert.Equal(t, []int{1, 1}, []int{s.moved(simulator.MovementHold), s.charges()})
+}
+
+func TestAdyenLostReplyWithNoWebhookIsRecoveredByItsKey(t *testing.T) {
+	s := adyenShop(t)
+	s.mute()
+	s.fault(simulator.Fault{Kind: simulator.ResetAfter, Call: simulator.CallCharge})
+	id := s.await(s.submit(adyenCard("card")), "pending").ID
+	assert.Equal(t, simulator.ResultReplayed, s.requests(simulator.CallCharge)[1].Result)
+	assert.Equal(t, []int{1, 1}, []int{s.moved(simulator.MovementHold), s.charges()})
+	assert.Equal(t, "pending", s.send(refresh(id), http.StatusOK).Status, "a receipt is not a capture")
+}
+
+func TestAdyenRequestInFlightIsNotAFailure(t *testing.T) {
+	s := adyenShop(t)
+	slow := s.fault(simulator.Fault{Kind: simulator.ProcessSlowly, Call: simulator.CallCharge, Delay: patience})
+	id := s.submit(adyenCard("card"))
+	s.eventually("704 has come as a 409 and as a 422", func() bool {
+		others := func(r simulator.LoggedRequest) bool { return r.Result != simulator.ResultKeyInUse }
+		return len(slices.DeleteFunc(s.requests(simulator.CallCharge), others)) >= 2
+	})
+	assert.Equal(t, "uncertain", s.payment(id).Status)
+	require.NoError(t, stack.Simulator.Release(slow))
+	s.await(id, "succeeded")
+	assert.Equal(t, 1, s.charges())
+}
+
+func TestAdyenCaptureFailedUndoesThePaymentInEitherOrder(t *testing.T) {
+	s := adyenShop(t)
+	id := s.paid("adyen")
+	s.act(stack.Simulator.Reverse, id)
+	s.await(id, "reversed")
+
+	s = shopAt(t, "adyen")
+	s.mute()
+	id = s.await(s.submit(adyenCard("card")), "pending").ID
+	target := simulator.Target{Reference: id}
+	reversed, err := stack.Simulator.Reverse(target)
+	require.NoError(t, err)
+	require.NoError(t, stack.Simulator.Configure(s.ServerKey, simulator.Settings{CallbackURL: stack.URL + s.CallbackPath}))
+	s.resendCallback(target, reversed.Version)
+	s.resendCallback(target, reversed.Version-1)
+	assert.Equal(t, []string{"payment.pending", "payment.reversed"}, s.events(id))
+}
+
+func TestAdyenRefundFailedGivesTheAmountBack(t *testing.T) {
+	s := adyenShop(t)
+	refund := merchant.Refund{PaymentID: s.paid("adyen")}
+	id := s.await(s.accepted(refund.Send("first")), "succeeded").ID
+	s.act(stack.Simulator.FailTransfer, refund.PaymentID)
+	s.await(id, "reversed")
+	s.await(s.accepted(refund.Send("second")), "succeeded")
+	assert.Equal(t, []int{2, 1}, []int{s.moved(simulator.MovementRefund), s.moved(simulator.MovementRefundReturn)})
+}
+
+func TestAdyenRejectedCaptureIsNeverPaid(t *testing.T) {
+	s := adyenShop(t)
+	id := s.submit(adyenCard("nocapture"))
+	assert.Equal(t, "pending", s.awaitReview(id, "gateway_doubt").Status)
+	s.accepted(merchant.Cancel(id, "cancel"))
+	s.await(id, "canceled")
+	assert.Equal(t, []int{0, 1}, []int{s.charges(), s.moved(simulator.MovementRelease)})
+}
+
+func TestAdyenChargebackGoesToReview(t *testing.T) {
+	s := adyenShop(t)
+	id := s.paid("adyen")
+	s.act(stack.Simulator.Dispute, id)
+	assert.Equal(t, "succeeded", s.awaitReview(id, "disputed").Status)
+	assert.Contains(t, s.events(id), "payment.disputed")
+}
+
+func TestAdyenRedirectIsCapturedUnlessItWasCanceled(t *testing.T) {
+	s := adyenShop(t)
+	abandoned := s.create(adyenCard("3ds"))
+	require.Equal(t, "redirect", abandoned.NextAction.Type)
+	s.accepted(merchant.Cancel(abandoned.ID, "cancel"))
+	s.await(abandoned.ID, "canceled")
+	s.pay(abandoned.ID, simulator.PayOptions{})
+	s.eventually("the late hold is released", func() bool { return s.moved(simulator.MovementRelease) == 1 })
+
+	id := s.await(s.accepted(adyenCard("3ds").Pay("again")), "pending").ID
+	s.pay(id, simulator.PayOptions{})
+	s.await(id, "succeeded")
+	assert.Equal(t, 1, s.charges())
+	assert.Empty(t, s.payment(abandoned.ID).Review.Reason)
+}

@@ -1,0 +1,128 @@
+package test
+
+import (
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/sekali/sekali/internal/devstack/merchant"
+	"github.com/sekali/sekali/internal/simulator"
+)
+
+// visit gets a page, or posts a form to it, and follows no redirect.
+func (s *shop) visit(address string, form url.Values, headers ...string) (int, http.Header, string) {
+	s.t.Helper()
+	method := http.MethodGet
+	if form != nil {
+		method, headers = http.MethodPost, append(headers, "Content-Type", "application/x-www-form-urlencoded")
+	}
+	request, err := http.NewRequestWithContext(s.t.Context(), method, address, strings.NewReader(form.Encode()))
+	require.NoError(s.t, err)
+	for i := 0; i < len(headers); i += 2 {
+		request.Header.Set(headers[i], headers[i+1])
+	}
+	client := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	response, err := client.Do(request)
+	require.NoError(s.t, err)
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	require.NoError(s.t, err)
+	return response.StatusCode, response.Header, string(body)
+}
+
+func (s *shop) console(path string, form url.Values, status int, headers ...string) string {
+	s.t.Helper()
+	got, _, body := s.visit(stack.ConsoleURL+path, form, headers...)
+	require.Equal(s.t, status, got, body)
+	return body
+}
+
+func decisionForm(outcome, reason string) url.Values {
+	return url.Values{"outcome": {outcome}, "operator": {"Sari"}, "reason": {reason}}
+}
+
+func TestConsoleNeedsItsPassword(t *testing.T) {
+	s := parallelShop(t)
+	address, err := url.Parse(stack.ConsoleURL)
+	require.NoError(t, err)
+	password, _ := address.User.Password()
+	for _, user := range []*url.Userinfo{nil, url.User(password), url.UserPassword("dev", password[1:]), url.UserPassword("dev", s.APIKey)} {
+		address.User = user
+		for path, form := range map[string]url.Values{"/": nil, "/review": nil, "/conflicts": nil, "/operations/x": nil, "/operations/x/resolve": {}} {
+			status, header, _ := s.visit(address.String()+path, form)
+			assert.Equal(t, http.StatusUnauthorized, status, path)
+			assert.Contains(t, header.Get("WWW-Authenticate"), "Basic")
+		}
+	}
+	_, header, _ := s.visit(stack.ConsoleURL, nil)
+	assert.Contains(t, header.Get("Content-Security-Policy"), "default-src 'none'")
+	assert.NotContains(t, s.logs(), password[1:])
+	s.refused(get("/review"), http.StatusNotFound, "not_found")
+}
+
+func TestConsoleRefusesAnotherSitesForm(t *testing.T) {
+	s := parallelShop(t)
+	id := s.stuck(savedCard(), simulator.ResetBefore)
+	path, form := "/operations/"+id+"/resolve", decisionForm("failed", "not in the dashboard")
+	s.console(path, form, http.StatusForbidden, "Sec-Fetch-Site", "cross-site")
+	s.console(path, form, http.StatusForbidden, "Sec-Fetch-Site", "same-site")
+	s.console(path, form, http.StatusForbidden, "Origin", "https://elsewhere.example")
+	s.console(path+"?"+form.Encode(), nil, http.StatusMethodNotAllowed)
+	assert.Equal(t, "uncertain", s.payment(id).Status)
+
+	s.console(path, form, http.StatusSeeOther, "Sec-Fetch-Site", "same-origin")
+	assert.Equal(t, "failed", s.payment(id).Status)
+}
+
+func TestConsoleFindsAPaymentAndKeepsUsersTextAsText(t *testing.T) {
+	s := parallelShop(t)
+	order := merchant.NewOrder(`"><b>`+s.ID, merchant.VirtualAccount("bca"))
+	payment := s.send(order.Pay("<b>key").Waiting(60), http.StatusCreated)
+	for _, text := range []string{" " + payment.ID + " ", order.OrderID, payment.Attempts[0].TransactionID, payment.NextAction.AccountNumber} {
+		page := s.console("/?q="+url.QueryEscape(text), nil, http.StatusOK)
+		assert.Contains(t, page, `href="/operations/`+payment.ID, text)
+		assert.NotContains(t, page, "<b>")
+	}
+	assert.Contains(t, s.console("/?q=%00%ff", nil, http.StatusOK), "Nothing matches")
+	assert.NotContains(t, s.console("/operations/%3Cb%3E", nil, http.StatusNotFound), "<b>")
+
+	path := "/operations/" + payment.ID + "/resolve"
+	page := s.console(path, decisionForm("succeeded", "<b>the payer says so"), http.StatusConflict)
+	assert.Contains(t, page, "cannot be overruled")
+	assert.Contains(t, page, `value="&lt;b&gt;the payer says so"`, "what was typed is kept")
+	assert.Contains(t, page, "with key &lt;b&gt;key")
+	assert.NotContains(t, page, "<b>")
+	assert.Contains(t, s.console(path, decisionForm("pending", " "), http.StatusBadRequest), "reason must not be empty")
+	assert.Contains(t, s.console(path, decisionForm("pending", strings.Repeat("a", 20_000)), http.StatusBadRequest), "at most 16384 bytes")
+	assert.Equal(t, "pending", s.payment(payment.ID).Status)
+}
+
+func TestConsoleRecheckLearnsWhatNoCallbackSaid(t *testing.T) {
+	s := parallelShop(t)
+	s.mute()
+	id := s.create(transfer("bca")).ID
+	s.pay(id, simulator.PayOptions{})
+	s.console("/operations/"+id+"/recheck", url.Values{}, http.StatusSeeOther)
+	assert.Equal(t, "succeeded", s.payment(id).Status)
+}
+
+func TestConsoleChartsATenantsConflicts(t *testing.T) {
+	s := parallelShop(t)
+	s.mute()
+	for range 3 {
+		s.create(savedCard())
+	}
+	s.refused(savedCard().Pay("key-2"), http.StatusConflict, "order_conflict")
+	var page string
+	s.eventually("the counts are in", func() bool {
+		page = s.console("/conflicts?tenant="+s.ID, nil, http.StatusOK)
+		return strings.Contains(page, "75.0% of 4 requests")
+	})
+	assert.Contains(t, page, ", order conflicts: 1</title>")
+	assert.Contains(t, s.console("/conflicts?tenant=%00", nil, http.StatusBadRequest), "tenant must be")
+}

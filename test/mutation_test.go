@@ -1,0 +1,143 @@
+package test
+
+import (
+	"encoding/json"
+	"flag"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/sekali/sekali/internal/chaos"
+	"github.com/sekali/sekali/internal/chaos/check"
+	"github.com/sekali/sekali/internal/devstack"
+)
+
+var runMutants = flag.Bool("mutants", false, "run chaos against builds of sekali that each lack a guard")
+
+// patch renames one declaration and appends another in its place.
+type patch struct {
+	file string
+	// declaration matches up to the end of the name in its first group, and what follows in its second.
+	declaration string
+	replacement string
+}
+
+const (
+	permitFile = "internal/operation/permit.go"
+	planFile   = "internal/operation/plan.go"
+	sendFile   = "internal/exchange/send.go"
+	keysFile   = "internal/store/keys.go"
+)
+
+// mutants each lack one guard. They exist only as overlays, so no switch ships.
+var mutants = []struct {
+	name    string
+	caught  check.Kind
+	patches []patch
+}{
+	{"permit", check.BlindResend, []patch{
+		{permitFile, `(func \(o \*Operation\) Permit)(\()`, `
+func (o *Operation) Permit(now time.Time, timeout time.Duration) (Permit, bool) {
+	attempt := o.Current()
+	attempt.Sends = append(attempt.Sends, Send{At: now, Deadline: now.Add(timeout)})
+	o.Journal.Changed = true
+	return Permit{Attempt: len(o.Attempts), Send: len(attempt.Sends), Deadline: now.Add(timeout)}, true
+}`},
+		{planFile, `(func \(s Step\) Due)(\()`, `
+func (s Step) Due(action Action, now time.Time) bool { return action == DoSend || s.DueIntact(action, now) }`},
+		// One call for each run of the activity, so that only a rerun sends again.
+		{sendFile, `(func \(e \*Exchange\) Send)(\()`, `
+func (e *Exchange) Send(ctx context.Context, op *operation.Operation) error { return e.sendOnce(ctx, op) }`},
+	}},
+	{"read before a resend", check.BlindResend, []patch{
+		{permitFile, `(func \(a \*Attempt\) maySend)(\()`, `
+func (a *Attempt) maySend(at time.Time) bool {
+	asIfRead := *a
+	asIfRead.Absent.Reads++
+	return asIfRead.maySendIntact(at)
+}`},
+		{planFile, `(func \(o \*Operation\) Next)(\()`, `
+func (o *Operation) Next(now time.Time) Step {
+	if at, ok := o.sendDue(now); ok {
+		return Step{Action: DoSend, At: at}
+	}
+	return o.NextIntact(now)
+}`},
+	}},
+	{"order lock", check.DoubleCharge, []patch{
+		{keysFile, `(\slockOrder)(\s+=)`, `const lockOrder = "SELECT $1::text, $2::text"`},
+		{keysFile, `(\sorderHolder)(\s+=)`, `const orderHolder = "SELECT * FROM (" + orderHolderIntact + ") held WHERE false"`},
+	}},
+}
+
+// overlay writes the patched files, and returns the file that `go build -overlay` takes.
+func overlay(t *testing.T, patches []patch) string {
+	dir, replace := t.TempDir(), map[string]string{}
+	for _, p := range patches {
+		original, err := filepath.Abs(filepath.Join("..", p.file))
+		require.NoError(t, err)
+		from, patched := original, filepath.Join(dir, filepath.Base(p.file))
+		if replace[original] != "" {
+			from = patched
+		}
+		source, err := os.ReadFile(from)
+		require.NoError(t, err)
+		declaration := regexp.MustCompile(p.declaration)
+		require.Len(t, declaration.FindAll(source, -1), 1, "%s must declare %s once; update the mutant", p.file, p.declaration)
+		source = append(declaration.ReplaceAll(source, []byte("${1}Intact${2}")), "\n"+p.replacement+"\n"...)
+		require.NoError(t, os.WriteFile(patched, source, 0o600))
+		replace[original] = patched
+	}
+	encoded, err := json.Marshal(struct{ Replace map[string]string }{replace})
+	require.NoError(t, err)
+	path := filepath.Join(dir, "overlay.json")
+	require.NoError(t, os.WriteFile(path, encoded, 0o600))
+	return path
+}
+
+func buildMutant(t *testing.T, patches []patch, args ...string) {
+	args = append([]string{"build", "-overlay", overlay(t, patches)}, args...)
+	out, err := exec.CommandContext(t.Context(), "go", args...).CombinedOutput()
+	require.NoError(t, err, "update the mutant: %s", out)
+}
+
+func TestMutantsStillCompile(t *testing.T) {
+	for _, mutant := range mutants {
+		var packages []string
+		for _, p := range mutant.patches {
+			packages = append(packages, filepath.Join("..", filepath.Dir(p.file)))
+		}
+		buildMutant(t, mutant.patches, packages...)
+	}
+}
+
+func TestMutantsAreCaught(t *testing.T) {
+	if !*runMutants {
+		t.Skip("it takes minutes; `make mutants` runs it")
+	}
+	for _, mutant := range mutants {
+		t.Run(mutant.name, func(t *testing.T) {
+			bin := t.TempDir()
+			buildMutant(t, mutant.patches, "-ldflags", "-s -w", "-o", bin, "../cmd/sekali")
+			require.NoError(t, os.Symlink(filepath.Join(binDir(), "sekali-dev"), filepath.Join(bin, "sekali-dev")))
+
+			own := ownStack(t, devstack.Options{BinDir: bin, Env: chaos.Settings})
+			report, err := chaos.Run(t.Context(), own, chaos.Options{Seed: 1, Orders: 150, Patience: time.Minute})
+			require.NoError(t, err)
+			found := map[check.Kind]int{}
+			for _, violation := range report.Violations {
+				found[violation.Kind]++
+			}
+			t.Logf("%d payments: %v", report.Payments, found)
+			assert.Positive(t, found[mutant.caught])
+			require.NotEmpty(t, report.Stories)
+			assert.Contains(t, report.Stories[0], "Sekali's timeline")
+		})
+	}
+}

@@ -1,0 +1,88 @@
+package test
+
+import (
+	"net/http"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/sekali/sekali/internal/devstack/merchant"
+	"github.com/sekali/sekali/internal/simulator"
+)
+
+func paypalShop(t *testing.T) *shop {
+	t.Parallel()
+	return shopAt(t, "paypal")
+}
+
+var paypalWallet = merchant.Method{Type: "paypal"}
+
+func TestPayPalLostRepliesMakeOneOrder(t *testing.T) {
+	s := paypalShop(t)
+	s.mute()
+	s.fault(simulator.Fault{Kind: simulator.ResetAfter, Call: simulator.CallCreate})
+	s.fault(simulator.Fault{Kind: simulator.ResetBefore})
+	s.fault(simulator.Fault{Kind: simulator.ResetAfter})
+	s.await(s.submit(cardAt("paypal")), "succeeded")
+	assert.Equal(t, []int{1, 1, 2}, []int{len(s.states()), s.charges(), len(s.requests(charge))})
+}
+
+func TestPayPalCapturesOnceThePayerIsBack(t *testing.T) {
+	t.Parallel()
+	for _, method := range []merchant.Method{paypalWallet, merchant.Card("3ds")} {
+		t.Run(method.Type, func(t *testing.T) {
+			s := paypalShop(t)
+			id := s.redirected(method, 0).ID
+			s.pay(id, simulator.PayOptions{})
+			s.await(id, "succeeded")
+			assert.Equal(t, 1, s.charges())
+			assert.Equal(t, []string{"payment.pending", "payment.succeeded"}, s.events(id))
+		})
+	}
+}
+
+func TestPayPalApprovalAfterACancelIsNeverCaptured(t *testing.T) {
+	s := paypalShop(t)
+	id := s.redirected(paypalWallet, 0).ID
+	assert.Equal(t, "canceled", s.send(merchant.Cancel(id, "key-2").Waiting(60), http.StatusOK).Status)
+	s.pay(id, simulator.PayOptions{})
+	s.resendCallback(simulator.Target{Reference: id}, 0)
+	assert.Equal(t, "canceled", s.send(refresh(id), http.StatusOK).Status)
+	assert.Empty(t, s.requests(charge))
+}
+
+// A "deny" token gives a COMPLETED order with a DECLINED capture, and "fraud" a 422 that leaves the order open.
+func TestPayPalDeclines(t *testing.T) {
+	t.Parallel()
+	for token, code := range map[string]string{"deny": "declined", "fraud": "declined", "invalid": "invalid_token"} {
+		t.Run(token, func(t *testing.T) {
+			s := paypalShop(t)
+			order := cardAt("paypal")
+			if order.Method.Token = token; code == "declined" {
+				s.fault(simulator.Fault{Kind: simulator.ResetAfter})
+			}
+			assert.Equal(t, code, s.await(s.submit(order), "failed").Failure.Code)
+			assert.Zero(t, s.charges())
+		})
+	}
+}
+
+func TestPayPalDisputeGoesToReview(t *testing.T) {
+	s := paypalShop(t)
+	id := s.paid("paypal")
+	s.act(stack.Simulator.Dispute, id)
+	s.eventually("it is in review", func() bool { return s.payment(id).Review.Reason == "disputed" })
+	assert.Equal(t, []string{"payment.succeeded", "payment.disputed"}, s.events(id))
+}
+
+func TestPayPalReversalIsToldFromARefund(t *testing.T) {
+	s := paypalShop(t)
+	id := s.paid("paypal")
+	s.await(s.accepted(merchant.Refund{PaymentID: id}.Send("key-2")), "succeeded")
+	assert.Equal(t, "succeeded", s.send(refresh(id), http.StatusOK).Status)
+
+	s = shopAt(t, "paypal")
+	id = s.paid("paypal")
+	s.act(stack.Simulator.Reverse, id)
+	s.await(id, "reversed")
+}

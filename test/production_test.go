@@ -1,0 +1,156 @@
+package test
+
+import (
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/base64"
+	"encoding/pem"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/sekali/sekali/internal/devstack"
+	"github.com/sekali/sekali/internal/devstack/merchant"
+	"github.com/sekali/sekali/internal/simulator"
+)
+
+// sekaliWith runs a command on a stack with some settings changed, and returns all that it printed.
+func sekaliWith(t *testing.T, on *devstack.Stack, env []string, args ...string) (string, error) {
+	cmd := exec.CommandContext(t.Context(), filepath.Join(binDir(), "sekali"), args...)
+	cmd.Env = slices.Concat(os.Environ(), on.Environ(), env)
+	out, err := cmd.CombinedOutput()
+	return string(out), err
+}
+
+func TestRevokedKeyIsRefusedByEveryProcess(t *testing.T) {
+	s := parallelShop(t)
+	key := s.sekali("key", "create", "--tenant", s.ID, "--scopes", "read")
+	holder := *s
+	holder.api.APIKey = key.APIKey
+	processes := []*shop{&holder, holder.via(second)}
+	for _, process := range processes {
+		require.Equal(t, http.StatusOK, process.do(get("/v1/payments")).Status)
+	}
+	s.sekali("key", "revoke", key.ID)
+	for _, process := range processes {
+		process.refused(get("/v1/payments"), http.StatusUnauthorized, "unauthorized")
+	}
+	listed, err := stack.Sekali(t.Context(), "key", "list", "--tenant", s.ID)
+	require.NoError(t, err)
+	assert.Regexp(t, key.ID+` .* read .* true`, string(listed))
+	assert.Equal(t, http.StatusOK, s.do(get("/v1/payments")).Status)
+}
+
+func TestRateLimitRefusesOneTenantAndLeavesItsKeyUnused(t *testing.T) {
+	s, other := parallelShop(t), newShop(t)
+	strict, err := stack.Serve(t.Context(), []string{"SEKALI_RATE_LIMIT=1"}, "--no-worker")
+	require.NoError(t, err)
+	defer func() { assert.NoError(t, strict.Stop()) }()
+	for _, request := range []merchant.Request{
+		{Method: http.MethodPost, Path: "/v1/payments", Key: "key-1"}, {Method: http.MethodPost, Path: s.CallbackPath},
+	} {
+		s.eventually("the limit is reached", func() bool {
+			response := s.via(strict).do(request)
+			return response.Status == http.StatusTooManyRequests && response.Header.Get("Retry-After") != ""
+		})
+	}
+	assert.Equal(t, http.StatusOK, other.via(strict).do(get("/v1/payments")).Status)
+	assert.Equal(t, "succeeded", s.await(s.submit(savedCard()), "succeeded").Status)
+}
+
+// guardedTemporal puts TLS in front of the stack's Temporal, and lets through only
+// a client with the front's own certificate or with the API key.
+func guardedTemporal(s *shop, apiKey string) (address, certFile, keyFile string) {
+	plain := new(http.Protocols)
+	plain.SetUnencryptedHTTP2(true)
+	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: stack.TemporalAddress})
+	proxy.Transport, proxy.FlushInterval = &http.Transport{Protocols: plain}, -1
+	var front *httptest.Server
+	front = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "Bearer "+apiKey && !slices.ContainsFunc(r.TLS.PeerCertificates, front.Certificate().Equal) {
+			w.WriteHeader(http.StatusUnauthorized)
+			return
+		}
+		proxy.ServeHTTP(w, r)
+	}))
+	front.EnableHTTP2, front.TLS = true, &tls.Config{ClientAuth: tls.RequestClientCert}
+	front.StartTLS()
+	s.t.Cleanup(front.Close)
+	key, err := x509.MarshalPKCS8PrivateKey(front.TLS.Certificates[0].PrivateKey)
+	require.NoError(s.t, err)
+	return front.Listener.Addr().String(),
+		s.file(string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: front.Certificate().Raw}))),
+		s.file(string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
+}
+
+func TestTemporalIsReachedByMutualTLSOrAPIKey(t *testing.T) {
+	s := parallelShop(t)
+	address, cert, key := guardedTemporal(s, "planted-api-key")
+	trusting := []string{"SEKALI_TEMPORAL_ADDRESS=" + address, "SEKALI_TEMPORAL_TLS_CA=" + cert}
+	for name, credentials := range map[string][]string{
+		"key":  {"SEKALI_TEMPORAL_API_KEY=planted-api-key"},
+		"mtls": {"SEKALI_TEMPORAL_TLS_CERT=" + cert, "SEKALI_TEMPORAL_TLS_KEY=" + key},
+	} {
+		process, err := stack.Serve(t.Context(), slices.Concat(trusting, credentials), "--no-worker")
+		require.NoError(t, err)
+		id := s.via(process).accepted(merchant.NewOrder(name, merchant.Card(name)).Pay(name))
+		s.history(s.workflowID(id)) // the sweep would have started only a follow-up
+		require.NoError(t, process.Stop())
+	}
+	out, err := sekaliWith(t, stack, trusting, "migrate")
+	assert.Error(t, err)
+	assert.Contains(t, out, "401")
+}
+
+// It has a stack of its own, since every process must share the master key.
+func TestSecretsAreReplacedWithAPaymentInFlight(t *testing.T) {
+	t.Parallel()
+	own, err := devstack.Start(t.Context(), devstack.Options{Dir: t.TempDir(), BinDir: binDir(), FreePorts: true})
+	require.NoError(t, err)
+	defer func() { assert.NoError(t, own.Stop()) }()
+	s := &shop{t: t, Tenant: own.Tenant, api: merchant.Client{URL: own.URL, APIKey: own.APIKey}}
+	run := func(env []string, args ...string) string {
+		out, err := sekaliWith(t, own, env, args...)
+		require.NoError(t, err, out)
+		return out
+	}
+	endpoint := merchant.Post("/v1/webhook_endpoints", "endpoint", map[string]string{"url": own.SimulatorURL + "/nowhere"})
+	created := s.do(endpoint)
+	throttle, err := own.Simulator.AddFault(simulator.Fault{Kind: simulator.RateLimit, Times: simulator.Always})
+	require.NoError(t, err)
+	id := s.submit(savedCard()) // its token waits, sealed under the old key
+
+	setCredentials := func(key string) {
+		run(nil, "gateway", "set-credentials", s.AccountID, "--credentials-file", s.file(fmt.Sprintf(`{"server_key": %q}`, key)))
+	}
+	require.NoError(t, own.API.Stop())
+	setCredentials("SB-revoked")
+	out, err := sekaliWith(t, own, nil, "doctor")
+	assert.Error(t, err)
+	assert.Regexp(t, s.AccountID+" +FAILED", out)
+	setCredentials(s.ServerKey)
+
+	fresh := "SEKALI_MASTER_KEY=" + base64.StdEncoding.EncodeToString([]byte(rand.Text() + rand.Text())[:32])
+	assert.Contains(t, run([]string{fresh + "," + own.MasterKey}, "master-key", "rotate", "--json"), `"resealed":4`)
+	out, _ = sekaliWith(t, own, nil, "doctor")
+	assert.Regexp(t, "master key +FAILED", out)
+	assert.NotContains(t, run([]string{fresh}, "doctor"), "FAILED")
+
+	require.NoError(t, own.Simulator.RemoveFault(throttle))
+	process, err := own.Serve(t.Context(), []string{fresh})
+	require.NoError(t, err)
+	s.via(process).await(id, "succeeded")
+	assert.Equal(t, string(created.Body), string(s.via(process).do(endpoint).Body))
+	assert.Equal(t, 1, own.Simulator.Ledger(simulator.Filter{}).Charges)
+}
