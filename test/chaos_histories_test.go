@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"flag"
+	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -14,6 +15,7 @@ import (
 	historypb "go.temporal.io/api/history/v1"
 	"go.temporal.io/api/temporalproto"
 	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/client"
 
 	"github.com/sekali/sekali/internal/simulator"
 	"github.com/sekali/sekali/workflows"
@@ -54,6 +56,30 @@ var workflowPaths = map[string]func(*shop) workflowRun{
 		id := s.create(transfer("bca")).ID
 		s.continueAsNew(id)
 		s.pay(id, simulator.PayOptions{})
+		return workflowRun{id: s.workflowID(id)}
+	},
+	"webhook-retries": func(s *shop) workflowRun {
+		endpoint := s.receiver(http.StatusInternalServerError)
+		s.create(savedCard())
+		endpoint.await(1)
+		endpoint.status.Store(http.StatusOK)
+		return workflowRun{id: s.workflowID(endpoint.ID)}
+	},
+	"reconcile": func(s *shop) workflowRun {
+		run, err := temporal.ExecuteWorkflow(s.t.Context(), client.StartWorkflowOptions{TaskQueue: workflows.UpkeepQueue},
+			workflows.ReconcileWorkflow, workflows.ReconcileInput{Hours: 1, Tenant: s.ID})
+		require.NoError(s.t, err)
+		return workflowRun{id: run.GetID()}
+	},
+	"recheck": func(s *shop) workflowRun {
+		id := s.create(transfer("bca")).ID
+		s.pay(id, simulator.PayOptions{Silent: true})
+		require.NoError(s.t, temporal.SignalWorkflow(s.t.Context(), s.workflowID(id), "", workflows.RecheckSignal, nil))
+		return workflowRun{id: s.workflowID(id)}
+	},
+	"pending-and-poll": func(s *shop) workflowRun {
+		id := s.create(transfer("bca")).ID
+		s.pay(id, simulator.PayOptions{Silent: true})
 		return workflowRun{id: s.workflowID(id)}
 	},
 	"sweep": func(s *shop) (sweep workflowRun) {

@@ -37,7 +37,10 @@ func Operation(ctx workflow.Context, in Input) (Standing, error) {
 	signals := listen(ctx)
 	plan := Plan{Next: operation.DoRead}
 	if !in.Resume {
-		plan = firstSend(ctx, in.Ref)
+		var err error
+		if plan, err = step(ctx, SendActivity, in.Ref, plan); err != nil {
+			return plan.Standing, err
+		}
 	}
 	for turn := 0; ; turn++ {
 		if err := publish(ctx, plan); err != nil {
@@ -55,9 +58,9 @@ func Operation(ctx workflow.Context, in Input) (Standing, error) {
 			// The next run starts from the record, so it loses nothing that a signal announced.
 			return plan.Standing, workflow.NewContinueAsNewError(ctx, OperationWorkflow, Input{Ref: in.Ref, Resume: true})
 		case plan.Next == operation.DoSend && woken == "":
-			plan, err = run(ctx, SendActivity, in.Ref)
+			plan, err = step(ctx, SendActivity, in.Ref, plan)
 		default:
-			plan, err = run(ctx, ReadActivity, in.Ref)
+			plan, err = step(ctx, ReadActivity, in.Ref, plan)
 		}
 		if err != nil {
 			return plan.Standing, err
@@ -65,19 +68,23 @@ func Operation(ctx workflow.Context, in Input) (Standing, error) {
 	}
 }
 
-// firstSend runs as a local activity, so that a payment answered at once costs
-// one workflow task. Temporal may run it again; the permit makes that safe.
-func firstSend(ctx workflow.Context, ref Ref) Plan {
-	ctx = workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{
-		Summary:             summaries[SendActivity],
-		StartToCloseTimeout: activityLimit,
-		RetryPolicy:         &temporal.RetryPolicy{MaximumAttempts: 1},
-	})
-	var plan Plan
-	if err := workflow.ExecuteLocalActivity(ctx, SendActivity, ref).Get(ctx, &plan); err != nil {
-		return Plan{Next: operation.DoRead}
+// step tries a local activity first, so that a payment answered at once, a
+// callback and a poll each cost one workflow task. Temporal may run it again;
+// the permit makes that safe. An uncertain operation, and a step that failed,
+// use an ordinary activity, which an operator can watch.
+func step(ctx workflow.Context, activity string, ref Ref, last Plan) (Plan, error) {
+	if last.Status != operation.Uncertain {
+		local := workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{
+			Summary:             summaries[activity],
+			StartToCloseTimeout: activityLimit,
+			RetryPolicy:         &temporal.RetryPolicy{MaximumAttempts: 1},
+		})
+		var plan Plan
+		if workflow.ExecuteLocalActivity(local, activity, ref).Get(ctx, &plan) == nil {
+			return plan, nil
+		}
 	}
-	return plan
+	return run(ctx, activity, ref)
 }
 
 // run retries without end. An activity fails only when we cannot reach our own

@@ -32,6 +32,8 @@ func replay(t *testing.T, path string, operation func(workflow.Context, workflow
 	require.NoError(t, err)
 	replayer.RegisterWorkflowWithOptions(operation, workflow.RegisterOptions{Name: workflows.OperationWorkflow})
 	replayer.RegisterWorkflow(workflows.Sweep)
+	replayer.RegisterWorkflow(workflows.Reconcile)
+	replayer.RegisterWorkflow(workflows.WebhookRetries)
 	return replayer.ReplayWorkflowHistory(log.NewStructuredLogger(slog.New(slog.DiscardHandler)), history)
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/sekali/sekali/internal/dispatch"
@@ -11,15 +12,8 @@ import (
 	"github.com/sekali/sekali/internal/resource"
 )
 
-const (
-	// An answer that another process will commit is polled for, at growing
-	// intervals. One that this process will commit needs only a rare look.
-	firstPoll   = 10 * time.Millisecond
-	longestPoll = 250 * time.Millisecond
-	rarePoll    = time.Second
-	// outageMemory is how long after a failed start Temporal counts as down.
-	outageMemory = 5 * time.Second
-)
+// outageMemory is how long after a failed start Temporal counts as down.
+const outageMemory = 5 * time.Second
 
 // drive runs an operation that this request has just created, and calls leave
 // once its workflow has started.
@@ -43,41 +37,31 @@ func (in *Intake) await(ctx context.Context, op *operation.Operation, wait time.
 // follow starts the workflow and waits for the answer to commit. The operation
 // exists, so neither Temporal nor the database can now make the request fail:
 // at worst the client is told to ask again.
-func (in *Intake) follow(ctx context.Context, op *operation.Operation, wait time.Duration, started func(), local func() bool) (Answer, error) {
+func (in *Intake) follow(ctx context.Context, op *operation.Operation, wait time.Duration, leave func(), local func() bool) (Answer, error) {
 	if op.Status.Answered() {
 		return in.answer(ctx, op)
 	}
-	news, stop := in.Recorder.Watch(op.ID)
-	defer stop()
-	start, retried := in.start(ctx, op, started), false
-	waitCtx, cancel := context.WithTimeout(ctx, wait)
-	defer cancel()
-	for pause := rarePoll; op.Status == operation.Processing; {
+	news, stopNews := in.Recorder.Watch(op.ID)
+	defer stopNews()
+	var started atomic.Bool
+	failed := in.start(ctx, op, func() { started.Store(true); leave() })
+	if op.Status != operation.Processing {
+		return in.answer(ctx, op)
+	}
+	moved, stopLooking := in.lookout.watch(in.Store, op.ID, func() bool { return !started.Load() || local() })
+	defer stopLooking()
+	for over := time.After(wait); op.Status == operation.Processing; {
 		select {
 		case n := <-news:
 			if n.Answered && n.Object != nil || n.Status == operation.Uncertain {
 				return Answer{ID: op.ID, Status: n.Status, Object: n.Object, Final: n.Answered}, nil
 			}
-		case err := <-start:
-			switch {
-			case err == nil:
-				pause = firstPoll
-			case retried:
-				return in.answer(ctx, op)
-			default:
-				// A start that timed out has often happened, and the answer is then worth waiting for.
-				start, retried = in.start(ctx, op, started), true
-			}
-			continue
-		case <-time.After(pause):
-			if local() && pause < rarePoll {
-				pause = rarePoll
-				continue
-			}
-			if pause < longestPoll {
-				pause += pause / 2
-			}
-		case <-waitCtx.Done():
+		case <-moved:
+		case <-failed:
+			return in.answer(ctx, op)
+		case <-over:
+			return in.answer(ctx, op)
+		case <-ctx.Done():
 			return in.answer(ctx, op)
 		}
 		if fresh, err := in.Recorder.Load(ctx, op.Tenant, op.ID); err == nil {
@@ -87,20 +71,24 @@ func (in *Intake) follow(ctx context.Context, op *operation.Operation, wait time
 	return in.answer(ctx, op)
 }
 
-func (in *Intake) start(ctx context.Context, op *operation.Operation, done func()) <-chan error {
-	result := make(chan error, 1)
-	in.Dispatcher.Detach(ctx, func(ctx context.Context) {
-		defer done()
-		err := in.Dispatcher.Start(ctx, op)
-		if err != nil {
+// start tries twice, since a start that timed out has often happened, and the
+// answer is then worth waiting for. It calls tried after each try.
+func (in *Intake) start(ctx context.Context, op *operation.Operation, tried func()) (failed <-chan struct{}) {
+	failure := make(chan struct{})
+	in.Dispatcher.Detach(ctx, func(detached context.Context) {
+		for try := 0; try == 0 || try == 1 && ctx.Err() == nil; try++ {
+			err := in.Dispatcher.Start(detached, op)
+			if tried(); err == nil {
+				return
+			}
 			slog.WarnContext(ctx, "the workflow did not start; a repeat or the sweep will start it", "id", op.ID, "error", err)
+			if !errors.Is(err, dispatch.ErrBusy) {
+				in.startFailedAt.Store(time.Now().Unix())
+			}
 		}
-		if err != nil && !errors.Is(err, dispatch.ErrBusy) {
-			in.startFailedAt.Store(time.Now().Unix())
-		}
-		result <- err
+		close(failure)
 	})
-	return result
+	return failure
 }
 
 // answer gives the stored answer, or else the object as it stands: before the

@@ -32,7 +32,8 @@ type Intake struct {
 	// benchmark puts its baseline behind the same HTTP layer and store this way.
 	Driver func(context.Context, *operation.Operation) (Answer, error)
 
-	gate gate
+	gate    gate
+	lookout lookout
 	// startFailedAt is in Unix seconds.
 	startFailedAt atomic.Int64
 }

@@ -42,6 +42,11 @@ func (s *Store) Operation(ctx context.Context, tenant string, id operation.ID) (
 	return op, err
 }
 
+// PastProcessing returns, in order, those of the operations that are no longer processing.
+func (s *Store) PastProcessing(ctx context.Context, ids []operation.ID) ([]operation.ID, error) {
+	return queryAll(ctx, s, pgx.RowTo[operation.ID], "SELECT id FROM operations WHERE id = ANY ($1) AND status <> 'processing' ORDER BY id || ''", ids)
+}
+
 // OperationsOn lists a payment's captures, cancels and refunds, oldest first.
 func (s *Store) OperationsOn(ctx context.Context, payment *operation.Operation) ([]*operation.Operation, error) {
 	ops, err := queryAll(ctx, s, scanOperation, selectOperation+"WHERE payment_id = $1 ORDER BY created_at LIMIT $2", payment.ID, maxTimelineRows)
