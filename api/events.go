@@ -10,14 +10,10 @@ import (
 
 func (s server) listEvents(c *gin.Context, grant store.Grant) error {
 	q := newQuery(c)
-	filter := store.EventFilter{PaymentID: operation.ID(q.text("payment_id")), Type: q.text("type")}
-	cursor, limit, err := q.page()
+	filter := store.EventFilter{PaymentID: operation.ID(q.text("payment_id")), Type: q.eventType("type")}
+	after, limit, err := q.eventPage()
 	if err != nil {
 		return err
-	}
-	after, ok := resource.ParseEventID(cursor)
-	if !ok && cursor != "" {
-		return errBadCursor
 	}
 	rows, err := s.Store.Events(c.Request.Context(), grant.Tenant, filter, after, limit+1)
 	if err != nil {

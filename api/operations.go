@@ -16,7 +16,6 @@ import (
 )
 
 func (s server) operationRoutes(router *gin.Engine) {
-	router.GET("/openapi.json", open(describe))
 	router.POST("/v1/payments", s.scoped(s.submit(byBody(intake.ParsePayment)), tenant.Payments))
 	router.POST("/v1/payments/:id/capture", s.scoped(s.submit(intake.ParseCapture), tenant.Payments))
 	router.POST("/v1/payments/:id/cancel", s.scoped(s.submit(intake.ParseCancel), tenant.Payments))

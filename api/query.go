@@ -15,7 +15,9 @@ import (
 
 	"github.com/sekali/sekali/internal/operation"
 	"github.com/sekali/sekali/internal/problem"
+	"github.com/sekali/sekali/internal/resource"
 	"github.com/sekali/sekali/internal/store"
+	"github.com/sekali/sekali/internal/webhook"
 )
 
 const (
@@ -70,6 +72,14 @@ func (q *query) status(name string) operation.Status {
 	return status
 }
 
+func (q *query) eventType(name string) string {
+	text := strings.ToLower(q.text(name))
+	if text != "" && (strings.HasSuffix(text, "*") || !slices.Contains(webhook.EventTypes(), text)) {
+		q.refuse(name, `must be one event type, such as "payment.succeeded"`)
+	}
+	return text
+}
+
 func (q *query) flag(name string) *bool {
 	text := q.text(name)
 	if text == "" {
@@ -107,6 +117,16 @@ func (q *query) page() (cursor string, limit int, err error) {
 		q.refuse(name, "is not a parameter of this list")
 	}
 	return cursor, limit, q.err
+}
+
+// eventPage is page for a list whose cursor is an event's ID.
+func (q *query) eventPage() (after store.EventKey, limit int, err error) {
+	cursor, limit, err := q.page()
+	after, ok := resource.ParseEventID(cursor)
+	if err == nil && !ok && cursor != "" {
+		err = errBadCursor
+	}
+	return after, limit, err
 }
 
 func blameCursor(err error) error {

@@ -2,17 +2,12 @@
 package api
 
 import (
-	"context"
-	"errors"
 	"fmt"
-	"io"
 	"log/slog"
-	"net"
 	"net/http"
 	"path"
 	"runtime/debug"
 	"strings"
-	"time"
 
 	"github.com/gin-gonic/gin"
 
@@ -22,16 +17,6 @@ import (
 	"github.com/sekali/sekali/internal/store"
 	"github.com/sekali/sekali/internal/telemetry"
 	"github.com/sekali/sekali/internal/tenant"
-)
-
-const (
-	maxBodyBytes   = 1 << 20
-	maxHeaderBytes = 32 << 10
-	headerTimeout  = 10 * time.Second
-	bodyTimeout    = 30 * time.Second
-	idleTimeout    = 2 * time.Minute
-	// replyTimeout covers the longest wait, or a refresh of several attempts.
-	replyTimeout = 3 * time.Minute
 )
 
 type server struct {
@@ -53,30 +38,13 @@ func Handler(a *app.App) http.Handler {
 
 	router.GET("/healthz", open(s.alive))
 	router.GET("/readyz", open(s.ready))
+	router.GET("/openapi.json", open(describe))
 	router.POST("/callbacks/:account", open(s.callback))
 
 	s.operationRoutes(router)
 	s.webhookRoutes(router)
 	router.GET("/v1/events", s.scoped(s.listEvents, tenant.Read))
 	return router
-}
-
-// Serve answers requests until ctx ends, then lets those under way finish.
-func Serve(ctx context.Context, listener net.Listener, handler http.Handler) error {
-	httpServer := &http.Server{
-		Handler: handler, MaxHeaderBytes: maxHeaderBytes, ReadHeaderTimeout: headerTimeout,
-		ReadTimeout: bodyTimeout, WriteTimeout: replyTimeout, IdleTimeout: idleTimeout,
-	}
-	failed := make(chan error, 1)
-	go func() { failed <- httpServer.Serve(listener) }()
-	select {
-	case err := <-failed:
-		return err
-	case <-ctx.Done():
-		stopCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), replyTimeout)
-		defer cancel()
-		return httpServer.Shutdown(stopCtx)
-	}
 }
 
 // tenantKey is where a request keeps its tenant's ID, for the log.
@@ -137,20 +105,6 @@ func (s server) scoped(handle func(*gin.Context, store.Grant) error, scopes ...t
 func recovered(c *gin.Context, cause any) {
 	slog.ErrorContext(c.Request.Context(), "panic", "route", c.FullPath(), "stack", string(debug.Stack()))
 	writeProblem(c, fmt.Errorf("panic: %v", cause))
-}
-
-func readBody(c *gin.Context) ([]byte, error) {
-	tooLarge := problem.New(problem.TooLarge, "The body is over the limit of %d bytes.", maxBodyBytes)
-	if c.Request.ContentLength > maxBodyBytes {
-		return nil, tooLarge
-	}
-	body, err := io.ReadAll(http.MaxBytesReader(c.Writer, c.Request.Body, maxBodyBytes))
-	if _, over := errors.AsType[*http.MaxBytesError](err); over {
-		return nil, tooLarge
-	} else if err != nil {
-		return nil, problem.Invalid("body", "was cut short or came too slowly")
-	}
-	return body, nil
 }
 
 func (s server) alive(c *gin.Context) error {

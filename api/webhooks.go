@@ -128,13 +128,9 @@ func (s server) listDeliveries(c *gin.Context, key store.EndpointKey) error {
 	if !slices.Contains([]store.DeliveryStatus{"", store.DeliveryPending, store.DeliverySucceeded, store.DeliveryFailed}, status) {
 		q.refuse("status", "must be pending, succeeded or failed")
 	}
-	cursor, limit, err := q.page()
+	after, limit, err := q.eventPage()
 	if err != nil {
 		return err
-	}
-	after, ok := resource.ParseEventID(cursor)
-	if !ok && cursor != "" {
-		return errBadCursor
 	}
 	if _, err := s.Store.Endpoint(c.Request.Context(), key); err != nil {
 		return err

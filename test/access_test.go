@@ -2,7 +2,11 @@ package test
 
 import (
 	"encoding/hex"
+	"encoding/json"
 	"net/http"
+	"regexp"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -13,32 +17,60 @@ import (
 	"github.com/sekali/sekali/internal/simulator"
 )
 
-func TestAnotherTenantsPaymentDoesNotExist(t *testing.T) {
-	s, other := parallelShop(t), newShop(t)
-	id := s.create(savedCard()).ID
-	for _, request := range []merchant.Request{get("/v1/payments/" + id), get("/v1/payments/" + id + "/timeline"), refresh(id)} {
-		other.refused(request, http.StatusNotFound, "not_found")
+// The routes come from the served description, which another test holds equal to the router.
+func TestEveryRouteKeepsToItsTenantAndItsScope(t *testing.T) {
+	t.Parallel()
+	owner, stranger := shopAt(t, "xendit"), shopAt(t, "xendit")
+	endpoint := owner.receiver(http.StatusOK)
+	payment := owner.paid("xendit")
+	ids := map[string]string{
+		"payments": payment, "webhook_endpoints": endpoint.ID,
+		"refunds": owner.accepted(merchant.Refund{PaymentID: payment, Amount: "50000"}.Send("refund")),
+		"payouts": owner.accepted(merchant.NewPayout("PAYOUT-1").Send("payout")),
 	}
-	assert.Empty(t, list[merchant.Payment](other, "/v1/payments?order_id=INV-1"))
-	assert.Empty(t, other.events(id))
-}
-
-func TestKeysAllowOnlyTheirScopes(t *testing.T) {
-	s := parallelShop(t)
-	withKey := func(key string) *shop {
-		other := *s
-		other.api.APIKey = key
-		return &other
+	event := endpoint.await(1).id()
+	scopes := []string{"read", "payments", "refunds", "payouts", "webhooks"}
+	lacking := map[string]*shop{}
+	for i, scope := range scopes {
+		others := strings.Join(slices.Delete(slices.Clone(scopes), i, i+1), ",")
+		lacking[scope] = owner.withKey(owner.sekali("key", "create", "--tenant", owner.ID, "--scopes", others).APIKey)
 	}
-	reader := withKey(s.sekali("key", "create", "--tenant", s.ID, "--scopes", "read").APIKey)
-	writer := withKey(s.sekali("key", "create", "--tenant", s.ID, "--scopes", "payments,refunds").APIKey)
 
-	reader.refused(savedCard().Pay("key-1"), http.StatusForbidden, "forbidden")
-	id := writer.create(savedCard()).ID
-	writer.refused(get("/v1/payments/"+id), http.StatusForbidden, "forbidden")
-	assert.Equal(t, id, reader.payment(id).ID)
-	withKey("").refused(get("/v1/payments"), http.StatusUnauthorized, "unauthorized")
-	withKey(s.APIKey+"x").refused(get("/v1/payments"), http.StatusUnauthorized, "unauthorized")
+	walked := 0
+	for path, item := range described.unrouted.Spec.Paths.Map() {
+		for method, route := range item.Operations() {
+			if !strings.HasPrefix(path, "/v1/") {
+				continue
+			}
+			walked++
+			id := ids[strings.Split(path, "/")[2]]
+			request := merchant.Request{Method: method, Path: strings.NewReplacer("{id}", id, "{event_id}", event).Replace(path), Key: route.OperationID}
+			scope := regexp.MustCompile("Needs the `(\\w+)` scope").FindStringSubmatch(route.Description)
+			require.NotNil(t, scope, "%s names no scope", route.OperationID)
+			lacking[scope[1]].refused(request, http.StatusForbidden, "forbidden")
+			owner.withKey("").refused(request, http.StatusUnauthorized, "unauthorized")
+			owner.withKey(owner.APIKey+"x").refused(request, http.StatusUnauthorized, "unauthorized")
+			if method == http.MethodGet {
+				assert.Equal(t, http.StatusOK, owner.do(request).Status, "the owner can %s", route.OperationID)
+			}
+			switch {
+			case strings.Contains(path, "{id}"):
+				stranger.refused(request, http.StatusNotFound, "not_found")
+			case method == http.MethodGet:
+				assert.NotRegexp(t, `(pay|ref|pot|whe)_[a-z2-7]{26}|"requests":[1-9]`, string(stranger.do(request).Body), route.OperationID)
+			}
+		}
+	}
+	assert.GreaterOrEqual(t, walked, 25)
+
+	// These name an object outside the path.
+	stranger.refused(merchant.Refund{PaymentID: payment}.Send("key-1"), http.StatusNotFound, "not_found")
+	stranger.refused(get("/v1/payments?cursor="+payment), http.StatusBadRequest, "invalid_request")
+	stranger.refused(get("/v1/events?cursor="+event), http.StatusBadRequest, "invalid_request")
+	for _, path := range []string{"/v1/payments?order_id=INV-1", "/v1/refunds?payment_id=" + payment, "/v1/events?payment_id=" + payment} {
+		assert.NotEmpty(t, list[json.RawMessage](owner, path), path)
+		assert.Empty(t, list[json.RawMessage](stranger, path), path)
+	}
 }
 
 func TestSecretsAppearInNoLogResponseHistoryOrRow(t *testing.T) {

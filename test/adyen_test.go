@@ -102,6 +102,8 @@ func TestAdyenChargebackGoesToReview(t *testing.T) {
 	s.act(stack.Simulator.Dispute, id)
 	assert.Equal(t, "succeeded", s.awaitReview(id, "disputed").Status)
 	assert.Contains(t, s.events(id), "payment.disputed")
+	refusal := s.refused(merchant.Refund{PaymentID: id}.Send("refund"), http.StatusConflict, "invalid_state")
+	assert.Contains(t, refusal.Detail, "is disputed")
 }
 
 func TestAdyenRedirectIsCapturedUnlessItWasCanceled(t *testing.T) {

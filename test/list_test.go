@@ -63,6 +63,8 @@ func TestBadListParameterIsNamed(t *testing.T) {
 		"/v1/payments?created_after=2027-01-02": "created_after",
 		"/v1/payments?limit=0":                  "limit",
 		"/v1/payments?cursor=nonsense":          "cursor",
+		"/v1/events?type=payment.paid":          "type",
+		"/v1/events?type=payment.*":             "type",
 		"/v1/events?cursor=evt_pay_abc_1":       "cursor",
 	} {
 		assert.Equal(t, param, s.refused(get(path), http.StatusBadRequest, "invalid_request").Param, path)

@@ -33,12 +33,18 @@ func sekaliWith(t *testing.T, on *devstack.Stack, env []string, args ...string) 
 	return string(out), err
 }
 
+func mustRun(t *testing.T, on *devstack.Stack, env []string, args ...string) string {
+	t.Helper()
+	out, err := sekaliWith(t, on, env, args...)
+	require.NoError(t, err, out)
+	return out
+}
+
 func TestRevokedKeyIsRefusedByEveryProcess(t *testing.T) {
 	s := parallelShop(t)
 	key := s.sekali("key", "create", "--tenant", s.ID, "--scopes", "read")
-	holder := *s
-	holder.api.APIKey = key.APIKey
-	processes := []*shop{&holder, holder.via(second)}
+	holder := s.withKey(key.APIKey)
+	processes := []*shop{holder, holder.via(second)}
 	for _, process := range processes {
 		require.Equal(t, http.StatusOK, process.do(get("/v1/payments")).Status)
 	}
@@ -116,15 +122,9 @@ func TestTemporalIsReachedByMutualTLSOrAPIKey(t *testing.T) {
 // It has a stack of its own, since every process must share the master key.
 func TestSecretsAreReplacedWithAPaymentInFlight(t *testing.T) {
 	t.Parallel()
-	own, err := devstack.Start(t.Context(), devstack.Options{Dir: t.TempDir(), BinDir: binDir(), FreePorts: true})
-	require.NoError(t, err)
-	defer func() { assert.NoError(t, own.Stop()) }()
-	s := &shop{t: t, Tenant: own.Tenant, api: merchant.Client{URL: own.URL, APIKey: own.APIKey}}
-	run := func(env []string, args ...string) string {
-		out, err := sekaliWith(t, own, env, args...)
-		require.NoError(t, err, out)
-		return out
-	}
+	own := ownStack(t, devstack.Options{})
+	s := shopOn(t, own)
+	run := func(env []string, args ...string) string { return mustRun(t, own, env, args...) }
 	endpoint := merchant.Post("/v1/webhook_endpoints", "endpoint", map[string]string{"url": own.SimulatorURL + "/nowhere"})
 	created := s.do(endpoint)
 	throttle, err := own.Simulator.AddFault(simulator.Fault{Kind: simulator.RateLimit, Times: simulator.Always})

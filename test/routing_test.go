@@ -59,3 +59,13 @@ func TestDisabledAccountSendsNothingButStillLearns(t *testing.T) {
 	s.send(next, http.StatusCreated) // the 503 left the key unused
 	s.await(refund, "succeeded")
 }
+
+func TestChallengeWithNowhereToReturnIsRefusedBeforeAnyCall(t *testing.T) {
+	t.Parallel()
+	for _, provider := range []string{"stripe", "paypal"} {
+		s, order := shopAt(t, provider), cardAt(provider)
+		order.Method.ThreeDS = true
+		assert.Equal(t, "return_url", s.refused(order.Pay("key-1"), http.StatusBadRequest, "invalid_request").Param, provider)
+		assert.Empty(t, s.calls(), provider)
+	}
+}

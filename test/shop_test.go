@@ -47,6 +47,13 @@ func (s *shop) via(process *devstack.Process) *shop {
 	return &other
 }
 
+// withKey returns the same shop calling with another API key.
+func (s *shop) withKey(key string) *shop {
+	other := *s
+	other.api.APIKey = key
+	return &other
+}
+
 // savedCard can be charged any number of times, so only Sekali prevents a second charge.
 func savedCard() merchant.Order { return merchant.NewOrder("INV-1", merchant.Card("saved-card")) }
 
@@ -286,17 +293,12 @@ func (s *shop) addAccount(provider string, priority int) *shop {
 	return &shop{t: s.t, Tenant: tenant, api: s.api}
 }
 
-// onGateway returns a new shop whose only account is at the provider, and whose key has every scope.
-func (s *shop) onGateway(provider string) *shop {
-	s.t.Helper()
-	tenant, err := stack.NewTenantAt(s.t.Context(), provider, provider)
-	require.NoError(s.t, err)
-	return &shop{t: s.t, Tenant: tenant, api: merchant.Client{URL: s.api.URL, APIKey: tenant.APIKey}}
-}
-
-// shopAt is onGateway for a test that needs no other shop.
+// shopAt returns a new shop whose only account is at the provider, and whose key has every scope.
 func shopAt(t testing.TB, provider string) *shop {
-	return (&shop{t: t, api: merchant.Client{URL: stack.URL}}).onGateway(provider)
+	t.Helper()
+	tenant, err := stack.NewTenantAt(t.Context(), provider, provider)
+	require.NoError(t, err)
+	return &shop{t: t, Tenant: tenant, api: merchant.Client{URL: stack.URL, APIKey: tenant.APIKey}}
 }
 
 // moved counts one kind of movement in the gateway's ledger.

@@ -26,6 +26,7 @@ import (
 	"github.com/sekali/sekali/internal/account"
 	"github.com/sekali/sekali/internal/app"
 	"github.com/sekali/sekali/internal/config"
+	"github.com/sekali/sekali/internal/devstack"
 	"github.com/sekali/sekali/internal/devstack/merchant"
 	"github.com/sekali/sekali/internal/operation"
 	"github.com/sekali/sekali/internal/simulator"
@@ -90,7 +91,11 @@ func ownDatabase(t *testing.T) string {
 	name := "skip_" + strings.ToLower(rand.Text())
 	_, err := database.Exec(t.Context(), "CREATE DATABASE "+name)
 	require.NoError(t, err)
-	address, err := url.Parse(stack.DatabaseURL)
+	return databaseURL(t, stack, name)
+}
+
+func databaseURL(t *testing.T, on *devstack.Stack, name string) string {
+	address, err := url.Parse(on.DatabaseURL)
 	require.NoError(t, err)
 	address.Path = name
 	return address.String()

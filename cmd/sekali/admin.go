@@ -92,11 +92,10 @@ func gatewayAddCommand() *cobra.Command {
 }
 
 func gatewayListCommand() *cobra.Command {
-	var tenantID string
 	cmd := &cobra.Command{
 		Use: "list", Short: "List gateway accounts, by priority", Args: cobra.NoArgs,
-		RunE: checked(func(cmd *cobra.Command, a *app.App, _ []string) error {
-			accounts, err := a.Accounts.List(cmd.Context(), tenantID)
+		RunE: forTenants(func(cmd *cobra.Command, a *app.App, tenant string) error {
+			accounts, err := a.Accounts.List(cmd.Context(), tenant)
 			if err != nil {
 				return err
 			}
@@ -105,7 +104,7 @@ func gatewayListCommand() *cobra.Command {
 			})
 		}),
 	}
-	cmd.Flags().StringVar(&tenantID, "tenant", "", "only this tenant's")
+	tenantFlag(cmd)
 	return cmd
 }
 
@@ -120,6 +119,20 @@ func gatewaySwitchCommand(name, short string, enabled bool) *cobra.Command {
 				ID      string `json:"id"`
 				Enabled bool   `json:"enabled"`
 			}{args[0], enabled}, args[0]+" is "+name+"d.")
+		}),
+	}
+}
+
+func sendingCommand(name, short string, on bool) *cobra.Command {
+	return &cobra.Command{
+		Use: name, Short: short, Args: cobra.NoArgs,
+		RunE: checked(func(cmd *cobra.Command, a *app.App, _ []string) error {
+			if err := a.Accounts.SetSending(cmd.Context(), on); err != nil {
+				return err
+			}
+			return report(cmd, struct {
+				Sending bool `json:"sending"`
+			}{on}, "Sending is "+name+".")
 		}),
 	}
 }

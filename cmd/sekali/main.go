@@ -28,10 +28,13 @@ func main() {
 	}
 	root.PersistentFlags().Bool("json", false, "print the result as JSON")
 	root.AddCommand(
-		migrateCommand(), serveCommand(), workerCommand(), reconcileCommand(), exportCommand(), doctorCommand(), versionCommand(),
+		migrateCommand(), serveCommand(), workerCommand(), reconcileCommand(), lostCommand(), exportCommand(), doctorCommand(), versionCommand(),
 		group("tenant", "Manage tenants", tenantCreateCommand()),
 		group("review", "Work through what needs a person", reviewListCommand(), reviewRecheckCommand(), reviewResolveCommand()),
 		group("key", "Manage API keys", keyCreateCommand(), keyListCommand(), keyRevokeCommand()),
+		group("sending", "Stop or resume sending through every account, as after a restore",
+			sendingCommand("off", "Send nothing; status is still read and callbacks are taken", false),
+			sendingCommand("on", "Let the enabled accounts send again", true)),
 		group("master-key", "Manage the master key", masterKeyRotateCommand()),
 		group("gateway", "Manage gateway accounts", gatewayAddCommand(), gatewayListCommand(), gatewayCredentialsCommand(),
 			gatewaySwitchCommand("enable", "Let an account send again", true),

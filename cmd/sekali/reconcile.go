@@ -14,6 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/sekali/sekali/internal/app"
+	"github.com/sekali/sekali/internal/dispatch"
 	"github.com/sekali/sekali/internal/reconcile"
 	"github.com/sekali/sekali/internal/store"
 )
@@ -43,6 +44,28 @@ func reconcileCommand() *cobra.Command {
 	}
 	typed.register(cmd)
 	cmd.Flags().Float64Var(&rate, "rate", reconcile.DefaultRate, "the most reads a second for each gateway account")
+	return cmd
+}
+
+func lostCommand() *cobra.Command {
+	var typed periodFlags
+	cmd := &cobra.Command{
+		Use: "lost", Short: "After a restore, list the operations that Temporal ran and the database lacks", Args: cobra.NoArgs,
+		RunE: forTenants(func(cmd *cobra.Command, a *app.App, tenant string) error {
+			period, zone, err := typed.parse(tenant, time.Now())
+			if err != nil {
+				return err
+			}
+			lost, err := reconcile.Lost(cmd.Context(), a.Store, a.Dispatcher, period)
+			if err != nil {
+				return err
+			}
+			return reportList(cmd, lost, "ID\tTENANT\tSTARTED\tORDER\tGATEWAY\tLAST STATUS", func(l dispatch.Started) string {
+				return cells(string(l.ID), l.Tenant, l.At.In(zone).Format(time.RFC3339), l.OrderID, l.Gateway, l.Status)
+			})
+		}),
+	}
+	typed.register(cmd)
 	return cmd
 }
 

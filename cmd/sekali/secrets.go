@@ -18,11 +18,10 @@ type changed struct {
 }
 
 func keyListCommand() *cobra.Command {
-	var tenantID string
 	cmd := &cobra.Command{
 		Use: "list", Short: "List API keys; the keys themselves cannot be shown", Args: cobra.NoArgs,
-		RunE: checked(func(cmd *cobra.Command, a *app.App, _ []string) error {
-			keys, err := a.Store.APIKeys(cmd.Context(), tenantID)
+		RunE: forTenants(func(cmd *cobra.Command, a *app.App, tenant string) error {
+			keys, err := a.Store.APIKeys(cmd.Context(), tenant)
 			if err != nil {
 				return err
 			}
@@ -31,7 +30,7 @@ func keyListCommand() *cobra.Command {
 			})
 		}),
 	}
-	cmd.Flags().StringVar(&tenantID, "tenant", "", "only this tenant's")
+	tenantFlag(cmd)
 	return cmd
 }
 

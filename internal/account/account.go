@@ -121,6 +121,11 @@ func (d *Directory) Enable(ctx context.Context, id string, enabled bool) error {
 	return awaitChange(id, d.store.EnableAccount(ctx, id, enabled))
 }
 
+// SetSending is Enable for all accounts at once.
+func (d *Directory) SetSending(ctx context.Context, on bool) error {
+	return awaitChange("", d.store.SetSending(ctx, on))
+}
+
 // SetCredentials checks and stores new credentials, and returns once every process uses them.
 func (d *Directory) SetCredentials(ctx context.Context, id string, credentials []byte) error {
 	row, err := d.store.Account(ctx, id)
@@ -181,7 +186,7 @@ func (d *Directory) Open(ctx context.Context, id string) (Opened, error) {
 	if err != nil {
 		return Opened{}, fmt.Errorf("open gateway account %s: %w", id, err)
 	}
-	opened := Opened{Gateway: adapter, ID: id, Tenant: row.Tenant, Provider: row.Provider, Host: row.Provider + " " + row.BaseURL, Enabled: row.Enabled}
+	opened := Opened{Gateway: adapter, ID: id, Tenant: row.Tenant, Provider: row.Provider, Host: row.Provider + " " + row.BaseURL, Enabled: row.Sends}
 	d.opened.Add(id, opened)
 	return opened, nil
 }

@@ -26,7 +26,7 @@ func (d *Directory) Routes(ctx context.Context, op *operation.Operation) ([]oper
 		switch rules, refusal := d.providers[account.Provider].Offer(op.Amount, op.Details); {
 		case refusal != nil:
 			refused = refusal.Or(refused)
-		case !account.Enabled:
+		case !account.Sends:
 			disabled = true
 		default:
 			routes = append(routes, operation.Route{Account: account.ID, Provider: account.Provider, Rules: rules})
@@ -38,7 +38,7 @@ func (d *Directory) Routes(ctx context.Context, op *operation.Operation) ([]oper
 	case len(routes) > 0:
 		return routes, nil
 	case disabled:
-		return nil, problem.New(problem.Unavailable, "Every gateway account that could take this is disabled.")
+		return nil, problem.New(problem.Unavailable, "Sending is off for every gateway account that could take this.")
 	case refused != nil:
 		return nil, invalid(refused)
 	case len(accounts) == 0:

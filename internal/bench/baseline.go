@@ -45,6 +45,13 @@ func ServeBaseline(ctx context.Context, a *app.App, listener net.Listener) error
 		return err
 	}
 	defer w.Stop()
+	if address := a.Config.MetricsListen; address != "" {
+		metrics, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+		if err != nil {
+			return err
+		}
+		go func() { _ = api.Serve(ctx, metrics, a.Telemetry.Metrics(a.Store.Gauges, time.Now)) }() // the next scrape reports a failure
+	}
 	a.Intake.Driver = b.runTextbook
 	mux := http.NewServeMux()
 	mux.Handle("/", api.Handler(a))

@@ -94,7 +94,7 @@ func Run(ctx context.Context, stack *devstack.Stack, options Options) (Report, e
 	}
 	defer b.app.Close()
 	b.temporal = b.app.Temporal
-	if b.baseline, err = stack.ServeDev(ctx, BaselineCommand, nil); err != nil {
+	if b.baseline, err = stack.ServeDev(ctx, BaselineCommand); err != nil {
 		return Report{}, err
 	}
 	if err := b.headline(ctx); err != nil {

@@ -16,25 +16,29 @@ import (
 // countCalls counts calls to Temporal by the SDK's own metrics. Those are off
 // by default, so it does so on processes of its own, and times nothing.
 func (b *bench) countCalls(ctx context.Context) error {
-	if err := b.stack.API.Stop(); err != nil {
+	if err := errors.Join(b.stack.API.Stop(), b.baseline.Stop()); err != nil {
 		return err
 	}
 	s := b.shops[0]
+	sekali := func(env string) (*devstack.Process, error) { return b.stack.Serve(ctx, []string{env}) }
+	baseline := func(env string) (*devstack.Process, error) { return b.stack.ServeDev(ctx, BaselineCommand, env) }
+	cards := func(name, workflowType string) func(*devstack.Process) job {
+		return func(p *devstack.Process) job { return cardsAt(p, name, workflowType, func() *shop { return s }) }
+	}
 	return errors.Join(
-		b.count(ctx, func(p *devstack.Process) job {
-			return cardsAt(p, "a payment", workflows.OperationWorkflow, func() *shop { return s })
-		}),
-		b.count(ctx, func(p *devstack.Process) job { return replaysAt(p, s) }),
-		b.stack.API.Start(ctx),
+		b.count(ctx, sekali, cards("a payment", workflows.OperationWorkflow)),
+		b.count(ctx, sekali, func(p *devstack.Process) job { return replaysAt(p, s) }),
+		b.count(ctx, baseline, cards("a textbook payment", "Textbook")),
+		b.stack.API.Start(ctx), b.baseline.Start(ctx),
 	)
 }
 
-func (b *bench) count(ctx context.Context, build func(*devstack.Process) job) error {
+func (b *bench) count(ctx context.Context, start func(env string) (*devstack.Process, error), build func(*devstack.Process) job) error {
 	address, err := b.stack.FreeAddress()
 	if err != nil {
 		return err
 	}
-	server, err := b.stack.Serve(ctx, []string{"SEKALI_METRICS_LISTEN=" + address})
+	server, err := start("SEKALI_METRICS_LISTEN=" + address)
 	if err != nil {
 		return err
 	}

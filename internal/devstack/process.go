@@ -22,7 +22,8 @@ const (
 	probeTimeout = 2 * time.Second
 	pollInterval = 25 * time.Millisecond
 	// stopTimeout is how long a process may take to shut down before it is killed.
-	stopTimeout = 15 * time.Second
+	// It outlasts a gateway call and a webhook attempt, which sekali lets finish.
+	stopTimeout = 45 * time.Second
 
 	logTailBytes = 2000
 )

@@ -63,7 +63,7 @@ func cpuOf(pid int, withChildren bool) time.Duration {
 
 // ServeDev starts a server that is a sub-command of sekali-dev and takes
 // --listen, with the settings of a sekali process.
-func (s *Stack) ServeDev(ctx context.Context, command string, extraEnv []string) (*Process, error) {
+func (s *Stack) ServeDev(ctx context.Context, command string, extraEnv ...string) (*Process, error) {
 	port, err := s.claims.claimFree()
 	if err != nil {
 		return nil, err

@@ -54,6 +54,13 @@ func Examine(ctx context.Context, a *app.App) []Finding {
 		return err
 	})
 	if e.check(ctx, "schema", a.Store.CheckSchema) && e.check(ctx, "master key", a.Check) {
+		e.check(ctx, "sending", func(ctx context.Context) error {
+			on, err := a.Store.Sending(ctx)
+			if err == nil && !on {
+				return errors.New("it is off for every account; `sekali sending on` resumes it")
+			}
+			return err
+		})
 		e.accounts(ctx, a)
 	}
 	return e.findings

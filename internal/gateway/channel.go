@@ -22,6 +22,8 @@ type Channel struct {
 	ManualCapture  bool
 	NeedsPhone     bool
 	NeedsReturnURL bool
+	// ThreeDSReturns says that three_ds needs a return_url.
+	ThreeDSReturns bool
 	Refunds        Refunds
 }
 
@@ -177,6 +179,8 @@ func (c Channel) checkOptions(details operation.Details, where string) *Refusal 
 		return refuse("customer.phone", "is required for %s", where)
 	case details.ReturnURL == "" && c.NeedsReturnURL:
 		return refuse("return_url", "is required for %s", where)
+	case details.ReturnURL == "" && details.Method.ThreeDS && c.ThreeDSReturns:
+		return refuse("return_url", "is required with three_ds for %s", where)
 	case details.ExpiresIn > longest:
 		return refuse("expires_in", "must be at most %d seconds for %s", longest, where)
 	}

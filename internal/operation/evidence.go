@@ -130,13 +130,25 @@ type Finding struct {
 }
 
 // Probe says what to ask the gateway now.
-func (o *Operation) Probe(now time.Time) Probe {
+func (o *Operation) Probe(now time.Time) Probe { return o.probe(now, false) }
+
+// Audit is Probe for a record that may have lost a permit, so it also asks
+// about attempts that show no send. It closes nothing: that is the workflow's job.
+func (o *Operation) Audit(now time.Time) Probe {
+	probe := o.probe(now, true)
+	for i := range probe.Questions {
+		probe.Questions[i].Close = nil
+	}
+	return probe
+}
+
+func (o *Operation) probe(now time.Time, unsent bool) Probe {
 	probe := Probe{startedAt: now, asked: o.Asked, revision: o.Subject().Revision}
 	if o.Kind.Amends() && o.Target.ID == "" {
 		return probe // a cancel that needed no gateway
 	}
 	for i := range o.Attempts {
-		if question := o.question(i+1, now); reached(o.Attempts[i].Sends) || len(question.Known)+len(question.Claimed) > 0 {
+		if question := o.question(i+1, now); unsent || reached(o.Attempts[i].Sends) || len(question.Known)+len(question.Claimed) > 0 {
 			probe.Questions = append(probe.Questions, question)
 		}
 	}

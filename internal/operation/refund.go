@@ -19,6 +19,9 @@ func (o *Operation) SizeRefund() error {
 	if payment.Status != Succeeded {
 		return payment.refusal(problem.InvalidState, "is "+string(payment.Status)+", and only a succeeded payment can be refunded")
 	}
+	if main := payment.main(); main != nil && main.Disputed && payment.Review.Needed() {
+		return payment.refusal(problem.InvalidState, "is disputed, so a refund could give its money back twice: an operator must resolve its review first")
+	}
 	left := money.Money{Minor: max(payment.Captured().Minor-payment.Reserved, 0), Currency: payment.Amount.Currency}
 	o.Amount = cmp.Or(o.Amount, left)
 	if left.Minor == 0 || o.Amount.Minor > left.Minor {

@@ -89,10 +89,9 @@ func (r *Reconciler) check(ctx context.Context, tenant string, id operation.ID) 
 	if err != nil {
 		return verdict{}, err
 	}
-	probe := op.Probe(recorder.Now())
+	probe := op.Audit(recorder.Now())
 	findings := make([]operation.Finding, len(probe.Questions))
 	for i := range probe.Questions {
-		probe.Questions[i].Close = nil // closing is the workflow's job
 		findings[i] = r.read(ctx, op, probe.Questions[i])
 	}
 	if ctx.Err() != nil {
@@ -130,7 +129,6 @@ func (r *Reconciler) record(ctx context.Context, tried *operation.Operation, pro
 
 // read asks one question, at the account's pace.
 func (r *Reconciler) read(ctx context.Context, op *operation.Operation, question operation.Question) operation.Finding {
-	question.Close = nil
 	pacer, finding := r.pacer(question.Account), operation.Finding{Trouble: "left alone after too many failures in a row"}
 	for try := 0; finding.Trouble != "" && try < tries && pacer.wait(ctx); try++ {
 		var err error

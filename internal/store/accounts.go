@@ -16,13 +16,15 @@ type Account struct {
 	Priority          int
 	Enabled           bool
 	SealedCredentials []byte
+	// Sends is Enabled, unless all sending is off.
+	Sends bool
 }
 
 // AccountName is enough of an account to route by.
 type AccountName struct {
 	ID       string
 	Provider string
-	Enabled  bool
+	Sends    bool
 }
 
 // AddAccount stores an account. Its mode is its tenant's.
@@ -33,8 +35,10 @@ func (s *Store) AddAccount(ctx context.Context, a Account) error {
 	return err
 }
 
+const sends = "enabled AND NOT EXISTS (SELECT FROM sending_off)"
+
 const selectAccount = `
-	SELECT a.id, a.tenant_id, t.live, a.provider, a.base_url, a.priority, a.enabled, a.sealed_credentials
+	SELECT a.id, a.tenant_id, t.live, a.provider, a.base_url, a.priority, a.enabled, a.sealed_credentials, ` + sends + `
 	FROM gateway_accounts a JOIN tenants t ON t.id = a.tenant_id `
 
 // Account returns one account, of any tenant: a callback names nothing else.
@@ -54,6 +58,21 @@ func (s *Store) EnableAccount(ctx context.Context, id string, enabled bool) erro
 	return err
 }
 
+// SetSending allows or forbids sending through every account, and leaves each one's own switch alone.
+func (s *Store) SetSending(ctx context.Context, on bool) error {
+	statement := "INSERT INTO sending_off DEFAULT VALUES ON CONFLICT DO NOTHING"
+	if on {
+		statement = "DELETE FROM sending_off"
+	}
+	_, err := s.exec(ctx, statement)
+	return err
+}
+
+// Sending reports whether the enabled accounts may send.
+func (s *Store) Sending(ctx context.Context) (bool, error) {
+	return queryOne(ctx, s, pgx.RowTo[bool], "SELECT NOT EXISTS (SELECT FROM sending_off)")
+}
+
 // SetCredentials replaces an account's credentials.
 func (s *Store) SetCredentials(ctx context.Context, id string, sealed []byte) error {
 	_, err := s.exec(ctx, "UPDATE gateway_accounts SET sealed_credentials = $2 WHERE id = $1", id, sealed)
@@ -63,5 +82,5 @@ func (s *Store) SetCredentials(ctx context.Context, id string, sealed []byte) er
 // AccountNames lists a tenant's accounts in the order in which they are tried.
 func (s *Store) AccountNames(ctx context.Context, tenant string) ([]AccountName, error) {
 	return queryAll(ctx, s, pgx.RowToStructByPos[AccountName], `
-		SELECT id, provider, enabled FROM gateway_accounts WHERE tenant_id = $1 ORDER BY priority, created_at, id`, tenant)
+		SELECT id, provider, `+sends+` FROM gateway_accounts WHERE tenant_id = $1 ORDER BY priority, created_at, id`, tenant)
 }

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/sekali/sekali/internal/operation"
 )
 
 // Period names the payments, refunds and payouts accepted from From and before Until.
@@ -42,4 +44,10 @@ func (s *Store) ListPeriod(ctx context.Context, p Period, after Place, limit int
 	return queryAll(ctx, s, pgx.RowToStructByPos[Listed], "SELECT o.created_at, o.id, t.id"+eachList+
 		"(SELECT created_at, id"+inPeriod+"AND (created_at, id) > ($4, $5) ORDER BY created_at, id LIMIT $6) o"+ofTenant+
 		"ORDER BY 1, 2 LIMIT $6", p.Tenant, p.From, p.Until, after.At, after.ID, limit)
+}
+
+// Missing returns those of the IDs that name no operation.
+func (s *Store) Missing(ctx context.Context, ids []operation.ID) ([]operation.ID, error) {
+	return queryAll(ctx, s, pgx.RowTo[operation.ID],
+		"SELECT asked FROM unnest($1::text[]) asked WHERE NOT EXISTS (SELECT FROM operations WHERE id = asked)", ids)
 }

@@ -39,7 +39,7 @@ func Provider() gateway.Provider {
 // channel claims no unique reference: a merchant can switch off the check on invoice_id.
 func channel(method operation.MethodType) gateway.Channel {
 	return gateway.Channel{
-		Name: string(method), Limits: limits(), ManualCapture: true, NeedsReturnURL: method == operation.PayPal,
+		Name: string(method), Limits: limits(), ManualCapture: true, NeedsReturnURL: method == operation.PayPal, ThreeDSReturns: true,
 		Rules:     operation.Rules{KeyWindow: ordersKeyWindow, Guarded: true, Inert: true, DefaultExpiry: orderLifetime},
 		MaxExpiry: orderLifetime,
 		Refunds:   gateway.Refunds{Full: true, Partial: true, Window: refundWindow},

@@ -15,7 +15,6 @@ const maxDescription = 127
 var (
 	errInvalidID   = errors.New("invalid PayPal ID")
 	errUnsupported = errors.New("the PayPal adapter has no such call")
-	errNoReturnURL = errors.New("return_url is required for three_ds at PayPal")
 )
 
 // body is any request to create, complete, capture or refund.
@@ -97,9 +96,6 @@ func invoiceID(reference string) string {
 // create names no card, which would be charged at once, before we had stored the order's ID.
 func create(call gateway.Call, sum amount) (request, error) {
 	details := call.Details
-	if details.Method.ThreeDS && details.ReturnURL == "" {
-		return request{}, errNoReturnURL
-	}
 	order := body{Intent: "CAPTURE", Units: []body{{
 		Amount: sum, CustomID: call.Reference, InvoiceID: invoiceID(call.Reference),
 		Description: wire.Cut(strings.Join(strings.Fields(details.Description), " "), maxDescription),

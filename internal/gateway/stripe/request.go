@@ -24,7 +24,6 @@ const (
 var (
 	errInvalidID   = errors.New("invalid Stripe ID")
 	errUnsupported = errors.New("the Stripe adapter has no such call")
-	errNoReturnURL = errors.New("return_url is required for three_ds at Stripe")
 )
 
 func (c *client) get(path string, query url.Values) gateway.Request {
@@ -76,9 +75,6 @@ func (c *client) requestFor(call gateway.Call) (gateway.Request, error) {
 // createForm names no card, so an intent whose ID is lost can never be paid.
 func createForm(call gateway.Call) (url.Values, error) {
 	details := call.Details
-	if details.Method.ThreeDS && details.ReturnURL == "" {
-		return nil, errNoReturnURL
-	}
 	amount, err := writeAmount(call.Amount)
 	form := url.Values{
 		"amount": {amount}, "currency": {wire.Text(call.Amount.Currency).Lower()}, "metadata[ref]": {call.Reference},

@@ -29,7 +29,7 @@ func Provider() gateway.Provider {
 	return gateway.Provider{
 		Name: "stripe", Open: open, StatusRead: "by the PaymentIntent's ID",
 		Channels: []gateway.Channel{{
-			Name: string(operation.Card), Limits: limits(), ManualCapture: true,
+			Name: string(operation.Card), Limits: limits(), ManualCapture: true, ThreeDSReturns: true,
 			// An intent never expires, so both times are ours.
 			Rules:     operation.Rules{KeyWindow: keyWindow, Guarded: true, Inert: true, DefaultExpiry: time.Hour},
 			MaxExpiry: day,

@@ -150,11 +150,6 @@ func TestWhatAConfirmsReplyMeans(t *testing.T) {
 
 func TestAChallengeNeedsAReturnURL(t *testing.T) {
 	assert.Equal(t, url.Values{"payment_method": {"pm_secret"}, "error_on_requires_action": {"true"}}, confirmForm(createCall))
-	call := createCall
-	call.Details.Method.ThreeDS = true
-	reply := openURL(t, "http://unused.invalid").Send(t.Context(), call)
-	assert.Equal(t, operation.Refused, reply.Outcome)
-	assert.Contains(t, reply.Detail, "return_url")
 }
 
 func TestReadTakesAClaimedIntentOnlyIfItIsOurs(t *testing.T) {

@@ -20,7 +20,14 @@ CREATE TABLE api_keys (
     tenant_id  text COLLATE "C" NOT NULL REFERENCES tenants,
     hash       bytea NOT NULL UNIQUE,
     scopes     text[] NOT NULL,
-    created_at timestamptz NOT NULL DEFAULT now()
+    created_at timestamptz NOT NULL DEFAULT now(),
+    revoked_at timestamptz
+);
+CREATE INDEX api_keys_by_tenant ON api_keys (tenant_id);
+
+-- While this has its row, no account sends.
+CREATE TABLE sending_off (
+    only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row)
 );
 
 CREATE TABLE gateway_accounts (
@@ -46,6 +53,8 @@ CREATE TABLE idempotency_keys (
     PRIMARY KEY (tenant_id, key)
 );
 CREATE INDEX idempotency_keys_to_prune ON idempotency_keys (answered_at) WHERE answer IS NOT NULL;
+-- The few answers that hold a secret, which a change of master key must find.
+CREATE INDEX idempotency_keys_sealed ON idempotency_keys (object_id) WHERE starts_with(object_id, 'whe_');
 
 -- One row is one movement of money. Its attempts, send permits and gateway
 -- transactions are in progress, so that one compare-and-set guards them all.
@@ -76,7 +85,7 @@ CREATE INDEX operations_by_payment ON operations (payment_id) WHERE payment_id I
 CREATE INDEX operations_by_age ON operations (tenant_id, kind, created_at, id);
 CREATE INDEX operations_by_status ON operations (tenant_id, kind, status, created_at, id) WHERE status <> 'succeeded';
 CREATE INDEX operations_by_paid_at ON operations (tenant_id, paid_at) WHERE paid_at IS NOT NULL;
-CREATE INDEX operations_in_review ON operations (tenant_id, created_at) WHERE review_reason <> '';
+CREATE INDEX operations_in_review ON operations (tenant_id, kind, created_at, id) WHERE review_reason <> '';
 CREATE INDEX operations_due ON operations (due_at, id) WHERE due_at IS NOT NULL;
 
 CREATE FUNCTION holds_order(status text) RETURNS boolean LANGUAGE sql IMMUTABLE

@@ -8,9 +8,6 @@ CREATE INDEX operations_by_term ON operations USING gin (search_terms) WITH (fas
 
 -- Nearly empty. Without it, asking which expired payments were paid reads them all.
 CREATE INDEX operations_once_paid ON operations (tenant_id, kind, status, created_at, id) WHERE status <> 'succeeded' AND paid_at IS NOT NULL;
--- In the order of the list, so that a page reads only its own rows.
-DROP INDEX operations_in_review;
-CREATE INDEX operations_in_review ON operations (tenant_id, kind, created_at, id) WHERE review_reason <> '';
 
 -- The two types left out are common enough to find in order, and are what most payments write.
 CREATE INDEX events_by_type ON events (tenant_id, type, position) WHERE type NOT IN ('payment.pending', 'payment.succeeded');

@@ -1,0 +1,56 @@
+package dispatch
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/converter"
+
+	"github.com/sekali/sekali/internal/operation"
+	"github.com/sekali/sekali/workflows"
+)
+
+// Started is what Temporal remembers of an operation.
+type Started struct {
+	workflows.Ref
+	At      time.Time `json:"started_at"`
+	OrderID string    `json:"order_id"`
+	Gateway string    `json:"gateway"`
+	// Status is the last that its workflow published.
+	Status string `json:"status"`
+}
+
+// EachStarted shows visit, a page at a time, the operations' workflows that started in a period.
+func (d *Dispatcher) EachStarted(ctx context.Context, from, until time.Time, visit func([]Started) error) error {
+	request := &workflowservice.ListWorkflowExecutionsRequest{Namespace: d.namespace, Query: fmt.Sprintf(
+		"WorkflowType = %q AND StartTime >= %q AND StartTime < %q",
+		workflows.OperationWorkflow, from.UTC().Format(time.RFC3339Nano), until.UTC().Format(time.RFC3339Nano))}
+	for {
+		response, err := d.client.ListWorkflow(ctx, request)
+		if err != nil {
+			return fmt.Errorf("list workflows: %w", err)
+		}
+		page := make([]Started, len(response.GetExecutions()))
+		for i, info := range response.GetExecutions() {
+			tenant, rest, _ := strings.Cut(info.GetExecution().GetWorkflowId(), "/")
+			id, _, _ := strings.Cut(rest, "/")
+			attribute := func(name string) (value string) {
+				// A workflow that an operator started by hand may lack it.
+				_ = converter.GetDefaultDataConverter().FromPayload(info.GetSearchAttributes().GetIndexedFields()[name], &value)
+				return value
+			}
+			page[i] = Started{
+				Ref: workflows.Ref{Tenant: tenant, ID: operation.ID(id)}, At: info.GetStartTime().AsTime(),
+				OrderID: attribute(workflows.OrderAttribute.GetName()), Gateway: attribute(workflows.GatewayAttribute.GetName()),
+				Status: attribute(workflows.StatusAttribute.GetName()),
+			}
+		}
+		if err := visit(page); err != nil || len(response.GetNextPageToken()) == 0 {
+			return err
+		}
+		request.NextPageToken = response.GetNextPageToken()
+	}
+}
