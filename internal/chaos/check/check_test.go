@@ -158,6 +158,11 @@ func (s *scene) paid(id string) *scene {
 	return s.accept(id).send(simulator.StateCaptured).become(id, "succeeded", "")
 }
 
+func (s *scene) underpaid() *scene {
+	s.accept("a").send(simulator.StatePending).become("a", "uncertain", "").become("a", "pending", "")
+	return s.book("a", simulator.MovementCharge, price-1).become("a", "uncertain", "amount_mismatch")
+}
+
 // paidBothWays has the payer pay an expired code after paying by card.
 func (s *scene) paidBothWays(review string) *scene {
 	s.accept("a").send(simulator.StateExpired).become("a", "expired", "").paid("b")
@@ -171,11 +176,13 @@ func TestJudge(t *testing.T) {
 		play func(*scene)
 		want []Kind
 	}{
-		"paid at once":         {func(s *scene) { s.paid("a").tell(201, "a", "").tell(503, "", "").tell(201, "a", "") }, nil},
-		"resent after a read":  {func(s *scene) { s.accept("a").lostSend().read().send(captured).become("a", "succeeded", "") }, nil},
-		"paid after a decline": {func(s *scene) { s.accept("a").send(simulator.StateDenied).become("a", "failed", "").paid("b") }, nil},
-		"uncertain in review":  {func(s *scene) { s.accept("a").lostSend().become("a", "uncertain", "unresolved") }, nil},
-		"flagged duplicate":    {func(s *scene) { s.paidBothWays("duplicate_payment") }, nil},
+		"paid at once":                             {func(s *scene) { s.paid("a").tell(201, "a", "").tell(503, "", "").tell(201, "a", "") }, nil},
+		"resent after a read":                      {func(s *scene) { s.accept("a").lostSend().read().send(captured).become("a", "succeeded", "") }, nil},
+		"paid after a decline":                     {func(s *scene) { s.accept("a").send(simulator.StateDenied).become("a", "failed", "").paid("b") }, nil},
+		"uncertain in review":                      {func(s *scene) { s.accept("a").lostSend().become("a", "uncertain", "unresolved") }, nil},
+		"in doubt, and then paid the wrong amount": {func(s *scene) { s.underpaid() }, nil},
+		"wrong amount announced twice":             {func(s *scene) { s.underpaid().become("a", "uncertain", "amount_mismatch") }, []Kind{DuplicateEvent}},
+		"flagged duplicate":                        {func(s *scene) { s.paidBothWays("duplicate_payment") }, nil},
 
 		"unflagged duplicate":    {func(s *scene) { s.paidBothWays("") }, []Kind{DoubleCharge, WrongRecord}},
 		"duplicate flagged late": {func(s *scene) { s.paidBothWays("late_success") }, []Kind{DoubleCharge}},

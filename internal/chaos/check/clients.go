@@ -103,12 +103,14 @@ func duplicateEvent(f *file) string {
 	seen, last := map[string]bool{}, ""
 	for _, event := range f.events {
 		change := event.Type
-		if strings.HasSuffix(change, ".needs_review") {
+		flags := strings.HasSuffix(change, ".needs_review")
+		// A wrong amount makes an answered payment uncertain again, which is a change of its own.
+		if flags || change == "payment.uncertain" && event.Data.Review.Reason == "amount_mismatch" {
 			change += " for " + event.Data.Review.Reason
 		}
 		// Where the money is taken by a further call, that call can be in doubt too.
 		alternates := f.Guard.Unclosable && event.Data.Status != last && (change == "payment.uncertain" || change == "payment.pending")
-		if seen[change] && !alternates {
+		if (seen[change] || event.Data.Status == last && !flags) && !alternates {
 			return "it has more than one " + change
 		}
 		seen[change], last = true, event.Data.Status
