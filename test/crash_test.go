@@ -120,9 +120,9 @@ func (r *crashRig) lastMark(id string) int {
 }
 
 // crashAt takes a payment as far as a mark and no further. Its client never asks again.
-func (r *crashRig) crashAt(mark int, key string) (id string) {
+func (r *crashRig) crashAt(mark int, key string, method merchant.Method) (id string) {
 	id = string(operation.NewID(operation.Charge, r.ID, key))
-	request := merchant.NewOrder(key, merchant.Card("saved-card")).Pay(key).Waiting(60)
+	request := merchant.NewOrder(key, method).Pay(key).Waiting(60)
 	reached := func() bool { return r.lastMark(id) >= mark }
 	if mark == callbackStored {
 		// No poll looks for a card's reversal, so only the stored callback can tell of it.
@@ -150,7 +150,7 @@ func TestCrashAtEachBoundaryEndsInOneCharge(t *testing.T) {
 	r := newCrashRig(t, "SEKALI_GATEWAY_TIMEOUT=5s", "SEKALI_SWEEP_INTERVAL=1h")
 	ids := map[string]string{}
 	for _, b := range boundaries {
-		ids[b.name] = r.crashAt(b.mark, b.name)
+		ids[b.name] = r.crashAt(b.mark, b.name, savedCard().Method)
 		require.NoError(t, r.victim.Start(t.Context()))
 	}
 	// Until now no sweep could carry a payment past its boundary before the kill.
@@ -170,17 +170,21 @@ func TestCrashAtEachBoundaryEndsInOneCharge(t *testing.T) {
 // outcome, with the default settings and a process that is restarted at once.
 func BenchmarkCrashRecovery(b *testing.B) {
 	r := newCrashRig(b)
-	for _, boundary := range boundaries {
-		b.Run(boundary.name, func(b *testing.B) {
+	measure := func(name string, mark int, method merchant.Method, want string) {
+		b.Run(name, func(b *testing.B) {
 			var worst time.Duration
 			for b.Loop() {
-				id := r.crashAt(boundary.mark, rand.Text())
+				id := r.crashAt(mark, rand.Text(), method)
 				killed := time.Now()
 				require.NoError(b, r.victim.Start(b.Context()))
-				r.await(id, boundary.want)
+				r.await(id, want)
 				worst = max(worst, time.Since(killed))
 			}
 			b.ReportMetric(worst.Seconds(), "worst-s")
 		})
 	}
+	for _, boundary := range boundaries {
+		measure(boundary.name, boundary.mark, savedCard().Method, boundary.want)
+	}
+	measure("permit, on a channel without keys", permitted, merchant.VirtualAccount("permata"), "pending")
 }

@@ -35,7 +35,7 @@ func TestResendAfterTheKeyWindowWaitsForAQuietPeriod(t *testing.T) {
 		}
 	}
 	require.GreaterOrEqual(t, len(quiet), 3)
-	assert.GreaterOrEqual(t, quiet[len(quiet)-1].Sub(quiet[0]), 20*time.Second)
+	assert.GreaterOrEqual(t, quiet[len(quiet)-1].Sub(quiet[0]), 10*time.Second)
 }
 
 func TestDaysOfDoubtGoToReviewAndContinueAsNewWithoutFailing(t *testing.T) {

@@ -118,7 +118,7 @@ func TestChannelWithoutKeysIsResentOnlyAfterAQuietPeriod(t *testing.T) {
 	payment := s.await(s.submit(transfer("permata")), "pending")
 	assertResentSafely(s)
 	sends := s.requests(charge)
-	assert.GreaterOrEqual(t, sends[1].ReceivedAt.Sub(sends[0].ReceivedAt).Seconds(), 20.0)
+	assert.GreaterOrEqual(t, sends[1].ReceivedAt.Sub(sends[0].ReceivedAt).Seconds(), 10.0)
 	assert.NotEmpty(t, payment.NextAction.AccountNumber)
 	assert.Len(t, stack.Simulator.Transactions(s.filter()), 1)
 }

@@ -17,6 +17,8 @@ import (
 // temporalOptions says how to reach Temporal. Any of the TLS settings, or an API key, turns TLS on.
 func temporalOptions(cfg config.Config) (client.Options, error) {
 	options := client.Options{HostPort: cfg.TemporalAddress, Namespace: cfg.TemporalNamespace, Logger: log.NewStructuredLogger(slog.Default())}
+	// The messages hold only IDs and outcomes, so compressing them costs more than it saves.
+	options.ConnectionOptions.GrpcCompression = &client.GrpcCompressionNone{}
 	settings := cfg.TemporalSecurity
 	if settings == (config.TemporalSecurity{}) {
 		return options, nil

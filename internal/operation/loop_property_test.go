@@ -193,7 +193,7 @@ func (w *world) checkPermit(permit Permit) {
 	require.False(w.t, slices.ContainsFunc(reads, func(read looked) bool { return read.found }), "a resend of what was found, with no key")
 	slices.SortFunc(reads, func(a, b looked) int { return a.began.Compare(b.began) })
 	require.GreaterOrEqual(w.t, len(reads), 3, "too few reads before a resend with no key")
-	require.GreaterOrEqual(w.t, reads[len(reads)-1].began.Sub(reads[0].began), 20*time.Second, "no quiet period")
+	require.GreaterOrEqual(w.t, reads[len(reads)-1].began.Sub(reads[0].began), 10*time.Second, "no quiet period")
 }
 
 // observe checks the operation as a client sees it, and lets the payer act.

@@ -105,6 +105,10 @@ func (o *Operation) pollDue() (time.Time, bool) {
 	if end := attempt.lastEnd(); o.ReadAt.Before(end) && (last.Outcome != Answered || o.awaiting() == nil) {
 		at = earlier(at, end)
 	}
+	// The payer waits for the quiet period, so backing off must not stretch it.
+	if absent := attempt.Absent; attempt.Rules.UniqueReference && absent.Reads > 0 && !absent.quiet() && o.ReadAt.Before(o.sendBy()) {
+		at = earlier(at, o.ReadAt.Add(quietPeriod/(quietReads-1)))
+	}
 	return at, true
 }
 

@@ -39,7 +39,7 @@ const (
 	// "not found" quietReads times over quietPeriod, because two charges that
 	// arrive together are not promised to collide.
 	quietReads  = 3
-	quietPeriod = 20 * time.Second
+	quietPeriod = 10 * time.Second
 	// reviewAfter is how long an operation may go unanswered before a person is asked.
 	reviewAfter = 15 * time.Minute
 	// overdueAfter is how long a payment may stay pending past its expiry.

@@ -68,7 +68,7 @@ func TestAResendStaysInsideTheKeysWindow(t *testing.T) {
 
 func TestWithOnlyTheReferenceAResendWaitsForAQuietPeriod(t *testing.T) {
 	for name, gaps := range map[string][]time.Duration{
-		"many reads too close together": {0, time.Second, time.Second, 17 * time.Second},
+		"many reads too close together": {0, time.Second, time.Second, 7 * time.Second},
 		"too few reads far apart":       {0, time.Minute},
 	} {
 		t.Run(name, func(t *testing.T) {

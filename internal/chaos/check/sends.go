@@ -10,7 +10,7 @@ import (
 // Where only the reference protects a resend, this many reads over this long come first.
 const (
 	quietReads  = 3
-	quietPeriod = 20 * time.Second
+	quietPeriod = 10 * time.Second
 	// transit allows for a read that took a while to reach the gateway's log.
 	transit = 5 * time.Second
 )
