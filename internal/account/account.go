@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/hashicorp/golang-lru/v2/expirable"
 
 	"github.com/sekali/sekali/internal/gateway"
@@ -24,6 +25,8 @@ import (
 const (
 	accountsCached  = 10_000
 	accountLifetime = 2 * time.Second
+	// namesLifetime is short because adding an account outwaits it.
+	namesLifetime = 200 * time.Millisecond
 )
 
 // Directory knows the gateway accounts.
@@ -33,6 +36,8 @@ type Directory struct {
 	providers map[string]gateway.Provider
 	publicURL string
 	opened    *expirable.LRU[string, Opened]
+	// names holds each tenant's accounts, for routing.
+	names *lru.Cache[string, names]
 }
 
 // NewDirectory returns a Directory. publicURL is where gateways reach us, if known.
@@ -41,9 +46,10 @@ func NewDirectory(s *store.Store, box *secret.Box, providers []gateway.Provider,
 	for _, provider := range providers {
 		byName[provider.Name] = provider
 	}
+	named, _ := lru.New[string, names](accountsCached) // it refuses only a size below 1
 	return &Directory{
 		store: s, box: box, providers: byName, publicURL: strings.TrimRight(publicURL, "/"),
-		opened: expirable.NewLRU[string, Opened](accountsCached, nil, accountLifetime),
+		opened: expirable.NewLRU[string, Opened](accountsCached, nil, accountLifetime), names: named,
 	}
 }
 
@@ -61,7 +67,8 @@ type Added struct {
 	CallbackPath string `json:"callback_path"`
 }
 
-// Add checks an account's settings and stores them, the credentials encrypted.
+// Add checks an account's settings and stores them, the credentials
+// encrypted. It returns once every process routes to it.
 func (d *Directory) Add(ctx context.Context, owner store.Tenant, settings Settings) (Added, error) {
 	provider, known := d.providers[strings.ToLower(settings.Provider)]
 	if !known {
@@ -75,10 +82,12 @@ func (d *Directory) Add(ctx context.Context, owner store.Tenant, settings Settin
 		return Added{}, unusable(err)
 	}
 	id := tenant.NewID("gwa")
-	return Added{ID: id, CallbackPath: callbackPath(id)}, d.store.AddAccount(ctx, store.Account{
+	err := d.store.AddAccount(ctx, store.Account{
 		ID: id, Tenant: owner.ID, Provider: provider.Name, BaseURL: baseURL, Priority: settings.Priority,
 		SealedCredentials: d.box.Seal(id, settings.Credentials),
 	})
+	time.Sleep(namesLifetime)
+	return Added{ID: id, CallbackPath: callbackPath(id)}, err
 }
 
 func checkBaseURL(baseURL string, live bool) error {

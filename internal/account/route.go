@@ -8,11 +8,29 @@ import (
 	"github.com/sekali/sekali/internal/gateway"
 	"github.com/sekali/sekali/internal/operation"
 	"github.com/sekali/sekali/internal/problem"
+	"github.com/sekali/sekali/internal/store"
 )
+
+type names struct {
+	accounts []store.AccountName
+	readAt   time.Time
+}
+
+func (d *Directory) namesOf(ctx context.Context, tenant string) ([]store.AccountName, error) {
+	if cached, ok := d.names.Get(tenant); ok && time.Since(cached.readAt) < namesLifetime {
+		return cached.accounts, nil
+	}
+	now := time.Now()
+	accounts, err := d.store.AccountNames(ctx, tenant)
+	if err == nil {
+		d.names.Add(tenant, names{accounts, now})
+	}
+	return accounts, err
+}
 
 // Routes lists, by priority, the enabled accounts that can take a charge or a payout.
 func (d *Directory) Routes(ctx context.Context, op *operation.Operation) ([]operation.Route, error) {
-	accounts, err := d.store.AccountNames(ctx, op.Tenant)
+	accounts, err := d.namesOf(ctx, op.Tenant)
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"go.temporal.io/sdk/client"
@@ -74,6 +75,7 @@ type bench struct {
 	app      *app.App
 	temporal client.Client
 	shops    []*shop
+	adding   sync.Mutex
 	report   Report
 	// peak is Sekali's new payments a second.
 	peak float64

@@ -40,6 +40,8 @@ func (b *bench) newShop(ctx context.Context, provider string, settings simulator
 		return nil, err
 	}
 	s := &shop{tenant: tenant.ID, apiKey: key.APIKey, merchant: at.Key}
+	b.adding.Lock()
+	defer b.adding.Unlock()
 	b.shops = append(b.shops, s)
 	settings.CallbackURL = b.stack.URL + added.CallbackPath
 	return s, b.stack.Simulator.Configure(at.Key, settings)

@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/sekali/sekali/internal/devstack/merchant"
 	"github.com/sekali/sekali/internal/simulator"
 	"github.com/sekali/sekali/workflows"
@@ -126,10 +128,15 @@ func (b *bench) lists(context.Context) (job, error) {
 
 func (b *bench) manyTenants(ctx context.Context) (job, error) {
 	shops := make([]*shop, manyTenants)
-	var err error
-	for i := 0; err == nil && i < len(shops); i++ {
-		shops[i], err = b.newShop(ctx, "midtrans", simulator.Settings{NoCallbacks: true})
+	var setup errgroup.Group
+	setup.SetLimit(100) // adding an account waits for a moment
+	for i := range shops {
+		setup.Go(func() (err error) {
+			shops[i], err = b.newShop(ctx, "midtrans", simulator.Settings{NoCallbacks: true})
+			return err
+		})
 	}
+	err := setup.Wait()
 	return cardsAt(b.stack.API, "card, over 1,000 tenants", workflows.OperationWorkflow, func() *shop { return shops[rand.N(len(shops))] }), err
 }
 

@@ -44,7 +44,9 @@ func (s *Store) Operation(ctx context.Context, tenant string, id operation.ID) (
 
 // PastProcessing returns, in order, those of the operations that are no longer processing.
 func (s *Store) PastProcessing(ctx context.Context, ids []operation.ID) ([]operation.ID, error) {
-	return queryAll(ctx, s, pgx.RowTo[operation.ID], "SELECT id FROM operations WHERE id = ANY ($1) AND status <> 'processing' ORDER BY id || ''", ids)
+	// The subquery hides how many there are, so that one plan serves every call.
+	return queryAll(ctx, s, pgx.RowTo[operation.ID], `
+		SELECT id FROM operations WHERE id = ANY (ARRAY(SELECT unnest($1::text[]))) AND status <> 'processing' ORDER BY id || ''`, ids)
 }
 
 // OperationsOn lists a payment's captures, cancels and refunds, oldest first.
@@ -100,7 +102,7 @@ func queueWrite(batch *pgx.Batch, write Write) {
 	batch.Queue(`
 		UPDATE operations SET version = $2, status = $3, review_reason = $4, review_related = $5, progress = $6,
 			updated_at = $7, paid_at = $8, due_at = $9, sealed_token = CASE WHEN $10 THEN sealed_token END,
-			search_terms = nullif(ARRAY(SELECT DISTINCT unnest(search_terms || $11::text[])), '{}')
+			search_terms = CASE WHEN $11::text[] = '{}' OR search_terms @> $11 THEN search_terms ELSE search_terms || $11 END
 		WHERE id = $1`,
 		op.ID, op.Version+1, op.Status, op.Review.Reason, op.Review.Related, op.Progress,
 		op.UpdatedAt, nullable(op.PaidAt), nullable(write.DueAt), op.SealedToken != nil, searchTerms(op))
