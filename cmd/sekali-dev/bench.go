@@ -31,6 +31,7 @@ func benchCommand() *cobra.Command {
 			if opts.Quick && !cmd.Flags().Changed("parts") {
 				opts.Parts = nil
 			}
+			slog.SetLogLoggerLevel(slog.LevelWarn) // seeding would log each payment
 			began := time.Now()
 			opts.Progress = func(step string) { fmt.Fprintf(cmd.ErrOrStderr(), "%4.0f s  %s\n", time.Since(began).Seconds(), step) }
 			var report bench.Report

@@ -68,7 +68,7 @@ func (b *bench) manyPending(ctx context.Context) error {
 }
 
 // seedPending makes payments under a clock set back, as if accepted hours ago
-// and last read at some time in the past hour, and starts their workflows.
+// and each at a random point between two reads, and starts their workflows.
 func (b *bench) seedPending(ctx context.Context, s *shop) error {
 	var left atomic.Int64
 	left.Store(pendingPayments)
@@ -82,8 +82,7 @@ func (b *bench) seedPending(ctx context.Context, s *shop) error {
 			}
 			defer past.Close()
 			for err == nil && left.Add(-1) >= 0 {
-				ago = 6 * time.Hour
-				err = seedOne(ctx, past, s, func() { ago = rand.N(50 * time.Minute) })
+				err = seedOne(ctx, past, s, &ago)
 			}
 			return err
 		})
@@ -91,17 +90,20 @@ func (b *bench) seedPending(ctx context.Context, s *shop) error {
 	return group.Wait()
 }
 
-func seedOne(ctx context.Context, past *app.App, s *shop, skipAhead func()) error {
+func seedOne(ctx context.Context, past *app.App, s *shop, ago *time.Duration) error {
+	*ago = 6 * time.Hour
 	name := fresh()
 	request, err := intake.ParsePayment(merchant.NewOrder(name, merchant.VirtualAccount("bca")).Pay(name).Body)
 	if err != nil {
 		return err
 	}
 	past.Intake.Driver = func(ctx context.Context, op *operation.Operation) (intake.Answer, error) {
-		err := past.Exchange.Send(ctx, op)
-		skipAhead()
-		_, readErr := past.Exchange.Read(ctx, op)
-		return intake.Answer{}, errors.Join(err, readErr, past.Dispatcher.Wake(ctx, op, workflows.WakeSignal))
+		sendErr := past.Exchange.Send(ctx, op)
+		*ago = 3 * time.Hour
+		_, firstErr := past.Exchange.Read(ctx, op)
+		*ago = rand.N(op.Next(op.ReadAt).At.Sub(op.ReadAt))
+		_, lastErr := past.Exchange.Read(ctx, op)
+		return intake.Answer{}, errors.Join(sendErr, firstErr, lastErr, past.Dispatcher.Wake(ctx, op, workflows.WakeSignal))
 	}
 	_, err = past.Intake.Submit(ctx, intake.Submission{Request: request, Grant: store.Grant{Tenant: s.tenant}, Key: name})
 	return err
