@@ -66,7 +66,7 @@ services:
     image: temporalio/server:1.31.0
     restart: unless-stopped
     environment:
-      DB: postgres12
+      DB: postgres12_pgx
       DB_PORT: "5432"
       POSTGRES_SEEDS: postgres
       POSTGRES_USER: temporal

@@ -36,9 +36,6 @@ func chaosCommand() *cobra.Command {
 			if opts.Orders < 1 || opts.Orders > maxChaosPayments {
 				return fmt.Errorf("--payments must be from 1 to %d", maxChaosPayments)
 			}
-			if opts.Plain < 0 || opts.Plain >= opts.Orders {
-				return errors.New("--plain must be from 0 to one less than --payments")
-			}
 			if !cmd.Flags().Changed("seed") {
 				opts.Seed = rand.Uint64N(1_000_000)
 			}
@@ -71,7 +68,6 @@ func chaosCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.Uint64Var(&opts.Seed, "seed", 0, "decides the plan of orders and faults (default random)")
 	flags.IntVar(&opts.Orders, "payments", 400, "how many orders to play; retries, captures, cancels and refunds add operations")
-	flags.IntVar(&opts.Plain, "plain", 0, "ordinary card payments beside each scripted order, counted in --payments")
 	flags.StringVar(&logDir, "logs", "", "new folder to keep each process's log in")
 	flags.BoolVar(&asJSON, "json", false, "print the result as JSON")
 	return cmd

@@ -45,16 +45,12 @@ type Options struct {
 	Seed uint64
 	// Orders is how many are paid for. Each makes at least one payment or payout.
 	Orders int
-	// Plain is how many ordinary card payments go with each scripted order, and count among the Orders.
-	Plain int
 	// Patience bounds each wait: a client's for its answer, and the run's for
 	// the records to come closer. The default is five minutes.
 	Patience time.Duration
 	// Progress, if set, is told what the run is doing.
 	Progress func(string)
 }
-
-func (o Options) scripted() int { return (o.Orders + o.Plain) / (1 + o.Plain) }
 
 // Report is the result of a run.
 type Report struct {
@@ -91,7 +87,7 @@ func Run(ctx context.Context, stack *devstack.Stack, opts Options) (Report, erro
 		return Report{}, err
 	}
 	defer w.temporal.Close()
-	r, scripts := &run{Options: opts, world: w}, withPlain(planOrders(opts.Seed, opts.scripted()), opts.Plain)
+	r, scripts := &run{Options: opts, world: w}, planOrders(opts.Seed, opts.Orders)
 	for _, s := range scripts {
 		r.checkouts = append(r.checkouts, w.newCheckout(s))
 	}
@@ -131,7 +127,7 @@ func (r *run) play(ctx context.Context) (check.Records, error) {
 
 // storm plays every order and strike, and returns when all are over.
 func (r *run) storm(ctx context.Context) {
-	strikes := planStrikes(r.Seed, r.scripted())
+	strikes := planStrikes(r.Seed, r.Orders)
 	var outages sync.WaitGroup
 	defer outages.Wait()
 	var orders errgroup.Group
@@ -146,10 +142,7 @@ func (r *run) storm(ctx context.Context) {
 			c.play(ctx)
 			return nil
 		})
-		if i%(1+r.Plain) != 0 {
-			continue
-		}
-		for _, s := range strikes[i/(1+r.Plain)] {
+		for _, s := range strikes[i] {
 			outages.Go(func() { r.strike(ctx, s) })
 		}
 	}

@@ -113,23 +113,6 @@ func planOrders(seed uint64, count int) []script {
 	return scripts
 }
 
-// withPlain follows each script with n card payments that meet no fault of
-// their own, only the crashes and outages that are going on.
-func withPlain(scripts []script, n int) []script {
-	var all []script
-	for i, s := range scripts {
-		all = append(all, s)
-		for j := range n {
-			calm := step{route: route{&midtrans, midtrans.fallback.guard, false}, habit: patient}
-			all = append(all, script{
-				tenant: s.tenant, orderID: fmt.Sprintf("plain-%d-%d", i, j), amount: midtrans.priceStep * 150, gateway: &midtrans,
-				channel: midtrans.fallback, payer: payer{act: pays}, paying: calm, fallback: calm, server: j % 2,
-			})
-		}
-	}
-	return all
-}
-
 func (s *script) planReview(d dice) {
 	s.gateway = oneOf(d, &midtrans, &xendit)
 	s.payer = oneOf(d, s.gateway.reviewedPayers...)
