@@ -37,9 +37,14 @@ func DecodeCredentials(data []byte, fields ...Credential) error {
 
 	// The decoder's own errors quote the input, so none is passed on.
 	var object map[string]jsontext.Value
-	err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\uFEFF")), &object)
+	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
+	err := json.Unmarshal(data, &object)
 	if errors.Is(err, jsontext.ErrDuplicateName) {
 		return errors.New("credentials: a field is repeated")
+	}
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		line := 1 + bytes.Count(data[:syntax.ByteOffset], []byte("\n"))
+		return fmt.Errorf("credentials: line %d is not valid JSON in UTF-8; expected an object with %s", line, expected)
 	}
 	if err != nil || object == nil {
 		return fmt.Errorf("credentials: must be a JSON object with %s", expected)

@@ -25,11 +25,12 @@ func TestCredentialsSurviveAnEditorAndAPaste(t *testing.T) {
 
 func TestCredentialErrorsNameTheFieldAndNoValue(t *testing.T) {
 	for data, message := range map[string]string{
-		``:                                   "must be a JSON object with secret_key, user",
-		`s3cret`:                             "must be a JSON object with secret_key, user",
+		``:                                   "line 1 is not valid JSON in UTF-8; expected an object with secret_key, user",
+		`s3cret`:                             "line 1 is not valid JSON in UTF-8; expected an object with secret_key, user",
 		`"s3cret"`:                           "must be a JSON object with secret_key, user",
 		`null`:                               "must be a JSON object with secret_key, user",
-		`{"secret_key":"s3cret"} {}`:         "must be a JSON object with secret_key, user",
+		`{"secret_key":"s3cret"} {}`:         "line 1 is not valid JSON in UTF-8; expected an object with secret_key, user",
+		"{\n\"secret_key\":\"s3cret\",\n}":   "line 2 is not valid JSON in UTF-8; expected an object with secret_key, user",
 		`{}`:                                 "secret_key is required",
 		`{"secret_key":" "}`:                 "secret_key is required",
 		`{"secret_key":null}`:                "secret_key is required",
