@@ -106,6 +106,9 @@ func dynamicConfig() dynamicconfig.StaticClient {
 		// By default a shard commits one write at a time, so that the disk's
 		// flush time would cap the rate of workflows.
 		dynamicconfig.ShardIOConcurrency.Key(): storeConnections / historyShards,
+		// The default of 128,000 keeps an hour of closed workflows in memory, which
+		// GOGC=400 makes about 4 GB for each 20,000 payments.
+		dynamicconfig.HistoryCacheHostLevelMaxSize.Key(): 4000,
 	}
 	for _, limit := range []dynamicconfig.GenericSetting{
 		dynamicconfig.FrontendRPS,
