@@ -3,12 +3,17 @@ package test
 import (
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/client"
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/sekali/sekali/internal/devstack"
+	"github.com/sekali/sekali/internal/dispatch"
 )
 
 func TestMigrationsStartTogetherAndAnUnknownSchemaIsRefused(t *testing.T) {
@@ -42,4 +47,22 @@ func TestMigrationsStartTogetherAndAnUnknownSchemaIsRefused(t *testing.T) {
 	for _, command := range []string{"serve", "worker", "migrate"} {
 		refuses(command, "upgrade sekali")
 	}
+}
+
+func TestInstallWaitsForANamespaceThatWasJustCreated(t *testing.T) {
+	t.Parallel()
+	const namespace = "just-created"
+	own := ownStack(t, devstack.Options{Bare: true})
+	fresh, err := client.Dial(client.Options{HostPort: own.TemporalAddress, Namespace: namespace})
+	require.NoError(t, err)
+	defer fresh.Close()
+	dispatcher := dispatch.New(fresh, namespace)
+	require.Error(t, dispatcher.CheckAttributes(t.Context()), "Temporal now remembers that there is no such namespace")
+
+	_, err = fresh.WorkflowService().RegisterNamespace(t.Context(), &workflowservice.RegisterNamespaceRequest{
+		Namespace: namespace, WorkflowExecutionRetentionPeriod: durationpb.New(24 * time.Hour),
+	})
+	require.NoError(t, err)
+	require.NoError(t, dispatcher.Install(t.Context(), 0))
+	assert.NoError(t, dispatcher.CheckSchedules(t.Context()))
 }

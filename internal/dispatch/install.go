@@ -21,6 +21,7 @@ const (
 	sweepSchedule        = "sekali-sweep"
 	defaultSweepInterval = 30 * time.Second
 	installTimeout       = time.Minute
+	cachePoll            = 100 * time.Millisecond
 
 	reconcileSchedule = "sekali-reconcile"
 	// reconcileAt is the time of day in UTC: 02:00 in Jakarta.
@@ -68,7 +69,12 @@ func (d *Dispatcher) scheduleReconciliation(ctx context.Context) error {
 // registerAttributes returns once the attributes are usable, which is only
 // after Temporal's caches have caught up.
 func (d *Dispatcher) registerAttributes(ctx context.Context) error {
-	if d.CheckAttributes(ctx) == nil {
+	unusable := d.CheckAttributes(ctx)
+	for isUnknownNamespace(unusable) && ctx.Err() == nil { // it exists, but was only just created
+		time.Sleep(cachePoll)
+		unusable = d.CheckAttributes(ctx)
+	}
+	if unusable == nil {
 		return nil
 	}
 	attributes := map[string]enums.IndexedValueType{}
@@ -86,8 +92,13 @@ func (d *Dispatcher) registerAttributes(ctx context.Context) error {
 		if err = d.CheckAttributes(ctx); err == nil || ctx.Err() != nil {
 			return err
 		}
-		time.Sleep(100 * time.Millisecond)
+		time.Sleep(cachePoll)
 	}
+}
+
+func isUnknownNamespace(err error) bool {
+	_, unknown := errors.AsType[*serviceerror.NamespaceNotFound](err)
+	return unknown
 }
 
 // CheckNamespace checks that Temporal answers and has our namespace.

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sekali/sekali/internal/simulator"
+	"github.com/sekali/sekali/internal/simulator/engine"
 )
 
 func TestControlsWorkOverHTTP(t *testing.T) {
@@ -78,7 +79,7 @@ func TestRequestLogShowsWhatEachSendDid(t *testing.T) {
 	log := s.Requests(simulator.Filter{Merchant: serverKey, Reference: "o-"})
 	require.Len(t, log, 3)
 	assert.Equal(t, simulator.LoggedRequest{
-		ReceivedAt: start, FinishedAt: start, Provider: "midtrans", Merchant: simulator.MerchantID(serverKey),
+		ReceivedAt: start, FinishedAt: start, Provider: "midtrans", Merchant: engine.MerchantID(serverKey),
 		Call: simulator.CallCharge, Reference: "o-1", TransactionID: first.ID, IdempotencyKey: "k",
 		BodyHash: log[1].BodyHash, Result: simulator.ResultProcessed, Code: "200",
 	}, log[0])

@@ -131,8 +131,5 @@ var (
 	ErrWrongState = engine.ErrWrongState
 )
 
-// MerchantID returns the ID that stands for a server key in every record.
-func MerchantID(serverKey string) string { return engine.MerchantID(serverKey) }
-
 // FaultKinds lists every kind of fault in alphabetical order.
 func FaultKinds() []FaultKind { return engine.FaultKinds() }
