@@ -19,11 +19,15 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sekali/sekali/internal/app"
+	"github.com/sekali/sekali/internal/store"
 	"github.com/sekali/sekali/internal/webhook"
 )
 
 func served(t *testing.T) (*gin.Engine, *openapi3.T) {
-	router := Handler(&app.App{}).(*gin.Engine)
+	db, err := store.Open("") // it never connects
+	require.NoError(t, err)
+	t.Cleanup(db.Close)
+	router := Handler(&app.App{Store: db}).(*gin.Engine)
 	response := httptest.NewRecorder()
 	router.ServeHTTP(response, httptest.NewRequest(http.MethodGet, "/openapi.json", nil))
 	require.Equal(t, http.StatusOK, response.Code)

@@ -76,7 +76,7 @@ func asProblem(c *gin.Context, err error) *problem.Error {
 		slog.ErrorContext(c.Request.Context(), "request failed", "route", c.FullPath(), "error", err)
 	}
 	if errors.Is(err, store.ErrUnavailable) || errors.Is(err, store.ErrStale) {
-		return problem.New(problem.Unavailable, "The database is out of reach. Send the same request again, with the same key.")
+		return problem.New(problem.Unavailable, "The database is out of reach or too busy. Send the same request again, with the same key.")
 	}
 	return problem.New(problem.Internal, "Something went wrong. Send the same request again, with the same key.")
 }

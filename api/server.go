@@ -26,7 +26,7 @@ type server struct {
 
 // Handler returns every route.
 func Handler(a *app.App) http.Handler {
-	s := server{a, newLimits(a.Config.RateLimit)}
+	s := server{a, newLimits(a.Config.RateLimit, a.Store)}
 	gin.SetMode(gin.ReleaseMode)
 	router := gin.New()
 	router.HandleMethodNotAllowed = true
@@ -89,12 +89,12 @@ func (s server) scoped(handle func(*gin.Context, store.Grant) error, scopes ...t
 		if !strings.EqualFold(scheme, "Bearer") {
 			key = ""
 		}
-		grant, err := s.Tenants.Authorize(c.Request.Context(), strings.TrimSpace(key), scopes...)
+		grant, err := s.Tenants.Authorize(s.limits.strangers.Bind(c.Request.Context()), strings.TrimSpace(key), scopes...)
 		if err != nil {
 			return err
 		}
 		c.Set(tenantKey, grant.Tenant)
-		if err := s.limits.allow(grant.Tenant); err != nil {
+		if err := s.limits.admit(c, grant.Tenant); err != nil {
 			return err
 		}
 		return handle(c, grant)
@@ -121,9 +121,9 @@ func (s server) ready(c *gin.Context) error {
 }
 
 func (s server) callback(c *gin.Context) error {
-	account, err := s.Accounts.Open(c.Request.Context(), c.Param("account"))
+	account, err := s.Accounts.Open(s.limits.strangers.Bind(c.Request.Context()), c.Param("account"))
 	if err == nil {
-		err = s.limits.allow(account.ID)
+		err = s.limits.admit(c, account.ID)
 	}
 	if err != nil {
 		return err

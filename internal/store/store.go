@@ -32,7 +32,8 @@ var (
 
 // Store is a pool of connections to Sekali's database.
 type Store struct {
-	pool *pgxpool.Pool
+	pool      *pgxpool.Pool
+	shareSize int32
 }
 
 // Open prepares the pool. It connects on first use, and again after an outage.
@@ -59,7 +60,7 @@ func Open(url string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Store{pool: pool}, nil
+	return &Store{pool: pool, shareSize: max(config.MaxConns/2, 1)}, nil
 }
 
 // Close releases the connections.
@@ -72,24 +73,26 @@ func (s *Store) Ping(ctx context.Context) error {
 }
 
 func (s *Store) commit(ctx context.Context, batch *pgx.Batch) error {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	return classify(s.pool.SendBatch(ctx, batch).Close())
+	return call(ctx, func(ctx context.Context) error { return s.pool.SendBatch(ctx, batch).Close() })
 }
 
 func (s *Store) exec(ctx context.Context, sql string, args ...any) (int64, error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	tag, err := s.pool.Exec(ctx, sql, args...)
-	return tag.RowsAffected(), classify(err)
+	var tag pgconn.CommandTag
+	err := call(ctx, func(ctx context.Context) (err error) {
+		tag, err = s.pool.Exec(ctx, sql, args...)
+		return err
+	})
+	return tag.RowsAffected(), err
 }
 
 func queryAll[T any](ctx context.Context, s *Store, scan pgx.RowToFunc[T], sql string, args ...any) ([]T, error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	rows, _ := s.pool.Query(ctx, sql, args...) // CollectRows reports the error
-	all, err := pgx.CollectRows(rows, scan)
-	return all, classify(err)
+	var all []T
+	err := call(ctx, func(ctx context.Context) (err error) {
+		rows, _ := s.pool.Query(ctx, sql, args...) // CollectRows reports the error
+		all, err = pgx.CollectRows(rows, scan)
+		return err
+	})
+	return all, err
 }
 
 func queryOne[T any](ctx context.Context, s *Store, scan pgx.RowToFunc[T], sql string, args ...any) (T, error) {

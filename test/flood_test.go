@@ -1,0 +1,50 @@
+package test
+
+import (
+	"net/http"
+	"sync"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/sekali/sekali/internal/devstack"
+)
+
+func TestOneTenantsSlowReadsLeaveConnectionsForOthers(t *testing.T) {
+	t.Parallel()
+	own := ownStack(t, devstack.Options{})
+	flooder := shopOn(t, own)
+	tenant, err := own.NewTenant(t.Context(), "bystander")
+	require.NoError(t, err)
+	bystander := flooder.withKey(tenant.APIKey)
+
+	// Reads of the stats hang for as long as this lock is held.
+	conn, err := pgx.Connect(t.Context(), own.DatabaseURL)
+	require.NoError(t, err)
+	defer conn.Close(t.Context())
+	_, err = conn.Exec(t.Context(), "BEGIN; LOCK daily_counts")
+	require.NoError(t, err)
+	hanging := func() (count int) {
+		require.NoError(t, conn.QueryRow(t.Context(), `
+			SELECT count(*) FROM pg_locks
+			WHERE relation = 'daily_counts'::regclass AND mode = 'AccessShareLock' AND NOT granted`).Scan(&count))
+		return count
+	}
+	var flood sync.WaitGroup
+	for range 100 {
+		flood.Go(func() {
+			assert.Contains(t, []int{http.StatusOK, http.StatusServiceUnavailable}, flooder.do(get("/v1/idempotency/stats")).Status)
+		})
+	}
+	const share = 8
+	flooder.eventually("the flood has filled its share", func() bool { return hanging() >= share })
+
+	assert.Equal(t, http.StatusOK, bystander.do(get("/v1/payments")).Status)
+	assert.Equal(t, share, hanging())
+	assert.Equal(t, "succeeded", bystander.create(savedCard()).Status)
+	_, err = conn.Exec(t.Context(), "ROLLBACK")
+	assert.NoError(t, err)
+	flood.Wait()
+}
