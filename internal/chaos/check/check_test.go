@@ -170,6 +170,13 @@ func (s *scene) paidBothWays(review string) *scene {
 	return s.book("a", simulator.MovementCharge, price).become("a", "succeeded", review)
 }
 
+// paidLate has the payer pay an expired code that the API last showed with a status.
+func (s *scene) paidLate(shown string) *scene {
+	s.accept("a").send(simulator.StateExpired).become("a", shown, "")
+	s.order.PaidLate = []string{"a"}
+	return s.book("a", simulator.MovementCharge, price).become("a", "succeeded", "")
+}
+
 func TestJudge(t *testing.T) {
 	const captured = simulator.StateCaptured
 	for name, c := range map[string]struct {
@@ -183,6 +190,9 @@ func TestJudge(t *testing.T) {
 		"in doubt, and then paid the wrong amount": {func(s *scene) { s.underpaid() }, nil},
 		"wrong amount announced twice":             {func(s *scene) { s.underpaid().become("a", "uncertain", "amount_mismatch") }, []Kind{DuplicateEvent}},
 		"flagged duplicate":                        {func(s *scene) { s.paidBothWays("duplicate_payment") }, nil},
+
+		"paid late, before the expiry was heard": {func(s *scene) { s.paidLate("pending") }, nil},
+		"paid late, and not flagged":             {func(s *scene) { s.paidLate("expired") }, []Kind{WrongRecord}},
 
 		"unflagged duplicate":    {func(s *scene) { s.paidBothWays("") }, []Kind{DoubleCharge, WrongRecord}},
 		"duplicate flagged late": {func(s *scene) { s.paidBothWays("late_success") }, []Kind{DoubleCharge}},

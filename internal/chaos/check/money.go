@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sekali/sekali/internal/devstack/merchant"
 	"github.com/sekali/sekali/internal/simulator"
 )
 
@@ -114,8 +115,8 @@ func wrongRecord(f *file) string {
 		return "it is authorized, and the gateway holds nothing"
 	case f.review() != "":
 		return ""
-	case slices.ContainsFunc(charges, f.paidLate):
-		return "it was paid after it expired, and is not in review"
+	case slices.ContainsFunc(charges, f.paidLate) && slices.ContainsFunc(f.events, func(e merchant.Event) bool { return unpaid(e.Data.Status) }):
+		return "it was paid after an event said that it had ended, and is not in review"
 	case live > 1:
 		return fmt.Sprintf("%d transactions are paid, held or payable, and it is not in review", live)
 	case live > len(charges) && !holdsOrder(status):
