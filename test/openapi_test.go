@@ -96,6 +96,9 @@ func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { retur
 
 func (c *contract) watch(next http.RoundTripper) http.RoundTripper {
 	return roundTripper(func(r *http.Request) (*http.Response, error) {
+		if strings.HasPrefix(r.URL.Path, "/midtrans/") { // the fault test's naive client, calling the simulator
+			return next.RoundTrip(r)
+		}
 		var sent []byte
 		if r = r.Clone(r.Context()); r.Body != nil && r.Body != http.NoBody {
 			sent, _ = io.ReadAll(r.Body) // one that is cut short is refused
