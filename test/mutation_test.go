@@ -44,10 +44,13 @@ var mutants = []struct {
 	{"permit", check.BlindResend, []patch{
 		{permitFile, `(func \(o \*Operation\) Permit)(\()`, `
 func (o *Operation) Permit(now time.Time, timeout time.Duration) (Permit, bool) {
+	if permit, ok := o.PermitIntact(now, timeout); ok {
+		return permit, true
+	}
 	attempt := o.Current()
 	attempt.Sends = append(attempt.Sends, Send{At: now, Deadline: now.Add(timeout)})
 	o.Journal.Changed = true
-	return Permit{Attempt: len(o.Attempts), Send: len(attempt.Sends), Deadline: now.Add(timeout)}, true
+	return Permit{Attempt: len(o.Attempts), Send: len(attempt.Sends), Deadline: now.Add(timeout), Target: o.Target}, true
 }`},
 		{planFile, `(func \(s Step\) Due)(\()`, `
 func (s Step) Due(action Action, now time.Time) bool { return action == DoSend || s.DueIntact(action, now) }`},
