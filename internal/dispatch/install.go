@@ -69,12 +69,8 @@ func (d *Dispatcher) scheduleReconciliation(ctx context.Context) error {
 // registerAttributes returns once the attributes are usable, which is only
 // after Temporal's caches have caught up.
 func (d *Dispatcher) registerAttributes(ctx context.Context) error {
-	unusable := d.CheckAttributes(ctx)
-	for isUnknownNamespace(unusable) && ctx.Err() == nil { // it exists, but was only just created
-		time.Sleep(cachePoll)
-		unusable = d.CheckAttributes(ctx)
-	}
-	if unusable == nil {
+	// The namespace exists, but Temporal may not know that yet if it was only just created.
+	if d.pollAttributes(ctx, isUnknownNamespace) == nil {
 		return nil
 	}
 	attributes := map[string]enums.IndexedValueType{}
@@ -88,8 +84,13 @@ func (d *Dispatcher) registerAttributes(ctx context.Context) error {
 	if _, exists := errors.AsType[*serviceerror.AlreadyExists](err); err != nil && !exists {
 		return err
 	}
+	return d.pollAttributes(ctx, func(error) bool { return true })
+}
+
+// pollAttributes repeats CheckAttributes for as long as its error is one that will pass.
+func (d *Dispatcher) pollAttributes(ctx context.Context, passing func(error) bool) error {
 	for {
-		if err = d.CheckAttributes(ctx); err == nil || ctx.Err() != nil {
+		if err := d.CheckAttributes(ctx); err == nil || !passing(err) || ctx.Err() != nil {
 			return err
 		}
 		time.Sleep(cachePoll)
