@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sekali/sekali/internal/devstack/merchant"
 	"github.com/sekali/sekali/internal/simulator"
 )
 
@@ -104,6 +103,7 @@ func (f *file) live() int {
 // wrongRecord finds the disagreements with the gateway that lose no money of the merchant's.
 func wrongRecord(f *file) string {
 	charges, live := f.charges(), f.live()
+	_, ended := f.reportedUnpaid()
 	switch status := f.status(); {
 	case status == "succeeded" && len(charges) == 0:
 		return "it is succeeded, and the ledger has no charge"
@@ -115,8 +115,8 @@ func wrongRecord(f *file) string {
 		return "it is authorized, and the gateway holds nothing"
 	case f.review() != "":
 		return ""
-	case slices.ContainsFunc(charges, f.paidLate) && slices.ContainsFunc(f.events, func(e merchant.Event) bool { return unpaid(e.Data.Status) }):
-		return "it was paid after an event said that it had ended, and is not in review"
+	case slices.ContainsFunc(charges, f.paidLate) && ended:
+		return "it was paid after it was reported to have ended, and is not in review"
 	case live > 1:
 		return fmt.Sprintf("%d transactions are paid, held or payable, and it is not in review", live)
 	case live > len(charges) && !holdsOrder(status):
