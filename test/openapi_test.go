@@ -25,6 +25,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sekali/sekali/internal/devstack/merchant"
+	"github.com/sekali/sekali/internal/simulator"
 )
 
 // described holds the tests' traffic to the served OpenAPI description: every
@@ -96,7 +97,7 @@ func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { retur
 
 func (c *contract) watch(next http.RoundTripper) http.RoundTripper {
 	return roundTripper(func(r *http.Request) (*http.Response, error) {
-		if strings.HasPrefix(r.URL.Path, "/midtrans/") { // the fault test's naive client, calling the simulator
+		if strings.HasPrefix(r.URL.Path, simulator.MidtransPath+"/") { // the fault test's naive client, calling the simulator
 			return next.RoundTrip(r)
 		}
 		var sent []byte
