@@ -106,12 +106,10 @@ linters:
         temporal-server:
           list-mode: lax
           files:
-            - "!${config-path}/cmd/sekali-dev/**"
-            - "!${config-path}/internal/devstack/temporalserver/**"
+            - "!${config-path}/cmd/sekali-temporal/**"
           deny:
-            - { pkg: go.temporal.io/server, desc: &slow-link only sekali-dev links the Temporal server and UI }
-            - { pkg: github.com/temporalio/ui-server, desc: *slow-link }
-            - { pkg: github.com/sekali/sekali/internal/devstack/temporalserver, desc: *slow-link }
+            - { pkg: go.temporal.io/server, desc: &own-module only the module cmd/sekali-temporal links the Temporal server and UI }
+            - { pkg: github.com/temporalio/ui-server, desc: *own-module }
 
         api:
           list-mode: lax

@@ -3,22 +3,23 @@
 # -trimpath, would build it twice.
 export CGO_ENABLED := 0
 
-GOLANGCI_LINT_VERSION := 2.12.2
+GOLANGCI_LINT_VERSION := 2.16.0
 WORKFLOWCHECK_VERSION := 0.6.0
 STRIPE_MOCK_VERSION   := 0.208.0
 
 BIN   := $(CURDIR)/bin
 TOOLS := bin/tools
 
-# A tool on PATH is used as it is. Otherwise the pinned version is installed.
-GOLANGCI_LINT ?= $(or $(shell command -v golangci-lint),$(TOOLS)/golangci-lint)
-WORKFLOWCHECK ?= $(or $(shell command -v workflowcheck),$(TOOLS)/workflowcheck)
+# The Temporal server and the Go client are modules of their own.
+TEMPORAL_MODULE := cmd/sekali-temporal
+MODULES         := . client $(TEMPORAL_MODULE)
 
 .PHONY: build dev demo chaos mutants bench dist test lint
 
 # Leaving out debug information shortens the link. Stack traces stay complete.
 build:
 	go build -ldflags '-s -w' -o bin/ ./cmd/...
+	go build -C $(TEMPORAL_MODULE) -ldflags '-s -w' -o "$(BIN)/" .
 
 dev: build
 	bin/sekali-dev up --dir .sekali $(DEVFLAGS)
@@ -38,7 +39,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 dist:
 	set -e; for platform in $(PLATFORMS); do \
 		name=sekali-$(VERSION)-$${platform%/*}-$${platform#*/}; \
-		GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o dist/$$name/ ./cmd/sekali; \
+		GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o dist/$$name/ ./cmd/...; \
 		cp LICENSE README.md dist/$$name/; \
 		tar -C dist -czf dist/$$name.tar.gz $$name; \
 		rm -r dist/$$name; \
@@ -53,18 +54,20 @@ test: build $(TOOLS)/stripe-mock
 	SEKALI_BIN_DIR="$(BIN)" go test -count=1 -timeout 20m $(TESTFLAGS) ./...
 	go test -C client $(TESTFLAGS) ./...
 
-lint: $(GOLANGCI_LINT) $(WORKFLOWCHECK)
-	go vet ./...
-	go vet -C client ./...
-	$(GOLANGCI_LINT) run
-	cd client && $(abspath $(GOLANGCI_LINT)) run
-	$(WORKFLOWCHECK) ./workflows/...
+lint: $(TOOLS)/golangci-lint $(TOOLS)/workflowcheck
+	set -e; for module in $(MODULES); do \
+		go vet -C $$module ./...; \
+		(cd $$module && "$(BIN)/tools/golangci-lint" run); \
+	done
+	$(TOOLS)/workflowcheck ./workflows/...
 
-$(TOOLS)/golangci-lint:
+# The tools are compiled here, because a linter that was built with an older Go
+# cannot read this code. A change to a version installs them again.
+$(TOOLS)/golangci-lint: Makefile go.mod
 	GOBIN="$(BIN)/tools" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION)
 
-$(TOOLS)/workflowcheck:
+$(TOOLS)/workflowcheck: Makefile go.mod
 	GOBIN="$(BIN)/tools" go install go.temporal.io/sdk/contrib/tools/workflowcheck@v$(WORKFLOWCHECK_VERSION)
 
-$(TOOLS)/stripe-mock:
+$(TOOLS)/stripe-mock: Makefile go.mod
 	GOBIN="$(BIN)/tools" go install github.com/stripe/stripe-mock@v$(STRIPE_MOCK_VERSION)

@@ -22,7 +22,7 @@ x-service: &service
     migrate: { condition: service_completed_successfully }
 
 x-temporal-job: &temporal-job
-  image: temporalio/admin-tools:1.31.0
+  image: temporalio/admin-tools:1.32.4
   entrypoint: [/bin/sh, -euc]
   restart: on-failure:10
 
@@ -33,7 +33,7 @@ x-health: &health
 
 services:
   postgres:
-    image: postgres:16.10
+    image: postgres:16.16
     restart: unless-stopped
     command: [postgres, -c, max_connections=300, -c, shared_buffers=256MB, -c, max_wal_size=4GB]
     shm_size: 256m
@@ -63,7 +63,7 @@ services:
       postgres: { condition: service_healthy }
 
   temporal:
-    image: temporalio/server:1.31.0
+    image: temporalio/server:1.32.4
     restart: unless-stopped
     environment:
       DB: postgres12_pgx
@@ -92,7 +92,7 @@ services:
       temporal: { condition: service_healthy }
 
   temporal-ui:
-    image: temporalio/ui:2.49.1
+    image: temporalio/ui:2.56.0
     restart: unless-stopped
     environment:
       TEMPORAL_ADDRESS: temporal:7233

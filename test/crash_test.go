@@ -113,7 +113,7 @@ func (r *crashRig) lastMark(id string) int {
 	case hasPermit:
 		return permitted
 	}
-	if _, err := r.temporal.DescribeWorkflowExecution(ctx, r.workflowID(id), ""); err == nil {
+	if _, err := r.temporal.DescribeWorkflow(ctx, r.workflowID(id), ""); err == nil {
 		return started
 	}
 	return claimed

@@ -128,7 +128,7 @@ func TestMutantsAreCaught(t *testing.T) {
 		t.Run(mutant.name, func(t *testing.T) {
 			bin := t.TempDir()
 			buildMutant(t, mutant.patches, "-ldflags", "-s -w", "-o", bin, "../cmd/sekali")
-			require.NoError(t, os.Symlink(filepath.Join(binDir(), "sekali-dev"), filepath.Join(bin, "sekali-dev")))
+			require.NoError(t, os.Symlink(filepath.Join(binDir(), "sekali-temporal"), filepath.Join(bin, "sekali-temporal")))
 
 			own := ownStack(t, devstack.Options{BinDir: bin, Env: chaos.Settings})
 			report, err := chaos.Run(t.Context(), own, chaos.Options{Seed: 1, Orders: 150, Patience: time.Minute})

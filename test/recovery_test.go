@@ -69,8 +69,12 @@ func TestDatabaseThatRefusesTheRecordLosesNoPayment(t *testing.T) {
 	s.sql(fmt.Sprintf("ALTER TABLE operations ADD CONSTRAINT outage CHECK (tenant_id <> '%s' OR version <= 1) NOT VALID", s.ID))
 	id := s.submit(savedCard())
 	s.eventually("the sender has given up its reply", func() bool {
-		description, err := temporal.DescribeWorkflowExecution(t.Context(), s.workflowID(id), "")
-		return err == nil && len(description.GetPendingActivities()) > 0 && description.GetPendingActivities()[0].GetAttempt() > 1
+		description, err := temporal.DescribeWorkflow(t.Context(), s.workflowID(id), "")
+		if err != nil {
+			return false
+		}
+		pending := description.RawResponse.GetPendingActivities()
+		return len(pending) > 0 && pending[0].GetAttempt() > 1
 	})
 	assert.Equal(t, "processing", s.payment(id).Status)
 

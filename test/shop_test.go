@@ -233,7 +233,7 @@ func (s *shop) workflowID(id string) string { return s.ID + "/" + id }
 func (s *shop) history(workflowID string) []*historypb.HistoryEvent {
 	s.t.Helper()
 	s.eventually(workflowID+" exists", func() bool {
-		_, err := temporal.DescribeWorkflowExecution(s.t.Context(), workflowID, "")
+		_, err := temporal.DescribeWorkflow(s.t.Context(), workflowID, "")
 		return err == nil
 	})
 	ctx, cancel := context.WithTimeout(s.t.Context(), patience)

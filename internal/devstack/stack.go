@@ -20,8 +20,9 @@ import (
 )
 
 const (
-	sekaliBinary = "sekali"
-	devBinary    = "sekali-dev"
+	sekaliBinary   = "sekali"
+	devBinary      = "sekali-dev"
+	temporalBinary = "sekali-temporal"
 )
 
 var errStopped = errors.New("the stack has stopped")
@@ -31,8 +32,8 @@ type Options struct {
 	// Dir holds the data, keys and logs, and is created if need be. A stack
 	// started on the same folder again carries on where the last one stopped.
 	Dir string
-	// BinDir holds sekali and sekali-dev. The default is the folder of the
-	// running executable.
+	// BinDir holds the binaries that `make build` writes. The default is the
+	// folder of the running executable.
 	BinDir string
 	// FreePorts picks unused ports instead of the default ones. They are kept
 	// across restarts while they stay free.
@@ -185,7 +186,7 @@ func (s *Stack) findBinaries(context.Context) error {
 	if s.opts.BinDir, err = filepath.Abs(s.opts.BinDir); err != nil {
 		return err
 	}
-	needed := []string{devBinary}
+	needed := []string{temporalBinary}
 	if !s.opts.Bare {
 		needed = append(needed, sekaliBinary)
 	}

@@ -1,13 +1,13 @@
 package midtrans
 
 import (
+	"encoding/json/v2"
 	"errors"
 	"strings"
 	"testing"
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/require"
 
 	"github.com/sekali/sekali/internal/gateway"

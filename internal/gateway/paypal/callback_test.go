@@ -1,14 +1,14 @@
 package paypal
 
 import (
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"hash/crc32"
 	"io"
 	"net/http"
 	"strconv"
 	"testing"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 

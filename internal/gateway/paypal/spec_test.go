@@ -1,6 +1,7 @@
 package paypal
 
 import (
+	"encoding/json/v2"
 	"io"
 	"net/http"
 	"os"
@@ -9,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/getkin/kin-openapi/openapi3"
-	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 

@@ -4,8 +4,7 @@ import (
 	"crypto/rand"
 	"slices"
 	"time"
-
-	"github.com/google/uuid"
+	"uuid"
 )
 
 // Book is one merchant's view of the engine, valid while the lock is held.
@@ -132,7 +131,7 @@ func (b *Book) ReferenceInUse(reference string) bool {
 
 // Open records a new transaction, giving it an ID and a payer's code.
 func (b *Book) Open(t Transaction, terms Terms) *Record {
-	t.Merchant, t.ID, t.CreatedAt = b.merchant.ID, uuid.NewString(), b.Now
+	t.Merchant, t.ID, t.CreatedAt = b.merchant.ID, uuid.NewV4().String(), b.Now
 	t.Code = b.engine.newCode(terms.CodeFormat)
 	if ids := convert(terms.IDFormats, NewID); len(ids) > 0 {
 		t.ID, t.Aliases = ids[0], ids[1:]

@@ -7,8 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-
-	"github.com/google/uuid"
+	"uuid"
 
 	"github.com/sekali/sekali/internal/simulator/engine"
 	"github.com/sekali/sekali/internal/simulator/wire"
@@ -73,7 +72,7 @@ func (r refusal) reply(inBody bool) engine.Reply {
 	body := errorBody{
 		StatusCode:         strconv.Itoa(r.code),
 		StatusMessage:      cmp.Or(r.message, errorMessages[r.code], "Sorry, we encountered an unexpected issue. Please retry."),
-		ID:                 uuid.NewString(),
+		ID:                 uuid.NewV4().String(),
 		ValidationMessages: r.problems,
 	}
 	reply := jsonReply(body.StatusCode, body)

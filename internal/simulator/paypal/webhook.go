@@ -9,8 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/google/uuid"
+	"uuid"
 
 	"github.com/sekali/sekali/internal/simulator/engine"
 	"github.com/sekali/sekali/internal/simulator/wire"
@@ -110,7 +109,7 @@ func (Provider) Callback(clientID string, terms engine.Terms, t engine.Transacti
 	e := newView(terms, t).news()
 	e.ID = "WH-" + strings.ToUpper(wire.Derive(t.ID, strconv.Itoa(t.Version))[:34])
 	e.EventVersion, e.ResourceVersion, e.Created = "1.0", "2.0", timeText(t.UpdatedAt)
-	sent := transmission{ID: uuid.NewString(), Time: timeText(time.Now()), WebhookID: webhookID(clientID), Event: wire.Marshal(e)}
+	sent := transmission{ID: uuid.NewV4().String(), Time: timeText(time.Now()), WebhookID: webhookID(clientID), Event: wire.Marshal(e)}
 	return engine.Message{Body: sent.Event, Header: http.Header{
 		"Content-Type": {"application/json"}, "Paypal-Auth-Algo": {algorithm}, "Paypal-Cert-Url": {certURL},
 		"Paypal-Transmission-Id": {sent.ID}, "Paypal-Transmission-Time": {sent.Time},

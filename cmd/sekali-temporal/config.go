@@ -1,4 +1,4 @@
-package temporalserver
+package main
 
 import (
 	"time"
@@ -9,8 +9,6 @@ import (
 	"go.temporal.io/server/common/membership/static"
 	"go.temporal.io/server/common/persistence/sql/sqlplugin/postgresql"
 	"go.temporal.io/server/common/primitives"
-
-	"github.com/sekali/sekali/internal/devstack"
 )
 
 const (
@@ -26,7 +24,7 @@ const (
 	unthrottled = 100_000
 )
 
-func servicePorts(cfg devstack.TemporalConfig) map[primitives.ServiceName]int {
+func servicePorts(cfg settings) map[primitives.ServiceName]int {
 	return map[primitives.ServiceName]int{
 		primitives.FrontendService: cfg.FrontendPort,
 		primitives.HistoryService:  cfg.HistoryPort,
@@ -37,19 +35,19 @@ func servicePorts(cfg devstack.TemporalConfig) map[primitives.ServiceName]int {
 
 // staticHosts replaces gossip, with which a new server would first try to join
 // the members that a killed one left in the database.
-func staticHosts(cfg devstack.TemporalConfig) map[primitives.ServiceName]static.Hosts {
+func staticHosts(cfg settings) map[primitives.ServiceName]static.Hosts {
 	hosts := map[primitives.ServiceName]static.Hosts{}
 	for service, port := range servicePorts(cfg) {
-		hosts[service] = static.SingleLocalHost(devstack.Address(port))
+		hosts[service] = static.SingleLocalHost(address(port))
 	}
 	return hosts
 }
 
-func sqlConfig(cfg devstack.TemporalConfig, database string, connections int) *config.SQL {
+func sqlConfig(cfg settings, database string, connections int) *config.SQL {
 	return &config.SQL{
 		PluginName:      postgresql.PluginNamePGX,
 		ConnectProtocol: "tcp",
-		ConnectAddr:     devstack.Address(cfg.PostgresPort),
+		ConnectAddr:     address(cfg.PostgresPort),
 		User:            cfg.User,
 		Password:        cfg.Password,
 		DatabaseName:    database,
@@ -58,14 +56,14 @@ func sqlConfig(cfg devstack.TemporalConfig, database string, connections int) *c
 	}
 }
 
-func serverConfig(cfg devstack.TemporalConfig) *config.Config {
+func serverConfig(cfg settings) *config.Config {
 	services := map[string]config.Service{}
 	for service, port := range servicePorts(cfg) {
-		services[string(service)] = config.Service{RPC: config.RPC{GRPCPort: port, BindOnIP: devstack.Loopback}}
+		services[string(service)] = config.Service{RPC: config.RPC{GRPCPort: port, BindOnIP: loopback}}
 	}
-	frontend := devstack.Address(cfg.FrontendPort)
+	frontend := address(cfg.FrontendPort)
 	return &config.Config{
-		Global:   config.Global{Membership: config.Membership{BroadcastAddress: devstack.Loopback}},
+		Global:   config.Global{Membership: config.Membership{BroadcastAddress: loopback}},
 		Services: services,
 		Persistence: config.Persistence{
 			DefaultStore:     "default",
@@ -90,7 +88,7 @@ func serverConfig(cfg devstack.TemporalConfig) *config.Config {
 }
 
 func dynamicConfig() dynamicconfig.StaticClient {
-	settings := dynamicconfig.StaticClient{
+	values := dynamicconfig.StaticClient{
 		dynamicconfig.EnableServerVersionCheck.Key(): false,
 		// New search attributes reach each service by this background poll, and
 		// the first start waits for them. Unlike the force-refresh settings, it
@@ -122,7 +120,7 @@ func dynamicConfig() dynamicconfig.StaticClient {
 		dynamicconfig.MatchingRPS,
 		dynamicconfig.MatchingPersistenceMaxQPS,
 	} {
-		settings[limit.Key()] = unthrottled
+		values[limit.Key()] = unthrottled
 	}
-	return settings
+	return values
 }

@@ -1,4 +1,4 @@
-package temporalserver
+package main
 
 import (
 	"database/sql"
@@ -13,12 +13,10 @@ import (
 	"go.temporal.io/server/tools/common/schema"
 	sqltool "go.temporal.io/server/tools/sql"
 	"golang.org/x/sync/errgroup"
-
-	"github.com/sekali/sekali/internal/devstack"
 )
 
 // migrate brings both of Temporal's databases to the schema of the linked server.
-func migrate(cfg devstack.TemporalConfig, logger log.Logger) error {
+func migrate(cfg settings, logger log.Logger) error {
 	var group errgroup.Group
 	for _, store := range []struct{ database, schemaName, version string }{
 		{cfg.Database, "postgresql/v12/temporal", postgresschema.Version},

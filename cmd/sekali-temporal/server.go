@@ -1,6 +1,4 @@
-// Package temporalserver runs the development stack's Temporal server and its
-// UI. It is slow to compile and link, so only sekali-dev imports it.
-package temporalserver
+package main
 
 import (
 	"context"
@@ -19,8 +17,6 @@ import (
 	"go.temporal.io/server/common/metrics"
 	"go.temporal.io/server/temporal"
 	"google.golang.org/protobuf/types/known/durationpb"
-
-	"github.com/sekali/sekali/internal/devstack"
 )
 
 const (
@@ -30,10 +26,10 @@ const (
 	retryInterval    = 25 * time.Millisecond
 )
 
-// Run serves until the process is ended. It has no shutdown of its own: all
+// serve runs until the process is ended. It has no shutdown of its own: all
 // that Temporal knows is in PostgreSQL, and a graceful one only spends seconds
 // handing work to other hosts, of which there are none.
-func Run(ctx context.Context, cfg devstack.TemporalConfig) error {
+func serve(ctx context.Context, cfg settings) error {
 	logger := log.NewZapLogger(log.BuildZapLogger(log.Config{Level: "warn"}))
 	if err := migrate(cfg, logger); err != nil {
 		return err
@@ -58,9 +54,9 @@ func Run(ctx context.Context, cfg devstack.TemporalConfig) error {
 	}
 	// The UI opens last, because the stack takes its answer to mean that all is ready.
 	return uiserver.NewServer(uioptions.WithConfigProvider(&uiconfig.Config{
-		Host:                devstack.Loopback,
+		Host:                loopback,
 		Port:                cfg.UIPort,
-		TemporalGRPCAddress: devstack.Address(cfg.FrontendPort),
+		TemporalGRPCAddress: address(cfg.FrontendPort),
 		EnableUI:            true,
 		DefaultNamespace:    cfg.Namespace,
 		DisableNewsFetch:    true,
@@ -71,9 +67,9 @@ func Run(ctx context.Context, cfg devstack.TemporalConfig) error {
 }
 
 // ensureNamespace returns once the namespace exists and is usable.
-func ensureNamespace(ctx context.Context, cfg devstack.TemporalConfig, logger log.Logger) error {
+func ensureNamespace(ctx context.Context, cfg settings, logger log.Logger) error {
 	temporalClient, err := client.NewLazyClient(client.Options{
-		HostPort:  devstack.Address(cfg.FrontendPort),
+		HostPort:  address(cfg.FrontendPort),
 		Namespace: cfg.Namespace,
 		Logger:    log.NewSdkLogger(logger),
 	})
