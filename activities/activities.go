@@ -77,7 +77,7 @@ func (a *Activities) step(ctx context.Context, ref workflows.Ref,
 }
 
 func plan(op *operation.Operation, now time.Time) workflows.Plan {
-	plan := workflows.Plan{Standing: workflows.Standing{Status: op.Status, NeedsReview: op.Review.Needed()}, Next: operation.Rest, Why: op.Explain(now)}
+	plan := workflows.Plan{Status: op.Status, NeedsReview: op.Review.Needed(), Next: operation.Rest, Why: op.Explain(now)}
 	if step := op.Next(now); step.Action != operation.Rest && !step.Watch {
 		plan.Next, plan.Wait = step.Action, step.At.Sub(now)
 	}

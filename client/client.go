@@ -68,11 +68,11 @@ type request struct {
 	body         []byte
 }
 
-func get[T any](ctx context.Context, c *Client, path string, query url.Values) (T, error) {
-	return call[T](ctx, c, request{method: http.MethodGet, path: path, query: query})
+func (c *Client) get[T any](ctx context.Context, path string, query url.Values) (T, error) {
+	return c.call[T](ctx, request{method: http.MethodGet, path: path, query: query})
 }
 
-func post[T, Body any](ctx context.Context, c *Client, path, key string, body Body) (T, error) {
+func (c *Client) post[T, Body any](ctx context.Context, path, key string, body Body) (T, error) {
 	var none T
 	if !printable.MatchString(key) {
 		return none, &Error{Code: CodeInvalidRequest, Param: "Idempotency-Key", Detail: "The key must be 1 to 255 printable ASCII characters."}
@@ -81,12 +81,12 @@ func post[T, Body any](ctx context.Context, c *Client, path, key string, body Bo
 	if err != nil {
 		return none, err
 	}
-	return call[T](ctx, c, request{method: http.MethodPost, path: path, key: key, body: encoded})
+	return c.call[T](ctx, request{method: http.MethodPost, path: path, key: key, body: encoded})
 }
 
 // call repeats a request until it is answered. With a NoAnswerError it also
 // returns the object as it was last seen, if it was.
-func call[T any](ctx context.Context, c *Client, r request) (T, error) {
+func (c *Client) call[T any](ctx context.Context, r request) (T, error) {
 	var seen, none T
 	if strings.Contains(r.path+"/", "//") {
 		return none, &Error{Code: CodeInvalidRequest, Param: "id", Detail: "The ID is empty."}

@@ -57,7 +57,7 @@ type EventFilter struct {
 
 // Events lists the events so far, oldest first.
 func (c *Client) Events(ctx context.Context, filter EventFilter) iter.Seq2[Event, error] {
-	return list[Event](ctx, c, "/v1/events", queryOf(map[string]string{"cursor": filter.After, "payment_id": filter.PaymentID, "type": filter.Type}))
+	return c.list[Event](ctx, "/v1/events", queryOf(map[string]string{"cursor": filter.After, "payment_id": filter.PaymentID, "type": filter.Type}))
 }
 
 // FollowEvents is Events, but then looks for new ones every second, and misses

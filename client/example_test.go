@@ -51,8 +51,7 @@ func ExampleNoAnswerError() {
 	sekali.Patience = 20 * time.Second // as long as a payer will watch a spinner
 
 	payment, err := sekali.CreatePayment(context.Background(), "INV-1/1", order)
-	var unanswered *client.NoAnswerError
-	if errors.As(err, &unanswered) {
+	if unanswered, ok := errors.AsType[*client.NoAnswerError](err); ok {
 		fmt.Println(unanswered.ObjectID, "is", payment.Status)
 		fmt.Println("We are confirming your payment. Please do not pay again.")
 	}

@@ -46,17 +46,17 @@ func queryOf(values map[string]string) url.Values {
 
 // Payments lists payments, newest first. Like every list, it fetches pages as they are needed and ends after an error.
 func (c *Client) Payments(ctx context.Context, filter Filter) iter.Seq2[Payment, error] {
-	return list[Payment](ctx, c, paymentsPath, filter.query())
+	return c.list[Payment](ctx, paymentsPath, filter.query())
 }
 
 // Refunds lists refunds, newest first.
 func (c *Client) Refunds(ctx context.Context, filter Filter) iter.Seq2[Refund, error] {
-	return list[Refund](ctx, c, refundsPath, filter.query())
+	return c.list[Refund](ctx, refundsPath, filter.query())
 }
 
 // Payouts lists payouts, newest first.
 func (c *Client) Payouts(ctx context.Context, filter Filter) iter.Seq2[Payout, error] {
-	return list[Payout](ctx, c, payoutsPath, filter.query())
+	return c.list[Payout](ctx, payoutsPath, filter.query())
 }
 
 type page[T any] struct {
@@ -64,10 +64,10 @@ type page[T any] struct {
 	NextCursor string `json:"next_cursor"`
 }
 
-func list[T any](ctx context.Context, c *Client, path string, first url.Values) iter.Seq2[T, error] {
+func (c *Client) list[T any](ctx context.Context, path string, first url.Values) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		for query := maps.Clone(first); ; {
-			got, err := get[page[T]](ctx, c, path, query)
+			got, err := c.get[page[T]](ctx, path, query)
 			if err != nil {
 				var none T
 				yield(none, err)

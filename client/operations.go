@@ -62,46 +62,46 @@ type PayoutParams struct {
 
 // CreatePayment takes a payment. A repeat gets the first answer; [Client.Payment] gives the present state.
 func (c *Client) CreatePayment(ctx context.Context, key string, params PaymentParams) (Payment, error) {
-	return post[Payment](ctx, c, paymentsPath, key, params)
+	return c.post[Payment](ctx, paymentsPath, key, params)
 }
 
 // CapturePayment captures a hold. If the gateway refuses, the payment's LastChange says why.
 func (c *Client) CapturePayment(ctx context.Context, key, id string, params CaptureParams) (Payment, error) {
-	return post[Payment](ctx, c, item(paymentsPath, id)+"/capture", key, params)
+	return c.post[Payment](ctx, item(paymentsPath, id)+"/capture", key, params)
 }
 
 // CancelPayment cancels what is not paid. If the payer was faster, the error is
 // [CodeAlreadyPaid]. If the gateway refuses, the payment's LastChange says why.
 func (c *Client) CancelPayment(ctx context.Context, key, id string) (Payment, error) {
-	return post[Payment](ctx, c, item(paymentsPath, id)+"/cancel", key, struct{}{})
+	return c.post[Payment](ctx, item(paymentsPath, id)+"/cancel", key, struct{}{})
 }
 
 // RefreshPayment has Sekali read the gateway now, for a payer back from a redirect.
 func (c *Client) RefreshPayment(ctx context.Context, id string) (Payment, error) {
-	return call[Payment](ctx, c, request{method: http.MethodPost, path: item(paymentsPath, id) + "/refresh"})
+	return c.call[Payment](ctx, request{method: http.MethodPost, path: item(paymentsPath, id) + "/refresh"})
 }
 
 // CreateRefund gives money back.
 func (c *Client) CreateRefund(ctx context.Context, key string, params RefundParams) (Refund, error) {
-	return post[Refund](ctx, c, refundsPath, key, params)
+	return c.post[Refund](ctx, refundsPath, key, params)
 }
 
 // CreatePayout sends money to a bank account.
 func (c *Client) CreatePayout(ctx context.Context, key string, params PayoutParams) (Payout, error) {
-	return post[Payout](ctx, c, payoutsPath, key, params)
+	return c.post[Payout](ctx, payoutsPath, key, params)
 }
 
 // Payment fetches a payment as it stands.
 func (c *Client) Payment(ctx context.Context, id string) (Payment, error) {
-	return get[Payment](ctx, c, item(paymentsPath, id), nil)
+	return c.get[Payment](ctx, item(paymentsPath, id), nil)
 }
 
 // Refund fetches a refund as it stands.
 func (c *Client) Refund(ctx context.Context, id string) (Refund, error) {
-	return get[Refund](ctx, c, item(refundsPath, id), nil)
+	return c.get[Refund](ctx, item(refundsPath, id), nil)
 }
 
 // Payout fetches a payout as it stands.
 func (c *Client) Payout(ctx context.Context, id string) (Payout, error) {
-	return get[Payout](ctx, c, item(payoutsPath, id), nil)
+	return c.get[Payout](ctx, item(payoutsPath, id), nil)
 }

@@ -72,23 +72,23 @@ type Endpoint struct {
 
 // CreateEndpoint starts webhooks to an address. Keep the answer's Secret.
 func (c *Client) CreateEndpoint(ctx context.Context, key string, params EndpointParams) (Endpoint, error) {
-	return post[Endpoint](ctx, c, endpointsPath, key, params)
+	return c.post[Endpoint](ctx, endpointsPath, key, params)
 }
 
 // RotateSecret makes a new secret. The old one also signs until the overlap, of at most a week, has passed.
 func (c *Client) RotateSecret(ctx context.Context, key, id string, overlap time.Duration) (Endpoint, error) {
-	return post[Endpoint](ctx, c, item(endpointsPath, id)+"/rotate_secret", key, struct {
+	return c.post[Endpoint](ctx, item(endpointsPath, id)+"/rotate_secret", key, struct {
 		Seconds int64 `json:"overlap_seconds"`
 	}{int64(overlap / time.Second)})
 }
 
 // Endpoints lists the endpoints, newest first.
 func (c *Client) Endpoints(ctx context.Context) iter.Seq2[Endpoint, error] {
-	return list[Endpoint](ctx, c, endpointsPath, url.Values{})
+	return c.list[Endpoint](ctx, endpointsPath, url.Values{})
 }
 
 // DeleteEndpoint deletes an endpoint. After a lost reply, [CodeNotFound] can mean that it worked.
 func (c *Client) DeleteEndpoint(ctx context.Context, id string) error {
-	_, err := call[struct{}](ctx, c, request{method: http.MethodDelete, path: item(endpointsPath, id)})
+	_, err := c.call[struct{}](ctx, request{method: http.MethodDelete, path: item(endpointsPath, id)})
 	return err
 }

@@ -68,8 +68,8 @@ func TestEveryRouteKeepsToItsTenantAndItsScope(t *testing.T) {
 	stranger.refused(get("/v1/payments?cursor="+payment), http.StatusBadRequest, "invalid_request")
 	stranger.refused(get("/v1/events?cursor="+event), http.StatusBadRequest, "invalid_request")
 	for _, path := range []string{"/v1/payments?order_id=INV-1", "/v1/refunds?payment_id=" + payment, "/v1/events?payment_id=" + payment} {
-		assert.NotEmpty(t, list[json.RawMessage](owner, path), path)
-		assert.Empty(t, list[json.RawMessage](stranger, path), path)
+		assert.NotEmpty(t, owner.list[json.RawMessage](path), path)
+		assert.Empty(t, stranger.list[json.RawMessage](path), path)
 	}
 }
 

@@ -82,7 +82,7 @@ func TestRefusedCaptureLeavesTheHold(t *testing.T) {
 	order.Capture = "manual"
 	id := s.create(order).ID
 	answer := s.until(merchant.Capture(id, "", "key-2"), true)
-	assert.Equal(t, "authorized", decode[merchant.Payment](s, answer, http.StatusOK).Status)
+	assert.Equal(t, "authorized", s.decode[merchant.Payment](answer, http.StatusOK).Status)
 	assert.Regexp(t, `"last_change":\{[^}]*"type":"capture","status":"failed","failure":\{"code":`, string(answer.Body))
 	assert.Equal(t, "canceled", s.send(merchant.Cancel(id, "key-3").Waiting(60), http.StatusOK).Status)
 }
@@ -108,7 +108,7 @@ func TestCancelNeverUndoesAPaymentThatWasJustPaid(t *testing.T) {
 		s.pay(id, simulator.PayOptions{})
 		cancel := merchant.Cancel(id, "key-2").Waiting(60)
 		first := s.until(cancel, true)
-		assert.Equal(t, "already_paid", decode[merchant.Problem](s, first, http.StatusConflict).Code)
+		assert.Equal(t, "already_paid", s.decode[merchant.Problem](first, http.StatusConflict).Code)
 		assert.Equal(t, first.Body, s.do(cancel).Body)
 		assert.Equal(t, "succeeded", s.payment(id).Status)
 		assert.Equal(t, []int{1, 0}, []int{s.charges(), s.moved(simulator.MovementReversal)})

@@ -161,7 +161,7 @@ func TestLateSuccessOnAnOrderThatWasPaidAgainIsADuplicate(t *testing.T) {
 	s.pay(late, simulator.PayOptions{AfterExpiry: true})
 	review := s.await(late, "succeeded").Review
 	assert.Equal(t, []string{"duplicate_payment", replacement.ID}, []string{review.Reason, review.Related})
-	inReview := list[merchant.Payment](s, "/v1/payments?needs_review=true")
+	inReview := s.list[merchant.Payment]("/v1/payments?needs_review=true")
 	require.Len(t, inReview, 1)
 	assert.Equal(t, late, inReview[0].ID)
 }

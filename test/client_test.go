@@ -63,7 +63,7 @@ func TestGoClientMovesMoneyOnceThroughLostRepliesAndARerun(t *testing.T) {
 	go func() { first <- checkout() }()
 	var payments []merchant.Payment
 	s.eventually("the QRIS payment is pending", func() bool {
-		payments = list[merchant.Payment](s, "/v1/payments")
+		payments = s.list[merchant.Payment]("/v1/payments")
 		return len(payments) == 2 && payments[0].Status == "pending"
 	})
 	s.pay(payments[0].ID, simulator.PayOptions{})
@@ -71,8 +71,8 @@ func TestGoClientMovesMoneyOnceThroughLostRepliesAndARerun(t *testing.T) {
 	assert.Regexp(t, `^virtual account: pending\nvirtual account: canceled\nscan: .+\npaid: 150000 IDR\nrefund: 40000 IDR\n$`, out)
 	assert.Equal(t, out, checkout())
 
-	assert.Len(t, list[merchant.Payment](s, "/v1/payments"), 2)
-	refunds := list[merchant.Payment](s, "/v1/refunds")
+	assert.Len(t, s.list[merchant.Payment]("/v1/payments"), 2)
+	refunds := s.list[merchant.Payment]("/v1/refunds")
 	require.Len(t, refunds, 1)
 	s.await(refunds[0].ID, "succeeded")
 	assert.Equal(t, 1, s.charges())

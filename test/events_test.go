@@ -55,7 +55,7 @@ func TestFollowingEventsMissesNoneThatCommitsLate(t *testing.T) {
 	firstPage := make(chan []merchant.Event, 1)
 	go func() {
 		// A list that times out gives the follower nothing, which is no miss.
-		events, _ := merchant.List[merchant.Event](t.Context(), s.api, "/v1/events")
+		events, _ := s.api.List[merchant.Event](t.Context(), "/v1/events")
 		firstPage <- events
 	}()
 	s.eventually("the list answers or waits", func() bool { return len(firstPage) > 0 || s.lockWaiters() > 1 })
@@ -66,7 +66,7 @@ func TestFollowingEventsMissesNoneThatCommitsLate(t *testing.T) {
 	if len(followed) > 0 {
 		cursor = followed[len(followed)-1].ID
 	}
-	followed = append(followed, list[merchant.Event](s, "/v1/events?cursor="+cursor)...)
-	assert.Equal(t, list[merchant.Event](s, "/v1/events"), followed)
+	followed = append(followed, s.list[merchant.Event]("/v1/events?cursor="+cursor)...)
+	assert.Equal(t, s.list[merchant.Event]("/v1/events"), followed)
 	assert.GreaterOrEqual(t, len(followed), 2)
 }

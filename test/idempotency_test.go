@@ -43,7 +43,7 @@ func TestHundredConcurrentRequestsWithOneKeyMakeOneCharge(t *testing.T) {
 		}
 	}
 	assert.Equal(t, 1, first)
-	assert.Len(t, list[merchant.Payment](s, "/v1/payments"), 1)
+	assert.Len(t, s.list[merchant.Payment]("/v1/payments"), 1)
 	assert.Len(t, s.requests(simulator.CallCharge), 1)
 	assert.Equal(t, 1, s.charges())
 }
@@ -61,7 +61,7 @@ func TestConcurrentKeysForOneOrderMakeOneCharge(t *testing.T) {
 func TestRepeatGetsTheSameBytesWhileGetShowsThePresent(t *testing.T) {
 	s := parallelShop(t)
 	first := s.do(transfer("bca").Pay("key-1").Waiting(60))
-	payment := decode[merchant.Payment](s, first, http.StatusCreated)
+	payment := s.decode[merchant.Payment](first, http.StatusCreated)
 	assert.Empty(t, first.Header.Get("Idempotent-Replayed"))
 	s.pay(payment.ID, simulator.PayOptions{})
 	s.await(payment.ID, "succeeded")
@@ -100,11 +100,11 @@ func TestRepeatWhileProcessingWaitsOrGets409(t *testing.T) {
 	s := parallelShop(t)
 	slow := s.fault(simulator.Fault{Kind: simulator.ProcessSlowly, Delay: patience})
 	first := s.do(savedCard().Pay("key-1").Waiting(0))
-	payment := decode[merchant.Payment](s, first, http.StatusAccepted)
+	payment := s.decode[merchant.Payment](first, http.StatusAccepted)
 	assert.Equal(t, "processing", payment.Status)
 
 	impatient := s.do(savedCard().Pay("key-1").Waiting(0))
-	assert.Equal(t, "idempotency_key_in_use", decode[merchant.Problem](s, impatient, http.StatusConflict).Code)
+	assert.Equal(t, "idempotency_key_in_use", s.decode[merchant.Problem](impatient, http.StatusConflict).Code)
 	for _, response := range []merchant.Response{first, impatient} {
 		assert.Equal(t, "/v1/payments/"+payment.ID, response.Header.Get("Location"))
 		assert.NotEmpty(t, response.Header.Get("Retry-After"))

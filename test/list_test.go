@@ -36,20 +36,20 @@ func TestListsFilterAndPage(t *testing.T) {
 		for _, i := range want {
 			wantIDs = append(wantIDs, made[i].ID)
 		}
-		for _, payment := range list[merchant.Payment](s, "/v1/payments?"+query) {
+		for _, payment := range s.list[merchant.Payment]("/v1/payments?" + query) {
 			gotIDs = append(gotIDs, payment.ID)
 		}
 		assert.Equal(t, wantIDs, gotIDs, query)
 	}
 
-	events := list[merchant.Event](s, "/v1/events?limit=2")
+	events := s.list[merchant.Event]("/v1/events?limit=2")
 	require.Len(t, events, len(made))
 	for i, event := range events {
 		assert.Equal(t, made[i], event.Data)
 	}
-	assert.Len(t, list[merchant.Event](s, "/v1/events?type=payment.succeeded"), 3)
-	assert.Equal(t, events[3:], list[merchant.Event](s, "/v1/events?cursor="+events[2].ID))
-	assert.Equal(t, s.timeline(made[0].ID)[:4], merchant.Timeline(list[merchant.Entry](s, "/v1/payments/"+made[0].ID+"/timeline?limit=1"))[:4])
+	assert.Len(t, s.list[merchant.Event]("/v1/events?type=payment.succeeded"), 3)
+	assert.Equal(t, events[3:], s.list[merchant.Event]("/v1/events?cursor="+events[2].ID))
+	assert.Equal(t, s.timeline(made[0].ID)[:4], merchant.Timeline(s.list[merchant.Entry]("/v1/payments/" + made[0].ID + "/timeline?limit=1"))[:4])
 }
 
 func TestBadListParameterIsNamed(t *testing.T) {

@@ -210,7 +210,7 @@ func withHeaders(request merchant.Request, pairs ...string) merchant.Request {
 func TestLogNamesTheRequestAndItsPayment(t *testing.T) {
 	s := parallelShop(t)
 	response := s.do(withHeaders(savedCard().Pay("key-1").Waiting(60), "X-Request-Id", "checkout-"+s.ID))
-	id := decode[merchant.Payment](s, response, http.StatusCreated).ID
+	id := s.decode[merchant.Payment](response, http.StatusCreated).ID
 	assert.Equal(t, "checkout-"+s.ID, response.Header.Get("X-Request-Id"))
 	assert.Equal(t,
 		logLine{Msg: "request", Route: "POST /v1/payments", Status: http.StatusCreated, Tenant: s.ID, ID: id, RequestID: "checkout-" + s.ID},

@@ -84,10 +84,10 @@ func (m movement) finishesOnce(s *shop, request merchant.Request) {
 	s.t.Helper()
 	answer := s.until(request, true)
 	require.Less(s.t, answer.Status, 300, "%s", answer.Body)
-	id := s.await(decode[merchant.Payment](s, answer, answer.Status).ID, m.ends).ID
+	id := s.await(s.decode[merchant.Payment](answer, answer.Status).ID, m.ends).ID
 	assert.Equal(s.t, answer.Body, s.via(second).do(request).Body, id)
 	assert.Equal(s.t, 1, s.moved(m.moves), id)
-	assert.Len(s.t, list[merchant.Event](s, "/v1/events?type="+m.event), 1, id)
+	assert.Len(s.t, s.list[merchant.Event]("/v1/events?type="+m.event), 1, id)
 	assert.Empty(s.t, s.payment(id).Review.Reason, id)
 }
 

@@ -61,7 +61,7 @@ func temporalOutage(s *shop, own *devstack.Stack) (answer, recovery time.Duratio
 func (s *shop) idOf(response merchant.Response) string {
 	s.t.Helper()
 	require.Less(s.t, response.Status, http.StatusMultipleChoices, "%s", response.Body)
-	return decode[merchant.Payment](s, response, response.Status).ID
+	return s.decode[merchant.Payment](response, response.Status).ID
 }
 
 func TestOutagesOfTemporalAndPostgreSQLNeedNoRestart(t *testing.T) {

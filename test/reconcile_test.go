@@ -19,7 +19,7 @@ import (
 
 func (s *shop) reconcile(args ...string) reconcile.Report {
 	s.t.Helper()
-	return printed[reconcile.Report](s, append([]string{"reconcile", "--since", "1d", "--tenant", s.ID}, args...)...)
+	return s.printed[reconcile.Report](append([]string{"reconcile", "--since", "1d", "--tenant", s.ID}, args...)...)
 }
 
 // paidInSilence returns a payment that we have as expired, and the gateway as settled.

@@ -17,13 +17,13 @@ func (s *shop) accepted(request merchant.Request) string {
 	s.t.Helper()
 	response := s.do(request.Waiting(0))
 	require.Contains(s.t, []int{http.StatusCreated, http.StatusAccepted}, response.Status, "%s", response.Body)
-	return decode[merchant.Payment](s, response, response.Status).ID
+	return s.decode[merchant.Payment](response, response.Status).ID
 }
 
 func (s *shop) refunded(id string) string {
-	return decode[struct {
+	return s.decode[struct {
 		Amount string `json:"amount_refunded"`
-	}](s, s.do(get(merchant.Path(id))), http.StatusOK).Amount
+	}](s.do(get(merchant.Path(id))), http.StatusOK).Amount
 }
 
 func TestConcurrentRefundsNeverExceedTheCapture(t *testing.T) {
@@ -42,7 +42,7 @@ func TestConcurrentRefundsNeverExceedTheCapture(t *testing.T) {
 		s.eventually("both are booked", func() bool { return s.refunded(id) == "150000" })
 		s.refused(merchant.Refund{PaymentID: id}.Send("more"), http.StatusConflict, "refund_exceeds_captured")
 		assert.Equal(t, rest.ID, s.accepted(merchant.Refund{PaymentID: id}.Send("rest")), "a repeat is not sized again")
-		assert.Len(t, list[merchant.Payment](s, "/v1/refunds?payment_id="+id), 2)
+		assert.Len(t, s.list[merchant.Payment]("/v1/refunds?payment_id="+id), 2)
 		assert.Equal(t, 2, s.moved(simulator.MovementRefund))
 		assert.Equal(t, "succeeded", s.payment(id).Status)
 	})
@@ -73,7 +73,7 @@ func TestRefundWhoseCallbackOvertakesItsReplyIsBookedOnce(t *testing.T) {
 		s.resendCallback(simulator.Target{Reference: id}, 0)
 		assert.NotEmpty(t, refund.Attempts[0].TransactionID)
 		assert.Equal(t, "40000", s.refunded(id))
-		assert.Len(t, list[merchant.Event](s, "/v1/events?type=refund.succeeded&payment_id="+id), 1)
+		assert.Len(t, s.list[merchant.Event]("/v1/events?type=refund.succeeded&payment_id="+id), 1)
 	})
 }
 

@@ -23,7 +23,7 @@ func (s *shop) command(args ...string) string {
 	return string(out)
 }
 
-func printed[T any](s *shop, args ...string) (result T) {
+func (s *shop) printed[T any](args ...string) (result T) {
 	s.t.Helper()
 	require.NoError(s.t, json.Unmarshal([]byte(s.command(append(args, "--json")...)), &result))
 	return result
@@ -37,7 +37,7 @@ func (s *shop) commandFails(message string, args ...string) {
 
 func (s *shop) queue(args ...string) review.Page {
 	s.t.Helper()
-	return printed[review.Page](s, append([]string{"review", "list", "--tenant", s.ID}, args...)...)
+	return s.printed[review.Page](append([]string{"review", "list", "--tenant", s.ID}, args...)...)
 }
 
 func resolving(id, outcome string) []string {
@@ -66,7 +66,7 @@ func TestResolveEndsAPaymentThatTheGatewayCannotFind(t *testing.T) {
 	items := s.queue().Data
 	require.Len(t, items, 1)
 	assert.Equal(t, []string{id, s.ID, "uncertain", "unresolved"}, []string{items[0].ID, items[0].Tenant, items[0].Status, string(items[0].Reason)})
-	assert.True(t, printed[review.Result](s, "review", "recheck", id).GatewayRead)
+	assert.True(t, s.printed[review.Result]("review", "recheck", id).GatewayRead)
 
 	s.commandFails("operator must not be empty", append(resolving(id, "failed"), "--operator", " ")...)
 	s.commandFails("no control characters", append(resolving(id, "failed"), "--reason", "\x1b[2J")...)
@@ -92,7 +92,7 @@ func TestResolveReadsFirstAndCannotOverruleTheGateway(t *testing.T) {
 
 	s.commandFails("is succeeded by the gateway's word", resolving(id, "expired")...)
 	assert.Equal(t, "late_success", s.payment(id).Review.Reason)
-	result := printed[review.Result](s, resolving(id, "Succeeded")...)
+	result := s.printed[review.Result](resolving(id, "Succeeded")...)
 	assert.Equal(t, "succeeded", result.Status)
 	assert.Empty(t, s.payment(id).Review.Reason)
 }
@@ -107,14 +107,14 @@ func TestResolvingAPaymentEndsItsStuckCapture(t *testing.T) {
 			id := s.create(order).ID
 			s.fault(simulator.Fault{Kind: simulator.ErrorBefore, Call: simulator.CallCapture, Times: simulator.Always})
 			s.send(merchant.Capture(id, "", "capture-1").Waiting(60), http.StatusAccepted)
-			s.abandon(string(printed[review.Result](s, "review", "recheck", id).OpenChange.ID), id)
+			s.abandon(string(s.printed[review.Result]("review", "recheck", id).OpenChange.ID), id)
 			items := s.queue().Data
 			require.Len(t, items, 1, "the capture is not listed on its own")
 			assert.Equal(t, id, items[0].ID)
 
 			s.commandFails("is still authorized", resolving(id, "succeeded")...)
 			s.commandFails("is still authorized", resolving(id, "canceled")...)
-			assert.Equal(t, "authorized", printed[review.Result](s, resolving(id, outcome)...).Status)
+			assert.Equal(t, "authorized", s.printed[review.Result](resolving(id, outcome)...).Status)
 			assert.Empty(t, s.queue().Data)
 			stack.Simulator.ClearFaults(s.filter())
 			assert.Equal(t, "succeeded", s.send(merchant.Capture(id, "", "capture-2").Waiting(60), http.StatusOK).Status)

@@ -110,9 +110,9 @@ func TestRollingRestartsMakeNoPaymentUncertain(t *testing.T) {
 	over.Store(true)
 	require.NoError(t, load.Wait())
 
-	s.eventually("every transfer shows as paid", func() bool { return len(list[merchant.Payment](s, "/v1/payments?status=pending")) == 0 })
+	s.eventually("every transfer shows as paid", func() bool { return len(s.list[merchant.Payment]("/v1/payments?status=pending")) == 0 })
 	events := map[string]int64{}
-	for _, event := range list[merchant.Event](s, "/v1/events?limit=1000") {
+	for _, event := range s.list[merchant.Event]("/v1/events?limit=1000") {
 		events[event.Type]++
 	}
 	assert.Equal(t, map[string]int64{"payment.pending": paid.Load() / 2, "payment.succeeded": paid.Load()}, events)

@@ -58,7 +58,7 @@ func timed(t *testing.T, name string, call func()) {
 }
 
 func timeRoutes(t *testing.T, s *shop) {
-	middle := list[struct{ ID string }](s, fmt.Sprint("/v1/payments?order_id=LOAD-", *scale/2))[0].ID
+	middle := s.list[struct{ ID string }](fmt.Sprint("/v1/payments?order_id=LOAD-", *scale/2))[0].ID
 	// at is a time some share of the way back to the first payment.
 	at := func(share float64) string {
 		return time.Now().Add(-time.Duration(share * float64(*scale) * 2.5 * float64(time.Second))).UTC().Format(time.RFC3339)

@@ -70,7 +70,7 @@ func (s *shop) do(request merchant.Request) merchant.Response {
 	return response
 }
 
-func decode[T any](s *shop, response merchant.Response, status int) T {
+func (s *shop) decode[T any](response merchant.Response, status int) T {
 	s.t.Helper()
 	require.Equal(s.t, status, response.Status, "%s", response.Body)
 	value, err := merchant.Decode[T](response)
@@ -81,7 +81,7 @@ func decode[T any](s *shop, response merchant.Response, status int) T {
 // send expects a payment in reply, with the given HTTP status.
 func (s *shop) send(request merchant.Request, status int) merchant.Payment {
 	s.t.Helper()
-	return decode[merchant.Payment](s, s.until(request, status != http.StatusAccepted && request.Key != ""), status)
+	return s.decode[merchant.Payment](s.until(request, status != http.StatusAccepted && request.Key != ""), status)
 }
 
 // until follows the client's one rule if an answer is wanted, since a busy machine can outlast any wait.
@@ -105,13 +105,13 @@ func (s *shop) submit(order merchant.Order) string {
 	s.t.Helper()
 	response := s.do(order.Pay("key-1").Waiting(0))
 	require.Contains(s.t, []int{http.StatusCreated, http.StatusAccepted}, response.Status, "%s", response.Body)
-	return decode[merchant.Payment](s, response, response.Status).ID
+	return s.decode[merchant.Payment](response, response.Status).ID
 }
 
 func (s *shop) refused(request merchant.Request, status int, code string) merchant.Problem {
 	s.t.Helper()
 	response := s.do(request)
-	problem := decode[merchant.Problem](s, response, status)
+	problem := s.decode[merchant.Problem](response, status)
 	require.Equal(s.t, "application/problem+json", response.Header.Get("Content-Type"))
 	require.Equal(s.t, code, problem.Code)
 	require.Equal(s.t, status, problem.Status)
@@ -152,12 +152,12 @@ func (s *shop) eventually(what string, done func() bool) {
 
 func (s *shop) timeline(id string) merchant.Timeline {
 	s.t.Helper()
-	return list[merchant.Entry](s, merchant.Path(id)+"/timeline")
+	return s.list[merchant.Entry](merchant.Path(id) + "/timeline")
 }
 
-func list[T any](s *shop, path string) []T {
+func (s *shop) list[T any](path string) []T {
 	s.t.Helper()
-	all, err := merchant.List[T](s.t.Context(), s.api, path)
+	all, err := s.api.List[T](s.t.Context(), path)
 	require.NoError(s.t, err)
 	return all
 }
@@ -165,7 +165,7 @@ func list[T any](s *shop, path string) []T {
 func (s *shop) events(id string) []string {
 	s.t.Helper()
 	var types []string
-	for _, event := range list[merchant.Event](s, "/v1/events?payment_id="+id) {
+	for _, event := range s.list[merchant.Event]("/v1/events?payment_id=" + id) {
 		types = append(types, event.Type)
 	}
 	return types

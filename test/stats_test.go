@@ -15,7 +15,7 @@ import (
 
 func (s *shop) stats(query string) stats.Report {
 	s.t.Helper()
-	return decode[stats.Report](s, s.do(get("/v1/idempotency/stats"+query)), http.StatusOK)
+	return s.decode[stats.Report](s.do(get("/v1/idempotency/stats"+query)), http.StatusOK)
 }
 
 func TestStatsCountEachKindOfDuplicateAcrossProcesses(t *testing.T) {
@@ -36,7 +36,7 @@ func TestStatsCountEachKindOfDuplicateAcrossProcesses(t *testing.T) {
 	s.eventually("both processes' counts are in", func() bool { return s.stats("?days=30").Counts == want })
 	days := s.stats("").Days
 	require.Len(t, days, 30)
-	assert.Equal(t, stats.Day{Date: time.Now().UTC().AddDate(0, 0, -10).Format(time.DateOnly), Counts: stats.Counts{Requests: 7, InUse: 7}}, days[19])
+	assert.Equal(t, stats.Day{Date: time.Now().UTC().AddDate(0, 0, -10).Format(time.DateOnly), Requests: 7, InUse: 7}, days[19])
 	assert.EqualValues(t, 14, s.stats("?days=60").InUse)
 	assert.Zero(t, idle.stats("").Counts)
 	for _, days := range []string{"0", "367", "week", "99999999999999999999"} {

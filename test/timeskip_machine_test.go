@@ -118,7 +118,7 @@ func (m *timeMachine) stop() { m.env.Load().CancelWorkflow() }
 // run takes a payment through every run of its workflow, and returns it.
 func (m *timeMachine) run(order merchant.Order) merchant.Payment {
 	accepted := m.api.send(order.Pay("key-1").Waiting(0), http.StatusAccepted)
-	input := workflows.Input{Ref: workflows.Ref{Tenant: m.api.ID, ID: operation.ID(accepted.ID)}}
+	input := workflows.Input{Tenant: m.api.ID, ID: operation.ID(accepted.ID)}
 	for {
 		env := m.env.Load()
 		worker.Register(env, m.app)

@@ -45,10 +45,10 @@ func TestWebhookEndpointIsCreatedOncePerKey(t *testing.T) {
 		replays += len(response.Header.Values("Idempotent-Replayed"))
 	}
 	assert.Equal(t, 7, replays)
-	endpoint := decode[webhookEndpoint](s, responses[0], http.StatusCreated)
+	endpoint := s.decode[webhookEndpoint](responses[0], http.StatusCreated)
 	assert.Regexp(t, `^whsec_.{44}$`, endpoint.Secret)
 	endpoint.Secret = ""
-	assert.Equal(t, []webhookEndpoint{endpoint}, list[webhookEndpoint](s, endpointsPath))
+	assert.Equal(t, []webhookEndpoint{endpoint}, s.list[webhookEndpoint](endpointsPath))
 
 	s.create(savedCard())
 	s.refused(register("", idleEndpoint), http.StatusBadRequest, "idempotency_key_missing")
@@ -60,13 +60,13 @@ func TestWebhookEndpointIsCreatedOncePerKey(t *testing.T) {
 	}
 
 	s.sql("UPDATE idempotency_keys SET answer = NULL WHERE object_id = $1", endpoint.ID)
-	assert.Equal(t, endpoint, decode[webhookEndpoint](s, s.do(register("hook", idleEndpoint)), http.StatusCreated))
+	assert.Equal(t, endpoint, s.decode[webhookEndpoint](s.do(register("hook", idleEndpoint)), http.StatusCreated))
 }
 
 func TestWebhookEndpointsAreBoundedAndPrivate(t *testing.T) {
 	s := parallelShop(t)
 	s.raceRequests(20, func(i int) merchant.Request { return register(fmt.Sprint(i), idleEndpoint) })
-	endpoints := list[webhookEndpoint](s, endpointsPath+"?limit=5")
+	endpoints := s.list[webhookEndpoint](endpointsPath + "?limit=5")
 	require.Len(t, endpoints, 16)
 	assert.Contains(t, s.refused(register("more", idleEndpoint), http.StatusBadRequest, "invalid_request").Detail, "at most 16")
 
@@ -108,7 +108,7 @@ func TestWebhookEndpointIsRefusedByField(t *testing.T) {
 
 func TestWebhookPruningKeepsWhatIsRecentOrStillOwed(t *testing.T) {
 	s := parallelShop(t)
-	live := decode[webhookEndpoint](s, s.do(register("hook", idleEndpoint)), http.StatusCreated).ID
+	live := s.decode[webhookEndpoint](s.do(register("hook", idleEndpoint)), http.StatusCreated).ID
 	s.sql(`INSERT INTO webhook_deliveries (endpoint_id, operation_id, sequence, queued_at, status, due_at) VALUES
 		($1, $2, 1, now() - interval '31 days', 'succeeded', NULL),
 		($1, $2, 2, now() - interval '29 days', 'succeeded', NULL),

@@ -79,7 +79,7 @@ func (s *shop) receiver(status int64, eventTypes ...string) *receiver {
 	server := httptest.NewServer(r)
 	s.t.Cleanup(server.Close)
 	request := merchant.Post(endpointsPath, rand.Text(), webhookEndpoint{URL: server.URL, EventTypes: eventTypes})
-	r.webhookEndpoint = decode[webhookEndpoint](s, s.do(request), http.StatusCreated)
+	r.webhookEndpoint = s.decode[webhookEndpoint](s.do(request), http.StatusCreated)
 	// Its port may go to another test's server, which must not get its retries.
 	s.t.Cleanup(r.remove)
 	return r
@@ -120,14 +120,14 @@ func (r *receiver) await(n int) arrival {
 }
 
 func (r *receiver) deliveries(query string) []webhookDelivery {
-	return list[webhookDelivery](r.shop, r.path()+"/deliveries"+query)
+	return r.shop.list[webhookDelivery](r.path() + "/deliveries" + query)
 }
 
 // awaitDelivery waits until an event's delivery has a status and at least one attempt.
 func (r *receiver) awaitDelivery(event, status string) (delivery webhookDelivery) {
 	r.shop.t.Helper()
 	r.shop.eventually("the delivery is "+status, func() bool {
-		delivery = decode[webhookDelivery](r.shop, r.shop.do(get(r.path()+"/deliveries/"+event)), http.StatusOK)
+		delivery = r.shop.decode[webhookDelivery](r.shop.do(get(r.path()+"/deliveries/"+event)), http.StatusOK)
 		return delivery.Status == status && len(delivery.Attempts) > 0
 	})
 	return delivery

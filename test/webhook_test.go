@@ -24,8 +24,8 @@ func TestWebhookIsTheSignedEventAndHeedsTheFilter(t *testing.T) {
 	s.pay(id, simulator.PayOptions{})
 	all.await(2)
 
-	events := list[json.RawMessage](s, "/v1/events")
-	for i, event := range list[merchant.Event](s, "/v1/events") {
+	events := s.list[json.RawMessage]("/v1/events")
+	for i, event := range s.list[merchant.Event]("/v1/events") {
 		got := all.await(i + 1)
 		assert.Equal(t, string(events[i]), string(got.body))
 		assert.Equal(t, event.ID, got.id())
@@ -82,7 +82,7 @@ func TestWebhookRetriesOutliveTheirWorkflowAndThenEnd(t *testing.T) {
 	r.awaitDelivery(event, "failed")
 
 	r.status.Store(200)
-	decode[webhookDelivery](s, s.do(r.redeliver(event)), http.StatusOK)
+	s.decode[webhookDelivery](s.do(r.redeliver(event)), http.StatusOK)
 	r.awaitDelivery(event, "succeeded")
 }
 
@@ -91,25 +91,25 @@ func TestWebhookEndpointThatIsGoneIsDisabledUntilEnabled(t *testing.T) {
 	r := s.receiver(http.StatusGone, "payment.succeeded")
 	s.send(cardPayment("first"), http.StatusCreated)
 	r.awaitDelivery(r.await(1).id(), "failed")
-	assert.Equal(t, "disabled", decode[webhookEndpoint](s, s.do(get(r.path())), http.StatusOK).Status)
+	assert.Equal(t, "disabled", s.decode[webhookEndpoint](s.do(get(r.path())), http.StatusOK).Status)
 	missed := s.send(cardPayment("second"), http.StatusCreated)
 	assert.Len(t, r.deliveries(""), 1)
 
 	r.status.Store(200)
-	assert.Equal(t, "enabled", decode[webhookEndpoint](s, s.do(r.post("/enable", "", "")), http.StatusOK).Status)
-	event := list[merchant.Event](s, "/v1/events?payment_id="+missed.ID)[0].ID
-	decode[webhookDelivery](s, s.do(r.redeliver(event)), http.StatusOK)
+	assert.Equal(t, "enabled", s.decode[webhookEndpoint](s.do(r.post("/enable", "", "")), http.StatusOK).Status)
+	event := s.list[merchant.Event]("/v1/events?payment_id=" + missed.ID)[0].ID
+	s.decode[webhookDelivery](s.do(r.redeliver(event)), http.StatusOK)
 	assert.Equal(t, event, r.await(2).id())
 }
 
 func TestWebhookWhoseSenderIsKilledIsSentAgain(t *testing.T) {
 	// No other test runs until the kill, so the process holds none of their deliveries.
 	s := newShop(t)
-	event := list[merchant.Event](s, "/v1/events?payment_id="+s.create(savedCard()).ID)[0].ID
+	event := s.list[merchant.Event]("/v1/events?payment_id=" + s.create(savedCard()).ID)[0].ID
 	r := s.receiver(hang)
 	doomed, err := stack.Serve(t.Context(), nil, "--no-worker")
 	require.NoError(t, err)
-	decode[webhookDelivery](s, s.via(doomed).do(r.redeliver(event)), http.StatusOK)
+	s.decode[webhookDelivery](s.via(doomed).do(r.redeliver(event)), http.StatusOK)
 	r.await(1)
 	require.NoError(t, doomed.Kill())
 	r.status.Store(200)
@@ -123,7 +123,7 @@ func TestWebhookSecretRotatesWithAnOverlap(t *testing.T) {
 	s := parallelShop(t)
 	r := s.receiver(200, "payment.succeeded")
 	rotate := func(key, body string) string {
-		return decode[webhookEndpoint](s, s.do(r.post("/rotate_secret", key, body)), http.StatusOK).Secret
+		return s.decode[webhookEndpoint](s.do(r.post("/rotate_secret", key, body)), http.StatusOK).Secret
 	}
 	next := rotate("rotate-1", "")
 	assert.Equal(t, next, rotate("rotate-1", "{}"))

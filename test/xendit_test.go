@@ -60,7 +60,7 @@ func TestPayoutReferenceIsHeldAsAnOrderIs(t *testing.T) {
 	for _, response := range stampede(s, 10, func(i int) merchant.Request { return payout.Send(fmt.Sprint("key-", i)) }) {
 		if response.Status != http.StatusConflict {
 			require.Empty(t, id)
-			id = decode[merchant.Payment](s, response, response.Status).ID
+			id = s.decode[merchant.Payment](response, response.Status).ID
 		}
 	}
 	s.await(id, "succeeded")
@@ -70,7 +70,7 @@ func TestPayoutReferenceIsHeldAsAnOrderIs(t *testing.T) {
 	s.act(stack.Simulator.ReverseTransfer, id)
 	s.await(id, "reversed")
 	s.await(s.accepted(payout.Send("again")), "succeeded")
-	assert.Len(t, list[merchant.Payment](s, "/v1/payouts?reference=WD-1"), 2)
+	assert.Len(t, s.list[merchant.Payment]("/v1/payouts?reference=WD-1"), 2)
 	assert.Equal(t, []int{2, 1}, []int{s.moved(simulator.MovementPayout), s.moved(simulator.MovementPayoutReturn)})
 }
 

@@ -63,7 +63,7 @@ func (b *bench) transfers(ctx context.Context) (job, error) {
 func awaitStatus(ctx context.Context, api merchant.Client, id, status string) error {
 	for {
 		time.Sleep(100 * time.Millisecond)
-		if object, err := merchant.Get[merchant.Payment](ctx, api, merchant.Path(id)); err != nil || object.Status == status {
+		if object, err := api.Get[merchant.Payment](ctx, merchant.Path(id)); err != nil || object.Status == status {
 			return err
 		}
 	}

@@ -70,13 +70,13 @@ func planFaults(d dice, r route, calls ...simulator.Call) []simulator.Fault {
 		}
 	}
 	if d.percent(30) {
-		faults = append(faults, simulator.Fault{Kind: oneOf(d, statusFaults...), For: d.between(time.Millisecond, 3*time.Second)})
+		faults = append(faults, simulator.Fault{Kind: d.oneOf(statusFaults...), For: d.between(time.Millisecond, 3*time.Second)})
 	}
 	if d.percent(10) {
-		faults = append(faults, requestFault(d, r, oneOf(d, simulator.CallStatus, simulator.CallExpire)))
+		faults = append(faults, requestFault(d, r, d.oneOf(simulator.CallStatus, simulator.CallExpire)))
 	}
 	if d.percent(50) {
-		faults = append(faults, simulator.Fault{Kind: oneOf(d, callbackFaults...), Times: 1 + d.IntN(2)})
+		faults = append(faults, simulator.Fault{Kind: d.oneOf(callbackFaults...), Times: 1 + d.IntN(2)})
 	}
 	if calls[0] == simulator.CallCharge && d.percent(10) {
 		faults = append(faults, simulator.Fault{Kind: simulator.CustomerFee})
@@ -85,7 +85,7 @@ func planFaults(d dice, r route, calls ...simulator.Call) []simulator.Fault {
 }
 
 func requestFault(d dice, r route, call simulator.Call) simulator.Fault {
-	f := simulator.Fault{Kind: oneOf(d, requestFaults...), Call: call}
+	f := simulator.Fault{Kind: d.oneOf(requestFaults...), Call: call}
 	// An inert request that lands at the end sends no callback, and the read that finds it is minutes away.
 	holdable := !r.inert && (call == simulator.CallCharge || call == simulator.CallRefund || call == simulator.CallPayout)
 	switch {
@@ -94,7 +94,7 @@ func requestFault(d dice, r route, call simulator.Call) simulator.Fault {
 	case slices.Contains([]simulator.FaultKind{simulator.ProcessLate, simulator.ProcessSlowly, simulator.SlowReply}, f.Kind):
 		f.Delay = d.between(gatewayTimeout/2, 4*gatewayTimeout)
 	case slices.Contains([]simulator.FaultKind{simulator.ErrorBefore, simulator.ErrorAfter, simulator.HTMLReply}, f.Kind):
-		f.Code = oneOf(d, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout)
+		f.Code = d.oneOf(http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout)
 		// A 500 that the key keeps is tried on charges alone.
 		if (!r.gateway.replays500 || call == simulator.CallCharge) && d.percent(25) {
 			f.Code = http.StatusInternalServerError

@@ -50,7 +50,7 @@ func (r *run) gather(ctx context.Context) (check.Records, error) {
 	for i, tenant := range r.tenants {
 		api := r.client(tenant, 1)
 		for _, list := range []string{"payments", "refunds", "payouts"} {
-			objects, err := merchant.List[check.Object](ctx, api, "/v1/"+list+"?limit=1000")
+			objects, err := api.List[check.Object](ctx, "/v1/"+list+"?limit=1000")
 			if err != nil {
 				return records, err
 			}
@@ -61,7 +61,7 @@ func (r *run) gather(ctx context.Context) (check.Records, error) {
 		if seen := r.events[i]; len(seen) > 0 {
 			path += "&cursor=" + seen[len(seen)-1].ID
 		}
-		events, err := merchant.List[merchant.Event](ctx, api, path)
+		events, err := api.List[merchant.Event](ctx, path)
 		if err != nil {
 			return records, err
 		}

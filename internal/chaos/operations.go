@@ -75,13 +75,14 @@ func (c *checkout) payment(channel channel, expiresIn int, manual bool) errand {
 	if manual {
 		order.Capture = "manual"
 	}
-	e := errand{step: c.paying, request: func(key, amount string) merchant.Request {
-		body := order
-		body.Amount = amount
-		return merchant.Post("/v1/payments", key, body)
-	}}
-	e.Intent = check.Intent{
+	e := errand{
+		step:      c.paying,
 		Operation: check.Payment, Amount: strconv.FormatInt(c.amount, 10), Manual: manual, Gateway: c.gateway.name, Guard: channel.guard,
+		request: func(key, amount string) merchant.Request {
+			body := order
+			body.Amount = amount
+			return merchant.Post("/v1/payments", key, body)
+		},
 	}
 	if channel != c.channel {
 		e.step = c.fallback
@@ -100,8 +101,8 @@ func (c *checkout) cancel(ctx context.Context, p merchant.Payment) merchant.Paym
 
 func (c *checkout) amend(ctx context.Context, operation check.Operation, p merchant.Payment, amount string) merchant.Payment {
 	return c.run(ctx, errand{
-		step:   c.amending,
-		Intent: check.Intent{Operation: operation, PaymentID: p.ID, Amount: amount, Gateway: c.gateway.name},
+		step:      c.amending,
+		Operation: operation, PaymentID: p.ID, Amount: amount, Gateway: c.gateway.name,
 		request: func(key, amount string) merchant.Request {
 			if operation == check.Cancel && amount == "" { // It has no amount to alter, so a reused key captures.
 				return merchant.Cancel(p.ID, key)
@@ -114,7 +115,7 @@ func (c *checkout) amend(ctx context.Context, operation check.Operation, p merch
 // refund asks for all of the script's refunds at once.
 func (c *checkout) refund(ctx context.Context, p merchant.Payment) {
 	c.world.fail(unlessTooLate(c.bank().Settle(target(p)))) // Midtrans refunds a card only then.
-	e := errand{step: c.sending, Intent: check.Intent{Operation: check.Refund, PaymentID: p.ID, Gateway: c.gateway.name, Guard: c.gateway.refunds}}
+	e := errand{step: c.sending, Operation: check.Refund, PaymentID: p.ID, Gateway: c.gateway.name, Guard: c.gateway.refunds}
 	var destination merchant.Destination
 	if c.channel.byPayout() {
 		e.Gateway, e.Guard, destination = xendit.name, xenditPayout, account
@@ -133,8 +134,8 @@ func (c *checkout) refund(ctx context.Context, p merchant.Payment) {
 
 func (c *checkout) payOut(ctx context.Context) {
 	c.transfer(ctx, errand{
-		step:   c.sending,
-		Intent: check.Intent{Operation: check.Payout, Amount: strconv.FormatInt(c.amount, 10), Gateway: xendit.name, Guard: xenditPayout},
+		step:      c.sending,
+		Operation: check.Payout, Amount: strconv.FormatInt(c.amount, 10), Gateway: xendit.name, Guard: xenditPayout,
 		request: func(key, amount string) merchant.Request {
 			return merchant.Payout{Reference: c.orderID, Amount: amount, Currency: xendit.currency, Destination: account}.Send(key)
 		},

@@ -66,7 +66,7 @@ type dice struct{ *rand.Rand }
 // newDice gives each use a stream of its own, so that a longer run starts with the same orders.
 func newDice(seed, stream uint64) dice { return dice{rand.New(rand.NewPCG(seed, stream))} }
 
-func pick[T any](d dice, options []option[T]) T {
+func (d dice) pick[T any](options []option[T]) T {
 	total := 0
 	for _, o := range options {
 		total += o.weight
@@ -78,7 +78,7 @@ func pick[T any](d dice, options []option[T]) T {
 	return options[i].value
 }
 
-func oneOf[T any](d dice, values ...T) T { return values[d.IntN(len(values))] }
+func (d dice) oneOf[T any](values ...T) T { return values[d.IntN(len(values))] }
 
 func (d dice) percent(chance int) bool { return d.IntN(100) < chance }
 
@@ -91,8 +91,8 @@ func planOrders(seed uint64, count int) []script {
 	scripts := make([]script, count)
 	for i := range scripts {
 		s := script{
-			tenant: i % tenants, orderID: fmt.Sprintf("order-%d", i/tenants), gateway: pick(d, gateways),
-			afterwards: pick(d, meddlings), pause: d.between(0, time.Second), server: d.IntN(2),
+			tenant: i % tenants, orderID: fmt.Sprintf("order-%d", i/tenants), gateway: d.pick(gateways),
+			afterwards: d.pick(meddlings), pause: d.between(0, time.Second), server: d.IntN(2),
 		}
 		reviewed := i%reviewEvery == reviewEvery/2
 		switch {
@@ -114,20 +114,20 @@ func planOrders(seed uint64, count int) []script {
 }
 
 func (s *script) planReview(d dice) {
-	s.gateway = oneOf(d, &midtrans, &xendit)
-	s.payer = oneOf(d, s.gateway.reviewedPayers...)
+	s.gateway = d.oneOf(&midtrans, &xendit)
+	s.payer = d.oneOf(s.gateway.reviewedPayers...)
 	for s.channel.method.Type == "" || s.channel.method.Type == "card" || s.channel.method.Wallet == "ovo" {
-		s.channel = pick(d, s.gateway.channels)
+		s.channel = d.pick(s.gateway.channels)
 	}
 }
 
 func (s *script) planPayment(d dice) {
-	s.channel, s.payer = pick(d, s.gateway.channels), pick(d, s.gateway.payers)
+	s.channel, s.payer = d.pick(s.gateway.channels), d.pick(s.gateway.payers)
 	if s.channel.method.Type == "card" && d.percent(holdPercent) {
-		s.holder, s.payer = pick(d, holders), payer{act: pays}
+		s.holder, s.payer = d.pick(holders), payer{act: pays}
 	}
 	if d.percent(refundPercent) {
-		s.refunds, s.payer = pick(d, refundShares), payer{act: pays}
+		s.refunds, s.payer = d.pick(refundShares), payer{act: pays}
 		if s.channel.wholeRefunds {
 			s.refunds = []int64{100}
 		}
@@ -150,11 +150,11 @@ func (s *script) planSteps(d dice) {
 	} else {
 		s.sending = planStep(d, route{g, g.refunds, false}, simulator.CallRefund)
 	}
-	if s.fate = pick(d, fates); s.fate.fails && !s.sending.route.gateway.transfersFail {
+	if s.fate = d.pick(fates); s.fate.fails && !s.sending.route.gateway.transfersFail {
 		s.fate = fate{}
 	}
 }
 
 func planStep(d dice, r route, calls ...simulator.Call) step {
-	return step{route: r, habit: pick(d, habits), meddle: pick(d, meddlings), faults: planFaults(d, r, calls...)}
+	return step{route: r, habit: d.pick(habits), meddle: d.pick(meddlings), faults: planFaults(d, r, calls...)}
 }

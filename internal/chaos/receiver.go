@@ -120,7 +120,7 @@ func (r *receiver) take(header http.Header, body []byte) string {
 	case <-in.calm:
 	default:
 		in.tries[id]++
-		if m := pick(newDice(uint64(crc32.ChecksumIEEE([]byte(id))), 3), mishaps); in.tries[id] <= m.times {
+		if m := newDice(uint64(crc32.ChecksumIEEE([]byte(id))), 3).pick(mishaps); in.tries[id] <= m.times {
 			return m.name
 		}
 	}

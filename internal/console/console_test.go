@@ -34,7 +34,7 @@ func TestAnEmptyPasswordOpensNothing(t *testing.T) {
 func TestBarsStackToScale(t *testing.T) {
 	c := plot([]stats.Day{
 		{Date: "2027-01-01"},
-		{Date: "2027-01-02", Counts: stats.Counts{Requests: 9000, Replayed: 2000, DuplicateCallbacks: 1000}},
+		{Date: "2027-01-02", Requests: 9000, Replayed: 2000, DuplicateCallbacks: 1000},
 	})
 	assert.Equal(t, label{plotBottom - plotHeight, "4,000"}, c.Grid[gridSteps])
 	require.Len(t, c.Bars, 2)

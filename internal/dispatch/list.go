@@ -43,7 +43,7 @@ func (d *Dispatcher) EachStarted(ctx context.Context, from, until time.Time, vis
 				return value
 			}
 			page[i] = Started{
-				Ref: workflows.Ref{Tenant: tenant, ID: operation.ID(id)}, At: info.GetStartTime().AsTime(),
+				Tenant: tenant, ID: operation.ID(id), At: info.GetStartTime().AsTime(),
 				OrderID: attribute(workflows.OrderAttribute.GetName()), Gateway: attribute(workflows.GatewayAttribute.GetName()),
 				Status: attribute(workflows.StatusAttribute.GetName()),
 			}

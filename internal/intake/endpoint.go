@@ -85,8 +85,8 @@ func (in *Intake) CreateEndpoint(ctx context.Context, s EndpointSubmission, guar
 			return EndpointAnswer{}, problem.Invalid("url", "%v", err)
 		}
 		endpoint := store.Endpoint{
-			EndpointKey: store.EndpointKey{Tenant: s.Tenant, ID: tenant.NewID("whe")},
-			URL:         body.URL, EventTypes: body.EventTypes, Enabled: true, CreatedAt: in.Recorder.Now(),
+			Tenant: s.Tenant, ID: tenant.NewID("whe"),
+			URL: body.URL, EventTypes: body.EventTypes, Enabled: true, CreatedAt: in.Recorder.Now(),
 		}
 		return in.issueSecret(s, fingerprint, endpoint, func(claim store.AnsweredClaim, sealed []byte) error {
 			created, err := in.Store.CreateEndpoint(ctx, claim, endpoint, sealed, maxEndpoints)

@@ -43,18 +43,18 @@ const selectAccount = `
 
 // Account returns one account, of any tenant: a callback names nothing else.
 func (s *Store) Account(ctx context.Context, id string) (Account, error) {
-	return queryOne(ctx, s, pgx.RowToStructByPos[Account], selectAccount+"WHERE a.id = $1", id)
+	return s.queryOne(ctx, pgx.RowToStructByPos[Account], selectAccount+"WHERE a.id = $1", id)
 }
 
 // Accounts lists one tenant's accounts by priority, or every tenant's.
 func (s *Store) Accounts(ctx context.Context, tenant string) ([]Account, error) {
-	return queryAll(ctx, s, pgx.RowToStructByPos[Account],
+	return s.queryAll(ctx, pgx.RowToStructByPos[Account],
 		selectAccount+"WHERE $1 IN ('', a.tenant_id) ORDER BY a.tenant_id, a.priority, a.created_at, a.id", tenant)
 }
 
 // EnableAccount allows or forbids sending through an account.
 func (s *Store) EnableAccount(ctx context.Context, id string, enabled bool) error {
-	_, err := queryOne(ctx, s, pgx.RowTo[string], "UPDATE gateway_accounts SET enabled = $2 WHERE id = $1 RETURNING id", id, enabled)
+	_, err := s.queryOne(ctx, pgx.RowTo[string], "UPDATE gateway_accounts SET enabled = $2 WHERE id = $1 RETURNING id", id, enabled)
 	return err
 }
 
@@ -70,7 +70,7 @@ func (s *Store) SetSending(ctx context.Context, on bool) error {
 
 // Sending reports whether the enabled accounts may send.
 func (s *Store) Sending(ctx context.Context) (bool, error) {
-	return queryOne(ctx, s, pgx.RowTo[bool], "SELECT NOT EXISTS (SELECT FROM sending_off)")
+	return s.queryOne(ctx, pgx.RowTo[bool], "SELECT NOT EXISTS (SELECT FROM sending_off)")
 }
 
 // SetCredentials replaces an account's credentials.
@@ -81,6 +81,6 @@ func (s *Store) SetCredentials(ctx context.Context, id string, sealed []byte) er
 
 // AccountNames lists a tenant's accounts in the order in which they are tried.
 func (s *Store) AccountNames(ctx context.Context, tenant string) ([]AccountName, error) {
-	return queryAll(ctx, s, pgx.RowToStructByPos[AccountName], `
+	return s.queryAll(ctx, pgx.RowToStructByPos[AccountName], `
 		SELECT id, provider, `+sends+` FROM gateway_accounts WHERE tenant_id = $1 ORDER BY priority, created_at, id`, tenant)
 }

@@ -45,7 +45,7 @@ func (s *Store) AddCallback(ctx context.Context, c *Callback) error {
 
 // CallbacksOf lists one operation's callbacks.
 func (s *Store) CallbacksOf(ctx context.Context, id operation.ID) ([]Callback, error) {
-	return queryAll(ctx, s, pgx.RowToStructByPos[Callback], `
+	return s.queryAll(ctx, pgx.RowToStructByPos[Callback], `
 		SELECT account_id, key, tenant_id, operation_id, reference, transaction_id, label, needs_review, deliveries, first_at, last_at
 		FROM callbacks WHERE operation_id = $1 ORDER BY first_at LIMIT $2`, id, maxTimelineRows)
 }

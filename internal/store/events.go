@@ -47,7 +47,7 @@ func (s *Store) Events(ctx context.Context, tenant string, f EventFilter, cursor
 	var after int64
 	if cursor != (EventKey{}) {
 		var err error
-		after, err = queryOne(ctx, s, pgx.RowTo[int64],
+		after, err = s.queryOne(ctx, pgx.RowTo[int64],
 			"SELECT position FROM events WHERE operation_id = $1 AND sequence = $2 AND tenant_id || '' = $3",
 			cursor.OperationID, cursor.Sequence, tenant)
 		if err != nil {
@@ -56,12 +56,12 @@ func (s *Store) Events(ctx context.Context, tenant string, f EventFilter, cursor
 	}
 	// Taking the lock alone for an instant waits out the commits under way, so
 	// each of the tenant's positions below a fresh one is committed or never will be.
-	horizon, err := queryOne(ctx, s, pgx.RowTo[int64],
+	horizon, err := s.queryOne(ctx, pgx.RowTo[int64],
 		"SELECT nextval('events_position_seq') FROM pg_advisory_xact_lock(2, hashtext($1))", tenant)
 	if err != nil {
 		return nil, err
 	}
-	return queryAll(ctx, s, pgx.RowToStructByPos[Event], selectEvent+`
+	return s.queryAll(ctx, pgx.RowToStructByPos[Event], selectEvent+`
 		WHERE tenant_id = $1 AND position > $2 AND position < $3
 			AND ($4 = '' OR operation_id = ANY (ARRAY(SELECT id FROM operations WHERE payment_id = $4) || $4))
 			AND ($5 = '' OR type = $5)
@@ -70,5 +70,5 @@ func (s *Store) Events(ctx context.Context, tenant string, f EventFilter, cursor
 
 // EventsOf lists one operation's events in order.
 func (s *Store) EventsOf(ctx context.Context, id operation.ID) ([]Event, error) {
-	return queryAll(ctx, s, pgx.RowToStructByPos[Event], selectEvent+"WHERE operation_id = $1 ORDER BY sequence", id)
+	return s.queryAll(ctx, pgx.RowToStructByPos[Event], selectEvent+"WHERE operation_id = $1 ORDER BY sequence", id)
 }

@@ -19,7 +19,7 @@ type Claim struct {
 
 // FindClaim returns the claim on a tenant's key.
 func (s *Store) FindClaim(ctx context.Context, tenant, key string) (Claim, error) {
-	return queryOne(ctx, s, pgx.RowToStructByPos[Claim], `
+	return s.queryOne(ctx, pgx.RowToStructByPos[Claim], `
 		SELECT fingerprint, object_id, answer FROM idempotency_keys WHERE tenant_id = $1 AND key = $2`, tenant, key)
 }
 

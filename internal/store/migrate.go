@@ -43,10 +43,10 @@ func (s *Store) CheckSchema(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	migrated, err := queryOne(ctx, s, pgx.RowTo[bool], "SELECT to_regclass('goose_db_version') IS NOT NULL")
+	migrated, err := s.queryOne(ctx, pgx.RowTo[bool], "SELECT to_regclass('goose_db_version') IS NOT NULL")
 	have, want := 0, len(files)
 	if migrated {
-		have, err = queryOne(ctx, s, pgx.RowTo[int], "SELECT coalesce(max(version_id), 0) FROM goose_db_version")
+		have, err = s.queryOne(ctx, pgx.RowTo[int], "SELECT coalesce(max(version_id), 0) FROM goose_db_version")
 	}
 	switch {
 	case err != nil:
@@ -65,5 +65,5 @@ func (s *Store) MasterKeyID(ctx context.Context, ours []byte) ([]byte, error) {
 	if _, err := s.exec(ctx, "INSERT INTO master_key (id) VALUES ($1) ON CONFLICT DO NOTHING", ours); err != nil {
 		return nil, err
 	}
-	return queryOne(ctx, s, pgx.RowTo[[]byte], "SELECT id FROM master_key")
+	return s.queryOne(ctx, pgx.RowTo[[]byte], "SELECT id FROM master_key")
 }

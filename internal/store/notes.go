@@ -43,7 +43,7 @@ func (s *Store) AddNotes(ctx context.Context, notes []Note) error {
 
 // NotesOf lists one operation's notes.
 func (s *Store) NotesOf(ctx context.Context, id operation.ID) ([]Note, error) {
-	return queryAll(ctx, s, pgx.RowToStructByPos[Note], `
+	return s.queryAll(ctx, pgx.RowToStructByPos[Note], `
 		SELECT operation_id, phase, kind, detail, times, first_at, last_at
 		FROM notes WHERE operation_id = $1 ORDER BY first_at LIMIT $2`, id, maxTimelineRows)
 }

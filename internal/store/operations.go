@@ -35,7 +35,7 @@ func (s *Store) Operation(ctx context.Context, tenant string, id operation.ID) (
 		return nil, ErrNotFound
 	}
 	// The tenant is compared outside the index, so that the planner can only pick the primary key.
-	op, err := queryOne(ctx, s, scanOperation, selectOperation+"WHERE id = $1 AND tenant_id || '' = $2", id, tenant)
+	op, err := s.queryOne(ctx, scanOperation, selectOperation+"WHERE id = $1 AND tenant_id || '' = $2", id, tenant)
 	if err == nil && op.PaymentID != "" {
 		op.Payment, err = s.Operation(ctx, tenant, op.PaymentID)
 	}
@@ -45,13 +45,13 @@ func (s *Store) Operation(ctx context.Context, tenant string, id operation.ID) (
 // PastProcessing returns, in order, those of the operations that are no longer processing.
 func (s *Store) PastProcessing(ctx context.Context, ids []operation.ID) ([]operation.ID, error) {
 	// The subquery hides how many there are, so that one plan serves every call.
-	return queryAll(ctx, s, pgx.RowTo[operation.ID], `
+	return s.queryAll(ctx, pgx.RowTo[operation.ID], `
 		SELECT id FROM operations WHERE id = ANY (ARRAY(SELECT unnest($1::text[]))) AND status <> 'processing' ORDER BY id || ''`, ids)
 }
 
 // OperationsOn lists a payment's captures, cancels and refunds, oldest first.
 func (s *Store) OperationsOn(ctx context.Context, payment *operation.Operation) ([]*operation.Operation, error) {
-	ops, err := queryAll(ctx, s, scanOperation, selectOperation+"WHERE payment_id = $1 ORDER BY created_at LIMIT $2", payment.ID, maxTimelineRows)
+	ops, err := s.queryAll(ctx, scanOperation, selectOperation+"WHERE payment_id = $1 ORDER BY created_at LIMIT $2", payment.ID, maxTimelineRows)
 	for _, op := range ops {
 		op.Payment = payment
 	}
@@ -140,7 +140,7 @@ func (s *Store) Operations(ctx context.Context, tenant string, f Filter, cursor 
 		cursorAt = last.CreatedAt
 	}
 	// Nothing is paid before it was accepted. Saying so lets paid_before skip every newer row.
-	return queryAll(ctx, s, scanOperation, selectOperation+`
+	return s.queryAll(ctx, scanOperation, selectOperation+`
 		WHERE tenant_id = $1 AND kind = $2 AND ($3 = '' OR order_id = $3) AND ($4 = '' OR status = $4)
 			AND ($5::boolean IS NULL OR $5 = (review_reason <> ''))
 			AND ($6::timestamptz IS NULL OR created_at >= $6) AND ($7::timestamptz IS NULL OR created_at < $7)
@@ -160,7 +160,7 @@ type Due struct {
 
 // Overdue lists operations of every tenant that were due before a time, the oldest first, after a cursor.
 func (s *Store) Overdue(ctx context.Context, before time.Time, after Due, limit int) ([]Due, error) {
-	return queryAll(ctx, s, pgx.RowToStructByPos[Due], `
+	return s.queryAll(ctx, pgx.RowToStructByPos[Due], `
 		SELECT due_at, id, tenant_id FROM operations
 		WHERE due_at < $1 AND (due_at, id) > ($2, $3) ORDER BY due_at, id LIMIT $4`, before, after.At, after.ID, limit)
 }

@@ -32,7 +32,7 @@ const (
 
 // CountPeriod says how many operations a period holds.
 func (s *Store) CountPeriod(ctx context.Context, p Period) (int, error) {
-	return queryOne(ctx, s, pgx.RowTo[int],
+	return s.queryOne(ctx, pgx.RowTo[int],
 		"SELECT coalesce(sum(n), 0)::bigint"+eachList+"(SELECT count(*) AS n"+inPeriod+") o"+ofTenant, p.Tenant, p.From, p.Until)
 }
 
@@ -41,13 +41,13 @@ func (s *Store) ListPeriod(ctx context.Context, p Period, after Place, limit int
 	if after.At.After(p.From) {
 		p.From = after.At
 	}
-	return queryAll(ctx, s, pgx.RowToStructByPos[Listed], "SELECT o.created_at, o.id, t.id"+eachList+
+	return s.queryAll(ctx, pgx.RowToStructByPos[Listed], "SELECT o.created_at, o.id, t.id"+eachList+
 		"(SELECT created_at, id"+inPeriod+"AND (created_at, id) > ($4, $5) ORDER BY created_at, id LIMIT $6) o"+ofTenant+
 		"ORDER BY 1, 2 LIMIT $6", p.Tenant, p.From, p.Until, after.At, after.ID, limit)
 }
 
 // Missing returns those of the IDs that name no operation.
 func (s *Store) Missing(ctx context.Context, ids []operation.ID) ([]operation.ID, error) {
-	return queryAll(ctx, s, pgx.RowTo[operation.ID],
+	return s.queryAll(ctx, pgx.RowTo[operation.ID],
 		"SELECT asked FROM unnest($1::text[]) asked WHERE NOT EXISTS (SELECT FROM operations WHERE id = asked)", ids)
 }

@@ -17,7 +17,7 @@ type Place struct {
 
 // InReview lists flagged payments, refunds and payouts of one tenant or of all, oldest first.
 func (s *Store) InReview(ctx context.Context, tenant string, after Place, limit int) ([]*operation.Operation, error) {
-	return queryAll(ctx, s, scanOperation, selectOperation+`
+	return s.queryAll(ctx, scanOperation, selectOperation+`
 		WHERE id = ANY (ARRAY(
 			SELECT id FROM operations
 			WHERE review_reason <> '' AND kind NOT IN ('capture', 'cancel') AND ($1 = '' OR tenant_id = $1) AND (created_at, id) > ($2, $3)
@@ -50,7 +50,7 @@ const selectUnknown = `
 
 // Unknowns lists the unknown references that nobody has dismissed, oldest first.
 func (s *Store) Unknowns(ctx context.Context, tenant string, after Place, limit int) ([]Unknown, error) {
-	return queryAll(ctx, s, pgx.RowToStructByPos[Unknown],
+	return s.queryAll(ctx, pgx.RowToStructByPos[Unknown],
 		selectUnknown+"WHERE $1 IN ('', tenant_id) AND (at, id) > ($2, $3) ORDER BY at, id LIMIT $4", tenant, after.At, after.ID, limit)
 }
 
@@ -59,7 +59,7 @@ func (s *Store) Unknown(ctx context.Context, id string) (Unknown, error) {
 	if !searchable(id) {
 		return Unknown{}, ErrNotFound
 	}
-	return queryOne(ctx, s, pgx.RowToStructByPos[Unknown], selectUnknown+"WHERE id = $1", id)
+	return s.queryOne(ctx, pgx.RowToStructByPos[Unknown], selectUnknown+"WHERE id = $1", id)
 }
 
 // Dismiss takes an unknown reference out of the queue. Only a new report about it puts it back.

@@ -47,7 +47,7 @@ func (s *Store) resealSome(ctx context.Context, place sealedColumn, keyID []byte
 		Owner  string
 		Sealed []byte
 	}
-	secrets, err := queryAll(ctx, s, pgx.RowToStructByPos[secret], fmt.Sprintf(
+	secrets, err := s.queryAll(ctx, pgx.RowToStructByPos[secret], fmt.Sprintf(
 		"SELECT ctid::text, %[1]s, %[2]s FROM %[3]s WHERE %[4]s AND substr(%[2]s, 1, length($1::bytea)) <> $1 LIMIT 500",
 		place.owner, place.column, place.table, place.where), keyID)
 	for _, old := range secrets {
@@ -66,5 +66,5 @@ func (s *Store) resealSome(ctx context.Context, place sealedColumn, keyID []byte
 
 // Durable reports whether PostgreSQL flushes a commit before it acknowledges it.
 func (s *Store) Durable(ctx context.Context) (bool, error) {
-	return queryOne(ctx, s, pgx.RowTo[bool], "SELECT current_setting('fsync') = 'on' AND current_setting('synchronous_commit') <> 'off'")
+	return s.queryOne(ctx, pgx.RowTo[bool], "SELECT current_setting('fsync') = 'on' AND current_setting('synchronous_commit') <> 'off'")
 }

@@ -36,7 +36,7 @@ func searchTerms(op *operation.Operation) []string {
 // or one of the terms as their order, gateway ID or payer's code. The newest come first.
 func (s *Store) Search(ctx context.Context, id operation.ID, terms []string, limit int) ([]*operation.Operation, error) {
 	terms = slices.DeleteFunc(slices.Clone(terms), func(term string) bool { return !searchable(term) })
-	return queryAll(ctx, s, scanOperation, selectOperation+`
+	return s.queryAll(ctx, scanOperation, selectOperation+`
 		WHERE id = ANY (ARRAY(
 			SELECT CASE WHEN kind IN ('capture', 'cancel') THEN payment_id ELSE id END FROM operations
 			WHERE id = $1 OR order_id = ANY ($2) OR search_terms && $2
@@ -49,5 +49,5 @@ func (s *Store) TenantOf(ctx context.Context, id operation.ID) (string, error) {
 	if !id.Valid() {
 		return "", ErrNotFound
 	}
-	return queryOne(ctx, s, pgx.RowTo[string], "SELECT tenant_id FROM operations WHERE id = $1", id)
+	return s.queryOne(ctx, pgx.RowTo[string], "SELECT tenant_id FROM operations WHERE id = $1", id)
 }

@@ -35,7 +35,7 @@ func (s *Store) AddCounts(ctx context.Context, counts []TenantCount) error {
 
 // Counts lists one tenant's counts from a day on, or the sums of every tenant's.
 func (s *Store) Counts(ctx context.Context, tenant string, from time.Time) ([]Count, error) {
-	return queryAll(ctx, s, pgx.RowToStructByPos[Count], `
+	return s.queryAll(ctx, pgx.RowToStructByPos[Count], `
 		SELECT day, outcome, sum(times)::bigint FROM daily_counts
 		WHERE ($1 = '' OR tenant_id = $1) AND day >= $2 GROUP BY day, outcome`, replan, tenant, from)
 }
@@ -61,7 +61,7 @@ type GatewayConflicts struct {
 
 // Conflicts counts them from a time on, for each gateway that a tenant, or any tenant, has an account at.
 func (s *Store) Conflicts(ctx context.Context, tenant string, from time.Time) ([]GatewayConflicts, error) {
-	return queryAll(ctx, s, pgx.RowToStructByPos[GatewayConflicts], `
+	return s.queryAll(ctx, pgx.RowToStructByPos[GatewayConflicts], `
 		SELECT provider, sum(times) FROM (
 			SELECT provider, 0 AS times FROM gateway_accounts WHERE $1 = '' OR tenant_id = $1
 			UNION ALL

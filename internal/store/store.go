@@ -85,7 +85,7 @@ func (s *Store) exec(ctx context.Context, sql string, args ...any) (int64, error
 	return tag.RowsAffected(), err
 }
 
-func queryAll[T any](ctx context.Context, s *Store, scan pgx.RowToFunc[T], sql string, args ...any) ([]T, error) {
+func (s *Store) queryAll[T any](ctx context.Context, scan pgx.RowToFunc[T], sql string, args ...any) ([]T, error) {
 	var all []T
 	err := call(ctx, func(ctx context.Context) (err error) {
 		rows, _ := s.pool.Query(ctx, sql, args...) // CollectRows reports the error
@@ -95,8 +95,8 @@ func queryAll[T any](ctx context.Context, s *Store, scan pgx.RowToFunc[T], sql s
 	return all, err
 }
 
-func queryOne[T any](ctx context.Context, s *Store, scan pgx.RowToFunc[T], sql string, args ...any) (T, error) {
-	all, err := queryAll(ctx, s, scan, sql, args...)
+func (s *Store) queryOne[T any](ctx context.Context, scan pgx.RowToFunc[T], sql string, args ...any) (T, error) {
+	all, err := s.queryAll(ctx, scan, sql, args...)
 	if err == nil && len(all) > 0 {
 		return all[0], nil
 	}

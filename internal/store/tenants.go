@@ -41,7 +41,7 @@ func (s *Store) CreateTenant(ctx context.Context, tenant Tenant, key APIKey) err
 
 // Tenant returns one tenant.
 func (s *Store) Tenant(ctx context.Context, id string) (Tenant, error) {
-	return queryOne(ctx, s, pgx.RowToStructByPos[Tenant], "SELECT id, name, live FROM tenants WHERE id = $1", id)
+	return s.queryOne(ctx, pgx.RowToStructByPos[Tenant], "SELECT id, name, live FROM tenants WHERE id = $1", id)
 }
 
 // CreateAPIKey stores a further key.
@@ -52,7 +52,7 @@ func (s *Store) CreateAPIKey(ctx context.Context, key APIKey) error {
 
 // Grant looks an API key up by its hash.
 func (s *Store) Grant(ctx context.Context, hash []byte) (Grant, error) {
-	return queryOne(ctx, s, pgx.RowToStructByPos[Grant], `
+	return s.queryOne(ctx, pgx.RowToStructByPos[Grant], `
 		SELECT t.id, t.live, k.scopes FROM api_keys k JOIN tenants t ON t.id = k.tenant_id
 		WHERE k.hash = $1 AND k.revoked_at IS NULL`, hash)
 }
@@ -68,12 +68,12 @@ type ListedKey struct {
 
 // APIKeys lists one tenant's keys, or every tenant's.
 func (s *Store) APIKeys(ctx context.Context, tenant string) ([]ListedKey, error) {
-	return queryAll(ctx, s, pgx.RowToStructByPos[ListedKey], `
+	return s.queryAll(ctx, pgx.RowToStructByPos[ListedKey], `
 		SELECT id, tenant_id, scopes, created_at, revoked_at FROM api_keys WHERE $1 IN ('', tenant_id) ORDER BY tenant_id, created_at`, tenant)
 }
 
 // RevokeAPIKey ends a key for good.
 func (s *Store) RevokeAPIKey(ctx context.Context, id string) error {
-	_, err := queryOne(ctx, s, pgx.RowTo[string], "UPDATE api_keys SET revoked_at = coalesce(revoked_at, now()) WHERE id = $1 RETURNING id", id)
+	_, err := s.queryOne(ctx, pgx.RowTo[string], "UPDATE api_keys SET revoked_at = coalesce(revoked_at, now()) WHERE id = $1 RETURNING id", id)
 	return err
 }

@@ -41,7 +41,7 @@ const selectDelivery = "SELECT" + deliveryColumns + "FROM webhook_deliveries d J
 
 // Delivery returns the delivery of one event. The caller checks whose endpoint it is.
 func (s *Store) Delivery(ctx context.Context, endpoint string, event EventKey) (Delivery, error) {
-	return queryOne(ctx, s, pgx.RowToStructByPos[Delivery],
+	return s.queryOne(ctx, pgx.RowToStructByPos[Delivery],
 		selectDelivery+"WHERE d.endpoint_id = $1 AND d.operation_id = $2 AND d.sequence = $3",
 		replan, endpoint, event.OperationID, event.Sequence)
 }
@@ -56,7 +56,7 @@ func (s *Store) Deliveries(ctx context.Context, endpoint string, status Delivery
 			return nil, err
 		}
 	}
-	return queryAll(ctx, s, pgx.RowToStructByPos[Delivery], selectDelivery+`
+	return s.queryAll(ctx, pgx.RowToStructByPos[Delivery], selectDelivery+`
 		WHERE d.endpoint_id = $1 AND d.queued_at > '-infinity' AND ($2 = '' OR d.status = $2)
 			AND ($3::timestamptz IS NULL OR (d.queued_at, d.operation_id, d.sequence) < ($3, $4, $5))
 		ORDER BY d.queued_at DESC, d.operation_id DESC, d.sequence DESC LIMIT $6`,
@@ -66,7 +66,7 @@ func (s *Store) Deliveries(ctx context.Context, endpoint string, status Delivery
 // Redeliver makes any of a tenant's events due at one of its endpoints now,
 // with a fresh schedule of retries.
 func (s *Store) Redeliver(ctx context.Context, endpoint EndpointKey, event EventKey) (Delivery, error) {
-	return queryOne(ctx, s, pgx.RowToStructByPos[Delivery], `
+	return s.queryOne(ctx, pgx.RowToStructByPos[Delivery], `
 		WITH e AS (SELECT operation_id, sequence, type FROM events WHERE operation_id = $3 AND sequence = $4 AND tenant_id || '' = $1),
 		d AS (
 			INSERT INTO webhook_deliveries (endpoint_id, operation_id, sequence)

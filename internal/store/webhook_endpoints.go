@@ -72,26 +72,26 @@ const endpointColumns = " tenant_id, id, url, event_types, enabled, created_at, 
 
 // Endpoint returns one of a tenant's endpoints.
 func (s *Store) Endpoint(ctx context.Context, key EndpointKey) (Endpoint, error) {
-	return queryOne(ctx, s, pgx.RowToStructByPos[Endpoint],
+	return s.queryOne(ctx, pgx.RowToStructByPos[Endpoint],
 		"SELECT"+endpointColumns+"FROM webhook_endpoints WHERE tenant_id = $1 AND id = $2", key.Tenant, key.ID)
 }
 
 // Endpoints lists all of a tenant's endpoints, newest first.
 func (s *Store) Endpoints(ctx context.Context, tenant string) ([]Endpoint, error) {
-	return queryAll(ctx, s, pgx.RowToStructByPos[Endpoint],
+	return s.queryAll(ctx, pgx.RowToStructByPos[Endpoint],
 		"SELECT"+endpointColumns+"FROM webhook_endpoints WHERE tenant_id = $1 ORDER BY created_at DESC, id", tenant)
 }
 
 // EnableEndpoint resumes an endpoint's deliveries, and returns it.
 func (s *Store) EnableEndpoint(ctx context.Context, key EndpointKey) (Endpoint, error) {
-	return queryOne(ctx, s, pgx.RowToStructByPos[Endpoint],
+	return s.queryOne(ctx, pgx.RowToStructByPos[Endpoint],
 		"UPDATE webhook_endpoints SET enabled = true WHERE tenant_id = $1 AND id = $2 RETURNING"+endpointColumns,
 		key.Tenant, key.ID)
 }
 
 // DeleteEndpoint leaves the endpoint's deliveries, which may be many, to PruneDeliveries.
 func (s *Store) DeleteEndpoint(ctx context.Context, key EndpointKey) error {
-	_, err := queryOne(ctx, s, pgx.RowTo[string],
+	_, err := s.queryOne(ctx, pgx.RowTo[string],
 		"DELETE FROM webhook_endpoints WHERE tenant_id = $1 AND id = $2 RETURNING id", key.Tenant, key.ID)
 	return err
 }

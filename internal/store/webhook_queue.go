@@ -35,7 +35,7 @@ const (
 func (s *Store) DueEndpoints(ctx context.Context, lane Lane, late time.Duration) ([]EndpointKey, error) {
 	head := "SELECT endpoint_id, due_at FROM webhook_deliveries WHERE " + string(lane)
 	const first = " ORDER BY endpoint_id, due_at LIMIT 1"
-	return queryAll(ctx, s, pgx.RowToStructByPos[EndpointKey], `
+	return s.queryAll(ctx, pgx.RowToStructByPos[EndpointKey], `
 		WITH RECURSIVE heads AS (
 			(`+head+first+`) UNION ALL
 			SELECT next.* FROM heads, LATERAL (`+head+` AND endpoint_id > heads.endpoint_id`+first+`) next)
@@ -45,7 +45,7 @@ func (s *Store) DueEndpoints(ctx context.Context, lane Lane, late time.Duration)
 
 // NextRetry returns how long until an endpoint's next retry is due, or ErrNotFound if it has none.
 func (s *Store) NextRetry(ctx context.Context, endpoint string) (time.Duration, error) {
-	return queryOne(ctx, s, pgx.RowTo[time.Duration], `
+	return s.queryOne(ctx, pgx.RowTo[time.Duration], `
 		SELECT due_at - now() FROM webhook_deliveries
 		WHERE endpoint_id = $1 AND `+string(Retries)+` AND (SELECT enabled FROM webhook_endpoints WHERE id = $1)
 		ORDER BY due_at LIMIT 1`, endpoint)
@@ -72,7 +72,7 @@ func (s *Store) TakeParcels(ctx context.Context, lane Lane, room map[string]int,
 		endpoints, limits = append(endpoints, endpoint), append(limits, limit)
 	}
 	// LIMIT 1 keeps the planner from joining the whole of events.
-	return queryAll(ctx, s, pgx.RowToStructByPos[Parcel], `
+	return s.queryAll(ctx, pgx.RowToStructByPos[Parcel], `
 		WITH taken AS (
 			UPDATE webhook_deliveries SET due_at = now() + $3::interval WHERE ctid = ANY (ARRAY(
 				SELECT due.ctid FROM unnest($1::text[], $2::integer[]) room (id, free), LATERAL (

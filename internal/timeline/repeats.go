@@ -124,7 +124,7 @@ func (r *Repeats) Flush(ctx context.Context) {
 	// One order in every process keeps concurrent flushes from deadlocking.
 	var days []store.TenantCount
 	for key, times := range daily {
-		days = append(days, store.TenantCount{Tenant: key.tenant, Count: store.Count{Day: key.day, Outcome: string(key.outcome), Times: times}})
+		days = append(days, store.TenantCount{Tenant: key.tenant, Day: key.day, Outcome: string(key.outcome), Times: times})
 	}
 	slices.SortFunc(days, func(a, b store.TenantCount) int {
 		return cmp.Or(cmp.Compare(a.Tenant, b.Tenant), a.Day.Compare(b.Day), cmp.Compare(a.Outcome, b.Outcome))

@@ -21,7 +21,7 @@ func senderFor(t *testing.T, allowPrivate bool, url string) (*Sender, store.Parc
 	box, err := secret.NewBox(base64.StdEncoding.EncodeToString(make([]byte, 32)))
 	require.NoError(t, err)
 	return NewSender(nil, box, NewGuard(allowPrivate)), store.Parcel{
-		EndpointKey: store.EndpointKey{ID: "whe_a"}, URL: url, SealedSecret: box.Seal("whe_a", []byte(NewSecret())),
+		ID: "whe_a", URL: url, SealedSecret: box.Seal("whe_a", []byte(NewSecret())),
 	}
 }
 

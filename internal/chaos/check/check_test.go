@@ -26,7 +26,7 @@ type scene struct {
 
 func newScene() *scene {
 	order := &Order{ID: "order"}
-	return &scene{Records: Records{Orders: []*Order{order}}, order: order, now: time.Unix(1_800_000_000, 0)}
+	return &scene{Orders: []*Order{order}, order: order, now: time.Unix(1_800_000_000, 0)}
 }
 
 func (s *scene) tick() time.Time {
@@ -44,9 +44,7 @@ func (s *scene) ask(operation Operation, id, paymentID string, amount int64) *sc
 		Operation: operation, ID: id, PaymentID: paymentID, Amount: text, Guard: Guard{KeyWindow: 5 * time.Minute, UniqueReference: true},
 	})
 	if operation != Capture && operation != Cancel {
-		s.Objects = append(s.Objects, Object{Payment: merchant.Payment{
-			ID: id, Status: "processing", AmountCaptured: text, Order: merchant.Order{Amount: text},
-		}})
+		s.Objects = append(s.Objects, Object{ID: id, Status: "processing", AmountCaptured: text, Amount: text})
 	}
 	return s
 }
@@ -59,7 +57,7 @@ func (s *scene) held() *scene {
 // amend has a client told how its capture or cancel of "a" ended.
 func (s *scene) amend(operation Operation, id string, amount int64, status string) *scene {
 	body := fmt.Appendf(nil, `{"id": "a", "last_change": {"id": %q, "status": %q}}`, id, status)
-	s.ask(operation, id, "a", amount).intent().Replies = []Reply{{Response: merchant.Response{Status: http.StatusOK, Body: body}}}
+	s.ask(operation, id, "a", amount).intent().Replies = []Reply{{Status: http.StatusOK, Body: body}}
 	return s
 }
 
@@ -150,7 +148,7 @@ func (s *scene) become(id, status, review string) *scene {
 
 func (s *scene) tell(status int, id, extra string) *scene {
 	body := fmt.Appendf(nil, `{"id": %q, "status": "succeeded"}%s`, id, extra)
-	s.intent().Replies = append(s.intent().Replies, Reply{Response: merchant.Response{Status: status, Body: body}})
+	s.intent().Replies = append(s.intent().Replies, Reply{Status: status, Body: body})
 	return s
 }
 

@@ -89,7 +89,7 @@ func Decode[T any](response Response) (T, error) {
 }
 
 // Get fetches one object.
-func Get[T any](ctx context.Context, c Client, path string) (T, error) {
+func (c Client) Get[T any](ctx context.Context, path string) (T, error) {
 	response, err := c.Do(ctx, Request{Method: http.MethodGet, Path: path})
 	if err == nil && response.Status != http.StatusOK {
 		err = fmt.Errorf("GET %s: HTTP %d: %s", path, response.Status, response.Body)
@@ -108,14 +108,14 @@ type Page[T any] struct {
 }
 
 // List fetches every page of a list. The path may have a query.
-func List[T any](ctx context.Context, c Client, path string) ([]T, error) {
+func (c Client) List[T any](ctx context.Context, path string) ([]T, error) {
 	address, err := url.Parse(path)
 	if err != nil {
 		return nil, err
 	}
 	var all []T
 	for {
-		page, err := Get[Page[T]](ctx, c, address.String())
+		page, err := c.Get[Page[T]](ctx, address.String())
 		all = append(all, page.Data...)
 		if err != nil || page.NextCursor == "" {
 			return all, err
@@ -128,12 +128,12 @@ func List[T any](ctx context.Context, c Client, path string) ([]T, error) {
 
 // Payment fetches a payment, or the fields that a refund or payout shares with one.
 func (c Client) Payment(ctx context.Context, id string) (Payment, error) {
-	return Get[Payment](ctx, c, Path(id))
+	return c.Get[Payment](ctx, Path(id))
 }
 
 // Timeline fetches a payment's timeline.
 func (c Client) Timeline(ctx context.Context, id string) (Timeline, error) {
-	return List[Entry](ctx, c, Path(id)+"/timeline")
+	return c.List[Entry](ctx, Path(id)+"/timeline")
 }
 
 // Await polls a payment until it has a status, or ctx ends.

@@ -45,7 +45,7 @@ type request[T any] struct {
 }
 
 // post makes the call, and has read interpret any answer that is not an error.
-func post[T any](ctx context.Context, c *client, r request[T], read func(answer) operation.Reply) operation.Reply {
+func (c *client) post[T any](ctx context.Context, r request[T], read func(answer) operation.Reply) operation.Reply {
 	body, err := wire.Encode(r.body)
 	if err != nil {
 		return gateway.Unsendable(err)

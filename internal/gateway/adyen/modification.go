@@ -38,7 +38,7 @@ func (c *client) modify(ctx context.Context, call gateway.Call) operation.Reply 
 	default:
 		return gateway.Unsendable(fmt.Errorf("a %s is not made through Adyen", call.Kind))
 	}
-	reply := post(ctx, c, request[modification]{path: path, key: call.Key, body: body}, answer.receipt)
+	reply := c.post(ctx, request[modification]{path: path, key: call.Key, body: body}, answer.receipt)
 	waiting := operation.Transaction{Status: operation.Pending, Deciding: true, Amount: call.Amount}
 	switch {
 	case reply.Outcome != operation.Answered:
@@ -67,10 +67,10 @@ func (a answer) receipt() operation.Reply {
 func (c *client) cancel(ctx context.Context, key string, target operation.Target, unnamedEnds operation.Status) operation.Reply {
 	body := modification{MerchantAccount: c.merchantAccount, Reference: target.Reference}
 	if target.ID != target.Reference {
-		return post(ctx, c, request[modification]{path: "/payments/" + target.ID + "/cancels", key: key, body: body}, answer.receipt)
+		return c.post(ctx, request[modification]{path: "/payments/" + target.ID + "/cancels", key: key, body: body}, answer.receipt)
 	}
 	body.PaymentReference = target.Reference
-	reply := post(ctx, c, request[modification]{path: "/cancels", key: key, body: body}, answer.receipt)
+	reply := c.post(ctx, request[modification]{path: "/cancels", key: key, body: body}, answer.receipt)
 	if reply.Outcome == operation.Answered {
 		reply.Transaction = operation.Transaction{ID: target.ID, Unnamed: true, Status: unnamedEnds, Amount: target.Amount}
 	}

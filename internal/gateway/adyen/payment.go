@@ -67,7 +67,7 @@ func (c *client) authorise(ctx context.Context, call gateway.Call) operation.Rep
 		body.Authentication.Attempt = "always"
 	}
 	r := request[paymentRequest]{path: "/payments", key: call.Key, body: body, secrets: []string{body.Method.ID}}
-	return post(ctx, c, r, func(a answer) operation.Reply { return a.result(call) })
+	return c.post(ctx, r, func(a answer) operation.Reply { return a.result(call) })
 }
 
 // result reads an authorisation's answer. A refusal is an HTTP 200 too.

@@ -86,6 +86,6 @@ func TestStripeMockAcceptsEveryRequest(t *testing.T) {
 		accepted("read", query)
 	}
 
-	_, err := ask[object](t.Context(), c, c.post(intentsPath, "", url.Values{"amount": {"1"}, "currency": {"usd"}, "colour": {"red"}}), "")
+	_, err := c.ask[object](t.Context(), c.post(intentsPath, "", url.Values{"amount": {"1"}, "currency": {"usd"}, "colour": {"red"}}), "")
 	require.ErrorContains(t, err, "Stripe 400", "the check can fail")
 }

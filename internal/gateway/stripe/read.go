@@ -56,7 +56,7 @@ func (c *client) fetchIntent(ctx context.Context, id string) (object, error) {
 	if !wire.Text(id).IsID() {
 		return object{}, errNoSuchIntent
 	}
-	o, err := ask[object](ctx, c, c.get(intentsPath+"/"+id, url.Values{"expand[]": {"latest_charge"}}), "")
+	o, err := c.ask[object](ctx, c.get(intentsPath+"/"+id, url.Values{"expand[]": {"latest_charge"}}), "")
 	refused, _ := errors.AsType[*refusal](err)
 	switch {
 	case refused != nil && refused.status == http.StatusNotFound && refused.Code == "resource_missing":
@@ -77,7 +77,7 @@ type page struct {
 // Stripe's search can lag by an hour, and a miss is harmless: an intent whose
 // ID we never learned was never confirmed.
 func (c *client) readNewest(ctx context.Context, reference string) ([]operation.Transaction, error) {
-	intents, err := ask[page](ctx, c, c.get(intentsPath, url.Values{"limit": {pageSize}}), "")
+	intents, err := c.ask[page](ctx, c.get(intentsPath, url.Values{"limit": {pageSize}}), "")
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +95,7 @@ func (c *client) readRefunds(ctx context.Context, query gateway.Query) ([]operat
 	var found []operation.Transaction
 	filter := url.Values{"payment_intent": {query.Target.ID}, "limit": {pageSize}}
 	for range maxPages {
-		refunds, err := ask[page](ctx, c, c.get(refundsPath, filter), "")
+		refunds, err := c.ask[page](ctx, c.get(refundsPath, filter), "")
 		if err != nil {
 			return nil, err
 		}

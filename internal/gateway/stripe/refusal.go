@@ -54,7 +54,7 @@ func (r *refusal) Error() string { return r.words }
 
 // ask returns the body of a 200. An error page from a proxy on the way is not a
 // refusal, whatever its status.
-func ask[T any](ctx context.Context, c *client, request gateway.Request, token string) (T, error) {
+func (c *client) ask[T any](ctx context.Context, request gateway.Request, token string) (T, error) {
 	var none T
 	response, err := gateway.Exchange(ctx, request)
 	if err != nil {

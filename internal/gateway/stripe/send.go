@@ -14,7 +14,7 @@ func (c *client) Send(ctx context.Context, call gateway.Call) operation.Reply {
 	if err != nil {
 		return gateway.Unsendable(err)
 	}
-	o, err := ask[object](ctx, c, request, call.Token)
+	o, err := c.ask[object](ctx, request, call.Token)
 	if refused, ok := errors.AsType[*refusal](err); ok {
 		return c.turnedDown(call, refused)
 	}

@@ -114,8 +114,8 @@ func (e *Engine) AddFault(f Fault) (int, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	s := &script{
-		ScriptedFault: ScriptedFault{ID: len(e.faults.all.entries) + 1, Fault: f},
-		released:      make(chan struct{}),
+		ID: len(e.faults.all.entries) + 1, Fault: f,
+		released: make(chan struct{}),
 	}
 	s.release = sync.OnceFunc(func() { close(s.released) })
 	e.faults.all.add(f.Merchant, f.Reference, s)

@@ -76,9 +76,7 @@ func listRefunds(in wire.Incoming) engine.Request {
 func (v view) refund(r engine.Refund) refundBody {
 	body := refundBody{
 		ID: r.ID, ChannelCode: v.Channel, stamps: v.stamps(statusOf(r.State)),
-		refundRequest: refundRequest{
-			ReferenceID: r.Key, PaymentID: v.paymentID(), Reason: r.Reason, Amount: amount(r.Amount), Currency: v.Currency,
-		},
+		ReferenceID: r.Key, PaymentID: v.paymentID(), Reason: r.Reason, Amount: amount(r.Amount), Currency: v.Currency,
 	}
 	if body.Created = timeText(r.CreatedAt); !r.State.Live() {
 		body.Status, body.FailureCode = "FAILED", "REFUND_FAILED"
