@@ -1,6 +1,8 @@
 package test
 
 import (
+	"context"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -20,7 +22,7 @@ func TestMigrationsStartTogetherAndAnUnknownSchemaIsRefused(t *testing.T) {
 	t.Parallel()
 	own := ownStack(t, devstack.Options{Bare: true})
 	refuses := func(command, message string) {
-		out, err := sekaliWith(t, own, nil, command)
+		out, err := sekaliWith(t, own, nil, strings.Fields(command)...)
 		assert.Error(t, err, command)
 		assert.Contains(t, out, message, command)
 	}
@@ -36,17 +38,54 @@ func TestMigrationsStartTogetherAndAnUnknownSchemaIsRefused(t *testing.T) {
 	together.Wait()
 	mustRun(t, own, nil, "doctor")
 
-	conn, err := pgx.Connect(t.Context(), own.DatabaseURL)
-	require.NoError(t, err)
-	defer conn.Close(t.Context())
+	conn := connect(t, own)
 	var repeats int
 	require.NoError(t, conn.QueryRow(t.Context(), "SELECT count(*) - count(DISTINCT version_id) FROM goose_db_version").Scan(&repeats))
 	assert.Zero(t, repeats)
-	_, err = conn.Exec(t.Context(), "INSERT INTO goose_db_version (version_id, is_applied) VALUES (999, true)")
+	_, err := conn.Exec(t.Context(), "INSERT INTO goose_db_version (version_id, is_applied) VALUES (999, true)")
 	require.NoError(t, err)
 	for _, command := range []string{"serve", "worker", "migrate"} {
 		refuses(command, "upgrade sekali")
 	}
+	refuses("migrate --down-to 3", "go back with the binary that migrated it")
+}
+
+func connect(t *testing.T, on *devstack.Stack) *pgx.Conn {
+	conn, err := pgx.Connect(t.Context(), on.DatabaseURL)
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, conn.Close(context.Background())) })
+	return conn
+}
+
+func schemaVersion(t *testing.T, on *devstack.Stack) (version int) {
+	require.NoError(t, connect(t, on).QueryRow(t.Context(), "SELECT max(version_id) FROM goose_db_version").Scan(&version))
+	return version
+}
+
+func TestSchemaGoesBackForAnOlderBinaryAndForwardAgain(t *testing.T) {
+	t.Parallel()
+	own := ownStack(t, devstack.Options{})
+	s := shopOn(t, own)
+	payment := s.create(savedCard())
+	require.NoError(t, own.API.Stop())
+	newest := schemaVersion(t, own)
+	for version, message := range map[string]string{"2": "no release has", "0": "no release has", "-1": "no release has", "999": "cannot go down"} {
+		out, err := sekaliWith(t, own, nil, "migrate", "--down-to", version)
+		assert.Error(t, err, version)
+		assert.Contains(t, out, message, version)
+	}
+	require.Equal(t, newest, schemaVersion(t, own))
+
+	for range 2 {
+		mustRun(t, own, nil, "migrate", "--down-to", "3")
+		require.Equal(t, 3, schemaVersion(t, own))
+	}
+	_, err := connect(t, own).Exec(t.Context(), writeInFormat1, payment.ID)
+	require.NoError(t, err)
+
+	mustRun(t, own, nil, "migrate")
+	require.NoError(t, own.API.Start(t.Context()))
+	assert.Equal(t, payment, s.payment(payment.ID))
 }
 
 func TestInstallWaitsForANamespaceThatWasJustCreated(t *testing.T) {

@@ -12,17 +12,27 @@ import (
 )
 
 func migrateCommand() *cobra.Command {
-	return &cobra.Command{
+	var downTo int64
+	cmd := &cobra.Command{
 		Use: "migrate", Short: "Prepare the database schema, search attributes and schedules; safe to repeat", Args: cobra.NoArgs,
-		RunE: unchecked(func(cmd *cobra.Command, a *app.App, _ []string) error {
-			if err := a.Migrate(cmd.Context()); err != nil {
+		RunE: unchecked(func(cmd *cobra.Command, a *app.App, _ []string) (err error) {
+			done := "The database and Temporal are up to date."
+			if cmd.Flags().Changed("down-to") {
+				done = fmt.Sprintf("The database schema is at version %d. Start the binary that was built for it.", downTo)
+				err = a.Store.MigrateDown(cmd.Context(), downTo)
+			} else {
+				err = a.Migrate(cmd.Context())
+			}
+			if err != nil {
 				return err
 			}
 			return report(cmd, struct {
 				Migrated bool `json:"migrated"`
-			}{true}, "The database and Temporal are up to date.")
+			}{true}, done)
 		}),
 	}
+	cmd.Flags().Int64Var(&downTo, "down-to", 0, "take the schema back to this `version`, for an older binary; stop every process first")
+	return cmd
 }
 
 func tenantCreateCommand() *cobra.Command {

@@ -15,18 +15,12 @@ import (
 //go:embed migrations/*.sql
 var migrations embed.FS
 
+// oldestSchema is the version of the first release. No migration up to it can be undone.
+const oldestSchema = 3
+
 // Migrate brings the schema up to date. Several processes may run it at once.
 func (s *Store) Migrate(ctx context.Context) error {
-	files, err := fs.Sub(migrations, "migrations")
-	if err != nil {
-		return err
-	}
-	const retrySeconds, tries = 1, 600
-	locker, err := lock.NewPostgresSessionLocker(lock.WithLockTimeout(retrySeconds, tries))
-	if err != nil {
-		return err
-	}
-	provider, err := goose.NewProvider(goose.DialectPostgres, stdlib.OpenDBFromPool(s.pool), files, goose.WithSessionLocker(locker))
+	provider, err := s.migrator()
 	if err != nil {
 		return err
 	}
@@ -35,6 +29,43 @@ func (s *Store) Migrate(ctx context.Context) error {
 		return fmt.Errorf("migrate the database: %w", err)
 	}
 	return s.CheckSchema(ctx)
+}
+
+// MigrateDown undoes the migrations after a version, so that an older binary can start.
+func (s *Store) MigrateDown(ctx context.Context, version int64) error {
+	provider, err := s.migrator()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = provider.Close() }()
+	have, newest, err := provider.GetVersions(ctx)
+	switch {
+	case err != nil:
+		return err
+	case have > newest:
+		return fmt.Errorf("the database schema is at version %d, newer than this binary's %d: go back with the binary that migrated it", have, newest)
+	case version > have:
+		return fmt.Errorf("the database schema is at version %d, so it cannot go down to %d", have, version)
+	case version < oldestSchema:
+		return fmt.Errorf("no release has a schema older than version %d", oldestSchema)
+	}
+	if _, err := provider.DownTo(ctx, version); err != nil {
+		return fmt.Errorf("migrate the database down: %w", err)
+	}
+	return nil
+}
+
+func (s *Store) migrator() (*goose.Provider, error) {
+	files, err := fs.Sub(migrations, "migrations")
+	if err != nil {
+		return nil, err
+	}
+	const retrySeconds, tries = 1, 600
+	locker, err := lock.NewPostgresSessionLocker(lock.WithLockTimeout(retrySeconds, tries))
+	if err != nil {
+		return nil, err
+	}
+	return goose.NewProvider(goose.DialectPostgres, stdlib.OpenDBFromPool(s.pool), files, goose.WithSessionLocker(locker))
 }
 
 // CheckSchema refuses a schema other than the one that this binary was built for.

@@ -20,13 +20,17 @@ const selectOperation = `
 func scanOperation(row pgx.CollectableRow) (*operation.Operation, error) {
 	var op operation.Operation
 	var paidAt *time.Time
+	var details, progress []byte
 	err := row.Scan(&op.ID, &op.Tenant, &op.Key, &op.Kind, &op.Live, &op.OrderID, &op.PaymentID, &op.Amount.Minor, &op.Amount.Currency,
-		&op.Details, &op.SealedToken, &op.CreatedAt, &op.Status, &op.Review.Reason, &op.Review.Related,
-		&op.Progress, &op.UpdatedAt, &paidAt, &op.Version, &op.Rival)
+		&details, &op.SealedToken, &op.CreatedAt, &op.Status, &op.Review.Reason, &op.Review.Related,
+		&progress, &op.UpdatedAt, &paidAt, &op.Version, &op.Rival)
+	if err != nil {
+		return nil, err
+	}
 	if paidAt != nil {
 		op.PaidAt = *paidAt
 	}
-	return &op, err
+	return &op, decodeColumns(&op, details, progress)
 }
 
 // Operation returns one of a tenant's operations, with the payment that it acts on.
@@ -104,7 +108,7 @@ func queueWrite(batch *pgx.Batch, write Write) {
 			updated_at = $7, paid_at = $8, due_at = $9, sealed_token = CASE WHEN $10 THEN sealed_token END,
 			search_terms = CASE WHEN $11::text[] = '{}' OR search_terms @> $11 THEN search_terms ELSE search_terms || $11 END
 		WHERE id = $1`,
-		op.ID, op.Version+1, op.Status, op.Review.Reason, op.Review.Related, op.Progress,
+		op.ID, op.Version+1, op.Status, op.Review.Reason, op.Review.Related, progressOf(op),
 		op.UpdatedAt, nullable(op.PaidAt), nullable(write.DueAt), op.SealedToken != nil, searchTerms(op))
 	queueConflicts(batch, op)
 	if op.Journal.Answered {
