@@ -20,6 +20,7 @@ import (
 	"go.temporal.io/sdk/log"
 	sdktemporal "go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/testsuite"
+	sdkworker "go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/sekali/sekali/api"
@@ -106,6 +107,8 @@ func (m *timeMachine) newEnvironment(start time.Time) {
 	suite.SetLogger(log.NewStructuredLogger(slog.New(slog.DiscardHandler)))
 	env := suite.NewTestWorkflowEnvironment().SetTestTimeout(patience)
 	env.SetStartTime(start)
+	// With the default of one second, a busy machine passes for a deadlock.
+	env.SetWorkerOptions(sdkworker.Options{DeadlockDetectionTimeout: patience})
 	m.env.Store(env)
 }
 
