@@ -35,20 +35,21 @@ type Directory struct {
 	box       *secret.Box
 	providers map[string]gateway.Provider
 	publicURL string
+	now       func() time.Time
 	opened    *expirable.LRU[string, Opened]
 	// names holds each tenant's accounts, for routing.
 	names *lru.Cache[string, names]
 }
 
 // NewDirectory returns a Directory. publicURL is where gateways reach us, if known.
-func NewDirectory(s *store.Store, box *secret.Box, providers []gateway.Provider, publicURL string) *Directory {
+func NewDirectory(s *store.Store, box *secret.Box, providers []gateway.Provider, publicURL string, now func() time.Time) *Directory {
 	byName := map[string]gateway.Provider{}
 	for _, provider := range providers {
 		byName[provider.Name] = provider
 	}
 	named, _ := lru.New[string, names](accountsCached) // it refuses only a size below 1
 	return &Directory{
-		store: s, box: box, providers: byName, publicURL: strings.TrimRight(publicURL, "/"),
+		store: s, box: box, providers: byName, publicURL: strings.TrimRight(publicURL, "/"), now: now,
 		opened: expirable.NewLRU[string, Opened](accountsCached, nil, accountLifetime), names: named,
 	}
 }
@@ -209,7 +210,7 @@ func (d *Directory) adapter(row store.Account) (gateway.Gateway, error) {
 	if err != nil {
 		return nil, err
 	}
-	settings := gateway.Account{Live: row.Live, BaseURL: row.BaseURL, Credentials: credentials}
+	settings := gateway.Account{Live: row.Live, BaseURL: row.BaseURL, Credentials: credentials, Now: d.now}
 	if d.publicURL != "" {
 		settings.CallbackURL = d.publicURL + callbackPath(row.ID)
 	}

@@ -77,7 +77,7 @@ func New(cfg config.Config, clock func() time.Time) (*App, error) {
 	a := &App{Config: cfg, Store: db, Temporal: temporal, Telemetry: exporters, box: box}
 	a.Dispatcher = dispatch.New(temporal, cfg.TemporalNamespace)
 	a.Tenants = tenant.NewDirectory(db)
-	a.Accounts = account.NewDirectory(db, box, providers.All(), cfg.PublicURL)
+	a.Accounts = account.NewDirectory(db, box, providers.All(), cfg.PublicURL, clock)
 	a.Exchange = &exchange.Exchange{Recorder: recorder, Accounts: a.Accounts, Box: box, Timeout: cfg.GatewayTimeout}
 	a.Intake = &intake.Intake{Store: db, Recorder: recorder, Accounts: a.Accounts, Box: box, Dispatcher: a.Dispatcher, Repeats: repeats}
 	a.Callbacks = &callback.Receiver{Store: db, Repeats: repeats, Accounts: a.Accounts, Exchange: a.Exchange, Dispatcher: a.Dispatcher}

@@ -39,6 +39,8 @@ type Account struct {
 	Credentials []byte
 	// CallbackURL is where the gateway should call back; empty when unknown.
 	CallbackURL string
+	// Now is Sekali's clock, for an adapter whose reading of a status depends on the time.
+	Now func() time.Time
 }
 
 // Gateway talks to one account. Every method is safe for concurrent use, makes

@@ -84,7 +84,7 @@ func newBench(t *testing.T, provider gateway.Provider) *bench {
 		receiver.Close()
 	})
 	require.NoError(t, sim.Configure(b.merchant.Key, simulator.Settings{CallbackURL: receiver.URL}))
-	b.account = gateway.Account{BaseURL: b.server.URL + b.merchant.Path, Credentials: b.merchant.Credentials, CallbackURL: receiver.URL}
+	b.account = gateway.Account{BaseURL: b.server.URL + b.merchant.Path, Credentials: b.merchant.Credentials, CallbackURL: receiver.URL, Now: time.Now}
 	b.adapter = b.open(b.account)
 	return b
 }

@@ -95,11 +95,11 @@ func (c *client) reports(ctx context.Context, e event) ([]gateway.Callback, erro
 		return c.disputes(ctx, o)
 	case e.ResourceType == "checkout-order":
 		callback.Reference = string(o.unit().CustomID)
-		callback.Claim, err = o.order("")
+		callback.Claim, err = o.order("", c.now())
 	case e.ResourceType == "capture":
 		callback.Claim, err = o.capture(o.orderID())
 	case e.ResourceType == "authorization":
-		callback.Claim, err = o.authorization(o.orderID())
+		callback.Claim, err = o.authorization(o.orderID(), c.now())
 	case e.ResourceType == "refund":
 		callback.Claim, err = o.refund()
 		callback.OfRefund = true

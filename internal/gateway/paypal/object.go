@@ -86,13 +86,13 @@ func (o object) capture(orderID string) (operation.Transaction, error) {
 }
 
 // authorization reads a hold that has no capture as the state of its order.
-func (o object) authorization(orderID string) (operation.Transaction, error) {
+func (o object) authorization(orderID string, now time.Time) (operation.Transaction, error) {
 	t := operation.Transaction{ID: orderID, Handle: string(o.ID)}
 	switch o.Status {
 	case "CREATED":
 		// A hold that lapses may keep this status.
 		t.Status = operation.Authorized
-		if end := o.Expires.Time(time.UTC, time.RFC3339); !end.IsZero() && time.Since(end) > lapseMargin {
+		if end := o.Expires.Time(time.UTC, time.RFC3339); !end.IsZero() && now.Sub(end) > lapseMargin {
 			t.Status = operation.Expired
 		}
 	case "PENDING":

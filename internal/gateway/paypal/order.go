@@ -2,6 +2,7 @@ package paypal
 
 import (
 	"cmp"
+	"time"
 
 	"github.com/sekali/sekali/internal/operation"
 	"github.com/sekali/sekali/internal/wire"
@@ -44,7 +45,7 @@ func (o object) unit() unit {
 
 // order goes by the capture or authorization where there is one, since an order
 // is COMPLETED even when that was declined.
-func (o object) order(method operation.MethodType) (operation.Transaction, error) {
+func (o object) order(method operation.MethodType, now time.Time) (operation.Transaction, error) {
 	id, u := string(o.ID), o.unit()
 	captured, err := u.captured(id)
 	holds := u.Payments.Authorizations
@@ -60,7 +61,7 @@ func (o object) order(method operation.MethodType) (operation.Transaction, error
 	if captured.Status == operation.Failed && hold.Status == "CAPTURED" {
 		return captured, nil
 	}
-	t, err := hold.authorization(id)
+	t, err := hold.authorization(id, now)
 	t.Rejected = captured.Handle // the hold outlived a capture that failed
 	return t, err
 }

@@ -54,12 +54,13 @@ type client struct {
 	// basicAuth is the client ID and secret as the Authorization header carries them.
 	basicAuth string
 	token     *token
+	now       func() time.Time
 }
 
 // open cannot check the mode, since nothing in PayPal's credentials shows it.
 // Those of the other mode are refused at this mode's address.
 func open(account gateway.Account, tokens *tokenCache) (gateway.Gateway, error) {
-	c := &client{baseURL: cmp.Or(account.BaseURL, sandboxURL)}
+	c := &client{baseURL: cmp.Or(account.BaseURL, sandboxURL), now: account.Now}
 	if account.Live {
 		c.baseURL = cmp.Or(account.BaseURL, liveURL)
 	}

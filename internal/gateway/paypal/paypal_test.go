@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -37,7 +38,7 @@ func callOn(kind operation.Kind, move operation.Move) gateway.Call {
 }
 
 func openURL(t testing.TB, provider gateway.Provider, baseURL, credentials string) gateway.Gateway {
-	g, err := provider.Open(gateway.Account{BaseURL: baseURL, Credentials: []byte(credentials)})
+	g, err := provider.Open(gateway.Account{BaseURL: baseURL, Credentials: []byte(credentials), Now: time.Now})
 	require.NoError(t, err)
 	return g
 }

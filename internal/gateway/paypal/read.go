@@ -12,7 +12,7 @@ import (
 // Read finds an order only by its ID, since orders cannot be listed. One whose
 // ID we never learned was never shown or captured.
 func (c *client) Read(ctx context.Context, query gateway.Query) ([]operation.Transaction, error) {
-	collection, read := ordersPath, func(o object) (operation.Transaction, error) { return o.order(query.Details.Method.Type) }
+	collection, read := ordersPath, func(o object) (operation.Transaction, error) { return o.order(query.Details.Method.Type, c.now()) }
 	ids := slices.Concat(query.Known, query.Claimed)
 	if query.Kind == operation.Refund {
 		if len(query.Known) == 0 {
@@ -71,5 +71,5 @@ func (c *client) readOrder(ctx context.Context, id string, method operation.Meth
 	if err != nil {
 		return operation.Transaction{}, err
 	}
-	return o.order(method)
+	return o.order(method, c.now())
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"time"
 
 	"github.com/sekali/sekali/internal/gateway"
 	"github.com/sekali/sekali/internal/operation"
@@ -31,7 +32,7 @@ func (c *client) Send(ctx context.Context, call gateway.Call) operation.Reply {
 	if err != nil {
 		return gateway.Unanswered(err)
 	}
-	t, err := o.answerTo(call)
+	t, err := o.answerTo(call, c.now())
 	if err != nil {
 		return gateway.Unanswered(err)
 	}
@@ -55,7 +56,7 @@ func ended(call gateway.Call, status operation.Status) operation.Transaction {
 }
 
 // answerTo reads a 2xx reply, which may well report a decline.
-func (o object) answerTo(call gateway.Call) (operation.Transaction, error) {
+func (o object) answerTo(call gateway.Call, now time.Time) (operation.Transaction, error) {
 	switch {
 	case call.Kind == operation.Capture:
 		return o.capture(call.Target.ID)
@@ -65,7 +66,7 @@ func (o object) answerTo(call gateway.Call) (operation.Transaction, error) {
 		return o.refund()
 	case call.Kind == operation.Charge && call.Move == "" && string(o.unit().CustomID) == call.Reference,
 		call.Move != "" && string(o.ID) == call.Target.ID:
-		return o.order(call.Details.Method.Type)
+		return o.order(call.Details.Method.Type, now)
 	default:
 		return operation.Transaction{}, errOtherID
 	}
