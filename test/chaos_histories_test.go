@@ -119,10 +119,6 @@ func TestRecordHistories(t *testing.T) {
 	if !*recordHistories {
 		t.Skip("it writes files; run it with -record")
 	}
-	host, err := os.Hostname()
-	require.NoError(t, err)
-	// The host's name is in each worker's identity and sticky queue.
-	hostName := regexp.MustCompile(`([@"])` + regexp.QuoteMeta(host) + `([@:])`)
 	for name, path := range workflowPaths {
 		file := filepath.Join("..", "workflows", "testdata", name+".json.gz")
 		if _, err := os.Stat(file); err == nil {
@@ -130,16 +126,23 @@ func TestRecordHistories(t *testing.T) {
 		}
 		t.Run(name, func(t *testing.T) {
 			s := parallelShop(t)
-			text, err := temporalproto.CustomJSONMarshalOptions{}.Marshal(&historypb.History{Events: s.runHistory(path(s))})
-			require.NoError(t, err)
 			var packed bytes.Buffer
 			zip := gzip.NewWriter(&packed)
-			_, err = zip.Write(hostName.ReplaceAll(text, []byte("${1}host${2}")))
+			_, err := zip.Write(historyJSON(t, s.runHistory(path(s))))
 			require.NoError(t, err)
 			require.NoError(t, zip.Close())
 			require.NoError(t, os.WriteFile(file, packed.Bytes(), 0o644))
 		})
 	}
+}
+
+// historyJSON encodes a history without the host's name, which is in each worker's identity and sticky queue.
+func historyJSON(t *testing.T, events []*historypb.HistoryEvent) []byte {
+	host, err := os.Hostname()
+	require.NoError(t, err)
+	text, err := temporalproto.CustomJSONMarshalOptions{}.Marshal(&historypb.History{Events: events})
+	require.NoError(t, err)
+	return regexp.MustCompile(`([@"])`+regexp.QuoteMeta(host)+`([@:])`).ReplaceAll(text, []byte("${1}host${2}"))
 }
 
 // runHistory waits for a run to close and returns its events.

@@ -1,7 +1,11 @@
 package workflows_test
 
 import (
+	"archive/zip"
+	"bytes"
 	"compress/gzip"
+	"io"
+	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -18,12 +22,15 @@ import (
 	"github.com/sekali/sekali/workflows"
 )
 
-func replay(t *testing.T, path string, operation func(workflow.Context, workflows.Input) (workflows.Standing, error)) error {
-	file, err := os.Open(path)
+func unpack(t *testing.T, path string) io.Reader {
+	packed, err := os.ReadFile(path)
 	require.NoError(t, err)
-	defer file.Close()
-	text, err := gzip.NewReader(file)
+	text, err := gzip.NewReader(bytes.NewReader(packed))
 	require.NoError(t, err)
+	return text
+}
+
+func replay(t *testing.T, text io.Reader, operation func(workflow.Context, workflows.Input) (workflows.Standing, error)) error {
 	history, err := client.HistoryFromJSON(text, client.HistoryJSONOptions{})
 	require.NoError(t, err)
 
@@ -44,7 +51,27 @@ func TestRecordedHistoriesReplay(t *testing.T) {
 	require.NoError(t, err)
 	require.NotEmpty(t, paths)
 	for _, path := range paths {
-		t.Run(filepath.Base(path), func(t *testing.T) { assert.NoError(t, replay(t, path, workflows.Operation)) })
+		t.Run(filepath.Base(path), func(t *testing.T) { assert.NoError(t, replay(t, unpack(t, path), workflows.Operation)) })
+	}
+}
+
+// These workflows were running when a released binary was killed.
+func TestHistoriesOfTheUpgradeFixturesReplay(t *testing.T) {
+	paths, err := filepath.Glob("../test/testdata/format-*.zip")
+	require.NoError(t, err)
+	require.NotEmpty(t, paths)
+	for _, path := range paths {
+		fixture, err := zip.OpenReader(path)
+		require.NoError(t, err)
+		t.Cleanup(func() { assert.NoError(t, fixture.Close()) })
+		names, err := fs.Glob(fixture, "histories/*.json")
+		require.NoError(t, err)
+		require.NotEmpty(t, names)
+		for _, name := range names {
+			text, err := fs.ReadFile(fixture, name)
+			require.NoError(t, err)
+			assert.NoError(t, replay(t, bytes.NewReader(text), workflows.Operation), "%s in %s", name, path)
+		}
 	}
 }
 
@@ -55,5 +82,5 @@ func TestReplayRefusesAnUnversionedChange(t *testing.T) {
 		}
 		return workflows.Operation(ctx, in)
 	}
-	assert.Error(t, replay(t, "testdata/resend.json.gz", changed))
+	assert.Error(t, replay(t, unpack(t, "testdata/resend.json.gz"), changed))
 }
