@@ -14,7 +14,7 @@ TOOLS := bin/tools
 TEMPORAL_MODULE := cmd/sekali-temporal
 MODULES         := . client $(TEMPORAL_MODULE)
 
-.PHONY: build dev demo chaos mutants bench dist test lint
+.PHONY: build dev demo chaos mutants upgrade bench dist test lint
 
 # Leaving out debug information shortens the link. Stack traces stay complete.
 build:
@@ -49,9 +49,22 @@ dist:
 mutants: build
 	SEKALI_BIN_DIR="$(BIN)" go test -count=1 -timeout 20m -v -run TestMutantsAreCaught ./test -mutants
 
+# Upgrades from a release under load, and goes back.
+RELEASE ?= 71e410a
+
+upgrade: build bin/$(RELEASE)/sekali
+	SEKALI_BIN_DIR="$(BIN)" go test -count=1 -v -run TestRollingUpgrade ./test -released "$(BIN)/$(RELEASE)/sekali"
+
+bin/$(RELEASE)/sekali:
+	git archive --prefix=$(RELEASE)/ $(RELEASE) | tar -x -C bin
+	go build -C $(@D) -ldflags '-s -w' ./cmd/sekali
+
+# Each commit tries other cases in the property tests, and always the same ones.
+RAPID_SEED ?= $(shell printf %d 0x$$(git rev-parse --short=12 HEAD 2>/dev/null || echo 1))
+
 # The test cache cannot see that the binaries changed, hence -count=1.
 test: build $(TOOLS)/stripe-mock
-	SEKALI_BIN_DIR="$(BIN)" go test -count=1 -timeout 20m $(TESTFLAGS) ./...
+	RAPID_SEED=$(RAPID_SEED) SEKALI_BIN_DIR="$(BIN)" go test -count=1 -timeout 20m $(TESTFLAGS) ./...
 	go test -C client $(TESTFLAGS) ./...
 
 lint: $(TOOLS)/golangci-lint $(TOOLS)/workflowcheck

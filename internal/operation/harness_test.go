@@ -14,11 +14,12 @@ import (
 	. "github.com/sekali/sekali/internal/operation"
 )
 
-// TestMain makes the properties repeatable. To search further:
+// TestMain sets how many cases each property gets. The seed is RAPID_SEED, which
+// `make test` takes from the commit; without it, it is random. To search further:
 //
-//	go test ./internal/operation -rapid.seed=0 -rapid.checks=20000
+//	go test ./internal/operation -rapid.checks=20000
 func TestMain(m *testing.M) {
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "400", "rapid.nofailfile": "true"} {
+	for name, value := range map[string]string{"rapid.checks": "400", "rapid.nofailfile": "true"} {
 		if err := flag.Set(name, value); err != nil {
 			panic(err)
 		}
