@@ -134,6 +134,9 @@ func (u *upgraded) startWork(t *testing.T) {
 	// Webhooks tell the time by PostgreSQL's clock, which the test cannot put back.
 	u.sql(t, "UPDATE webhook_endpoints SET url = $1, previous_until = previous_until + (now() - $2)", server.URL, u.KilledAt)
 	u.sql(t, "UPDATE webhook_deliveries SET due_at = now() WHERE due_at > now()")
+	for _, scene := range u.Scenes {
+		u.resumeCallbacks(t, scene)
+	}
 
 	ctx, stop := context.WithCancel(context.Background())
 	var running sync.WaitGroup
@@ -213,7 +216,6 @@ func (u *upgraded) checkRepeats(t *testing.T) {
 
 // actOutside does what the gateway, the payer or the merchant would do after the upgrade.
 func (u *upgraded) actOutside(t *testing.T, scene *recordedScene) {
-	require.NoError(t, u.sim.Configure(scene.Tenant.ServerKey, simulator.Settings{CallbackURL: u.url + scene.Tenant.CallbackPath}))
 	var err error
 	switch target := (simulator.Target{Reference: scene.Subject}); scene.Ending.Waits {
 	case payerPays:
@@ -225,7 +227,11 @@ func (u *upgraded) actOutside(t *testing.T, scene *recordedScene) {
 		u.shop(t, scene).begin(merchant.Capture(scene.Subject, "", "after-the-upgrade"))
 	}
 	require.NoError(t, err, scene)
-	// Adyen cannot be asked, and delivers again what was not acknowledged.
+}
+
+// resumeCallbacks lets the gateway call back. Adyen cannot be asked, and delivers again what was not acknowledged.
+func (u *upgraded) resumeCallbacks(t *testing.T, scene *recordedScene) {
+	require.NoError(t, u.sim.Configure(scene.Tenant.ServerKey, simulator.Settings{CallbackURL: u.url + scene.Tenant.CallbackPath}))
 	for _, transaction := range u.sim.Transactions(scene.filter()) {
 		if scene.Provider == "adyen" && scene.Ending.Status != "" && transaction.State != simulator.StatePending {
 			_, err := u.sim.ResendCallback(simulator.Target{TransactionID: transaction.ID}, 0)
