@@ -1,6 +1,7 @@
 package test
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"flag"
@@ -196,6 +197,9 @@ func TestRollingUpgradeFromAReleaseAndBack(t *testing.T) {
 
 	events := f.finish()
 	t.Logf("%d payments, with these events: %v", f.paid.Load(), events)
+	log, err := os.ReadFile(f.own.API.LogPath)
+	require.NoError(t, err)
+	t.Logf("the released process logged %d refused writes", bytes.Count(log, []byte("upgrade sekali")))
 	assert.Equal(t, f.paid.Load(), events["payment.succeeded"])
 	assert.Zero(t, events["payment.needs_review"])
 }
