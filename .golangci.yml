@@ -60,6 +60,7 @@ linters:
           files:
             - "!${config-path}/internal/store/**"
             - "!${config-path}/internal/devstack/**"
+            - "!${config-path}/cmd/sekali-temporal/**"
             - "!$test"
           deny:
             - { pkg: database/sql, desc: &only-store only internal/store runs SQL }

@@ -162,7 +162,7 @@ func TestCrashAtEachBoundaryEndsInOneCharge(t *testing.T) {
 		assert.Equal(t, 1, r.own.Simulator.Ledger(simulator.Filter{Reference: id}).Charges, b.name)
 		events := r.events(id)
 		assert.Equal(t, "payment."+b.want, events[len(events)-1], b.name)
-		assert.Len(t, r.shop.list[merchant.Event]("/v1/events?type=payment.succeeded&payment_id="+id), 1, b.name)
+		assert.Len(t, r.list[merchant.Event]("/v1/events?type=payment.succeeded&payment_id="+id), 1, b.name)
 	}
 }
 
