@@ -127,3 +127,15 @@ func TestARefundThatSucceedsAfterItWasReplacedGoesToReview(t *testing.T) {
 	first.believe(txn("r1", Succeeded))
 	r.is(Succeeded, OverRefunded)
 }
+
+func TestDecisionIsRefusedWhenNewsChangesTheStatusUnderIt(t *testing.T) {
+	r := paymentAs(t, txn("t1", Succeeded))
+	c := r.start(Refund, short, longKeyed)
+	require.NoError(t, c.resolve(Succeeded))
+	c.believe(costing(short, txn("r1", Pending)))
+	r.commit(func() { r.KeepStray(costing(rupiah(1), txn("r1", Succeeded))) })
+
+	require.ErrorContains(t, c.resolve(Succeeded), "has just become uncertain")
+	require.Equal(t, AmountMismatch, c.Review.Reason, "nobody has seen the mismatch yet")
+	require.NoError(t, c.resolve(Succeeded))
+}

@@ -20,7 +20,11 @@ type Decision struct {
 // Resolve applies a decision, unless it contradicts the gateway. Naming the
 // present status only lowers the review flag. The caller reads the gateway first.
 func (o *Operation) Resolve(decision Decision, now time.Time) error {
+	seen := o.Status
 	o.Advance(now)
+	if o.Status != seen {
+		return problem.New(problem.InvalidState, "%s has just become %s: look at it again before you decide", o.ID, o.Status)
+	}
 	if err := o.checkDecision(decision.Outcome, now); err != nil {
 		return err
 	}
