@@ -122,6 +122,7 @@ func TestARefundThatSucceedsAfterItWasReplacedGoesToReview(t *testing.T) {
 	first := r.start(Refund, all, longKeyed)
 	first.send(lost)
 	r.wait(time.Hour)
+	first.advance()
 	require.NoError(t, first.resolve(Failed))
 	r.start(Refund, all, longKeyed)
 	first.believe(txn("r1", Succeeded))
@@ -135,7 +136,18 @@ func TestDecisionIsRefusedWhenNewsChangesTheStatusUnderIt(t *testing.T) {
 	c.believe(costing(short, txn("r1", Pending)))
 	r.commit(func() { r.KeepStray(costing(rupiah(1), txn("r1", Succeeded))) })
 
-	require.ErrorContains(t, c.resolve(Succeeded), "has just become uncertain")
+	require.ErrorContains(t, c.resolve(Succeeded), "has just changed")
 	require.Equal(t, AmountMismatch, c.Review.Reason, "nobody has seen the mismatch yet")
 	require.NoError(t, c.resolve(Succeeded))
+}
+
+func TestDecisionIsRefusedWhenAReviewIsRaisedUnderIt(t *testing.T) {
+	r := paymentAs(t, txn("t1", Authorized))
+	c := r.start(Capture, all, guarded)
+	c.send(lost)
+	r.wait(16 * time.Minute)
+
+	require.ErrorContains(t, c.resolve(Failed), "has just changed")
+	require.Equal(t, Unresolved, r.Review.Reason, "the event that asks for a review is true")
+	require.NoError(t, c.resolve(Failed))
 }

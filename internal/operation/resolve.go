@@ -20,10 +20,10 @@ type Decision struct {
 // Resolve applies a decision, unless it contradicts the gateway. Naming the
 // present status only lowers the review flag. The caller reads the gateway first.
 func (o *Operation) Resolve(decision Decision, now time.Time) error {
-	seen := o.Status
+	status, review := o.Status, o.Review
 	o.Advance(now)
-	if o.Status != seen {
-		return problem.New(problem.InvalidState, "%s has just become %s: look at it again before you decide", o.ID, o.Status)
+	if o.Status != status || o.Review != review {
+		return problem.New(problem.InvalidState, "the status or review of %s has just changed: look at it again before you decide", o.ID)
 	}
 	if err := o.checkDecision(decision.Outcome, now); err != nil {
 		return err
