@@ -1,7 +1,6 @@
 package account
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -78,9 +77,9 @@ func (d *Directory) RefundRoutes(ctx context.Context, op *operation.Operation, n
 	payment := op.Payment
 	route := payment.PaidThrough()
 	provider := d.providers[route.Provider]
-	obstacle := provider.RefundObstacle(payment.Details.Method, op.Amount == payment.Captured(), now.Sub(payment.PaidAt))
-	if op.Target.ID == "" {
-		obstacle = cmp.Or(obstacle, "the gateway has not reported this payment's transaction")
+	obstacle := "the gateway has not reported this payment's transaction"
+	if op.Target.ID != "" {
+		obstacle = provider.RefundObstacle(op.Target, op.Amount == payment.Captured(), now.Sub(payment.PaidAt))
 	}
 	switch byPayout := op.WireKind() == operation.Payout; {
 	case obstacle == "" && byPayout:

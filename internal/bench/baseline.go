@@ -99,7 +99,7 @@ type textbook struct {
 func (t *textbook) Mark(ctx context.Context, ref workflows.Ref) (permit operation.Permit, err error) {
 	op, err := t.app.Store.Operation(ctx, ref.Tenant, ref.ID)
 	if err == nil {
-		err = t.app.Exchange.Recorder.Apply(ctx, op, func(now time.Time) { permit, _ = op.Permit(now, time.Minute) })
+		err = t.app.Exchange.Recorder.Apply(ctx, op, func(now time.Time) { permit, _ = op.Permit(now, time.Minute, 0) })
 	}
 	return permit, err
 }

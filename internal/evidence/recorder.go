@@ -122,9 +122,7 @@ func (r *Recorder) commit(ctx context.Context, op *operation.Operation, save fun
 
 func (r *Recorder) prepare(op *operation.Operation) (write store.Write, err error) {
 	write = store.Write{Op: op, DueAt: op.Next(r.Now()).At}
-	if op.Journal.Event != "" {
-		op.Events++
-	}
+	op.Events += len(op.Journal.Events())
 	// A cancel that came too late is answered by a refusal, which needs no storing.
 	if (op.Journal.Moved || op.Journal.Event != "") && op.Failure.Code != operation.AlreadyPaid {
 		write.Object, err = resource.JSON(op)
@@ -139,10 +137,10 @@ func (r *Recorder) publish(ctx context.Context, write store.Write) {
 	if journal.Moved {
 		r.watchers.tell(op.ID, News{Answered: journal.Answered, Status: op.Status, Object: write.Object})
 	}
-	if journal.Event != "" {
-		logEvent(ctx, op, journal.Event)
+	for _, event := range journal.Events() {
+		logEvent(ctx, op, event)
 		for _, observer := range r.observers {
-			observer(op, journal.Event)
+			observer(op, event)
 		}
 	}
 }

@@ -2,6 +2,8 @@ package exchange
 
 import (
 	"context"
+	"errors"
+	"strings"
 	"time"
 
 	"github.com/sekali/sekali/internal/gateway"
@@ -10,18 +12,16 @@ import (
 )
 
 // Read closes whatever is due to be closed, reads the gateway's status and
-// records it. It reports whether the gateway answered every question.
-func (e *Exchange) Read(ctx context.Context, op *operation.Operation) (answered bool, err error) {
+// records it. It reports how the reading went.
+func (e *Exchange) Read(ctx context.Context, op *operation.Operation) (_ operation.Reading, err error) {
 	probe := op.Probe(e.Recorder.Now())
 	findings := make([]operation.Finding, len(probe.Questions))
-	answered = true
 	for i, question := range probe.Questions {
 		if findings[i], err = e.Ask(ctx, op, question); err != nil {
-			return false, err
+			return operation.ReadFailed, err
 		}
-		answered = answered && findings[i].Trouble == ""
 	}
-	return answered, e.Recorder.Apply(ctx, op, func(now time.Time) { op.RecordRead(probe, findings, now) })
+	return operation.ReadingOf(findings), e.Recorder.Apply(ctx, op, func(now time.Time) { op.RecordRead(probe, findings, now) })
 }
 
 // Ask puts one question to the gateway, after any closing that it names, and records nothing.
@@ -60,6 +60,9 @@ func (e *Exchange) Ask(ctx context.Context, op *operation.Operation, question op
 	defer cancel()
 	reading = reading.Begin(ctx)
 	finding.Found, err = adapter.Read(readCtx, query)
+	if errors.Is(err, gateway.ErrNoStatusCall) {
+		finding.Unasked, err = strings.ToUpper(adapter.Provider[:1])+adapter.Provider[1:], nil
+	}
 	reading.EndWith(err)
 	if err != nil {
 		finding.Found, finding.Trouble = nil, err.Error()

@@ -5,7 +5,9 @@ package exchange
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"math/rand/v2"
 	"time"
 
 	"github.com/sekali/sekali/internal/account"
@@ -13,12 +15,13 @@ import (
 	"github.com/sekali/sekali/internal/gateway"
 	"github.com/sekali/sekali/internal/operation"
 	"github.com/sekali/sekali/internal/secret"
+	"github.com/sekali/sekali/internal/store"
 	"github.com/sekali/sekali/internal/telemetry"
 )
 
 // recordTries bounds how long a sender holds a reply that the database will not take.
 const (
-	recordTries = 5
+	recordTries = 20
 	recordPause = time.Second
 )
 
@@ -72,11 +75,16 @@ func (e *Exchange) sendOnce(ctx context.Context, op *operation.Operation) error 
 		// A concurrent change may have moved on to an account other than the one opened above.
 		op.Advance(now)
 		if granted = op.Current().Account == adapter.ID; granted {
-			permit, granted = op.Permit(now, e.Timeout)
+			permit, granted = op.Permit(now, e.Timeout, rand.Uint32())
 		}
 	})
-	if err != nil || !granted {
+	if !granted || errors.Is(err, store.ErrBroken) {
 		return err
+	}
+	if err != nil {
+		// The permit's commit may have landed, or may still land. Only we know that it will never be used.
+		unused := operation.Reply{Outcome: operation.NotSent, Detail: "the database did not confirm the permit, so nobody was called"}
+		return e.record(ctx, op, func(now time.Time) { op.RecordReply(permit, unused, now) })
 	}
 
 	// If the process dies below, the permit stays unanswered: the operation
@@ -85,6 +93,7 @@ func (e *Exchange) sendOnce(ctx context.Context, op *operation.Operation) error 
 		Kind: op.WireKind(), Move: permit.Move, Reference: op.ID.Reference(permit.Attempt),
 		Key:    op.ID.GatewayKey(permit.Attempt, cmp.Or(string(permit.Move), string(op.Kind))),
 		Amount: op.Amount, Details: op.Details, Target: permit.Target, Token: string(token), AcceptedAt: op.CreatedAt,
+		OrderID: op.OrderID, Version: op.RequestVersion,
 	})
 	return e.record(ctx, op, func(now time.Time) { op.RecordReply(permit, reply, now) })
 }
@@ -111,7 +120,7 @@ func (e *Exchange) call(ctx context.Context, adapter account.Opened, deadline ti
 // returns: a payer's code, or the proof that nothing was sent.
 func (e *Exchange) record(ctx context.Context, op *operation.Operation, change func(time.Time)) error {
 	err := e.Recorder.Apply(ctx, op, change)
-	for try := 1; err != nil && try < recordTries; try++ {
+	for try := 1; err != nil && !errors.Is(err, store.ErrBroken) && try < recordTries; try++ {
 		time.Sleep(recordPause)
 		var fresh *operation.Operation
 		if fresh, err = e.Recorder.Load(ctx, op.Tenant, op.ID); err == nil {

@@ -24,7 +24,11 @@ type Channel struct {
 	NeedsReturnURL bool
 	// ThreeDSReturns says that three_ds needs a return_url.
 	ThreeDSReturns bool
-	Refunds        Refunds
+	// Check, if set, refuses details that the channel requires and cannot be given.
+	Check   func(operation.Details) *Refusal
+	Refunds Refunds
+	// RefundsByIssuer replaces Refunds for the payments of some operation.Transaction.Issuer.
+	RefundsByIssuer map[string]Refunds
 }
 
 // Refunds declares what a channel can give back by itself. The zero value is nothing.
@@ -89,9 +93,13 @@ func (p Provider) Carries(method operation.Method, amount money.Money) *Refusal 
 }
 
 // RefundObstacle says why a payment of a given age cannot be refunded the way it came, if it cannot.
-func (p Provider) RefundObstacle(method operation.Method, whole bool, age time.Duration) string {
-	channel, _ := find(p.Channels, method.Channel())
-	switch refunds := channel.Refunds; {
+func (p Provider) RefundObstacle(paid operation.Target, whole bool, age time.Duration) string {
+	channel, _ := find(p.Channels, paid.Method.Channel())
+	refunds, special := channel.RefundsByIssuer[paid.Issuer]
+	if !special {
+		refunds = channel.Refunds
+	}
+	switch {
 	case !refunds.Full:
 		return p.where(channel) + " has no refunds"
 	case !whole && !refunds.Partial:
@@ -122,10 +130,11 @@ func (p Provider) refuseBank() *Refusal {
 	for i, channel := range p.Payouts {
 		banks[i] = channel.Name
 	}
-	return refuse("destination.bank", "must be one of %s at %s", strings.Join(banks, ", "), p.Name)
+	return Refuse("destination.bank", "must be one of %s at %s", strings.Join(banks, ", "), p.Name)
 }
 
-func refuse(param, format string, args ...any) *Refusal {
+// Refuse says why a field cannot be taken. The reason follows the field's name in a sentence.
+func Refuse(param, format string, args ...any) *Refusal {
 	return &Refusal{Param: param, Reason: fmt.Sprintf(format, args...)}
 }
 
@@ -136,9 +145,9 @@ func (p Provider) refuseMethod(method operation.Method) *Refusal {
 			codes = append(codes, code)
 		}
 	}
-	refusal := refuse("method.type", "%s is not offered at %s", method.Type, p.Name)
+	refusal := Refuse("method.type", "%s is not offered at %s", method.Type, p.Name)
 	if len(codes) > 0 {
-		refusal = refuse("method."+method.Type.CodeField(), "must be one of %s at %s", strings.Join(codes, ", "), p.Name)
+		refusal = Refuse("method."+method.Type.CodeField(), "must be one of %s at %s", strings.Join(codes, ", "), p.Name)
 	}
 	refusal.unoffered = true
 	return refusal
@@ -148,11 +157,11 @@ func (p Provider) refuseMethod(method operation.Method) *Refusal {
 func (c Channel) limitFor(amount money.Money, where string) (Limit, *Refusal) {
 	i := slices.IndexFunc(c.Limits, func(l Limit) bool { return l.Min.Currency == amount.Currency })
 	if i < 0 {
-		return Limit{}, refuse("currency", "%s is not taken by %s", amount.Currency, where)
+		return Limit{}, Refuse("currency", "%s is not taken by %s", amount.Currency, where)
 	}
 	limit := c.Limits[i]
 	if _, exact := amount.Scaled(limit.Places); !exact {
-		return limit, refuse("amount", "has a fraction that %s cannot carry: %s takes %d decimal places there", where, amount.Currency, limit.Places)
+		return limit, Refuse("amount", "has a fraction that %s cannot carry: %s takes %d decimal places there", where, amount.Currency, limit.Places)
 	}
 	return limit, nil
 }
@@ -163,9 +172,9 @@ func (c Channel) checkAmount(amount money.Money, where string) *Refusal {
 	case refusal != nil:
 		return refusal
 	case amount.Minor < limit.Min.Minor:
-		return refuse("amount", "must be at least %s for %s", limit.Min, where)
+		return Refuse("amount", "must be at least %s for %s", limit.Min, where)
 	case limit.Max.Minor > 0 && amount.Minor > limit.Max.Minor:
-		return refuse("amount", "must be at most %s for %s", limit.Max, where)
+		return Refuse("amount", "must be at most %s for %s", limit.Max, where)
 	}
 	return nil
 }
@@ -174,15 +183,17 @@ func (c Channel) checkOptions(details operation.Details, where string) *Refusal 
 	longest := int64(c.MaxExpiry / time.Second)
 	switch {
 	case details.ManualCapture && !c.ManualCapture:
-		return refuse("capture", "cannot be manual for %s", where)
+		return Refuse("capture", "cannot be manual for %s", where)
 	case details.Customer.Phone == "" && c.NeedsPhone:
-		return refuse("customer.phone", "is required for %s", where)
+		return Refuse("customer.phone", "is required for %s", where)
 	case details.ReturnURL == "" && c.NeedsReturnURL:
-		return refuse("return_url", "is required for %s", where)
+		return Refuse("return_url", "is required for %s", where)
 	case details.ReturnURL == "" && details.Method.ThreeDS && c.ThreeDSReturns:
-		return refuse("return_url", "is required with three_ds for %s", where)
+		return Refuse("return_url", "is required with three_ds for %s", where)
 	case details.ExpiresIn > longest:
-		return refuse("expires_in", "must be at most %d seconds for %s", longest, where)
+		return Refuse("expires_in", "must be at most %d seconds for %s", longest, where)
+	case c.Check != nil:
+		return c.Check(details)
 	}
 	return nil
 }

@@ -25,6 +25,9 @@ type Provider struct {
 	RefundRules operation.Rules
 	// StatusRead says in a few words how status is read, for the manual.
 	StatusRead string
+	// Merchant returns the merchant that credentials name. It is set only where
+	// no read can show that two sets of credentials belong to one merchant.
+	Merchant func(credentials []byte) string
 	// Open checks an account's credentials, without calling the gateway. Its
 	// errors name the field and never quote a value.
 	Open func(Account) (Gateway, error)
@@ -49,12 +52,15 @@ type Gateway interface {
 	// Send asks the gateway to move money. The same Call always gives the same bytes.
 	Send(context.Context, Call) operation.Reply
 	// Read returns the transactions under a reference. None, with no error,
-	// means "not found". A gateway with no status call always returns that: its
-	// trusted callbacks have been recorded already.
+	// means "not found". A gateway that cannot be asked returns ErrNoStatusCall:
+	// its trusted callbacks have been recorded already.
 	Read(context.Context, Query) ([]operation.Transaction, error)
 	// Close stops a pending charge from being paid, and returns it as it then
 	// stands. It never undoes a paid one.
 	Close(ctx context.Context, query Query, transactionID string) (operation.Transaction, error)
+	// Check tries the credentials with a call that changes nothing. Its error
+	// matches ErrAccountRefused if the gateway rejects them.
+	Check(context.Context) error
 	// Verify authenticates a callback over its bytes as received, and returns
 	// what it reports, which may be nothing. A refusal wraps ErrMalformed or
 	// ErrUnauthentic; after any other error the gateway is asked to try again.
@@ -78,6 +84,11 @@ type Call struct {
 	Token string
 	// AcceptedAt is when Details.ExpiresIn starts to count.
 	AcceptedAt time.Time
+	// OrderID is the merchant's own order, or a payout's reference.
+	OrderID string
+	// Version is the operation.RequestVersion under which the operation was
+	// accepted. An adapter must go on writing the same bytes for each version.
+	Version int
 }
 
 // Query names what to read.
@@ -117,6 +128,18 @@ type Callback struct {
 	OfRefund bool
 	// Label is the gateway's own word for the status.
 	Label string
+}
+
+// The errors of Read and Check that callers tell apart.
+var (
+	ErrNoStatusCall   = errors.New("the gateway has no status call")
+	ErrAccountRefused = errors.New("the gateway refuses the account")
+)
+
+// CheckByRead is Check for a gateway that can be asked about a reference which it has never seen.
+func CheckByRead(ctx context.Context, g Gateway) error {
+	_, err := g.Read(ctx, Query{Kind: operation.Charge, Reference: "sekali-credentials-check"})
+	return err
 }
 
 // The reasons for which Verify refuses a callback.

@@ -105,7 +105,7 @@ func (o *Operation) target() Target {
 
 func (o *Operation) targetOf(attempt int, known *Known) Target {
 	return Target{
-		Attempt: attempt, Reference: o.ID.Reference(attempt), ID: known.ID, Handle: known.Handle,
+		Attempt: attempt, Reference: o.ID.Reference(attempt), ID: known.ID, Handle: known.Handle, Issuer: known.Issuer,
 		Status: known.Status, Deciding: known.Deciding, Amount: known.Amount, Method: o.Details.Method,
 	}
 }

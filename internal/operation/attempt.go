@@ -37,6 +37,8 @@ type Reply struct {
 	// ReadFirst marks a refusal that success could also cause, such as a spent
 	// token. It fails nothing until a read has found no transaction.
 	ReadFirst bool
+	// OfAccount marks a refusal of the account itself, which another account may not share.
+	OfAccount bool
 	// Detail is a short account for people. It holds no secret.
 	Detail string
 }
@@ -47,11 +49,14 @@ type Send struct {
 	Move Move      `json:"move,omitempty"`
 	At   time.Time `json:"at"`
 	// Deadline is when the sender gives up.
-	Deadline  time.Time   `json:"deadline"`
+	Deadline time.Time `json:"deadline"`
+	// Sender tells the holder of this permit from a rival who asked at the same moment.
+	Sender    uint32      `json:"sender,omitempty"`
 	Outcome   Outcome     `json:"outcome,omitempty"`
 	RepliedAt time.Time   `json:"replied_at,omitzero"`
 	Code      FailureCode `json:"code,omitempty"`
 	ReadFirst bool        `json:"read_first,omitempty"`
+	OfAccount bool        `json:"of_account,omitempty"`
 	Detail    string      `json:"detail,omitempty"`
 	Receipt   string      `json:"receipt,omitempty"`
 }
@@ -94,6 +99,8 @@ type Absence struct {
 	Reads int       `json:"reads"`
 	First time.Time `json:"first"`
 	Last  time.Time `json:"last"`
+	// Unasked marks a gateway with no status call: only its silence was noted.
+	Unasked bool `json:"unasked,omitempty"`
 }
 
 func (a Absence) quiet() bool {
@@ -102,9 +109,17 @@ func (a Absence) quiet() bool {
 
 func doubtful(sends []Send) bool { return slices.ContainsFunc(sends, Send.doubtful) }
 
-// reached reports whether any send may have reached the gateway.
-func reached(sends []Send) bool {
-	return slices.ContainsFunc(sends, func(s Send) bool { return s.Outcome != NotSent })
+// reached reports whether the send may have reached the gateway.
+func (s Send) reached() bool { return s.Outcome != NotSent }
+
+func reached(sends []Send) bool { return slices.ContainsFunc(sends, Send.reached) }
+
+// FirstReached is when the first send that may have reached the gateway left. It is zero if none has.
+func (a *Attempt) FirstReached() time.Time {
+	if i := slices.IndexFunc(a.Sends, func(s Send) bool { return s.reached() && !s.OfAccount }); i >= 0 {
+		return a.Sends[i].At
+	}
+	return time.Time{}
 }
 
 func answered(sends []Send) bool {
@@ -130,12 +145,11 @@ func lastEnd(sends []Send) time.Time {
 func (a *Attempt) unaccounted() bool {
 	lost, replies := 0, 0
 	for _, send := range a.Sends {
-		switch send.Outcome {
-		case InFlight, Unknown:
+		switch {
+		case send.Outcome == InFlight || send.Outcome == Unknown || send.ReadFirst:
 			lost++
-		case Answered:
+		case send.Outcome == Answered:
 			replies++
-		default:
 		}
 	}
 	unpaid := !slices.ContainsFunc(a.Transactions, func(k Known) bool { return k.Status == Succeeded })

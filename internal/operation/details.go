@@ -123,6 +123,8 @@ const (
 	NotAttempted FailureCode = "not_attempted"
 	// NotSettled: the gateway refunds this payment only once it has settled.
 	NotSettled FailureCode = "not_settled"
+	// TryLater: the gateway takes no such request at present. Ask again later, under a new key.
+	TryLater FailureCode = "try_later"
 	// InsufficientBalance: the merchant's balance at the gateway is too low.
 	InsufficientBalance FailureCode = "insufficient_balance"
 	// InvalidDestination: the bank account does not exist or cannot take the money.

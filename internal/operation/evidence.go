@@ -9,12 +9,15 @@ import (
 
 // RecordReply stores the result of a send, however late it comes.
 func (o *Operation) RecordReply(permit Permit, reply Reply, now time.Time) {
-	attempt := &o.Attempts[permit.Attempt-1]
-	send := &(*attempt.sendsFor(permit))[permit.Send-1]
+	send := o.sendOf(permit)
+	if send == nil {
+		o.Journal.Changed = true // the next version keeps a stalled commit of the permit from landing later
+		return
+	}
 	if send.Outcome != InFlight {
 		return
 	}
-	send.Outcome, send.RepliedAt = reply.Outcome, now
+	send.Outcome, send.RepliedAt, send.OfAccount = reply.Outcome, now, reply.OfAccount
 	send.Code, send.ReadFirst, send.Detail, send.Receipt = reply.Code, reply.ReadFirst, reply.Detail, reply.Receipt
 	if reply.Outcome == Answered && reply.Transaction.ID != "" {
 		o.learn(permit.Attempt, reply.Transaction, true, now) // a reply may be old, or a replay
@@ -109,6 +112,8 @@ type Question struct {
 	Account string
 	// Reference is the payment's for a capture or cancel, which has no transaction of its own.
 	Reference string
+	// SentAt is when the attempt may first have reached the gateway. It is zero if it has not.
+	SentAt time.Time
 	// Known and Claimed are transaction IDs from the gateway and from callbacks.
 	Known   []string
 	Claimed []string
@@ -127,6 +132,8 @@ type Finding struct {
 	Found  []Transaction
 	// Trouble says why the read failed; Found is then empty.
 	Trouble string
+	// Unasked names a gateway that has no status call. Found is then empty.
+	Unasked string
 }
 
 // Probe says what to ask the gateway now.
@@ -159,7 +166,7 @@ func (o *Operation) question(number int, now time.Time) Question {
 	attempt := &o.Attempts[number-1]
 	question := Question{
 		Attempt: number, Account: attempt.Account, Reference: o.ID.Reference(number),
-		Unsettled: doubtful(attempt.Moves), sends: len(attempt.Calls()),
+		SentAt: attempt.FirstReached(), Unsettled: doubtful(attempt.Moves), sends: len(attempt.Calls()),
 	}
 	if o.Kind.Amends() {
 		question.Reference, question.Known, question.Handles = o.Target.Reference, []string{o.Target.ID}, include(nil, o.Target.Handle)
@@ -217,7 +224,7 @@ func (o *Operation) recordFinding(probe Probe, question Question, finding Findin
 		o.CloseAt = probe.startedAt
 		o.note(probe.startedAt, "close", fmt.Sprintf("%s: asked the gateway to close %s", reference, strings.Join(question.Close, ", ")))
 	}
-	o.note(now, "read", reference+": "+finding.describe())
+	o.note(now, "read", reference+": "+finding.describe(len(attempt.Transactions) > 0))
 	if !undisturbed && len(attempt.Moves) > 0 {
 		finding.Closed = nil // it may rest on our making no move, and one has been made since
 	}
@@ -232,15 +239,45 @@ func (o *Operation) recordFinding(probe Probe, question Question, finding Findin
 			attempt.Absent.First = probe.startedAt
 		}
 		attempt.Absent.Reads++
+		attempt.Absent.Unasked = finding.Unasked != ""
 		attempt.Absent.Last = later(attempt.Absent.Last, probe.startedAt)
 	}
 }
 
-func (f Finding) describe() string {
-	if f.Trouble != "" {
-		return "the read failed: " + f.Trouble
+// Reading says how a probe went.
+type Reading int
+
+// The readings.
+const (
+	// ReadFailed: some question got no answer.
+	ReadFailed Reading = iota
+	// ReadWorked: the gateway answered every question.
+	ReadWorked
+	// NotAsked: nothing failed, but the gateway has no status call, or nothing was sent that it could know of.
+	NotAsked
+)
+
+// ReadingOf sums up the findings of one probe.
+func ReadingOf(findings []Finding) Reading {
+	switch {
+	case slices.ContainsFunc(findings, func(f Finding) bool { return f.Trouble != "" }):
+		return ReadFailed
+	case len(findings) == 0 || slices.ContainsFunc(findings, func(f Finding) bool { return f.Unasked != "" }):
+		return NotAsked
+	default:
+		return ReadWorked
 	}
-	if len(f.Found) == 0 {
+}
+
+func (f Finding) describe(heardBefore bool) string {
+	switch {
+	case f.Trouble != "":
+		return "the read failed: " + f.Trouble
+	case f.Unasked != "" && heardBefore:
+		return f.Unasked + " cannot be asked, and has sent nothing new"
+	case f.Unasked != "":
+		return f.Unasked + " cannot be asked, and has sent nothing"
+	case len(f.Found) == 0:
 		return "not found"
 	}
 	parts := make([]string, len(f.Found))

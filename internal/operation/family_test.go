@@ -89,7 +89,7 @@ func (c *child) commit(change func(now time.Time)) {
 func (c *child) advance() { c.commit(func(now time.Time) { c.Advance(now) }) }
 
 func (c *child) tryPermit() (permit Permit, granted bool) {
-	c.commit(func(now time.Time) { permit, granted = c.Permit(now, timeout) })
+	c.commit(func(now time.Time) { permit, granted = c.Permit(now, timeout, 0) })
 	return permit, granted
 }
 

@@ -143,7 +143,7 @@ func (r *record) wait(d time.Duration) {
 }
 
 func (r *record) tryPermit() (permit Permit, granted bool) {
-	r.commit(func() { permit, granted = r.Permit(r.now, timeout) })
+	r.commit(func() { permit, granted = r.Permit(r.now, timeout, 0) })
 	return permit, granted
 }
 

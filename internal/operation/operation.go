@@ -46,7 +46,9 @@ type Operation struct {
 
 // Progress is the working state of an operation, stored as JSON.
 type Progress struct {
-	Attempts []Attempt `json:"attempts"`
+	// RequestVersion is the one under which it was accepted.
+	RequestVersion int       `json:"request_version,omitempty"`
+	Attempts       []Attempt `json:"attempts"`
 	// Spare lists the accounts to try if no send ever reaches the current one.
 	Spare []Route `json:"spare,omitempty"`
 	// Target is the payment's transaction, for a capture, cancel or refund.
@@ -77,6 +79,8 @@ type Progress struct {
 	// Reserved sums a payment's open and succeeded refunds, and Refunded the succeeded ones, in minor units.
 	Reserved int64 `json:"reserved,omitempty"`
 	Refunded int64 `json:"refunded,omitempty"`
+	// RefundRefused is set once the gateway has definitely failed a refund of this payment.
+	RefundRefused bool `json:"refund_refused,omitempty"`
 	// Strays are reports about refunds that no refund has claimed yet.
 	Strays []Transaction `json:"strays,omitempty"`
 
@@ -106,12 +110,29 @@ type Journal struct {
 	Moved bool
 	// Event is the type of the event to publish, if any.
 	Event string
+	// OrderPaid is set when the order has just got its first succeeded payment.
+	OrderPaid bool
 	// Answered is set when the gateway's answer has just become known.
 	Answered bool
 	// Revived is set when the operation holds its order again. The commit must
 	// confirm Rival under the order's lock.
 	Revived bool
 	Notes   []Note
+}
+
+// OrderPaidEvent is the event on which merchants fulfil an order.
+const OrderPaidEvent = "order.paid"
+
+// Events lists the types of the events to publish, in order.
+func (j Journal) Events() []string {
+	switch {
+	case j.OrderPaid:
+		return []string{j.Event, OrderPaidEvent}
+	case j.Event != "":
+		return []string{j.Event}
+	default:
+		return nil
+	}
 }
 
 // Note is a line of the timeline that is derived from nothing else. Equal notes
@@ -123,9 +144,15 @@ type Note struct {
 	Phase  int
 }
 
+// RequestVersion numbers the way in which adapters write requests. Raise it
+// when the same operation would give other bytes, since a resend must have the
+// bytes of its first send. From version 1, requests carry the merchant's order,
+// and the payer's details are fitted to the channel.
+const RequestVersion = 1
+
 // Accept starts an operation on the first of its routes.
 func (o *Operation) Accept(now time.Time, routes ...Route) {
-	o.Status = Processing
+	o.Status, o.RequestVersion = Processing, RequestVersion
 	o.CreatedAt, o.UpdatedAt, o.ChangedAt = now, now, now
 	o.Attempts, o.Spare = []Attempt{{Route: routes[0]}}, routes[1:]
 }

@@ -12,6 +12,7 @@ type Permit struct {
 	Attempt  int
 	Send     int
 	Deadline time.Time
+	Sender   uint32
 	// Move is empty for an attempt's first call.
 	Move Move
 	// Target is what the call acts on, if it is not a first charge or a payout.
@@ -25,14 +26,14 @@ func (a *Attempt) sendsFor(permit Permit) *[]Send {
 	return &a.Sends
 }
 
-// Permit grants a send if one is due and safe now.
-func (o *Operation) Permit(now time.Time, timeout time.Duration) (Permit, bool) {
+// Permit grants a send if one is due and safe now. sender is a random number that names who asks.
+func (o *Operation) Permit(now time.Time, timeout time.Duration, sender uint32) (Permit, bool) {
 	o.Advance(now)
 	if at, ok := o.sendDue(now); !ok || at.After(now) {
 		return Permit{}, false
 	}
 	attempt := o.Current()
-	permit := Permit{Attempt: len(o.Attempts), Deadline: now.Add(timeout), Target: o.Target}
+	permit := Permit{Attempt: len(o.Attempts), Deadline: now.Add(timeout), Sender: sender, Target: o.Target}
 	tries := attempt.Sends
 	if known := o.awaiting(); known != nil {
 		permit.Move, permit.Target, tries = known.Needs, o.targetOf(permit.Attempt, known), attempt.tries(known.Needs)
@@ -42,11 +43,23 @@ func (o *Operation) Permit(now time.Time, timeout time.Duration) (Permit, bool) 
 		permit.Deadline = earlier(permit.Deadline, keyEnd)
 	}
 	sends := attempt.sendsFor(permit)
-	*sends = append(*sends, Send{Move: permit.Move, At: now, Deadline: permit.Deadline})
+	*sends = append(*sends, Send{Move: permit.Move, At: now, Deadline: permit.Deadline, Sender: sender})
 	permit.Send = len(*sends)
 	attempt.Absent = Absence{} // one read allows one resend
 	o.Journal.Changed = true
 	return permit, true
+}
+
+// sendOf returns the record of a permit, or nil if its commit has not landed.
+func (o *Operation) sendOf(permit Permit) *Send {
+	if permit.Attempt > len(o.Attempts) {
+		return nil
+	}
+	sends := *o.Attempts[permit.Attempt-1].sendsFor(permit)
+	if permit.Send > len(sends) || sends[permit.Send-1].Sender != permit.Sender {
+		return nil
+	}
+	return &sends[permit.Send-1]
 }
 
 // sendDue says when the next send may leave, if the rules allow one at all.

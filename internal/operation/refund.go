@@ -57,9 +57,15 @@ func (o *Operation) bookRefund(before Status, now time.Time) {
 	reserved := share(o.Status.HoldsOrder()) - share(before != "" && before.HoldsOrder())
 	payment.Reserved += reserved
 	payment.Refunded += share(o.Status == Succeeded) - share(before == Succeeded)
+	payment.RefundRefused = payment.RefundRefused || o.refusedByGateway()
 	if reserved > 0 {
 		payment.checkRefunds(now)
 	}
+}
+
+// refusedByGateway reports whether a refund that went back the way its payment came has definitely failed there.
+func (o *Operation) refusedByGateway() bool {
+	return o.Status == Failed && o.WireKind() == Refund && reached(o.Current().Sends) && o.Failure.Code != ByOperator
 }
 
 // checkRefunds flags what no guard could prevent: a refund that succeeds after

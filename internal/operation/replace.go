@@ -26,7 +26,7 @@ func (o *Operation) replaceAttempt(now time.Time) {
 	switch {
 	case o.neverLeft():
 		route, o.Spare = o.Spare[0], o.Spare[1:]
-		why = "never reached its gateway, so the next account is tried"
+		why = "did nothing at its gateway, so the next account is tried"
 	case !o.mayStartOver(now):
 		return
 	case o.closedUnseen() && now.Before(o.expiry(o.sendBy())):
@@ -49,7 +49,7 @@ func (o *Operation) neverLeft() bool {
 func (o *Operation) attemptsReached() int {
 	count := 0
 	for _, attempt := range o.Attempts {
-		if reached(attempt.Sends) {
+		if !attempt.FirstReached().IsZero() {
 			count++
 		}
 	}

@@ -34,6 +34,8 @@ func (o *Operation) Resolve(decision Decision, now time.Time) error {
 	case decision.Outcome == o.Status:
 	case decision.Outcome == Succeeded && o.paidOtherwise() != nil:
 		o.paidOtherwise().Accepted = true
+	case decision.Outcome == Reversed && o.doubtedSuccess():
+		o.main().Status = Reversed
 	case decision.Outcome == Failed:
 		o.become(Failed, Failure{Code: ByOperator, Message: "An operator decided that no money moved."}, now)
 	default:
@@ -49,6 +51,8 @@ func (o *Operation) checkDecision(outcome Status, now time.Time) error {
 		return nil
 	case outcome == Reversed && o.contradicted():
 		return nil // the way to take back a success that the gateway denies
+	case outcome == Reversed && o.doubtedSuccess():
+		return nil
 	case o.Kind.Amends() && outcome != Succeeded && outcome != Failed:
 		return problem.Invalid("outcome", "must be failed for a %s that did not take effect", o.Kind)
 	case outcome != Succeeded && !outcome.Unpaid():
@@ -71,6 +75,12 @@ func (o *Operation) checkDecision(outcome Status, now time.Time) error {
 		return problem.New(problem.InvalidState, "the gateway says that %s is still %s, which cannot be overruled", o.Payment.ID, o.Payment.Status)
 	}
 	return nil
+}
+
+// doubtedSuccess reports whether the gateway cannot vouch for a success, as when Adyen says that a capture failed later.
+func (o *Operation) doubtedSuccess() bool {
+	main := o.main()
+	return o.Status == Succeeded && main != nil && main.Doubted
 }
 
 func (o *Operation) contradicted() bool {

@@ -58,7 +58,7 @@ func TestAResendStaysInsideTheKeysWindow(t *testing.T) {
 	r.wait(4*time.Minute - time.Second)
 	r.read()
 	var permit Permit
-	r.commit(func() { permit, _ = r.Permit(r.now, 2*time.Minute) })
+	r.commit(func() { permit, _ = r.Permit(r.now, 2*time.Minute, 0) })
 	require.Equal(t, start.Add(5*time.Minute), permit.Deadline)
 
 	r.reply(permit, lost)

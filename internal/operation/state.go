@@ -132,7 +132,7 @@ func (o *Operation) deriveFromSends(now time.Time) (Status, Failure) {
 		return o.Status, Failure{}
 	case o.attemptsReached() == 0:
 		return Failed, Failure{Code: NotAttempted, Message: "No request reached the gateway in time, so no money moved."}
-	case slices.ContainsFunc(o.Attempts, func(a Attempt) bool { return reached(a.Sends) && len(a.Transactions) == 0 }):
+	case slices.ContainsFunc(o.Attempts, func(a Attempt) bool { return !a.FirstReached().IsZero() && len(a.Transactions) == 0 }):
 		return Uncertain, Failure{}
 	default:
 		return Expired, Failure{} // the gateway's word on the attempt that this one was to replace
@@ -152,6 +152,7 @@ func (o *Operation) become(status Status, failure Failure, now time.Time) {
 	case status == Pending && o.Kind == Charge && o.ExpiresAt.IsZero():
 		o.ExpiresAt = o.expiry(orElse(main.ExpiresAt, now.Add(o.Current().Rules.DefaultExpiry)))
 	case status == Succeeded:
+		o.Journal.OrderPaid = o.Kind == Charge && o.Rival == ""
 		o.PaidAt = later(orElse(main.PaidAt, now), o.CreatedAt) // gateways drop the fraction of a second
 	}
 	if status == Succeeded || status == Reversed {

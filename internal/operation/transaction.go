@@ -16,6 +16,8 @@ type Transaction struct {
 	Unnamed bool `json:"unnamed,omitempty"`
 	// Handle is a second ID that later calls need, where the gateway has one.
 	Handle string `json:"handle,omitempty"`
+	// Issuer is the payer's bank or wallet in lower case, where the rules for refunds depend on it.
+	Issuer string `json:"issuer,omitempty"`
 	Status Status `json:"status"`
 	// Amount is without any fee put on the payer. Once a hold has been
 	// captured, it is the amount captured.
@@ -64,6 +66,7 @@ type Target struct {
 	Reference string `json:"reference"`
 	ID        string `json:"id"`
 	Handle    string `json:"handle,omitempty"`
+	Issuer    string `json:"issuer,omitempty"`
 	// Status and Deciding are as they stood when the operation was accepted.
 	Status   Status      `json:"status"`
 	Deciding bool        `json:"deciding,omitempty"`
@@ -130,6 +133,7 @@ func (k Known) merged(news Transaction) Known {
 		k.NextAction = cmp.Or(k.NextAction, news.NextAction)
 	}
 	k.Handle = cmp.Or(k.Handle, before.Handle, news.Handle)
+	k.Issuer = cmp.Or(k.Issuer, before.Issuer, news.Issuer)
 	k.Rejected = "" // the operation keeps these
 	k.Disputed = before.Disputed || news.Disputed
 	k.Doubted = k.Doubted || news.Doubted && progress(news.Status) >= progress(k.Status)

@@ -21,7 +21,8 @@ type Refresher struct {
 // gateway answered. It sends nothing that could move money.
 func (r *Refresher) Refresh(ctx context.Context, op *operation.Operation) (bool, error) {
 	revision := op.Revision
-	answered, err := r.Exchange.Read(ctx, op)
+	reading, err := r.Exchange.Read(ctx, op)
+	answered := reading != operation.ReadFailed
 	if err != nil || op.Revision == revision {
 		return answered, err
 	}

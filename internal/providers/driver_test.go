@@ -2,6 +2,7 @@ package providers
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -152,6 +153,9 @@ func (f *flow) learn(news operation.Transaction) {
 func (f *flow) read() (asked bool) {
 	before := f.requests.Load()
 	found, err := f.adapter.Read(f.t.Context(), f.query)
+	if errors.Is(err, gateway.ErrNoStatusCall) {
+		err = nil
+	}
 	require.NoError(f.t, err)
 	asked = f.requests.Load() > before
 	for _, transaction := range found {

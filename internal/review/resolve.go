@@ -57,9 +57,11 @@ func (d Desk) Recheck(ctx context.Context, id string) (Result, error) {
 func (d Desk) read(ctx context.Context, op *operation.Operation) (_ *operation.Operation, read bool, err error) {
 	// A workflow asleep on an old plan would also keep its old search attributes.
 	before := ItemOf(op)
-	if read, err = d.Refresher.Exchange.Read(ctx, op); err != nil {
+	reading, err := d.Refresher.Exchange.Read(ctx, op)
+	if err != nil {
 		return nil, false, err
 	}
+	read = reading == operation.ReadWorked
 	if now := d.Refresher.Exchange.Recorder.Now(); ItemOf(op) != before || op.Next(now).Action != operation.Rest {
 		d.Refresher.Nudge(ctx, op)
 	}

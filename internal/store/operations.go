@@ -87,11 +87,7 @@ func queueWrites(batch *pgx.Batch, writes []Write, callback *Callback) {
 	if callback != nil {
 		queueCallback(batch, callback)
 	}
-	for _, write := range writes {
-		if write.Op.Journal.Event != "" {
-			queueEvent(batch, write.Op, write.Object)
-		}
-	}
+	queueEvents(batch, writes)
 }
 
 func queueWrite(batch *pgx.Batch, write Write) {

@@ -26,6 +26,9 @@ var (
 	ErrNotFound = errors.New("not found")
 	// ErrStale means that nothing was written, because what it was based on has changed.
 	ErrStale = errors.New("stale write")
+	// ErrBroken means that an operation's row cannot be decoded, or that
+	// PostgreSQL refuses its change of status. Trying again would not help.
+	ErrBroken = errors.New("broken operation")
 	// ErrUnavailable wraps every other failure. A write may or may not have committed.
 	ErrUnavailable = errors.New("database unavailable")
 )
@@ -115,11 +118,16 @@ func classify(err error) error {
 	if err == nil {
 		return nil
 	}
-	const serializationFailure, deadlock = "40001", "40P01"
-	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && (pgErr.Code == serializationFailure || pgErr.Code == deadlock) {
+	const serializationFailure, deadlock, refusedTransition = "40001", "40P01", "SK001"
+	pgErr, fromServer := errors.AsType[*pgconn.PgError](err)
+	switch {
+	case fromServer && (pgErr.Code == serializationFailure || pgErr.Code == deadlock):
 		return ErrStale
+	case fromServer && pgErr.Code == refusedTransition:
+		return fmt.Errorf("%w: %s", ErrBroken, pgErr.Message)
+	default:
+		return fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
-	return fmt.Errorf("%w: %w", ErrUnavailable, err)
 }
 
 // nullable stores the zero time as NULL.

@@ -5,19 +5,17 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-
-	"github.com/sekali/sekali/internal/operation"
 )
 
 // Every due time here is by the database's clock, which all processes share.
 
 // queueDeliveries owes the journal's event to each endpoint that wants it.
-func queueDeliveries(batch *pgx.Batch, op *operation.Operation) {
+func queueDeliveries(batch *pgx.Batch, tenant string, event Event) {
 	batch.Queue(`
 		INSERT INTO webhook_deliveries (endpoint_id, operation_id, sequence)
 		SELECT id, $2, $3 FROM webhook_endpoints
 		WHERE tenant_id = $1 AND enabled AND (event_types = '{}' OR event_types && ARRAY[$4, split_part($4, '.', 1) || '.*'])`,
-		op.Tenant, op.ID, op.Events, op.Journal.Event)
+		tenant, event.OperationID, event.Sequence, event.Type)
 }
 
 // Lane is one half of the pending deliveries. Its value is the condition of its index.

@@ -88,5 +88,10 @@ func baseURL(account gateway.Account) (string, error) {
 	return base + apiVersion, nil
 }
 
-// Read finds nothing, since there is nothing to ask.
-func (*client) Read(context.Context, gateway.Query) ([]operation.Transaction, error) { return nil, nil }
+// Read cannot ask, since Adyen reports only by callback.
+func (*client) Read(context.Context, gateway.Query) ([]operation.Transaction, error) {
+	return nil, gateway.ErrNoStatusCall
+}
+
+// Check tries the credentials.
+func (c *client) Check(ctx context.Context) error { return gateway.CheckByRead(ctx, c) }

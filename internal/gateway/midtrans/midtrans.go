@@ -3,6 +3,7 @@
 package midtrans
 
 import (
+	"context"
 	"encoding/base64"
 	"errors"
 	"net/http"
@@ -84,3 +85,6 @@ func (c *client) cleaner(token string) cleaner {
 		return gateway.Clean(oneTimeToken.ReplaceAllString(words, "***"), c.basicAuth, c.serverKey, token)
 	}
 }
+
+// Check tries the credentials.
+func (c *client) Check(ctx context.Context) error { return gateway.CheckByRead(ctx, c) }

@@ -4,6 +4,7 @@ package paypal
 
 import (
 	"cmp"
+	"context"
 	"encoding/base64"
 	"time"
 
@@ -76,3 +77,6 @@ func open(account gateway.Account, tokens *tokenCache) (gateway.Gateway, error) 
 	c.token = tokens.of(c.baseURL, c.basicAuth)
 	return c, nil
 }
+
+// Check tries the credentials.
+func (c *client) Check(ctx context.Context) error { return gateway.CheckByRead(ctx, c) }

@@ -4,6 +4,7 @@ package stripe
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"strings"
 	"time"
@@ -76,3 +77,6 @@ func open(account gateway.Account) (gateway.Gateway, error) {
 func (c *client) clean(words, token string) string {
 	return gateway.Clean(words, c.secretKey, c.webhookSecret, token)
 }
+
+// Check tries the credentials.
+func (c *client) Check(ctx context.Context) error { return gateway.CheckByRead(ctx, c) }

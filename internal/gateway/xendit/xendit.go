@@ -4,6 +4,7 @@ package xendit
 
 import (
 	"cmp"
+	"context"
 	"encoding/base64"
 	"errors"
 	"net/http"
@@ -83,3 +84,6 @@ func (c *client) request(method, path string) gateway.Request {
 func (c *client) clean(words, token string) string {
 	return gateway.Clean(words, c.basicAuth, c.secretKey, c.callbackToken, token)
 }
+
+// Check tries the credentials.
+func (c *client) Check(ctx context.Context) error { return gateway.CheckByRead(ctx, c) }
