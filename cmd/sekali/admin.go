@@ -71,6 +71,12 @@ func reportIssued(cmd *cobra.Command, issued tenant.Issued, err error) error {
 	return report(cmd, issued, fmt.Sprintf("id: %s\napi_key: %s\nThe key is stored hashed and cannot be shown again.", issued.ID, issued.APIKey))
 }
 
+func gatewayCommand() *cobra.Command {
+	return group("gateway", "Manage gateway accounts", gatewayAddCommand(), gatewayListCommand(), gatewayCredentialsCommand(),
+		gatewaySwitchCommand("enable", "Let an account send again", true),
+		gatewaySwitchCommand("disable", "Stop an account from sending; it still reads status and takes callbacks", false))
+}
+
 func gatewayAddCommand() *cobra.Command {
 	var tenantID, credentialsFile string
 	var settings account.Settings

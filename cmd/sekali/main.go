@@ -36,9 +36,7 @@ func main() {
 			sendingCommand("off", "Send nothing; status is still read and callbacks are taken", false),
 			sendingCommand("on", "Let the enabled accounts send again", true)),
 		group("master-key", "Manage the master key", masterKeyRotateCommand()),
-		group("gateway", "Manage gateway accounts", gatewayAddCommand(), gatewayListCommand(), gatewayCredentialsCommand(),
-			gatewaySwitchCommand("enable", "Let an account send again", true),
-			gatewaySwitchCommand("disable", "Stop an account from sending; it still reads status and takes callbacks", false)),
+		gatewayCommand(),
 	)
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

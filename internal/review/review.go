@@ -19,12 +19,8 @@ import (
 	"github.com/sekali/sekali/internal/store"
 )
 
-const (
-	// MaxLimit is the longest page of the queue.
-	MaxLimit = 1000
-	// MaxFound is the most that a search returns.
-	MaxFound = 100
-)
+// MaxLimit is the longest page of the queue.
+const MaxLimit = 1000
 
 // Desk serves operators, on the command line and in the console.
 type Desk struct {
@@ -138,24 +134,6 @@ func parseCursor(cursor string) (store.Place, error) {
 	micros, err := strconv.ParseInt(parts[1], 10, 64)
 	return store.Place{At: time.UnixMicro(micros), ID: parts[2]}, err
 }
-
-// Search finds payments, refunds and payouts, newest first, by their ID, gateway
-// reference, order, gateway transaction, virtual account number or payment code.
-// The whole text must match, but a number may be typed in groups.
-func (d Desk) Search(ctx context.Context, text string) ([]Item, error) {
-	text = strings.TrimSpace(text)
-	terms := []string{text}
-	if groupedNumber.MatchString(text) {
-		terms = append(terms, ungroup.Replace(text))
-	}
-	ops, err := d.Store.Search(ctx, idIn(text), terms, MaxFound)
-	return itemsOf(ops), err
-}
-
-var (
-	groupedNumber = regexp.MustCompile(`^[0-9]+([ .-]+[0-9]+)+$`)
-	ungroup       = strings.NewReplacer(" ", "", ".", "", "-", "")
-)
 
 // idIn reads an ID or a gateway reference as pasted. It returns "" for anything else.
 func idIn(text string) operation.ID {
