@@ -65,6 +65,22 @@ func (d *Directory) Routes(ctx context.Context, op *operation.Operation) ([]oper
 	}
 }
 
+// EveryRoute lists, by priority, each account that could ever have taken a charge
+// or a payout, also if it is now disabled, paused or limited to other uses.
+func (d *Directory) EveryRoute(ctx context.Context, op *operation.Operation) ([]operation.Route, error) {
+	accounts, err := d.namesOf(ctx, op.Tenant)
+	var routes []operation.Route
+	for _, account := range accounts {
+		if wanted := op.Details.Gateway; wanted != "" && wanted != account.ID && wanted != account.Provider {
+			continue
+		}
+		if rules, refusal := d.providers[account.Provider].Offer(op.Amount, op.Details); refusal == nil {
+			routes = append(routes, operation.Route{Account: account.ID, Provider: account.Provider, Rules: rules})
+		}
+	}
+	return routes, err
+}
+
 // AmendRules returns the rules for a capture or cancel, if the gateway can carry its amount.
 func (d *Directory) AmendRules(op *operation.Operation) (operation.Rules, error) {
 	provider := d.providers[op.Payment.PaidThrough().Provider]
