@@ -3,15 +3,19 @@
 package activities
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"log/slog"
 	"time"
 
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/sekali/sekali/internal/exchange"
+	"github.com/sekali/sekali/internal/intake"
 	"github.com/sekali/sekali/internal/operation"
+	"github.com/sekali/sekali/internal/payment"
 	"github.com/sekali/sekali/internal/store"
 	"github.com/sekali/sekali/internal/sweep"
 	"github.com/sekali/sekali/workflows"
@@ -19,18 +23,20 @@ import (
 
 // Activities holds what the effects need. Its methods are registered by their names.
 type Activities struct {
-	Exchange *exchange.Exchange
-	Sweeper  *sweep.Sweeper
+	Exchange  *exchange.Exchange
+	Sweeper   *sweep.Sweeper
+	Intake    *intake.Intake
+	Refresher *payment.Refresher
 }
 
 // Send calls the gateway, if the record grants the permit.
-func (a *Activities) Send(ctx context.Context, ref workflows.Ref) (workflows.Plan, error) {
-	return a.step(ctx, ref, a.Exchange.Recorder.Take, a.Exchange.Send)
+func (a *Activities) Send(ctx context.Context, in workflows.Input) (workflows.Plan, error) {
+	return a.step(ctx, in, a.Exchange.Recorder.Take, a.Exchange.Send)
 }
 
 // ReadStatus reads the gateway's status, if a read is due.
-func (a *Activities) ReadStatus(ctx context.Context, ref workflows.Ref) (workflows.Plan, error) {
-	return a.step(ctx, ref, a.Exchange.Recorder.Load, func(ctx context.Context, op *operation.Operation) error {
+func (a *Activities) ReadStatus(ctx context.Context, in workflows.Input) (workflows.Plan, error) {
+	return a.step(ctx, in, a.Exchange.Recorder.Load, func(ctx context.Context, op *operation.Operation) error {
 		if now := a.Exchange.Recorder.Now(); !op.Next(now).Due(operation.DoRead, now) {
 			return nil
 		}
@@ -39,8 +45,8 @@ func (a *Activities) ReadStatus(ctx context.Context, ref workflows.Ref) (workflo
 }
 
 // Recheck reads the gateway's status now.
-func (a *Activities) Recheck(ctx context.Context, ref workflows.Ref) (workflows.Plan, error) {
-	return a.step(ctx, ref, a.Exchange.Recorder.Load, a.read)
+func (a *Activities) Recheck(ctx context.Context, in workflows.Input) (workflows.Plan, error) {
+	return a.step(ctx, in, a.Exchange.Recorder.Load, a.read)
 }
 
 func (a *Activities) read(ctx context.Context, op *operation.Operation) error {
@@ -54,34 +60,67 @@ func (a *Activities) WakeOverdue(ctx context.Context) (int, error) {
 	return a.Sweeper.Run(ctx)
 }
 
-func (a *Activities) step(ctx context.Context, ref workflows.Ref,
+func (a *Activities) step(ctx context.Context, in workflows.Input,
 	load func(context.Context, string, operation.ID) (*operation.Operation, error),
 	effect func(context.Context, *operation.Operation) error,
 ) (workflows.Plan, error) {
 	defer heartbeat(ctx)()
 	recorder := a.Exchange.Recorder
-	op, err := load(ctx, ref.Tenant, ref.ID)
+	op, err := load(ctx, in.Tenant, in.ID)
 	if errors.Is(err, store.ErrNotFound) {
 		return workflows.Plan{}, temporal.NewNonRetryableApplicationError("the database has no such operation", "UnknownOperation", nil)
 	}
 	if err == nil {
+		err = a.Refresher.Recall(ctx, op, in.Memory)
+	}
+	if err == nil {
 		err = recorder.Apply(ctx, op, op.Advance)
+	}
+	if err == nil && op.Superseded() {
+		op, err = a.cancelSuperseded(ctx, op)
 	}
 	if err == nil {
 		err = effect(ctx, op)
 	}
-	if err != nil {
+	switch {
+	case errors.Is(err, store.ErrBroken):
+		return haltedPlan(in), nil
+	case err != nil:
 		return workflows.Plan{}, err
+	default:
+		return plan(op, recorder.Now()), nil
 	}
-	return plan(op, recorder.Now()), nil
 }
 
+// cancelSuperseded returns the payment as it then stands. A failure must not
+// stop the payment's reads, and its next step tries again.
+func (a *Activities) cancelSuperseded(ctx context.Context, op *operation.Operation) (*operation.Operation, error) {
+	if err := a.Intake.CancelSuperseded(ctx, op); err != nil {
+		slog.WarnContext(ctx, "a payment whose order has been paid is not canceled yet", "id", op.ID, "error", err)
+	}
+	return a.Exchange.Recorder.Load(ctx, op.Tenant, op.ID)
+}
+
+// reviewWait is how often a workflow that only waits for a person looks at the
+// record. It stays open so that Temporal UI's filter equals the queue.
+const reviewWait = 24 * time.Hour
+
 func plan(op *operation.Operation, now time.Time) workflows.Plan {
-	plan := workflows.Plan{Status: op.Status, NeedsReview: op.Review.Needed(), Next: operation.Rest, Why: op.Explain(now)}
-	if step := op.Next(now); step.Action != operation.Rest && !step.Watch {
+	plan := workflows.Plan{Status: op.Status, NeedsReview: op.InQueue(), Memory: workflows.MemoryOf(op), Next: operation.Rest, Why: op.Explain(now)}
+	switch step := op.Next(now); {
+	case step.Action != operation.Rest && (!step.Watch || plan.NeedsReview):
 		plan.Next, plan.Wait = step.Action, step.At.Sub(now)
+	case op.Review().Needed() && (plan.NeedsReview || !op.Status.Answered()):
+		plan.Next, plan.Wait = operation.DoRead, reviewWait
 	}
 	return plan
+}
+
+func haltedPlan(in workflows.Input) workflows.Plan {
+	return workflows.Plan{
+		Status: cmp.Or(in.Memory.Status, operation.Uncertain), NeedsReview: !in.ID.Kind().Amends(), Memory: in.Memory, Next: operation.DoRead, Wait: reviewWait,
+		Why: "It is **halted**, because its row cannot be read or written. The log has the cause.",
+	}
 }
 
 // heartbeat tells Temporal that the worker is alive until it is stopped. A

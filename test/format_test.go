@@ -46,9 +46,12 @@ func TestRowThatHoldsAnEscapedNULCanStillBeWritten(t *testing.T) {
 
 func TestRowThatAProcessDoesNotFullyUnderstandIsLeftAlone(t *testing.T) {
 	t.Parallel()
-	for name, change := range map[string]struct{ pattern, with string }{
-		"a newer format":   {`"format":\d+`, `"format":999`},
-		"an unknown field": {`"provider":`, `"fee":1,"provider":`},
+	for name, change := range map[string]struct {
+		pattern, with, code string
+		status, queued      int
+	}{
+		"a newer format waits for a newer process": {`"format":\d+`, `"format":999`, "unavailable", http.StatusServiceUnavailable, 0},
+		"an unknown field halts it":                {`"provider":`, `"fee":1,"provider":`, "internal_error", http.StatusInternalServerError, 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -57,8 +60,9 @@ func TestRowThatAProcessDoesNotFullyUnderstandIsLeftAlone(t *testing.T) {
 			s.rewriteProgress(id, change.pattern, change.with)
 			stored := s.progress(id)
 			for _, request := range []merchant.Request{get(merchant.Path(id)), refresh(id), merchant.Refund{PaymentID: id}.Send("key-2")} {
-				s.refused(request, http.StatusServiceUnavailable, "unavailable")
+				s.refused(request, change.status, change.code)
 			}
+			assert.Len(t, s.queue().Data, change.queued)
 			assert.Equal(t, stored, s.progress(id))
 			assert.Len(t, stack.Simulator.Ledger(s.filter()).Movements, 1)
 		})

@@ -114,3 +114,13 @@ func TestCodeThatTheGatewayWillNotCloseGoesToReviewAndIsClosedLater(t *testing.T
 	assert.Empty(t, payment.Review.Reason)
 	assert.Equal(t, simulator.StateExpired, m.sim.Transactions(simulator.Filter{})[0].State)
 }
+
+func TestTransferIsRuledOutOnceTheGatewayIsBackFromALongOutage(t *testing.T) {
+	m := newTimeMachine(t)
+	m.fault(simulator.Fault{Kind: simulator.ErrorBefore, For: time.Hour})
+	m.fault(simulator.Fault{Kind: simulator.StatusError, For: time.Hour})
+	m.at(59*time.Minute, func(p merchant.Payment) { assert.Equal(t, "uncertain", p.Status, "no clock fails it") })
+	payment := m.run(transfer("bca"))
+	assert.Equal(t, []string{"expired", ""}, []string{payment.Status, payment.Review.Reason})
+	assert.Empty(t, m.sim.Transactions(simulator.Filter{}))
+}

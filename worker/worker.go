@@ -38,7 +38,7 @@ func Register(registry interface {
 	registry.RegisterWorkflow(workflows.Sweep)
 	registry.RegisterWorkflow(workflows.Reconcile)
 	registry.RegisterActivity(&activities.Reconciliation{Store: a.Store, Refresher: a.Refresher})
-	registry.RegisterActivity(&activities.Activities{Exchange: a.Exchange, Sweeper: a.Sweeper})
+	registry.RegisterActivity(&activities.Activities{Exchange: a.Exchange, Sweeper: a.Sweeper, Intake: a.Intake, Refresher: a.Refresher})
 }
 
 // Run works until ctx ends, then lets calls to gateways and endpoints finish.

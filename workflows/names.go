@@ -1,7 +1,7 @@
 // Package workflows holds the deterministic part of Sekali: what happens next.
 //
-// PostgreSQL is the record and decides who may send, so a workflow carries no
-// state of its own and can be reset, terminated or started twice. Its history
+// PostgreSQL is the record and decides who may send, so a workflow decides
+// nothing by its own state, and can be reset, terminated or started twice. Its history
 // holds IDs and outcomes, never tokens, credentials or customer data.
 package workflows
 
@@ -56,9 +56,29 @@ func (r Ref) WorkflowID() string { return r.Tenant + "/" + string(r.ID) }
 // FollowUpID is the ID of the workflow that takes over once the first has closed.
 func (r Ref) FollowUpID() string { return r.WorkflowID() + "/follow-up" }
 
-// Input starts the loop.
+// Memory is what a workflow last saw of the record. It decides nothing, but a
+// record that knows less than this has been restored from a backup.
+type Memory struct {
+	// AcceptedAt is zero until the workflow has seen the record.
+	AcceptedAt time.Time        `json:"accepted_at,omitzero"`
+	Permits    int              `json:"permits,omitempty"`
+	Status     operation.Status `json:"status,omitempty"`
+}
+
+// MemoryOf returns what a workflow should remember of an operation.
+func MemoryOf(op *operation.Operation) Memory {
+	return Memory{AcceptedAt: op.CreatedAt.UTC(), Permits: op.Permits(), Status: op.Status}
+}
+
+// Outruns reports whether it knows more than the record of an operation that has never been answered.
+func (m Memory) Outruns(op *operation.Operation) bool {
+	return !m.AcceptedAt.IsZero() && (m.AcceptedAt.Before(op.CreatedAt) || m.Permits > op.Permits() || m.Status.Answered())
+}
+
+// Input starts the loop, and each of its activities.
 type Input struct {
 	Ref
+	Memory Memory `json:"memory,omitzero"`
 	// Resume picks up from the record, with no first send.
 	Resume bool `json:"resume,omitempty"`
 }
@@ -72,8 +92,9 @@ type Standing struct {
 // Plan is every activity's result: how the record stands, and what it calls for.
 type Plan struct {
 	Standing
-	Next operation.Action `json:"next"`
-	Wait time.Duration    `json:"wait,omitempty"`
+	Memory Memory           `json:"memory,omitzero"`
+	Next   operation.Action `json:"next"`
+	Wait   time.Duration    `json:"wait,omitempty"`
 	// Why explains it to an operator, in Markdown.
 	Why string `json:"why,omitempty"`
 }

@@ -35,7 +35,7 @@ var summaries = map[string]string{
 // returns the next. The rules are in package operation.
 func Operation(ctx workflow.Context, in Input) (Standing, error) {
 	signals := listen(ctx)
-	plan := Plan{Next: operation.DoRead}
+	plan := Plan{Next: operation.DoRead, Memory: in.Memory}
 	if !in.Resume {
 		var err error
 		if plan, err = step(ctx, SendActivity, in.Ref, plan); err != nil {
@@ -51,12 +51,11 @@ func Operation(ctx workflow.Context, in Input) (Standing, error) {
 		case err != nil:
 			return plan.Standing, err
 		case woken == RecheckSignal:
-			plan, err = run(ctx, RecheckActivity, in.Ref)
+			plan, err = run(ctx, RecheckActivity, Input{Ref: in.Ref, Memory: plan.Memory})
 		case plan.Next == operation.Rest && woken == "":
 			return plan.Standing, nil
 		case turn >= turnsPerRun || workflow.GetInfo(ctx).GetContinueAsNewSuggested():
-			// The next run starts from the record, so it loses nothing that a signal announced.
-			return plan.Standing, workflow.NewContinueAsNewError(ctx, OperationWorkflow, Input{Ref: in.Ref, Resume: true})
+			return plan.Standing, continueAsNew(ctx, in.Ref, plan)
 		case plan.Next == operation.DoSend && woken == "":
 			plan, err = step(ctx, SendActivity, in.Ref, plan)
 		default:
@@ -68,11 +67,23 @@ func Operation(ctx workflow.Context, in Input) (Standing, error) {
 	}
 }
 
+// continueAsNew starts the next run from the record, so it loses nothing that a signal announced.
+func continueAsNew(ctx workflow.Context, ref Ref, last Plan) error {
+	// A closed run keeps its search attributes, and would be listed as needing review for ever.
+	if last.NeedsReview && workflow.GetVersion(ctx, "closed-runs-need-no-review", workflow.DefaultVersion, 1) == 1 {
+		if err := workflow.UpsertTypedSearchAttributes(ctx, ReviewAttribute.ValueSet(false)); err != nil {
+			return err
+		}
+	}
+	return workflow.NewContinueAsNewError(ctx, OperationWorkflow, Input{Ref: ref, Memory: last.Memory, Resume: true})
+}
+
 // step tries a local activity first, so that a payment answered at once, a
 // callback and a poll each cost one workflow task. Temporal may run it again;
 // the permit makes that safe. An uncertain operation, and a step that failed,
 // use an ordinary activity, which an operator can watch.
 func step(ctx workflow.Context, activity string, ref Ref, last Plan) (Plan, error) {
+	in := Input{Ref: ref, Memory: last.Memory}
 	if last.Status != operation.Uncertain {
 		local := workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{
 			Summary:             summaries[activity],
@@ -80,16 +91,16 @@ func step(ctx workflow.Context, activity string, ref Ref, last Plan) (Plan, erro
 			RetryPolicy:         &temporal.RetryPolicy{MaximumAttempts: 1},
 		})
 		var plan Plan
-		if workflow.ExecuteLocalActivity(local, activity, ref).Get(ctx, &plan) == nil {
+		if workflow.ExecuteLocalActivity(local, activity, in).Get(ctx, &plan) == nil {
 			return plan, nil
 		}
 	}
-	return run(ctx, activity, ref)
+	return run(ctx, activity, in)
 }
 
 // run retries without end. An activity fails only when we cannot reach our own
 // record, and a retried Send gets no second permit.
-func run(ctx workflow.Context, activity string, ref Ref) (Plan, error) {
+func run(ctx workflow.Context, activity string, in Input) (Plan, error) {
 	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
 		Summary:             summaries[activity],
 		StartToCloseTimeout: activityLimit,
@@ -97,7 +108,7 @@ func run(ctx workflow.Context, activity string, ref Ref) (Plan, error) {
 		RetryPolicy:         &temporal.RetryPolicy{InitialInterval: time.Second, MaximumInterval: 10 * time.Second},
 	})
 	var plan Plan
-	err := workflow.ExecuteActivity(ctx, activity, ref).Get(ctx, &plan)
+	err := workflow.ExecuteActivity(ctx, activity, in).Get(ctx, &plan)
 	return plan, err
 }
 

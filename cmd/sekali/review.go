@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -46,7 +47,11 @@ func queueRow(item review.Item) string {
 	if change := item.OpenChange; change.ID != "" {
 		status += fmt.Sprintf(" (%s %s)", change.Kind, change.Status)
 	}
-	return cells(item.ID, item.Tenant, status, string(item.Reason), string(item.Currency)+" "+item.Amount,
+	reasons := make([]string, len(item.Reasons))
+	for i, reason := range item.Reasons {
+		reasons[i] = string(reason)
+	}
+	return cells(item.ID, item.Tenant, status, strings.Join(reasons, ","), string(item.Currency)+" "+item.Amount,
 		item.Gateway, item.CreatedAt.Format(time.RFC3339), item.OrderID)
 }
 
@@ -74,22 +79,30 @@ func reviewRecheckCommand() *cobra.Command {
 }
 
 func reviewResolveCommand() *cobra.Command {
-	var decision operation.Decision
+	decision := operation.Decision{Assumed: true}
 	cmd := &cobra.Command{
-		Use: "resolve ID", Short: "Decide an outcome, unless the gateway contradicts it", Args: cobra.ExactArgs(1),
+		Use: "resolve ID...", Short: "Decide an outcome, unless the gateway contradicts it", Args: cobra.MinimumNArgs(1),
 		Long: "Reads the gateway, then applies your decision unless the gateway contradicts it.\n" +
 			"Naming the status that the gateway has given only takes it out of the queue.\n" +
-			"On a payment with a stuck capture or cancel, `failed` ends that capture or cancel.",
-		RunE: checked(func(cmd *cobra.Command, a *app.App, args []string) error {
-			result, err := reviewDesk(a).Resolve(cmd.Context(), args[0], decision)
-			if err != nil {
-				return err
+			"If a review has followed the one that put it there, the command names it and refuses once.\n" +
+			"On a payment with a stuck capture or cancel, `failed` ends that capture or cancel.\n" +
+			"Several IDs are read and decided one by one; a refusal stops none of the others.",
+		RunE: checked(func(cmd *cobra.Command, a *app.App, ids []string) error {
+			var failures []error
+			for _, id := range ids {
+				result, err := reviewDesk(a).Resolve(cmd.Context(), id, decision)
+				if err == nil {
+					err = report(cmd, result, result.Message)
+				} else if len(ids) > 1 {
+					err = fmt.Errorf("%s: %w", id, err)
+				}
+				failures = append(failures, err)
 			}
-			return report(cmd, result, result.Message)
+			return errors.Join(failures...)
 		}),
 	}
 	flags := cmd.Flags()
-	flags.StringVar((*string)(&decision.Outcome), "outcome", "", "succeeded, failed, canceled, expired or the present status; dismissed for a callback")
+	flags.StringVar((*string)(&decision.Outcome), "outcome", "", "succeeded, failed, canceled, expired, reversed or the present status; dismissed for a callback")
 	flags.StringVar(&decision.Operator, "operator", "", "your name, for the timeline")
 	flags.StringVar(&decision.Reason, "reason", "", "how you know, for the timeline")
 	require(cmd, "outcome", "operator", "reason")

@@ -82,7 +82,7 @@ func New(cfg config.Config, clock func() time.Time) (*App, error) {
 	a.Intake = &intake.Intake{Store: db, Recorder: recorder, Accounts: a.Accounts, Box: box, Dispatcher: a.Dispatcher, Repeats: repeats}
 	a.Callbacks = &callback.Receiver{Store: db, Repeats: repeats, Accounts: a.Accounts, Exchange: a.Exchange, Dispatcher: a.Dispatcher}
 	a.Refresher = &payment.Refresher{Exchange: a.Exchange, Dispatcher: a.Dispatcher}
-	recorder.PaymentChanged = a.Refresher.Nudge
+	recorder.Outdated, recorder.ConfirmUnsent = a.Refresher.Nudge, a.Refresher.ConfirmUnsent
 	a.Timelines = &timeline.Teller{Store: db, Repeats: repeats}
 	a.Sweeper = &sweep.Sweeper{Store: db, Recorder: recorder, Wake: a.Dispatcher.Wake, Retention: cfg.ResponseRetention}
 	a.Webhooks = webhook.NewSender(db, box, webhook.NewGuard(cfg.AllowPrivateWebhooks))

@@ -43,7 +43,7 @@ func newCase(r *http.Request, f frame, item review.Item) openCase {
 
 func decisionIn(r *http.Request) operation.Decision {
 	return operation.Decision{
-		Outcome: operation.Status(r.PostFormValue("outcome")), Operator: r.PostFormValue("operator"), Reason: r.PostFormValue("reason"),
+		Outcome: operation.Status(r.PostFormValue("outcome")), Operator: r.PostFormValue("operator"), Reason: r.PostFormValue("reason"), Assumed: true,
 	}
 }
 

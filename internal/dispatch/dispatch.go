@@ -42,12 +42,12 @@ type Dispatcher struct {
 
 	slots    chan struct{}
 	starting singleflight.Group
-	started  *lru.Cache[operation.ID, struct{}]
+	started  *lru.Cache[operation.ID, time.Time]
 }
 
 // New returns a Dispatcher.
 func New(c client.Client, namespace string) *Dispatcher {
-	started, _ := lru.New[operation.ID, struct{}](startsKept) // It refuses only a size below 1.
+	started, _ := lru.New[operation.ID, time.Time](startsKept) // It refuses only a size below 1.
 	return &Dispatcher{client: c, namespace: namespace, slots: make(chan struct{}, callsAtOnce), started: started}
 }
 
@@ -70,30 +70,43 @@ func (d *Dispatcher) call(ctx context.Context, work func(context.Context) error)
 // Repeats of one request share one call.
 func (d *Dispatcher) Start(ctx context.Context, op *operation.Operation) error {
 	_, err, _ := d.starting.Do(string(op.ID), func() (any, error) {
-		if d.started.Contains(op.ID) {
+		// After a restore, a repeated key makes the same ID at a later time.
+		if createdAt, ok := d.started.Get(op.ID); ok && createdAt.Equal(op.CreatedAt) {
 			return nil, nil
 		}
-		return nil, d.call(ctx, func(ctx context.Context) error { return d.start(ctx, op) })
+		return nil, d.call(ctx, func(ctx context.Context) error { return d.startOrResume(ctx, op) })
 	})
 	return err
 }
 
-func (d *Dispatcher) start(ctx context.Context, op *operation.Operation) error {
+func (d *Dispatcher) startOrResume(ctx context.Context, op *operation.Operation) error {
+	fresh, err := d.start(ctx, op)
+	if err != nil || fresh || op.Version > 0 {
+		return err
+	}
+	// Usually a repeat has started it first. A workflow that is older than the row ran before a restore.
+	if first, startedAt, err := d.describeFirst(ctx, op); first == nil || !startedAt.Before(op.CreatedAt) {
+		return err
+	}
+	return d.wake(ctx, op, workflows.WakeSignal)
+}
+
+// start reports whether Temporal had no workflow with the operation's ID.
+func (d *Dispatcher) start(ctx context.Context, op *operation.Operation) (fresh bool, err error) {
 	ref := workflows.Ref{Tenant: op.Tenant, ID: op.ID}
 	options := startOptions(op, ref.WorkflowID())
 	options.WorkflowIDReusePolicy = enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE
 	options.WorkflowExecutionErrorWhenAlreadyStarted = true
 	options.EnableEagerStart = true // used only when this process has a worker with a free slot
-	_, err := d.client.ExecuteWorkflow(ctx, options, workflows.OperationWorkflow, workflows.Input{Ref: ref})
+	_, err = d.client.ExecuteWorkflow(ctx, options, workflows.OperationWorkflow, workflows.Input{Ref: ref, Memory: workflows.MemoryOf(op)})
 	if err != nil && !temporal.IsWorkflowExecutionAlreadyStartedError(err) {
-		return fmt.Errorf("start workflow: %w", err)
+		return false, fmt.Errorf("start workflow: %w", err)
 	}
-	d.started.Add(op.ID, struct{}{})
-	return nil
+	d.started.Add(op.ID, op.CreatedAt)
+	return err == nil, nil
 }
 
-// Wake signals an operation's workflow or, when that is not running, its
-// follow-up. The first workflow is never started by a signal.
+// Wake signals an operation's workflow or, when that is not running, its follow-up.
 func (d *Dispatcher) Wake(ctx context.Context, op *operation.Operation, signal string) error {
 	return d.call(ctx, func(ctx context.Context) error { return d.wake(ctx, op, signal) })
 }
@@ -102,6 +115,12 @@ func (d *Dispatcher) wake(ctx context.Context, op *operation.Operation, signal s
 	ref := workflows.Ref{Tenant: op.Tenant, ID: op.ID}
 	err := d.client.SignalWorkflow(ctx, ref.WorkflowID(), "", signal, nil)
 	if _, closed := errors.AsType[*serviceerror.NotFound](err); closed {
+		if op.Status == operation.Processing && op.Permits() == 0 {
+			// Its start may have been lost, and only the first workflow's ID makes Temporal remember the key.
+			if fresh, err := d.start(ctx, op); fresh || err != nil {
+				return err
+			}
+		}
 		_, err = d.client.SignalWithStartWorkflow(ctx, ref.FollowUpID(), signal, nil, startOptions(op, ref.FollowUpID()),
 			workflows.OperationWorkflow, workflows.Input{Ref: ref, Resume: true})
 	}
@@ -121,7 +140,7 @@ func startOptions(op *operation.Operation, id string) client.StartWorkflowOption
 			workflows.OrderAttribute.ValueSet(op.OrderID),
 			workflows.GatewayAttribute.ValueSet(op.Current().Provider),
 			workflows.StatusAttribute.ValueSet(string(op.Status)),
-			workflows.ReviewAttribute.ValueSet(op.Review.Needed()),
+			workflows.ReviewAttribute.ValueSet(op.InQueue()),
 		),
 	}
 }

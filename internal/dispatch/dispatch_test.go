@@ -38,17 +38,20 @@ func payment(number int) *operation.Operation {
 func TestRepeatsShareOneStartUnlessItFails(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		temporal := &slowTemporal{err: errors.New("down")}
-		d := New(temporal, "")
-		assert.Error(t, d.Start(t.Context(), payment(1)))
+		d, op := New(temporal, ""), payment(1)
+		assert.Error(t, d.Start(t.Context(), op))
 
 		temporal.err = nil
 		var repeats sync.WaitGroup
 		for range 50 {
-			repeats.Go(func() { assert.NoError(t, d.Start(t.Context(), payment(1))) })
+			repeats.Go(func() { assert.NoError(t, d.Start(t.Context(), op)) })
 		}
 		repeats.Wait()
-		assert.NoError(t, d.Start(t.Context(), payment(1)))
+		assert.NoError(t, d.Start(t.Context(), op))
 		assert.EqualValues(t, 2, temporal.calls.Load())
+
+		assert.NoError(t, d.Start(t.Context(), payment(1)))
+		assert.EqualValues(t, 3, temporal.calls.Load(), "after a restore the same key makes a later row")
 	})
 }
 

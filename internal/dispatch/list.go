@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	workflowpb "go.temporal.io/api/workflow/v1"
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/converter"
 
@@ -37,15 +38,10 @@ func (d *Dispatcher) EachStarted(ctx context.Context, from, until time.Time, vis
 		for i, info := range response.GetExecutions() {
 			tenant, rest, _ := strings.Cut(info.GetExecution().GetWorkflowId(), "/")
 			id, _, _ := strings.Cut(rest, "/")
-			attribute := func(name string) (value string) {
-				// A workflow that an operator started by hand may lack it.
-				_ = converter.GetDefaultDataConverter().FromPayload(info.GetSearchAttributes().GetIndexedFields()[name], &value)
-				return value
-			}
 			page[i] = Started{
 				Tenant: tenant, ID: operation.ID(id), At: info.GetStartTime().AsTime(),
-				OrderID: attribute(workflows.OrderAttribute.GetName()), Gateway: attribute(workflows.GatewayAttribute.GetName()),
-				Status: attribute(workflows.StatusAttribute.GetName()),
+				OrderID: attribute(info, workflows.OrderAttribute.GetName()), Gateway: attribute(info, workflows.GatewayAttribute.GetName()),
+				Status: attribute(info, workflows.StatusAttribute.GetName()),
 			}
 		}
 		if err := visit(page); err != nil || len(response.GetNextPageToken()) == 0 {
@@ -53,4 +49,10 @@ func (d *Dispatcher) EachStarted(ctx context.Context, from, until time.Time, vis
 		}
 		request.NextPageToken = response.GetNextPageToken()
 	}
+}
+
+// attribute returns a keyword search attribute. A workflow that an operator started by hand may lack it.
+func attribute(info *workflowpb.WorkflowExecutionInfo, name string) (value string) {
+	_ = converter.GetDefaultDataConverter().FromPayload(info.GetSearchAttributes().GetIndexedFields()[name], &value)
+	return value
 }

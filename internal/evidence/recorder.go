@@ -3,6 +3,7 @@
 package evidence
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,9 +22,12 @@ const maxRaces = 50
 
 // Recorder commits changes.
 type Recorder struct {
-	// PaymentChanged is called when a capture, cancel or refund has changed how
-	// its payment stands, which that payment's own workflow does not know.
-	PaymentChanged func(context.Context, *operation.Operation)
+	// Outdated is called for each operation whose workflow may be asleep on a
+	// plan that a commit has outdated. It must not block.
+	Outdated func(ctx context.Context, tenant string, id operation.ID)
+	// ConfirmUnsent is called before an operation ends because it was never
+	// sent. Only a record that a restore has not set back can show that.
+	ConfirmUnsent func(ctx context.Context, tenant string, id operation.ID) error
 
 	store     *store.Store
 	clock     func() time.Time
@@ -48,7 +52,22 @@ func (r *Recorder) Now() time.Time { return r.clock().UTC().Truncate(time.Micros
 
 // Load returns an operation as last committed.
 func (r *Recorder) Load(ctx context.Context, tenant string, id operation.ID) (*operation.Operation, error) {
-	return r.store.Operation(ctx, tenant, id)
+	op, err := r.store.Operation(ctx, tenant, id)
+	return op, r.haltIfBroken(ctx, tenant, id, err)
+}
+
+// haltIfBroken sends an operation to review when trying again cannot help. It
+// returns the cause, or the error that kept it from halting, so that it is tried again.
+func (r *Recorder) haltIfBroken(ctx context.Context, tenant string, id operation.ID, cause error) error {
+	if !errors.Is(cause, store.ErrBroken) {
+		return cause
+	}
+	halted, err := r.store.Halt(ctx, tenant, id, cause.Error(), r.Now())
+	if halted {
+		slog.ErrorContext(ctx, "an operation is halted and needs review", "tenant", tenant, "id", id, "error", cause)
+		r.Outdated(ctx, tenant, id)
+	}
+	return cmp.Or(err, cause)
 }
 
 // Apply runs change, which must alter only op, and commits the result. If
@@ -69,7 +88,7 @@ func (r *Recorder) ApplyCallback(ctx context.Context, op *operation.Operation, c
 			return r.store.Save(ctx, writes, callback)
 		})
 		if !errors.Is(err, store.ErrStale) {
-			return err
+			return r.haltIfBroken(ctx, op.Tenant, op.ID, err)
 		}
 		Yield(race)
 		fresh, err := r.Load(ctx, op.Tenant, op.ID)
@@ -102,6 +121,11 @@ func (r *Recorder) commit(ctx context.Context, op *operation.Operation, save fun
 		if changed == nil || !changed.Journal.Changed {
 			continue
 		}
+		if changed.EndsUnsent() {
+			if err := r.ConfirmUnsent(ctx, changed.Tenant, changed.ID); err != nil {
+				return err
+			}
+		}
 		write, err := r.prepare(changed)
 		if err != nil {
 			return err
@@ -111,13 +135,31 @@ func (r *Recorder) commit(ctx context.Context, op *operation.Operation, save fun
 	if err := save(writes); err != nil {
 		return err
 	}
-	if op.Payment != nil && op.Payment.Journal.Event != "" && r.PaymentChanged != nil {
-		defer r.PaymentChanged(ctx, op.Payment)
-	}
 	for _, write := range writes {
+		ids := outdatedBy(write.Op, write.Op != op)
 		r.publish(ctx, write)
+		for _, id := range ids {
+			r.Outdated(ctx, op.Tenant, id)
+		}
 	}
 	return nil
+}
+
+// outdatedBy lists the operations whose workflows should hear of a change. An
+// operation's own is among them when its reviews change, since Temporal UI shows
+// them, and when it is the payment of the operation that made the change.
+func outdatedBy(op *operation.Operation, asPayment bool) (ids []operation.ID) {
+	journal := op.Journal
+	if journal.ReviewMoved || asPayment && journal.Event != "" {
+		ids = append(ids, op.ID)
+	}
+	if journal.Moved && !asPayment && op.Amendment.Open() {
+		ids = append(ids, op.Amendment.ID)
+	}
+	if journal.Contested && op.Status == operation.Succeeded && op.Rival.ID != "" {
+		ids = append(ids, op.Rival.ID)
+	}
+	return ids
 }
 
 func (r *Recorder) prepare(op *operation.Operation) (write store.Write, err error) {
@@ -146,8 +188,8 @@ func (r *Recorder) publish(ctx context.Context, write store.Write) {
 }
 
 func logEvent(ctx context.Context, op *operation.Operation, event string) {
-	if op.Review.Needed() || op.Status == operation.Uncertain {
-		slog.WarnContext(ctx, event, "tenant", op.Tenant, "id", op.ID, "review", op.Review.Reason)
+	if op.Review().Needed() || op.Status == operation.Uncertain {
+		slog.WarnContext(ctx, event, "tenant", op.Tenant, "id", op.ID, "review", op.Review().Reason)
 	} else {
 		slog.InfoContext(ctx, event, "tenant", op.Tenant, "id", op.ID)
 	}

@@ -20,7 +20,8 @@ type Amendment struct {
 	Failure Failure `json:"failure,omitzero"`
 }
 
-func (a Amendment) open() bool { return a.ID != "" && !a.Status.Answered() }
+// Open reports whether it is still under way.
+func (a Amendment) Open() bool { return a.ID != "" && !a.Status.Answered() }
 
 // AcceptAmendment starts a capture or cancel of o.Payment, which it changes too.
 // A capture with no amount takes the whole hold.
@@ -38,9 +39,9 @@ func (o *Operation) AcceptAmendment(rules Rules, now time.Time) error {
 		payment.CaptureAsked = o.Amount
 	}
 	o.tellPayment(Processing, now)
-	if payment.Status == Uncertain {
-		// Nobody can pay a code that was never shown, so the gateway need not be
-		// asked. Whatever turns up there later is closed as an orphan.
+	if !payment.Status.Answered() {
+		// Nothing that can take money has left, or nobody has seen its code, so the
+		// gateway need not be asked. Whatever turns up there later is closed as an orphan.
 		payment.become(Canceled, Failure{}, now)
 		o.Advance(now)
 	}
@@ -52,7 +53,7 @@ func (o *Operation) checkAmendment() error {
 	switch {
 	case o.Kind == Cancel && payment.Status == Succeeded:
 		return o.TooLate()
-	case payment.Amendment.open():
+	case payment.Amendment.Open():
 		return payment.refusal(problem.InvalidState, "has a "+string(payment.Amendment.Kind)+" under way")
 	case o.Kind == Capture && payment.Status != Authorized:
 		return payment.refusal(problem.InvalidState, "is "+string(payment.Status)+", and only an authorized payment can be captured")
@@ -63,17 +64,22 @@ func (o *Operation) checkAmendment() error {
 	case o.Kind == Cancel && !payment.cancelable():
 		return payment.refusal(problem.InvalidState, "may be paid already: wait until the gateway has answered")
 	}
-	return nil
+	return o.checkObstacle()
 }
 
 func (o *Operation) cancelable() bool {
-	if o.moveInDoubt() {
+	switch known := o.awaiting(); {
+	case o.moveInDoubt() || o.searching() || o.mismatched():
 		return false
+	case o.Status.Answered() || o.attemptsReached() == 0:
+		return true
+	case o.main() != nil:
+		return false
+	case known != nil && !reached(o.Current().tries(known.Needs)):
+		return true
+	default:
+		return o.Status == Uncertain && o.Current().Rules.Inert
 	}
-	if o.Status == Uncertain {
-		return o.Current().Rules.Inert && o.main() == nil && !o.mismatched()
-	}
-	return o.Status != Processing
 }
 
 // TooLate refuses a cancel of a payment that has been paid.
@@ -147,7 +153,7 @@ func (o *Operation) rejects(sends []Send) bool {
 
 // canceling reports whether an unpaid end at the gateway is our cancel taking effect.
 func (o *Operation) canceling() bool {
-	return o.Status == Canceled || o.Status.Open() && o.Amendment.Kind == Cancel && o.Amendment.open()
+	return o.Status == Canceled || o.Status.Open() && o.Amendment.Kind == Cancel && o.Amendment.Open()
 }
 
 // tellPayment passes a change of status on to the payment that o acts on.
@@ -162,8 +168,8 @@ func (o *Operation) tellPayment(before Status, now time.Time) {
 		return
 	}
 	payment.Amendment = Amendment{ID: o.ID, Kind: o.Kind, Status: o.Status, Failure: o.Failure}
-	if o.Status.Answered() && payment.Review.Reason == Unresolved {
-		payment.lowerAnswered(now)
+	if o.Status.Answered() {
+		payment.closeAnswered(now, Unresolved)
 	}
 }
 

@@ -137,7 +137,7 @@ func TestDecisionIsRefusedWhenNewsChangesTheStatusUnderIt(t *testing.T) {
 	r.commit(func() { r.KeepStray(costing(rupiah(1), txn("r1", Succeeded))) })
 
 	require.ErrorContains(t, c.resolve(Succeeded), "has just changed")
-	require.Equal(t, AmountMismatch, c.Review.Reason, "nobody has seen the mismatch yet")
+	require.Equal(t, AmountMismatch, c.Review().Reason, "nobody has seen the mismatch yet")
 	require.NoError(t, c.resolve(Succeeded))
 }
 
@@ -147,7 +147,7 @@ func TestDecisionIsRefusedWhenAReviewIsRaisedUnderIt(t *testing.T) {
 	c.send(lost)
 	r.wait(16 * time.Minute)
 
-	require.ErrorContains(t, c.resolve(Failed), "has just changed")
-	require.Equal(t, Unresolved, r.Review.Reason, "the event that asks for a review is true")
+	require.ErrorContains(t, c.resolve(Failed), "has a newer review")
+	require.Equal(t, Unresolved, r.Review().Reason, "the event that asks for a review is true")
 	require.NoError(t, c.resolve(Failed))
 }

@@ -103,7 +103,11 @@ type Absence struct {
 	Unasked bool `json:"unasked,omitempty"`
 }
 
-func (a Absence) quiet() bool {
+func (a *Absence) extend(readAt time.Time, unasked bool) {
+	a.Reads, a.First, a.Last, a.Unasked = a.Reads+1, orElse(a.First, readAt), later(a.Last, readAt), unasked
+}
+
+func (a *Absence) quiet() bool {
 	return a.Reads >= quietReads && a.Last.Sub(a.First) >= quietPeriod
 }
 

@@ -133,6 +133,10 @@ const (
 	AlreadyPaid FailureCode = "already_paid"
 	// PaymentEnded: the payment ended before it could be captured or refunded.
 	PaymentEnded FailureCode = "payment_ended"
+	// OrderConflict: another payment took the order, or another payout the reference, before this one was sent.
+	OrderConflict FailureCode = "order_conflict"
+	// PaymentInReview: the payment's money came into doubt before the refund was sent.
+	PaymentInReview FailureCode = "payment_in_review"
 	// ByOperator: a person decided it.
 	ByOperator FailureCode = "resolved_by_operator"
 )

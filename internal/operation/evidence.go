@@ -12,6 +12,9 @@ func (o *Operation) RecordReply(permit Permit, reply Reply, now time.Time) {
 	send := o.sendOf(permit)
 	if send == nil {
 		o.Journal.Changed = true // the next version keeps a stalled commit of the permit from landing later
+		if reply.Outcome != NotSent {
+			o.RecordLoss(Loss{Since: o.CreatedAt, Routes: o.Spare}, now) // the permit had committed
+		}
 		return
 	}
 	if send.Outcome != InFlight {
@@ -33,11 +36,10 @@ func (o *Operation) Believe(reference string, report Transaction, now time.Time)
 	attempt, revision, asked := o.attemptNumber(reference), o.Revision, o.Asked
 	switch {
 	case attempt == 0:
-		o.flag(Review{Reason: UnknownReference}, now)
+		o.flagUnknown(reference, report, now)
 	case report.Status == "" && o.Attempts[attempt-1].find(report.ID) == nil:
-		if report.Disputed && !o.StrayDispute {
-			o.StrayDispute = true
-			o.flag(Review{Reason: Disputed}, now)
+		if report.Disputed {
+			o.raise(Review{Reason: Disputed, About: digest(report.ID)}, now)
 		}
 	default:
 		o.learnReported(attempt, report, now)
@@ -81,7 +83,7 @@ func (o *Operation) learn(number int, news Transaction, maybeOld bool, now time.
 		news.Undoes = news.Undoes && !maybeOld
 		if news.Status == Succeeded && news.Amount == o.Amount && o.wrongAmount(known) {
 			// One report can lack what explains a fee. The review stays raised.
-			known.Amount, known.FlaggedAs = news.Amount, ""
+			known.Amount = news.Amount
 			o.revise()
 		}
 	case maybeOld && known.Undoes && known.Status.Unpaid() && news.Status == Succeeded:
@@ -104,6 +106,8 @@ type Probe struct {
 	startedAt time.Time
 	asked     int
 	revision  int
+	// search is set when the questions look for a lost record.
+	search bool
 }
 
 // Question asks about one attempt.
@@ -137,7 +141,13 @@ type Finding struct {
 }
 
 // Probe says what to ask the gateway now.
-func (o *Operation) Probe(now time.Time) Probe { return o.probe(now, false) }
+func (o *Operation) Probe(now time.Time) Probe {
+	probe := o.probe(now, false)
+	if o.searching() {
+		probe.Questions, probe.search = o.searchQuestions(now), true
+	}
+	return probe
+}
 
 // Audit is Probe for a record that may have lost a permit, so it also asks
 // about attempts that show no send. It closes nothing: that is the workflow's job.
@@ -199,10 +209,13 @@ func include(ids []string, id string) []string {
 
 // RecordRead stores the findings of a probe, one for each of its questions.
 func (o *Operation) RecordRead(probe Probe, findings []Finding, now time.Time) {
-	overtaken, sure := o.Subject().Revision != probe.revision, true
-	for i, question := range probe.Questions {
-		o.recordFinding(probe, question, findings[i], overtaken, now)
-		sure = sure && findings[i].Trouble == ""
+	overtaken, sure := o.Subject().Revision != probe.revision, ReadingOf(findings) != ReadFailed
+	if probe.search {
+		o.recordSearch(probe, findings, overtaken, now)
+	} else {
+		for i, question := range probe.Questions {
+			o.recordFinding(probe, question, findings[i], overtaken, now)
+		}
 	}
 	o.ReadAt = later(o.ReadAt, probe.startedAt)
 	o.Served = max(o.Served, probe.asked)
@@ -235,12 +248,7 @@ func (o *Operation) recordFinding(probe Probe, question Question, finding Findin
 	case finding.Trouble != "" || len(attempt.Transactions) > 0:
 		attempt.Absent = Absence{}
 	case undisturbed && !probe.startedAt.Before(attempt.lastEnd()):
-		if attempt.Absent.Reads == 0 {
-			attempt.Absent.First = probe.startedAt
-		}
-		attempt.Absent.Reads++
-		attempt.Absent.Unasked = finding.Unasked != ""
-		attempt.Absent.Last = later(attempt.Absent.Last, probe.startedAt)
+		attempt.Absent.extend(probe.startedAt, finding.Unasked != "")
 	}
 }
 
@@ -269,14 +277,21 @@ func ReadingOf(findings []Finding) Reading {
 	}
 }
 
+// Silence is all that can be said of a provider with no status call.
+func Silence(provider string, heardBefore bool) string {
+	words := strings.ToUpper(provider[:1]) + provider[1:] + " cannot be asked, and has sent nothing"
+	if heardBefore {
+		return words + " new"
+	}
+	return words
+}
+
 func (f Finding) describe(heardBefore bool) string {
 	switch {
 	case f.Trouble != "":
 		return "the read failed: " + f.Trouble
-	case f.Unasked != "" && heardBefore:
-		return f.Unasked + " cannot be asked, and has sent nothing new"
 	case f.Unasked != "":
-		return f.Unasked + " cannot be asked, and has sent nothing"
+		return Silence(f.Unasked, heardBefore)
 	case len(f.Found) == 0:
 		return "not found"
 	}

@@ -23,12 +23,12 @@ func (o *Operation) Summary() string {
 // or are not sending again, and what happens next. Each is a line of a Markdown list.
 func (o *Operation) Explain(now time.Time) string {
 	step := o.Next(now)
-	if step.Action == Rest && !o.Review.Needed() {
+	if step.Action == Rest && !o.Review().Needed() {
 		return fmt.Sprintf("It is **%s**, by the gateway's word or an operator's. Nothing is left to do.", o.Status)
 	}
 	lines := []string{"**Status:** " + string(o.Status)}
-	if o.Review.Needed() {
-		lines[0] += ", and needs review: `" + string(o.Review.Reason) + "`"
+	if o.Review().Needed() {
+		lines[0] += ", and needs review: `" + string(o.Review().Reason) + "`"
 	}
 	lines = append(lines, "**Sent:** "+o.explainSends(), "**The gateway says:** "+o.explainEvidence())
 	if !o.Status.Answered() {
@@ -70,7 +70,9 @@ func (o *Operation) explainEvidence() string {
 	for ref, known := range o.Subject().transactions() {
 		said = append(said, fmt.Sprintf("a transaction under attempt %d is %s", ref.Attempt, known.Status))
 	}
-	if absent := o.Current().Absent; absent.Reads > 0 && len(said) == 0 {
+	if absent := o.Current().Absent; absent.Unasked && len(said) == 0 {
+		said = append(said, "it cannot be asked, and has sent nothing")
+	} else if absent.Reads > 0 && len(said) == 0 {
 		said = append(said, fmt.Sprintf("not found, %d time(s), which is no proof: the request may still land", absent.Reads))
 	}
 	if o.SureAt.Before(o.ReadAt) {
@@ -96,6 +98,10 @@ func (o *Operation) explainResend(now time.Time) string {
 		return "yes, the same bytes under the same key, which the gateway will deduplicate"
 	case o.mismatched():
 		return "no: the gateway's amount or recipient is not ours, so a person must decide"
+	case o.searching():
+		return "no: it ran before a restore of the database, and no account has shown what became of it"
+	case o.obstacle() != nil:
+		return "no. " + o.obstacle().fact
 	case !now.Before(o.sendBy()):
 		return "no: the time for sending ended at " + clock(o.sendBy())
 	case o.Sending(now):

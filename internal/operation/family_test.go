@@ -74,6 +74,9 @@ func (c *child) commit(change func(now time.Time)) {
 		change(r.now)
 	})
 	journal := c.Journal
+	if journal.Changed {
+		c.Version++
+	}
 	c.store()
 	require.True(r.t, journal.Changed || string(stored) == string(c.stored), "a change that the journal does not report is never committed")
 	require.Equal(r.t, before != c.Status, journal.Moved)
@@ -120,7 +123,7 @@ func (c *child) believe(report Transaction) {
 
 func (c *child) resolve(outcome Status) (err error) {
 	c.commit(func(now time.Time) {
-		err = c.Resolve(Decision{Outcome: outcome, Operator: "ayu", Reason: "asked the bank"}, now)
+		err = c.Resolve(decided(outcome, c.Subject().Version), now)
 	})
 	return err
 }
@@ -130,10 +133,16 @@ func (r *record) believe(report Transaction) (news bool) {
 	return news
 }
 
-func (r *record) resolve(outcome Status) (err error) {
-	r.commit(func() { err = r.Resolve(Decision{Outcome: outcome, Operator: "ayu", Reason: "asked the bank"}, r.now) })
+func decided(outcome Status, seen int64) Decision {
+	return Decision{Outcome: outcome, Operator: "ayu", Reason: "asked the bank", Seen: seen}
+}
+
+func (r *record) decide(decision Decision) (err error) {
+	r.commit(func() { err = r.Resolve(decision, r.now) })
 	return err
 }
+
+func (r *record) resolve(outcome Status) error { return r.decide(decided(outcome, r.Version)) }
 
 func staged(stage int, transaction Transaction) Transaction {
 	transaction.Stage = stage

@@ -51,6 +51,8 @@ type record struct {
 	now    time.Time
 	stored []byte
 	events []string
+	// ordersPaid counts the order.paid events, which events leaves out.
+	ordersPaid int
 	// dueAt is when the sweep would next look at the operation.
 	dueAt time.Time
 	// children counts the captures, cancels and refunds asked for.
@@ -78,6 +80,7 @@ func (r *record) encode() []byte {
 // commit applies a change and reloads the operation from its JSON.
 func (r *record) commit(change func()) {
 	before := *r.Operation
+	before.Reviews = slices.Clone(r.Reviews)
 	change()
 	journal := r.Journal
 	r.Journal = Journal{}
@@ -91,6 +94,10 @@ func (r *record) commit(change func()) {
 	if journal.Event != "" {
 		r.events = append(r.events, journal.Event)
 	}
+	if journal.OrderPaid {
+		r.ordersPaid++
+	}
+	r.Version++
 	step := r.Next(r.now)
 	r.stored, r.dueAt, r.Operation = r.encode(), step.At, &Operation{}
 	require.NoError(r.t, json.Unmarshal(r.stored, r.Operation))
@@ -107,13 +114,17 @@ func (r *record) checkChange(before Operation, journal Journal) {
 		require.True(r.t, legal(before.Status, r.Status), "the database refuses %s to %s", before.Status, r.Status)
 	case slices.ContainsFunc(journal.Notes, func(n Note) bool { return n.Detail == "needs review: disputed" }):
 		event = "payment.disputed"
-	case r.Review != before.Review && r.Review.Needed():
+	case r.Review() != before.Review() && r.Review().Needed():
 		event = "payment.needs_review"
 	}
 	require.Equal(r.t, event, journal.Event)
 	revived := !before.Status.HoldsOrder() && r.Status.HoldsOrder()
-	require.Equal(r.t, revived, journal.Revived)
-	require.True(r.t, !revived || r.Review.Needed(), "it took its order back with no review")
+	require.Equal(r.t, revived || r.Status != before.Status && r.Rival.ID != "", journal.Contested)
+	require.True(r.t, journal.Reviews || slices.Equal(before.Reviews, r.Reviews), "a review changed and is not stored")
+	for i, review := range before.Reviews {
+		require.True(r.t, review.Open() || review == r.Reviews[i], "a closed review changed")
+	}
+	require.True(r.t, !revived || r.Review().Needed(), "it took its order back with no review")
 	require.Equal(r.t, before.AnsweredAt.IsZero() && r.Status.Answered(), journal.Answered, "the answer is stored once")
 	require.Equal(r.t, r.AnsweredAt.IsZero(), r.SealedToken != nil, "the token lasts until the answer")
 	require.Equal(r.t, r.Status == Failed, r.Failure != Failure{}, "only a failure has a cause")
@@ -135,6 +146,13 @@ func legal(from, to Status) bool {
 	default:
 		return to != Processing
 	}
+}
+
+// meet gives the operation a rival, as the commit of a late success does.
+func (r *record) meet(rival Rival) {
+	r.Rival = rival
+	r.Version++
+	r.stored = r.encode()
 }
 
 func (r *record) wait(d time.Duration) {
@@ -213,7 +231,7 @@ func (r *record) follow(d time.Duration, read func()) (reads int) {
 
 func (r *record) is(status Status, reason Reason) {
 	require.Equal(r.t, status, r.Status)
-	require.Equal(r.t, reason, r.Review.Reason)
+	require.Equal(r.t, reason, r.Review().Reason)
 }
 
 func (r *record) closing() (ids []string) {

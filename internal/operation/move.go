@@ -30,13 +30,16 @@ func (o *Operation) moveSlot(known *Known, now time.Time) (time.Time, bool) {
 	attempt := o.Current()
 	tries := attempt.tries(known.Needs)
 	at := o.retryAt(tries, now)
-	start := o.CreatedAt
-	if o.main() != nil {
-		start = known.NeedsSince // the payer has approved it since
+	end := o.startBy()
+	switch {
+	case o.main() != nil:
+		end = known.NeedsSince.Add(o.Kind.sendWindow()) // the payer has approved it since
+	case reached(tries):
+		end = o.sendBy()
 	}
 	_, refused := refusal(tries)
 	safe := !reached(tries) || attempt.Rules.Guarded || covers(attempt.keyEndOf(tries), at)
-	return at, safe && !refused && at.Before(start.Add(o.Kind.sendWindow()))
+	return at, safe && !refused && at.Before(end) && o.applicable()
 }
 
 // moveDue is moveSlot, after the read that must show an earlier try to have had no effect.
@@ -44,7 +47,7 @@ func (o *Operation) moveDue(known *Known, now time.Time) (time.Time, bool) {
 	at, ok := o.moveSlot(known, now)
 	attempt := o.Current()
 	unread := reached(attempt.tries(known.Needs)) && o.SureAt.Before(attempt.lastEnd())
-	return at, ok && !unread && !o.Amendment.open()
+	return at, ok && !unread && !o.Amendment.Open()
 }
 
 // moveInDoubt reports whether the awaited move may have been made.

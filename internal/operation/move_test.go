@@ -146,14 +146,14 @@ func TestAHoldThatComesAfterAnOperatorGaveUpIsReleased(t *testing.T) {
 	require.Equal(t, []string{"t1"}, r.closing())
 }
 
-func TestAnUnheardCodeIsReplacedEvenPastItsExpiry(t *testing.T) {
+func TestAnUnheardCodeIsRuledOutAfterItsExpiry(t *testing.T) {
 	r := accept(t, VirtualAccount, inert)
 	r.commit(func() { r.Details.ExpiresIn, r.Journal.Changed = 1, true })
 	r.send(lost)
 	r.wait(5 * time.Second)
 	r.read()
-	r.send(answer(payable("b")))
-	require.Equal(t, []string{"b"}, r.Probe(r.now).Questions[1].Close)
-	r.read(txn("b", Expired))
+	r.noPermit()
+	r.is(Uncertain, "")
+	r.follow(15*time.Second, func() { r.read() })
 	r.is(Expired, "")
 }

@@ -12,7 +12,6 @@ type Notice struct {
 	Attempt int         `json:"attempt"`
 	Claim   Transaction `json:"claim"`
 	At      time.Time   `json:"at"`
-	Flagged bool        `json:"flagged,omitempty"`
 }
 
 func newNotice(attempt int, claim Transaction, now time.Time) Notice {
@@ -28,8 +27,7 @@ func newNotice(attempt int, claim Transaction, now time.Time) Notice {
 func (o *Operation) Notify(reference string, claim Transaction, now time.Time) bool {
 	attempt := o.attemptNumber(reference)
 	if attempt == 0 {
-		o.flag(Review{Reason: UnknownReference}, now)
-		return false
+		return o.flagUnknown(reference, claim, now)
 	}
 	notice := newNotice(attempt, claim, now)
 	if o.unreflected(notice) {
@@ -37,6 +35,18 @@ func (o *Operation) Notify(reference string, claim Transaction, now time.Time) b
 		return true
 	}
 	return false
+}
+
+// flagUnknown takes a callback about an attempt that we have no record of, and
+// reports whether it calls for a read: the search for a lost record may find it.
+func (o *Operation) flagUnknown(reference string, claim Transaction, now time.Time) bool {
+	if !o.searching() {
+		o.raise(Review{Reason: UnknownReference, About: digest(reference, string(claim.Status))}, now)
+		return false
+	}
+	o.note(now, "read", "a callback says that "+reference+" is "+string(claim.Status))
+	o.Asked++
+	return true
 }
 
 // unreflected reports whether a notice says anything but what is known now.
@@ -66,7 +76,7 @@ func (o *Operation) await(notice Notice) {
 		if i := slices.IndexFunc(o.Notices, func(n Notice) bool { return !o.concernsMoney(n) }); i >= 0 {
 			o.Notices[i] = notice
 		} else {
-			o.flag(Review{Reason: CallbackUnconfirmed}, notice.At)
+			o.flag(CallbackUnconfirmed, notice.At)
 		}
 	}
 }
@@ -108,10 +118,13 @@ func (o *Operation) concernsMoney(notice Notice) bool {
 
 // expireNotices stops waiting for the status to catch up with old callbacks.
 func (o *Operation) expireNotices(now time.Time) {
-	for i, notice := range o.Notices {
-		if !notice.Flagged && !now.Before(notice.At.Add(noticeLimit)) && o.concernsMoney(notice) {
-			o.Notices[i].Flagged = true
-			o.flag(Review{Reason: CallbackUnconfirmed}, now)
+	for _, notice := range o.Notices {
+		limit := notice.At.Add(noticeLimit)
+		reviewed := slices.ContainsFunc(o.Reviews, func(r Review) bool {
+			return r.Reason == CallbackUnconfirmed && r.Operator != "" && !r.ClosedAt.Before(limit)
+		})
+		if !reviewed && !now.Before(limit) && o.concernsMoney(notice) {
+			o.flag(CallbackUnconfirmed, now)
 		}
 	}
 	// A notice leaves only after a read has worked, however long we or the gateway were down.

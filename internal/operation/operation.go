@@ -32,15 +32,14 @@ type Operation struct {
 	CreatedAt   time.Time
 
 	Status    Status
-	Review    Review
+	Reviews   []Review
 	UpdatedAt time.Time
 	PaidAt    time.Time
 	Progress
 
 	// Version counts commits. One based on an older version is refused.
 	Version int64
-	// Rival is the payment that holds the order while this one does not.
-	Rival   ID
+	Rival   Rival
 	Journal Journal
 }
 
@@ -51,6 +50,8 @@ type Progress struct {
 	Attempts       []Attempt `json:"attempts"`
 	// Spare lists the accounts to try if no send ever reaches the current one.
 	Spare []Route `json:"spare,omitempty"`
+	// Loss is set once a restore is known to have lost some of its record.
+	Loss Loss `json:"loss,omitzero"`
 	// Target is the payment's transaction, for a capture, cancel or refund.
 	Target Target `json:"target,omitzero"`
 	// Main is the transaction that the status follows.
@@ -74,8 +75,8 @@ type Progress struct {
 	CaptureAsked money.Money `json:"capture_asked,omitzero"`
 	// Rejected lists the receipts of captures, cancels and moves that the gateway turned down.
 	Rejected []string `json:"rejected,omitempty"`
-	// StrayDispute is set once a dispute of a transaction that we do not know has been flagged.
-	StrayDispute bool `json:"stray_dispute,omitempty"`
+	// CancelForRival is set once Sekali has asked to cancel the payment, because another has paid its order.
+	CancelForRival bool `json:"cancel_for_rival,omitempty"`
 	// Reserved sums a payment's open and succeeded refunds, and Refunded the succeeded ones, in minor units.
 	Reserved int64 `json:"reserved,omitempty"`
 	Refunded int64 `json:"refunded,omitempty"`
@@ -114,10 +115,13 @@ type Journal struct {
 	OrderPaid bool
 	// Answered is set when the gateway's answer has just become known.
 	Answered bool
-	// Revived is set when the operation holds its order again. The commit must
-	// confirm Rival under the order's lock.
-	Revived bool
-	Notes   []Note
+	// Contested is set when the operation holds its order again, or has moved
+	// while it has a rival. The commit must confirm Rival under the order's lock,
+	// and make every other holder's next commit start from what is now true.
+	Contested bool
+	// Reviews is set when the reviews must be stored, and ReviewMoved when one has opened or closed.
+	Reviews, ReviewMoved bool
+	Notes                []Note
 }
 
 // OrderPaidEvent is the event on which merchants fulfil an order.
@@ -206,15 +210,23 @@ func (o *Operation) transactions() iter.Seq2[TransactionRef, *Known] {
 	}
 }
 
+// sendBy is when the last resend may leave.
 func (o *Operation) sendBy() time.Time { return o.CreatedAt.Add(o.Kind.sendWindow()) }
 
+// startBy is when a request may leave for the first time: never after the payment's expiry.
+func (o *Operation) startBy() time.Time { return o.expiry(o.sendBy()) }
+
 func (o *Operation) note(at time.Time, kind, detail string) {
-	phase := o.Revision
-	for _, attempt := range o.Attempts {
-		phase += len(attempt.Sends) + len(attempt.Moves)
-	}
 	o.Journal.Changed = true
-	o.Journal.Notes = append(o.Journal.Notes, Note{At: at, Kind: kind, Detail: detail, Phase: phase})
+	o.Journal.Notes = append(o.Journal.Notes, Note{At: at, Kind: kind, Detail: detail, Phase: o.Revision + o.Permits()})
+}
+
+// Permits counts the permits granted so far.
+func (o *Operation) Permits() (count int) {
+	for _, attempt := range o.Attempts {
+		count += len(attempt.Sends) + len(attempt.Moves)
+	}
+	return count
 }
 
 // Knows reports whether a gateway transaction is this operation's.

@@ -47,6 +47,9 @@ func (o *Operation) Permit(now time.Time, timeout time.Duration, sender uint32) 
 	permit.Send = len(*sends)
 	attempt.Absent = Absence{} // one read allows one resend
 	o.Journal.Changed = true
+	if o.Payment != nil {
+		o.Payment.Journal.Changed = true // so that the commit fails if the payment has changed since it was read
+	}
 	return permit, true
 }
 
@@ -79,8 +82,12 @@ func (o *Operation) sendSlot(now time.Time) (time.Time, bool) {
 	if o.Status.Answered() || o.main() != nil || o.mismatched() || !o.applicable() {
 		return time.Time{}, false
 	}
-	at := o.retryAt(o.Current().Sends, now)
-	return at, at.Before(o.sendBy()) && o.Current().maySend(at)
+	attempt := o.Current()
+	at, end := o.retryAt(attempt.Sends, now), o.startBy()
+	if reached(attempt.Sends) && !attempt.Rules.Inert {
+		end = o.sendBy() // only a resend can end this doubt, so it may follow the expiry
+	}
+	return at, at.Before(end) && attempt.maySend(at)
 }
 
 // retryAt spaces the tries of one call.

@@ -34,6 +34,9 @@ func (s Step) Due(action Action, now time.Time) bool { return s.Action == action
 // Next returns the earliest work that the operation has left.
 func (o *Operation) Next(now time.Time) Step {
 	step := Step{Action: Rest}
+	if o.inReview(Halted) {
+		return step
+	}
 	consider := func(action Action, at time.Time, ok bool) {
 		if ok && (step.Action == Rest || at.Before(step.At)) {
 			step = Step{Action: action, At: at}
@@ -42,7 +45,10 @@ func (o *Operation) Next(now time.Time) Step {
 	at, ok := o.sendDue(now)
 	consider(DoSend, at, ok)
 	consider(DoRead, o.ReadAt, o.Asked > o.Served)
+	consider(DoRead, o.ReadAt.Add(time.Minute), o.Superseded()) // the cancel is asked for before each read
 	at, ok = o.pollDue()
+	consider(DoRead, at, ok)
+	at, ok = o.quietDue()
 	consider(DoRead, at, ok)
 	at, reason := o.reviewDeadline()
 	consider(DoRead, at, reason != "")
@@ -93,8 +99,8 @@ func (o *Operation) pollDue() (time.Time, bool) {
 		return o.backoff(o.ChangedAt, 1, 10*time.Second, time.Hour), true
 	case o.Status == Authorized:
 		return o.backoff(o.ChangedAt, 1, time.Minute, 6*time.Hour), true
-	case !reached(attempt.Sends) && o.ReadAt.Before(o.sendBy()):
-		return o.sendBy(), true
+	case !reached(attempt.Sends) && o.ReadAt.Before(o.startBy()):
+		return o.startBy(), true
 	case !reached(attempt.Sends):
 		return o.backoff(o.CreatedAt, 2, time.Second, 30*time.Minute), true
 	}
@@ -105,11 +111,17 @@ func (o *Operation) pollDue() (time.Time, bool) {
 	if end := attempt.lastEnd(); o.ReadAt.Before(end) && (last.Outcome != Answered || o.awaiting() == nil) {
 		at = earlier(at, end)
 	}
-	// The payer waits for the quiet period, so backing off must not stretch it.
-	if absent := attempt.Absent; attempt.Rules.UniqueReference && absent.Reads > 0 && !absent.quiet() && o.ReadAt.Before(o.sendBy()) {
-		at = earlier(at, o.ReadAt.Add(quietPeriod/(quietReads-1)))
-	}
 	return at, true
+}
+
+// quietDue is the next read of a quiet period that will allow a resend, or rule
+// a charge out. The payer waits for it, so backing off must not stretch it.
+func (o *Operation) quietDue() (time.Time, bool) {
+	waiting := slices.ContainsFunc(o.Attempts, func(a Attempt) bool {
+		useful := a.Rules.UniqueReference && o.ReadAt.Before(o.sendBy()) || a.Rules.Inert && !o.ReadAt.Before(o.startBy())
+		return useful && a.Absent.Reads > 0 && !a.Absent.quiet() && !a.Absent.Last.Before(o.ReadAt)
+	})
+	return o.ReadAt.Add(quietPeriod / (quietReads - 1)), waiting && !o.Status.Answered()
 }
 
 // closeDue says when to ask the gateway to close a pending transaction: the

@@ -2,12 +2,8 @@ package operation
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
-
-	"github.com/sekali/sekali/internal/money"
-	"github.com/sekali/sekali/internal/problem"
 )
 
 // maxStrays bounds the reports that wait for their refund to learn its gateway ID.
@@ -15,20 +11,8 @@ const maxStrays = 16
 
 // SizeRefund fixes a refund's amount, by default all that is left, if its payment can give that back.
 func (o *Operation) SizeRefund() error {
-	payment := o.Payment
-	if payment.Status != Succeeded {
-		return payment.refusal(problem.InvalidState, "is "+string(payment.Status)+", and only a succeeded payment can be refunded")
-	}
-	if main := payment.main(); main != nil && main.Disputed && payment.Review.Needed() {
-		return payment.refusal(problem.InvalidState, "is disputed, so a refund could give its money back twice: an operator must resolve its review first")
-	}
-	left := money.Money{Minor: max(payment.Captured().Minor-payment.Reserved, 0), Currency: payment.Amount.Currency}
-	o.Amount = cmp.Or(o.Amount, left)
-	if left.Minor == 0 || o.Amount.Minor > left.Minor {
-		return payment.refusal(problem.RefundExceedsCaptured, fmt.Sprintf("has %s left to refund, counting refunds under way", left))
-	}
-	o.Target = payment.target()
-	return nil
+	o.Amount, o.Target = cmp.Or(o.Amount, o.refundable()), o.Payment.target()
+	return o.checkObstacle()
 }
 
 // AcceptRefund starts a refund that SizeRefund has allowed, and reserves its
@@ -72,20 +56,7 @@ func (o *Operation) refusedByGateway() bool {
 // it failed, or a refunded payment that turns out to be reversed or smaller.
 func (o *Operation) checkRefunds(now time.Time) {
 	if o.Reserved > o.Captured().Minor {
-		o.flag(Review{Reason: OverRefunded}, now)
-	}
-}
-
-// applicable reports whether the payment still stands as a refund, capture or
-// cancel needs it to. An uncertain one may be paid, which a cancel could undo.
-func (o *Operation) applicable() bool {
-	switch {
-	case o.Kind == Refund:
-		return o.Payment.Status == Succeeded
-	case o.Kind.Amends():
-		return o.Payment.Status == Pending || o.Payment.Status == Authorized
-	default:
-		return true
+		o.flag(OverRefunded, now)
 	}
 }
 

@@ -18,7 +18,7 @@ const (
 // replaceAttempt opens a new attempt, under a new reference, in the three cases
 // where the old one provably cannot take the payer's money.
 func (o *Operation) replaceAttempt(now time.Time) {
-	if o.Status.Answered() || o.main() != nil || o.mismatched() || !now.Before(o.sendBy()) {
+	if o.Status.Answered() || o.main() != nil || o.mismatched() || !now.Before(o.startBy()) || !o.applicable() {
 		return
 	}
 	route := o.Current().Route
@@ -29,10 +29,9 @@ func (o *Operation) replaceAttempt(now time.Time) {
 		why = "did nothing at its gateway, so the next account is tried"
 	case !o.mayStartOver(now):
 		return
-	case o.closedUnseen() && now.Before(o.expiry(o.sendBy())):
+	case o.closedUnseen():
 		why = "is closed and its code was never shown, so a new attempt replaces it"
 	case o.abandonable(now):
-		// Even past the expiry: only a transaction that the gateway closes can free the order.
 		why = "cannot be found, and cannot be paid unless we act on it, so a new attempt replaces it"
 	default:
 		return
@@ -71,6 +70,28 @@ func (o *Operation) closedUnseen() bool {
 	transactions := o.Current().Transactions
 	return len(transactions) > 0 && o.Details.Method.Type != Card &&
 		!slices.ContainsFunc(transactions, func(k Known) bool { return !k.Unseen || k.Status != Expired && k.Status != Canceled })
+}
+
+// ruledOut reports whether a charge that may no longer be sent can never take
+// money. The gateway keeps saying that it has nothing, and whatever might still
+// land there cannot be paid, since we will show no code and make no move.
+func (o *Operation) ruledOut() bool {
+	if o.Kind != Charge || o.searching() || len(o.Notices) > 0 {
+		return false
+	}
+	absent := false
+	for _, a := range o.Attempts {
+		switch {
+		case slices.ContainsFunc(a.Transactions, func(k Known) bool { return !k.Status.Unpaid() }):
+			return false
+		case len(a.Transactions) > 0 || !doubtful(a.Sends):
+		case a.Rules.Inert && a.Absent.quiet() && !a.Absent.Last.Before(o.startBy()):
+			absent = true
+		default:
+			return false
+		}
+	}
+	return absent
 }
 
 // abandonable reports whether the current attempt is inert, unheard of, and

@@ -2,6 +2,8 @@ package operation
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/sekali/sekali/internal/problem"
@@ -15,21 +17,34 @@ type Decision struct {
 	Outcome  Status
 	Operator string
 	Reason   string
+	// Seen is the version of the payment, refund or payout that its author looked at.
+	Seen int64
+	// Assumed says that the author did not say what they had looked at, so Seen
+	// is only the version at which they began. See unseenBy.
+	Assumed bool
 }
 
-// Resolve applies a decision, unless it contradicts the gateway. Naming the
-// present status only lowers the review flag. The caller reads the gateway first.
+// Resolve applies a decision, unless it contradicts the gateway or its author
+// has not seen every open review. Naming the present status only closes the
+// reviews. The caller reads the gateway first, and commits after a refusal too.
 func (o *Operation) Resolve(decision Decision, now time.Time) error {
-	status, review := o.Status, o.Review
+	status := o.Status
 	o.Advance(now)
-	if o.Status != status || o.Review != review {
-		return problem.New(problem.InvalidState, "the status or review of %s has just changed: look at it again before you decide", o.ID)
+	if o.Status != status {
+		return problem.New(problem.InvalidState, "the status of %s has just changed: look at it again before you decide", o.ID)
 	}
-	if err := o.checkDecision(decision.Outcome, now); err != nil {
+	subject, refusal := o.Subject(), o.checkDecision(decision.Outcome, now)
+	settled := o == subject && !o.Review().Needed() && o.Status.Answered() && (refusal != nil || decision.Outcome == o.Status)
+	if last := subject.lastDecision(); last.Operator != "" && (last.ClosedIn > decision.Seen || settled) {
+		return problem.New(problem.InvalidState, "%s already resolved %s as %s at %s: %s", last.Operator, subject.ID, last.Outcome, clock(last.ClosedAt), last.Why)
+	}
+	if refusal != nil {
+		return refusal
+	}
+	if err := subject.refuseUnseen(decision); err != nil {
 		return err
 	}
-	o.note(now, "operator", fmt.Sprintf("%s resolved it as %s: %s", decision.Operator, decision.Outcome, decision.Reason))
-	o.Review, o.ReviewedAt, o.UpdatedAt = Review{}, now, now
+	o.recordDecision(decision, now)
 	switch {
 	case decision.Outcome == o.Status:
 	case decision.Outcome == Succeeded && o.paidOtherwise() != nil:
@@ -45,9 +60,68 @@ func (o *Operation) Resolve(decision Decision, now time.Time) error {
 	return nil
 }
 
+// recordDecision closes the reviews in the operator's name. A decision about a
+// capture or cancel closes only the review that it caused on its payment.
+func (o *Operation) recordDecision(decision Decision, now time.Time) {
+	o.note(now, "operator", fmt.Sprintf("%s resolved it as %s: %s", decision.Operator, decision.Outcome, decision.Reason))
+	o.ReviewedAt, o.UpdatedAt = now, now
+	subject := o.Subject()
+	if decision.Outcome != o.Status && !o.Review().Needed() && !subject.inReview(Unresolved) {
+		subject.addReview(Review{Reason: Unresolved}, subject.Version+1, now) // nobody was asked, but the decision is kept
+	}
+	o.closeReviews(decision, now, Reasons()...)
+	subject.closeReviews(decision, now, Unresolved)
+}
+
+func (o *Operation) lastDecision() (last Review) {
+	for _, review := range o.Reviews {
+		if review.Operator != "" && review.ClosedIn > last.ClosedIn {
+			last = review
+		}
+	}
+	return last
+}
+
+// unseenBy reports whether the author of a decision may not have seen a review.
+// One who did not say is taken to have seen only what brought the operation into
+// the queue, and what an earlier refusal has told them.
+func (o *Operation) unseenBy(decision Decision, review Review) bool {
+	if review.Reason == Unresolved && !o.Status.Answered() && review.OpenedIn <= o.Version {
+		return false // it says nothing that the status does not
+	}
+	decidedIn := o.lastDecision().ClosedIn
+	followed := slices.ContainsFunc(o.Reviews, func(earlier Review) bool {
+		return earlier.OpenedIn < review.OpenedIn && (earlier.Open() || earlier.ClosedIn > decidedIn)
+	})
+	return review.OpenedIn > decision.Seen || decision.Assumed && followed && review.ToldTo != decision.Operator
+}
+
+func (o *Operation) refuseUnseen(decision Decision) error {
+	var reasons []string
+	for i, review := range o.Reviews {
+		if review.Open() && o.unseenBy(decision, review) {
+			reasons = include(reasons, string(review.Reason))
+			o.Reviews[i].ToldTo, o.Journal.Reviews, o.Journal.Changed = decision.Operator, true, true
+		}
+	}
+	if len(reasons) == 0 {
+		return nil
+	}
+	return problem.New(problem.InvalidState, "nothing was resolved, because %s has a newer review that you may not have seen: %s. Look into that, and then decide again",
+		o.ID, strings.Join(reasons, ", "))
+}
+
+// Outcomes lists what an operator may decide, once no request is at the gateway.
+func (o *Operation) Outcomes() []Status {
+	if o.Amendment.Open() {
+		return []Status{Failed, o.Status} // either ends only the capture or cancel
+	}
+	return slices.DeleteFunc(Statuses(), func(s Status) bool { return o.checkDecision(s, o.Current().lastEnd()) != nil })
+}
+
 func (o *Operation) checkDecision(outcome Status, now time.Time) error {
 	switch {
-	case outcome == o.Status && o.Status.Answered():
+	case outcome == o.Status && (o.Status.Answered() || o.inReview(Halted)):
 		return nil
 	case outcome == Reversed && o.contradicted():
 		return nil // the way to take back a success that the gateway denies

@@ -12,6 +12,8 @@ type Reason string
 const (
 	// Unresolved: the gateway's answer is still unknown.
 	Unresolved Reason = "unresolved"
+	// RecordLost: a restore lost its record, and no gateway account shows what became of it.
+	RecordLost Reason = "record_lost"
 	// Overdue: the gateway keeps it pending long after it should have ended.
 	Overdue Reason = "overdue"
 	// CallbackUnconfirmed: a callback says that money moved, and the status does not.
@@ -36,118 +38,144 @@ const (
 	SecondTransaction Reason = "second_transaction"
 	// DuplicatePayment: paid late, while another payment holds the order.
 	DuplicatePayment Reason = "duplicate_payment"
+	// Halted: its row cannot be read or written, so nothing more is done for it.
+	Halted Reason = "halted"
 )
 
 // Reasons lists every reason, the least grave first.
 func Reasons() []Reason {
 	return []Reason{
-		Unresolved, Overdue, CallbackUnconfirmed, UnknownReference, LateSuccess, GatewayDoubt, Contradicted, OverRefunded,
-		Disputed, AmountMismatch, RecipientMismatch, SecondTransaction, DuplicatePayment,
+		Unresolved, RecordLost, Overdue, CallbackUnconfirmed, UnknownReference, LateSuccess, GatewayDoubt, Contradicted, OverRefunded,
+		Disputed, AmountMismatch, RecipientMismatch, SecondTransaction, DuplicatePayment, Halted,
 	}
 }
 
-// Review is a flag beside the status. It is zero when nobody is needed.
-type Review struct {
+func (r Reason) gravity() int { return slices.Index(Reasons(), r) }
+
+// Flag is what users see of a review. It is zero when nobody is needed.
+type Flag struct {
 	Reason  Reason `json:"reason"`
 	Related ID     `json:"related_payment_id,omitempty"`
 }
 
 // Needed reports whether the flag is raised.
-func (r Review) Needed() bool { return r.Reason != "" }
+func (f Flag) Needed() bool { return f.Reason != "" }
 
-// flag raises a review. The gravest reason is shown; the timeline keeps them all.
-func (o *Operation) flag(review Review, now time.Time) {
-	if o.Kind.Amends() {
-		o.Payment.flag(review, now) // users know only the payment
-	}
-	o.note(now, "review", "needs review: "+string(review.Reason))
-	if review.Reason == Disputed && !o.Journal.Moved {
-		o.UpdatedAt = now
-		o.announce("disputed")
-	}
-	if slices.Index(Reasons(), review.Reason) <= slices.Index(Reasons(), o.Review.Reason) {
-		return
-	}
-	o.Review, o.UpdatedAt = review, now
-	if o.Journal.Event == "" {
-		o.announce("needs_review")
-	}
+// Review is one reason for which a person must look at an operation. It is
+// closed by a named decision, or by the gateway's answer to what it asked.
+type Review struct {
+	Flag
+	// Number counts an operation's reviews from 1.
+	Number int `json:"number"`
+	// About names the fact behind it, so that one fact opens one review for
+	// ever. It is empty for a reason that can come back.
+	About string `json:"about"`
+	// OpenedIn and ClosedIn are versions of the operation.
+	OpenedIn int64     `json:"opened_in"`
+	OpenedAt time.Time `json:"opened_at"`
+	ClosedIn int64     `json:"closed_in"`
+	ClosedAt time.Time `json:"closed_at"`
+	// Operator is empty if it closed itself.
+	Operator string `json:"operator"`
+	Outcome  Status `json:"outcome"`
+	Why      string `json:"why"`
+	// ToldTo is the last operator whose decision was refused because of it.
+	ToldTo string `json:"told_to"`
 }
 
-// lowerAnswered clears a review that only asked what the new status now says.
-func (o *Operation) lowerAnswered(now time.Time) {
-	reason := o.Review.Reason
-	if (reason == Unresolved || reason == Overdue) && o.Status.Answered() ||
-		reason == CallbackUnconfirmed && (o.Status == Succeeded || o.Status == Reversed) {
-		o.Review = Review{}
+// Open reports whether it still needs a person.
+func (r Review) Open() bool { return r.ClosedAt.IsZero() }
+
+// Review returns the gravest of the open reviews.
+func (o *Operation) Review() Flag {
+	var gravest Flag
+	for _, review := range o.Reviews {
+		if review.Open() && review.Reason.gravity() > gravest.Reason.gravity() {
+			gravest = review.Flag
+		}
+	}
+	return gravest
+}
+
+// InQueue reports whether operators are shown it. A capture or cancel is shown as its payment.
+func (o *Operation) InQueue() bool { return o.Review().Needed() && !o.Kind.Amends() }
+
+// OpenReasons lists the reason of each open review once, the gravest first.
+func (o *Operation) OpenReasons() []Reason {
+	reasons := slices.DeleteFunc(Reasons(), func(r Reason) bool { return !o.inReview(r) })
+	slices.Reverse(reasons)
+	return reasons
+}
+
+func (o *Operation) inReview(reason Reason) bool {
+	return slices.ContainsFunc(o.Reviews, func(r Review) bool { return r.Open() && r.Reason == reason })
+}
+
+// raise opens a review, unless the same one is open or its fact has been reviewed.
+func (o *Operation) raise(review Review, now time.Time) {
+	if o.Kind.Amends() {
+		o.Payment.raise(review, now) // users know only the payment
+	}
+	if slices.ContainsFunc(o.Reviews, func(r Review) bool {
+		return r.Flag == review.Flag && r.About == review.About && (r.Open() || r.About != "")
+	}) {
+		return
+	}
+	shown := o.Review()
+	o.addReview(review, o.Version+1, now)
+	o.Journal.ReviewMoved = true
+	o.note(now, "review", "needs review: "+string(review.Reason))
+	switch {
+	case review.Reason == Disputed && !o.Journal.Moved:
+		o.announce("disputed")
+	case o.Review() == shown:
+		return
+	case o.Journal.Event == "":
+		o.announce("needs_review")
+	}
+	o.UpdatedAt = now
+}
+
+func (o *Operation) flag(reason Reason, now time.Time) { o.raise(Review{Reason: reason}, now) }
+
+func (o *Operation) addReview(review Review, version int64, now time.Time) {
+	review.Number, review.OpenedIn, review.OpenedAt = len(o.Reviews)+1, version, now
+	o.Reviews, o.Journal.Reviews = append(o.Reviews, review), true
+}
+
+// closeReviews closes the open reviews with the given reasons, and reports whether there were any.
+func (o *Operation) closeReviews(by Decision, now time.Time, reasons ...Reason) (closed bool) {
+	for i := range o.Reviews {
+		if r := &o.Reviews[i]; r.Open() && slices.Contains(reasons, r.Reason) {
+			r.ClosedIn, r.ClosedAt, r.Operator, r.Outcome, r.Why = o.Version+1, now, by.Operator, by.Outcome, by.Reason
+			closed, o.Journal.Changed, o.Journal.Reviews, o.Journal.ReviewMoved = true, true, true, true
+		}
+	}
+	return closed
+}
+
+// closeAnswered closes the reviews that only asked what the new status now says.
+func (o *Operation) closeAnswered(now time.Time, reasons ...Reason) {
+	if o.Status.Answered() && o.closeReviews(Decision{Outcome: o.Status}, now, reasons...) {
 		o.note(now, "review", "no longer needs review: the gateway has answered")
 	}
 }
 
-// raiseReviews flags whatever a person must see, each thing once.
-func (o *Operation) raiseReviews(now time.Time) {
-	for ref, known := range o.transactions() {
-		if reason := o.objection(ref, known); reason != "" && known.FlaggedAs != known.Status {
-			known.FlaggedAs = known.Status
-			o.flag(Review{Reason: reason}, now)
-		}
-		if known.Disputed && !known.DisputeFlagged {
-			known.DisputeFlagged = true
-			o.flag(Review{Reason: Disputed}, now)
-		}
-		if known.Doubted && !known.DoubtFlagged {
-			known.DoubtFlagged = true
-			o.flag(Review{Reason: GatewayDoubt}, now)
-		}
-	}
-	o.expireNotices(now)
-	if at, reason := o.reviewDeadline(); reason != "" && !now.Before(at) {
-		o.flag(Review{Reason: reason}, now)
+// AdoptFlag opens a review for a flag that was stored without one.
+func (o *Operation) AdoptFlag(flag Flag) {
+	if flag.Needed() && !o.inReview(flag.Reason) {
+		o.addReview(Review{Flag: flag}, o.Version, o.UpdatedAt)
 	}
 }
 
-func (o *Operation) objection(ref TransactionRef, known *Known) Reason {
-	switch {
-	case o.wrongAmount(known) && known.Foreign:
-		return RecipientMismatch
-	case o.wrongAmount(known):
-		return AmountMismatch
-	case o.contradicts(ref, known):
-		return Contradicted
-	case ref == o.Main || !known.Status.HoldsOrder():
-		return ""
-	case known.Status == Pending && o.Attempts[ref.Attempt-1].named() <= 1:
-		return "" // a code that nobody saw; it only needs closing
-	default:
-		return SecondTransaction
-	}
-}
-
-// contradicts reports whether the gateway denies a success that an operator
-// decided. An attempt that was replaced says nothing about that.
-func (o *Operation) contradicts(ref TransactionRef, known *Known) bool {
-	return o.Status == Succeeded && known.Status.Unpaid() && (ref == o.Main || o.main() == nil && ref.Attempt == len(o.Attempts))
-}
-
-// reviewDeadline is when waiting any longer needs a person.
-func (o *Operation) reviewDeadline() (time.Time, Reason) {
-	at, reason := o.patienceEnds()
-	return later(at, o.ReviewedAt.Add(snooze)), reason
-}
-
-func (o *Operation) patienceEnds() (time.Time, Reason) {
-	switch {
-	case o.Review.Needed():
-		return time.Time{}, ""
-	case !o.Status.Answered() && o.AnsweredAt.IsZero():
-		return o.CreatedAt.Add(reviewAfter), Unresolved
-	case !o.Status.Answered():
-		return o.ChangedAt.Add(reviewAfter), Unresolved
-	case o.Status == Pending && (o.main().Deciding || o.Kind != Charge):
-		return o.ChangedAt.Add(o.Kind.decidingLimit()), Overdue
-	case o.Status == Pending:
-		return o.ExpiresAt.Add(overdueAfter), Overdue
-	default:
-		return time.Time{}, ""
+// AdoptOldReviews makes the reviews of a row from before format 3, which kept
+// only its gravest flag. Every fact had been flagged once, so one that is graver
+// than that flag has been decided, and any other may still be waiting.
+func (o *Operation) AdoptOldReviews(flag Flag) {
+	for _, review := range o.objections() {
+		if review.Reason.gravity() > flag.Reason.gravity() {
+			review.ClosedIn, review.ClosedAt = o.Version, orElse(o.ReviewedAt, o.UpdatedAt)
+		}
+		o.addReview(review, o.Version, orElse(review.ClosedAt, o.UpdatedAt))
 	}
 }

@@ -48,7 +48,7 @@ func (o *Operation) eligible(ref TransactionRef, known *Known) bool {
 		// A wrong amount makes an answered operation uncertain again, but the payer gets no second code.
 		return undecided && o.AnsweredAt.IsZero() && !known.blind() && known.Needs == "" && o.awaiting() == nil
 	default:
-		return undecided && !slices.ContainsFunc(o.Current().Transactions, func(k Known) bool { return k.Status.Open() })
+		return undecided && !o.searching() && !slices.ContainsFunc(o.Current().Transactions, func(k Known) bool { return k.Status.Open() })
 	}
 }
 
@@ -120,22 +120,24 @@ func (o *Operation) deriveFromSends(now time.Time) (Status, Failure) {
 	switch {
 	case o.Sending(now):
 		return o.Status, Failure{}
+	case o.ruledOut():
+		return Expired, Failure{}
 	case doubtful(attempt.Sends) || len(attempt.Transactions) > 0:
 		return Uncertain, Failure{}
 	case refused && (!send.ReadFirst || attempt.Absent.Reads > 0):
 		return Failed, send.failure()
 	case reached(attempt.Sends):
 		return o.Status, Failure{}
-	case o.Kind == Refund && !o.applicable():
-		return Failed, Failure{Code: PaymentEnded, Message: "The payment stopped being paid before the refund was sent."}
-	case now.Before(o.sendBy()):
+	case o.obstacle() != nil:
+		return Failed, o.obstacle().failure()
+	case now.Before(o.startBy()):
 		return o.Status, Failure{}
-	case o.attemptsReached() == 0:
+	case o.attemptsReached() == 0 && o.startBy().Equal(o.sendBy()):
 		return Failed, Failure{Code: NotAttempted, Message: "No request reached the gateway in time, so no money moved."}
 	case slices.ContainsFunc(o.Attempts, func(a Attempt) bool { return !a.FirstReached().IsZero() && len(a.Transactions) == 0 }):
 		return Uncertain, Failure{}
 	default:
-		return Expired, Failure{} // the gateway's word on the attempt that this one was to replace
+		return Expired, Failure{} // nothing left before the expiry, or the gateway has closed what did
 	}
 }
 
@@ -144,6 +146,7 @@ func (o *Operation) become(status Status, failure Failure, now time.Time) {
 	o.Status, o.Failure, o.ChangedAt, o.UpdatedAt = status, failure, now, now
 	o.Journal.Changed, o.Journal.Moved = true, true
 	o.announce(string(status))
+	o.noteOrder(before, now)
 	if status.Answered() && o.AnsweredAt.IsZero() {
 		o.AnsweredAt, o.SealedToken, o.Journal.Answered = now, nil, true
 	}
@@ -152,23 +155,14 @@ func (o *Operation) become(status Status, failure Failure, now time.Time) {
 	case status == Pending && o.Kind == Charge && o.ExpiresAt.IsZero():
 		o.ExpiresAt = o.expiry(orElse(main.ExpiresAt, now.Add(o.Current().Rules.DefaultExpiry)))
 	case status == Succeeded:
-		o.Journal.OrderPaid = o.Kind == Charge && o.Rival == ""
 		o.PaidAt = later(orElse(main.PaidAt, now), o.CreatedAt) // gateways drop the fraction of a second
 	}
 	if status == Succeeded || status == Reversed {
 		o.checkRefunds(now)
+		o.closeAnswered(now, CallbackUnconfirmed)
 	}
-	o.lowerAnswered(now)
+	o.closeAnswered(now, Unresolved, RecordLost, Overdue)
 	o.tellPayment(before, now)
-	if before.HoldsOrder() || !status.HoldsOrder() {
-		return
-	}
-	o.Journal.Revived = o.Payment == nil
-	if o.Rival != "" {
-		o.flag(Review{Reason: DuplicatePayment, Related: o.Rival}, now)
-	} else {
-		o.flag(Review{Reason: LateSuccess}, now)
-	}
 }
 
 func (o *Operation) announce(what string) {

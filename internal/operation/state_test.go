@@ -40,9 +40,9 @@ func TestALateSuccessOverridesAnyUnpaidEnd(t *testing.T) {
 
 func TestALateSuccessOnAnOrderHeldByAnotherIsADuplicatePayment(t *testing.T) {
 	r := answeredWith(t, txn("a", Expired))
-	r.Rival = "pay_rival"
+	r.meet(Rival{ID: "pay_rival"})
 	r.read(txn("a", Succeeded))
-	require.Equal(t, Review{Reason: DuplicatePayment, Related: "pay_rival"}, r.Review)
+	require.Equal(t, Flag{Reason: DuplicatePayment, Related: "pay_rival"}, r.Review())
 	require.Equal(t, []string{"payment.expired", "payment.succeeded"}, r.events)
 }
 

@@ -84,10 +84,6 @@ type Known struct {
 	Unseen bool `json:"unseen,omitempty"`
 	// SendsBefore is how many sends its attempt had made when it was found.
 	SendsBefore int `json:"sends_before,omitempty"`
-	// FlaggedAs is the status in which it last raised a review.
-	FlaggedAs      Status `json:"flagged_as,omitempty"`
-	DisputeFlagged bool   `json:"dispute_flagged,omitempty"`
-	DoubtFlagged   bool   `json:"doubt_flagged,omitempty"`
 	// Accepted marks an amount or recipient that an operator has accepted.
 	Accepted bool `json:"accepted,omitempty"`
 	// NeedsSince is when we learned that it waits for our move.

@@ -3,11 +3,13 @@ package payment
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 
 	"github.com/sekali/sekali/internal/dispatch"
 	"github.com/sekali/sekali/internal/exchange"
 	"github.com/sekali/sekali/internal/operation"
+	"github.com/sekali/sekali/internal/store"
 	"github.com/sekali/sekali/workflows"
 )
 
@@ -26,17 +28,23 @@ func (r *Refresher) Refresh(ctx context.Context, op *operation.Operation) (bool,
 	if err != nil || op.Revision == revision {
 		return answered, err
 	}
-	r.Nudge(ctx, op)
+	r.Nudge(ctx, op.Tenant, op.ID)
 	return answered, nil
 }
 
 // Nudge wakes a workflow that is asleep on a plan which someone else's news has outdated.
-func (r *Refresher) Nudge(ctx context.Context, op *operation.Operation) {
-	snapshot := *op
-	snapshot.Attempts = []operation.Attempt{{Route: op.Current().Route}} // the caller goes on changing op
+func (r *Refresher) Nudge(ctx context.Context, tenant string, id operation.ID) {
 	r.Dispatcher.Detach(ctx, func(ctx context.Context) {
-		if err := r.Dispatcher.Wake(ctx, &snapshot, workflows.WakeSignal); err != nil {
-			slog.WarnContext(ctx, "a workflow was not told of a change; its timer or the sweep will wake it", "id", snapshot.ID, "error", err)
+		op, err := r.Exchange.Recorder.Load(ctx, tenant, id)
+		if errors.Is(err, store.ErrBroken) {
+			// Its workflow can still show it in Temporal UI.
+			op, err = &operation.Operation{Tenant: tenant, ID: id, Kind: id.Kind(), Attempts: []operation.Attempt{{}}}, nil
+		}
+		if err == nil {
+			err = r.Dispatcher.Wake(ctx, op, workflows.WakeSignal)
+		}
+		if err != nil {
+			slog.WarnContext(ctx, "a workflow was not told of a change; its timer or the sweep will wake it", "id", id, "error", err)
 		}
 	})
 }

@@ -123,7 +123,7 @@ func (r *Reconciler) record(ctx context.Context, tried *operation.Operation, pro
 	if err != nil {
 		return Standing{}, err
 	}
-	r.Refresher.Nudge(ctx, op)
+	r.Refresher.Nudge(ctx, op.Tenant, op.ID)
 	return standing(op), nil
 }
 

@@ -37,7 +37,7 @@ type Standing struct {
 	Review operation.Reason `json:"review,omitempty"`
 }
 
-func standing(op *operation.Operation) Standing { return Standing{op.Status, op.Review.Reason} }
+func standing(op *operation.Operation) Standing { return Standing{op.Status, op.Review().Reason} }
 
 func (s Standing) String() string {
 	if s.Review == "" {

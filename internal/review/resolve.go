@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -27,7 +28,7 @@ const (
 // Result is how something stands after a recheck or a decision.
 type Result struct {
 	Item
-	// GatewayRead is false when the gateway's status could not be read.
+	// GatewayRead is false when the gateway's status could not be read, or it has no status call.
 	GatewayRead bool `json:"gateway_read"`
 	// Message says what happened, in plain words.
 	Message string `json:"message"`
@@ -42,44 +43,56 @@ func (d Desk) Recheck(ctx context.Context, id string) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	target, read, err := d.read(ctx, op)
+	target, reading, err := d.read(ctx, op)
 	if err != nil {
 		return Result{}, err
 	}
-	if !read {
-		return result(target, read, "The gateway could not be read; the timeline says why."), nil
+	message := "The gateway was read."
+	if reading != operation.ReadWorked {
+		message = "The gateway " + unread(target, reading) + "."
 	}
-	return result(target, read, "The gateway was read."), nil
+	return result(target, reading, message), nil
+}
+
+// unread says, after "the gateway", why there was no read. Nothing may claim one that did not happen.
+func unread(op *operation.Operation, reading operation.Reading) string {
+	switch {
+	case reading == operation.ReadFailed:
+		return "could not be read"
+	case !slices.ContainsFunc(op.Subject().Attempts, func(a operation.Attempt) bool { return !a.FirstReached().IsZero() }):
+		return "was not asked, since no request has reached it"
+	default:
+		return "was not read: " + operation.Silence(op.PaidThrough().Provider, op.Main.ID != "")
+	}
 }
 
 // read brings op up to date. It returns the capture or cancel that is still
 // open on it, if there is one, and otherwise op as it now stands.
-func (d Desk) read(ctx context.Context, op *operation.Operation) (_ *operation.Operation, read bool, err error) {
+func (d Desk) read(ctx context.Context, op *operation.Operation) (*operation.Operation, operation.Reading, error) {
 	// A workflow asleep on an old plan would also keep its old search attributes.
-	before := ItemOf(op)
+	status := op.Status
 	reading, err := d.Refresher.Exchange.Read(ctx, op)
 	if err != nil {
-		return nil, false, err
+		return nil, reading, err
 	}
-	read = reading == operation.ReadWorked
-	if now := d.Refresher.Exchange.Recorder.Now(); ItemOf(op) != before || op.Next(now).Action != operation.Rest {
-		d.Refresher.Nudge(ctx, op)
+	if now := d.Refresher.Exchange.Recorder.Now(); op.Status != status || op.Next(now).Action != operation.Rest {
+		d.Refresher.Nudge(ctx, op.Tenant, op.ID)
 	}
-	if openChange(op).ID == "" {
-		return op, read, nil
+	if !op.Amendment.Open() {
+		return op, reading, nil
 	}
 	change, err := d.Store.Operation(ctx, op.Tenant, op.Amendment.ID)
 	if err == nil {
 		err = d.Refresher.Exchange.Recorder.Apply(ctx, change, change.Advance)
 	}
 	if err != nil {
-		return nil, false, err
+		return nil, reading, err
 	}
 	if change.Status.Answered() {
-		d.Refresher.Nudge(ctx, change)
-		return change.Payment, read, nil
+		d.Refresher.Nudge(ctx, change.Tenant, change.ID)
+		return change.Payment, reading, nil
 	}
-	return change, read, nil
+	return change, reading, nil
 }
 
 // Resolve reads the gateway, then applies a named person's decision unless the gateway contradicts it.
@@ -95,7 +108,10 @@ func (d Desk) Resolve(ctx context.Context, id string, decision operation.Decisio
 	if err != nil {
 		return Result{}, err
 	}
-	target, read, err := d.read(ctx, named.Subject())
+	if decision.Assumed {
+		decision.Seen = named.Subject().Version
+	}
+	target, reading, err := d.read(ctx, named.Subject())
 	if err != nil {
 		return Result{}, err
 	}
@@ -104,9 +120,9 @@ func (d Desk) Resolve(ctx context.Context, id string, decision operation.Decisio
 	}
 	target, decision.Outcome = aim(target, decision.Outcome)
 	message := "Resolved, after reading the gateway."
-	if !read {
-		message = "Resolved on your word alone: the gateway could not be read."
-		decision.Reason += " (the gateway could not be read)"
+	if reading != operation.ReadWorked {
+		message = "Resolved on your word alone: the gateway " + unread(target, reading) + "."
+		decision.Reason += " (the gateway " + unread(target, reading) + ")"
 	}
 	if err := d.decide(ctx, target, decision); err != nil {
 		return Result{}, err
@@ -114,7 +130,7 @@ func (d Desk) Resolve(ctx context.Context, id string, decision operation.Decisio
 	if target.Kind.Amends() {
 		message += fmt.Sprintf(" The %s %s is %s.", target.Kind, target.ID, target.Status)
 	}
-	return result(target, read, message), nil
+	return result(target, reading, message), nil
 }
 
 // aim says what a decision about a payment means while a capture or cancel is open on it.
@@ -123,7 +139,7 @@ func aim(target *operation.Operation, outcome operation.Status) (*operation.Oper
 		return target, outcome
 	}
 	switch unchanged := outcome == target.Payment.Status; {
-	case unchanged && !target.Review.Needed():
+	case unchanged && !target.Review().Needed():
 		return target.Payment, outcome // the flag is about something else
 	case unchanged:
 		// Lowering the flag alone would hide a change that blocks every later one.
@@ -144,39 +160,52 @@ func (d Desk) decide(ctx context.Context, op *operation.Operation, decision oper
 		return refusal
 	}
 	slog.InfoContext(ctx, "resolved by an operator", "tenant", op.Tenant, "id", op.ID, "outcome", decision.Outcome, "operator", decision.Operator)
-	d.Refresher.Nudge(ctx, op)
-	if op.Kind.Amends() {
-		d.Refresher.Nudge(ctx, op.Payment)
-	}
+	d.Refresher.Nudge(ctx, op.Tenant, op.ID)
 	return nil
 }
 
 func (d Desk) dismiss(ctx context.Context, id string, decision operation.Decision) (Result, error) {
 	unknown, err := d.Store.Unknown(ctx, id)
 	if errors.Is(err, store.ErrNotFound) {
-		return Result{}, problem.New(problem.NotFound, "the queue has no callback %q", id)
+		return Result{}, d.dismissedAlready(ctx, id)
 	} else if err != nil {
 		return Result{}, err
 	}
 	if decision.Outcome != Dismissed {
 		return Result{}, problem.Invalid("outcome", "must be %s for a callback, which has no payment to change", Dismissed)
 	}
-	if err := d.Store.Dismiss(ctx, id, decision.Operator, decision.Reason, d.Refresher.Exchange.Recorder.Now()); err != nil {
+	if !decision.Assumed && decision.Seen < unknown.Reports {
+		return Result{}, problem.New(problem.InvalidState, "nothing was dismissed, because a newer callback says that %s is %q. Look into that, and then decide again", unknown.Reference, unknown.Label)
+	}
+	err = d.Store.Dismiss(ctx, unknown, decision.Operator, decision.Reason, d.Refresher.Exchange.Recorder.Now())
+	if errors.Is(err, store.ErrNotFound) {
+		return Result{}, d.dismissedAlready(ctx, id)
+	} else if err != nil {
 		return Result{}, err
 	}
 	slog.InfoContext(ctx, "dismissed by an operator", "tenant", unknown.Tenant, "reference", unknown.Reference, "operator", decision.Operator)
 	item := unknownItem(unknown)
-	item.Reason = ""
+	item.Reason, item.Reasons, item.Outcomes = "", nil, nil
 	return Result{Item: item, Message: "The callbacks about " + unknown.Reference + " are dismissed."}, nil
 }
 
-func result(target *operation.Operation, read bool, message string) Result {
+func (d Desk) dismissedAlready(ctx context.Context, id string) error {
+	by, err := d.Store.Dismissal(ctx, id)
+	if errors.Is(err, store.ErrNotFound) {
+		return problem.New(problem.NotFound, "the queue has no callback %q", id)
+	} else if err != nil {
+		return err
+	}
+	return problem.New(problem.InvalidState, "%s already dismissed %s: %s", by.Operator, id, by.Reason)
+}
+
+func result(target *operation.Operation, reading operation.Reading, message string) Result {
 	item := ItemOf(target.Subject())
 	message += fmt.Sprintf(" %s is %s", item.ID, item.Status)
 	if item.Reason != "" {
 		message += ", and needs review: " + string(item.Reason)
 	}
-	return Result{Item: item, GatewayRead: read, Message: message + "."}
+	return Result{Item: item, GatewayRead: reading == operation.ReadWorked, Message: message + "."}
 }
 
 func tidy(d operation.Decision) (_ operation.Decision, err error) {

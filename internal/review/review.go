@@ -39,9 +39,13 @@ type Item struct {
 	Tenant string `json:"tenant"`
 	// Status is, for a callback, the gateway's own word.
 	Status string `json:"status"`
-	// Reason is empty when it needs no review.
-	Reason  operation.Reason `json:"reason,omitempty"`
-	Related operation.ID     `json:"related_payment_id,omitempty"`
+	// Reason is the gravest of Reasons, which are those of its open reviews.
+	Reason  operation.Reason   `json:"reason,omitempty"`
+	Reasons []operation.Reason `json:"reasons,omitempty"`
+	// Outcomes lists what may be decided, and Seen is for operation.Decision.
+	Outcomes []operation.Status `json:"outcomes,omitempty"`
+	Seen     int64              `json:"-"`
+	Related  operation.ID       `json:"related_payment_id,omitempty"`
 	// OrderID is a payout's reference, and for a callback the unknown reference.
 	OrderID       string         `json:"order_id"`
 	Amount        string         `json:"amount,omitempty"`
@@ -57,8 +61,9 @@ type Item struct {
 func ItemOf(op *operation.Operation) Item {
 	return Item{
 		ID: string(op.ID), Object: op.Kind.Object(), Tenant: op.Tenant, Status: string(op.Status),
-		Reason: op.Review.Reason, Related: op.Review.Related, OrderID: op.OrderID,
-		Amount: op.Amount.Decimal(), Currency: op.Amount.Currency, Gateway: op.PaidThrough().Provider,
+		Reason: op.Review().Reason, Reasons: op.OpenReasons(), Related: op.Review().Related, Outcomes: op.Outcomes(), Seen: op.Version,
+		OrderID: op.OrderID,
+		Amount:  op.Amount.Decimal(), Currency: op.Amount.Currency, Gateway: op.PaidThrough().Provider,
 		TransactionID: op.Main.ID, OpenChange: openChange(op), CreatedAt: op.CreatedAt.UTC(),
 	}
 }
@@ -72,7 +77,7 @@ func itemsOf(ops []*operation.Operation) []Item {
 }
 
 func openChange(op *operation.Operation) operation.Amendment {
-	if op.Amendment.Status.Answered() {
+	if !op.Amendment.Open() {
 		return operation.Amendment{}
 	}
 	return op.Amendment
@@ -81,6 +86,7 @@ func openChange(op *operation.Operation) operation.Amendment {
 func unknownItem(u store.Unknown) Item {
 	return Item{
 		ID: u.ID, Object: CallbackObject, Tenant: u.Tenant, Status: u.Label, Reason: operation.UnknownReference,
+		Reasons: []operation.Reason{operation.UnknownReference}, Outcomes: []operation.Status{Dismissed}, Seen: u.Reports,
 		OrderID: u.Reference, Gateway: u.Provider, TransactionID: u.TransactionID, CreatedAt: u.At.UTC(),
 	}
 }
@@ -162,5 +168,5 @@ func (d Desk) load(ctx context.Context, text string) (*operation.Operation, erro
 	} else if err != nil {
 		return nil, err
 	}
-	return d.Store.Operation(ctx, tenant, id)
+	return d.Refresher.Exchange.Recorder.Load(ctx, tenant, id)
 }

@@ -24,20 +24,37 @@ func progressOf(op *operation.Operation) storedProgress {
 	return storedProgress{Format: format, Progress: op.Progress}
 }
 
+// reviewRowsFormat is the first in which reviews are rows. Earlier ones mark on
+// each transaction what has been flagged, in fields that are no longer read.
+const reviewRowsFormat = 3
+
 // strictly reads what version 1 of encoding/json wrote, and refuses a field that it would drop.
 var strictly = json.JoinOptions(jsonv1.DefaultOptionsV1(), json.RejectUnknownMembers(true))
 
 // decodeColumns fills in op from its JSON columns. It refuses a row that this
 // binary does not fully understand, so that nothing is decided on half of one.
-func decodeColumns(op *operation.Operation, details, progress []byte) error {
+func decodeColumns(op *operation.Operation, flag operation.Flag, details, progress []byte) error {
+	defer op.AdoptFlag(flag)
 	var stored storedProgress
-	err := errors.Join(json.Unmarshal(details, &op.Details, strictly), json.Unmarshal(progress, &stored, strictly))
+	err := json.Unmarshal(progress, &stored, strictly)
+	if err != nil && stored.Format < reviewRowsFormat {
+		stored = storedProgress{}
+		if lenient := jsonv1.Unmarshal(progress, &stored); stored.Format < reviewRowsFormat {
+			err = lenient
+		}
+	}
+	err = errors.Join(err, json.Unmarshal(details, &op.Details, strictly))
 	switch {
 	case stored.Format > format:
 		return fmt.Errorf("%s is stored in format %d, and this process knows only the older format %d: upgrade sekali", op.ID, stored.Format, format)
 	case err != nil:
-		return fmt.Errorf("decode %s: %w", op.ID, err)
+		return fmt.Errorf("%w: decode %s: %w", ErrBroken, op.ID, err)
+	case len(stored.Attempts) == 0:
+		return fmt.Errorf("%w: %s has no attempt", ErrBroken, op.ID)
 	}
 	op.Progress = stored.Progress
+	if stored.Format < reviewRowsFormat {
+		op.AdoptOldReviews(flag)
+	}
 	return nil
 }

@@ -29,15 +29,7 @@ type Holder struct {
 	Status operation.Status
 }
 
-const (
-	lockOrder = "SELECT pg_advisory_xact_lock(1, hashtext($1 || '/' || $2))"
-	// Each || '' hides a column from the planner. A plan made while the table was
-	// small would otherwise walk all of the tenant's payments, for every new one.
-	orderHolder = `
-		SELECT id, status FROM operations
-		WHERE order_id = $2 AND tenant_id || '' = $1 AND kind || '' = $3 AND payment_id IS NULL AND holds_order(status)
-		ORDER BY id || '' LIMIT 1`
-)
+var orderHolder = "SELECT rival_id AS id, rival_status AS status FROM (" + firstRival("$1", "$2", "$3", "$6") + ") rival"
 
 // Admit claims an operation's key and creates it, together with any writes that
 // its acceptance causes. If another operation holds its order it creates

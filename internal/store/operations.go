@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -9,28 +10,33 @@ import (
 	"github.com/sekali/sekali/internal/operation"
 )
 
-const selectOperation = `
+var selectOperation = `
 	SELECT id, tenant_id, idempotency_key, kind, live, order_id, coalesce(payment_id, ''), amount, currency, details, sealed_token,
 		created_at, status, review_reason, review_related, progress, updated_at, paid_at, version,
-		CASE WHEN holds_order(status) OR payment_id IS NOT NULL THEN '' ELSE coalesce((
-			SELECT min(r.id || '') FROM operations r
-			WHERE r.order_id = o.order_id AND r.tenant_id || '' = o.tenant_id AND r.kind || '' = o.kind AND holds_order(r.status)), '') END
-	FROM operations o `
+		coalesce(rival_id, ''), coalesce(rival_paid, false), (SELECT json_agg(r ORDER BY number) FROM reviews r WHERE operation_id = o.id)
+	FROM operations o LEFT JOIN LATERAL (` + firstRival("o.tenant_id", "o.order_id", "o.kind", "o.id") + `) rival ON true `
 
 func scanOperation(row pgx.CollectableRow) (*operation.Operation, error) {
+	op, undecodable, err := scanColumns(row)
+	return op, cmp.Or(err, undecodable)
+}
+
+// scanColumns returns what it could read of a row, even if its JSON cannot be decoded.
+func scanColumns(row pgx.CollectableRow) (_ *operation.Operation, undecodable, err error) {
 	var op operation.Operation
+	var flag operation.Flag
 	var paidAt *time.Time
 	var details, progress []byte
-	err := row.Scan(&op.ID, &op.Tenant, &op.Key, &op.Kind, &op.Live, &op.OrderID, &op.PaymentID, &op.Amount.Minor, &op.Amount.Currency,
-		&details, &op.SealedToken, &op.CreatedAt, &op.Status, &op.Review.Reason, &op.Review.Related,
-		&progress, &op.UpdatedAt, &paidAt, &op.Version, &op.Rival)
+	err = row.Scan(&op.ID, &op.Tenant, &op.Key, &op.Kind, &op.Live, &op.OrderID, &op.PaymentID, &op.Amount.Minor, &op.Amount.Currency,
+		&details, &op.SealedToken, &op.CreatedAt, &op.Status, &flag.Reason, &flag.Related,
+		&progress, &op.UpdatedAt, &paidAt, &op.Version, &op.Rival.ID, &op.Rival.Paid, &op.Reviews)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if paidAt != nil {
 		op.PaidAt = *paidAt
 	}
-	return &op, decodeColumns(&op, details, progress)
+	return &op, decodeColumns(&op, flag, details, progress), nil
 }
 
 // Operation returns one of a tenant's operations, with the payment that it acts on.
@@ -91,11 +97,9 @@ func queueWrites(batch *pgx.Batch, writes []Write, callback *Callback) {
 }
 
 func queueWrite(batch *pgx.Batch, write Write) {
-	op := write.Op
-	if op.Journal.Revived {
-		batch.Queue(lockOrder, op.Tenant, op.OrderID)
-		batch.Queue("SELECT stale() WHERE coalesce((SELECT id FROM ("+orderHolder+") holder), '') <> $4",
-			op.Tenant, op.OrderID, op.Kind, op.Rival)
+	op, flag := write.Op, write.Op.Review()
+	if op.Journal.Contested {
+		queueContest(batch, op)
 	}
 	// The table's trigger refuses any version but the next. Search terms are only
 	// added to, since a payer's code leaves the progress once it has been paid.
@@ -104,9 +108,12 @@ func queueWrite(batch *pgx.Batch, write Write) {
 			updated_at = $7, paid_at = $8, due_at = $9, sealed_token = CASE WHEN $10 THEN sealed_token END,
 			search_terms = CASE WHEN $11::text[] = '{}' OR search_terms @> $11 THEN search_terms ELSE search_terms || $11 END
 		WHERE id = $1`,
-		op.ID, op.Version+1, op.Status, op.Review.Reason, op.Review.Related, progressOf(op),
+		op.ID, op.Version+1, op.Status, flag.Reason, flag.Related, progressOf(op),
 		op.UpdatedAt, nullable(op.PaidAt), nullable(write.DueAt), op.SealedToken != nil, searchTerms(op))
 	queueConflicts(batch, op)
+	if op.Journal.Reviews {
+		queueReviews(batch, op)
+	}
 	if op.Journal.Answered {
 		batch.Queue("UPDATE idempotency_keys SET answer = $3, answered_at = $4 WHERE tenant_id = $1 AND key = $2",
 			op.Tenant, op.Key, write.Object, op.AnsweredAt)

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/sekali/sekali/internal/operation"
 )
@@ -17,12 +18,45 @@ type Place struct {
 
 // InReview lists flagged payments, refunds and payouts of one tenant or of all, oldest first.
 func (s *Store) InReview(ctx context.Context, tenant string, after Place, limit int) ([]*operation.Operation, error) {
-	return s.queryAll(ctx, scanOperation, selectOperation+`
+	return s.queryAll(ctx, scanForQueue, selectOperation+`
 		WHERE id = ANY (ARRAY(
 			SELECT id FROM operations
 			WHERE review_reason <> '' AND kind NOT IN ('capture', 'cancel') AND ($1 = '' OR tenant_id = $1) AND (created_at, id) > ($2, $3)
 			ORDER BY created_at, id LIMIT $4))
 		ORDER BY created_at, id`, replan, tenant, after.At, after.ID, limit)
+}
+
+// scanForQueue lists even a row that cannot be decoded, which is why it is there.
+func scanForQueue(row pgx.CollectableRow) (*operation.Operation, error) {
+	op, undecodable, err := scanColumns(row)
+	if undecodable != nil {
+		op.Attempts = []operation.Attempt{{}}
+	}
+	return op, err
+}
+
+func queueReviews(batch *pgx.Batch, op *operation.Operation) {
+	for _, r := range op.Reviews {
+		batch.Queue(`
+			INSERT INTO reviews VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)
+			ON CONFLICT (operation_id, number) DO UPDATE SET closed_in = $8, closed_at = $9, operator = $10, outcome = $11, why = $12, told_to = $13`,
+			op.ID, r.Number, r.Reason, r.Related, r.About, r.OpenedIn, r.OpenedAt, r.ClosedIn, nullable(r.ClosedAt), r.Operator, r.Outcome, r.Why, r.ToldTo)
+	}
+}
+
+// Halt flags an operation that cannot be changed in the ordinary way, and takes
+// it from the sweep. A capture or cancel halts its payment too, which is what
+// the queue shows. It reports whether the operation was running until now.
+func (s *Store) Halt(ctx context.Context, tenant string, id operation.ID, cause string, now time.Time) (halted bool, err error) {
+	batch := &pgx.Batch{}
+	batch.Queue(`
+		UPDATE operations SET version = version + 1, review_reason = $3, review_related = '', due_at = NULL, updated_at = $4
+		WHERE id IN ($1, (SELECT payment_id FROM operations WHERE id = $1 AND kind IN ('capture', 'cancel')))
+			AND tenant_id || '' = $2 AND review_reason <> $3`, id, tenant, operation.Halted, now,
+	).Exec(func(tag pgconn.CommandTag) error { halted = tag.RowsAffected() > 0; return nil })
+	queueNote(batch, Note{OperationID: id, Kind: "review", Detail: "halted: " + cause, Times: 1, FirstAt: now, LastAt: now})
+	err = s.commit(ctx, batch)
+	return halted, err
 }
 
 // UnknownPrefix starts the ID of an Unknown.
@@ -37,6 +71,9 @@ type Unknown struct {
 	TransactionID string
 	// Label is the gateway's own word for the status, from its latest callback.
 	Label string
+	// Reports counts its different callbacks, and LatestAt is when the last of them first came.
+	Reports  int64
+	LatestAt time.Time
 }
 
 const unknownID = "('" + UnknownPrefix + "' || left(encode(sha256(convert_to(account_id || reference, 'UTF8')), 'hex'), 26))"
@@ -44,7 +81,8 @@ const unknownID = "('" + UnknownPrefix + "' || left(encode(sha256(convert_to(acc
 const selectUnknown = `
 	SELECT * FROM (
 		SELECT DISTINCT ON (account_id, reference) min(first_at) OVER (PARTITION BY account_id, reference) AS at,
-			` + unknownID + ` COLLATE "C" AS id, c.tenant_id, provider, reference, transaction_id, label
+			` + unknownID + ` COLLATE "C" AS id, c.tenant_id, provider, reference, transaction_id, label,
+			count(*) OVER (PARTITION BY account_id, reference), first_at
 		FROM callbacks c JOIN gateway_accounts a ON a.id = account_id
 		WHERE needs_review ORDER BY account_id, reference, first_at DESC) unknown `
 
@@ -62,10 +100,24 @@ func (s *Store) Unknown(ctx context.Context, id string) (Unknown, error) {
 	return s.queryOne(ctx, pgx.RowToStructByPos[Unknown], selectUnknown+"WHERE id = $1", id)
 }
 
-// Dismiss takes an unknown reference out of the queue. Only a new report about it puts it back.
-func (s *Store) Dismiss(ctx context.Context, id, operator, reason string, now time.Time) error {
-	_, err := s.exec(ctx, `
+// Dismiss takes what is known of an unknown reference out of the queue. Only a
+// newer report keeps it there, or puts it back. It returns ErrNotFound if someone else was first.
+func (s *Store) Dismiss(ctx context.Context, unknown Unknown, operator, reason string, now time.Time) error {
+	_, err := s.queryOne(ctx, pgx.RowTo[bool], `
 		UPDATE callbacks SET needs_review = false, dismissed_by = $2, dismissed_why = $3, dismissed_at = $4
-		WHERE needs_review AND `+unknownID+" = $1", id, operator, reason, now)
+		WHERE needs_review AND first_at <= $5 AND `+unknownID+" = $1 RETURNING true", unknown.ID, operator, reason, now, unknown.LatestAt)
 	return err
+}
+
+// Dismissal is who last dismissed an unknown reference, and why.
+type Dismissal struct{ Operator, Reason string }
+
+// Dismissal returns the latest for an Unknown's ID.
+func (s *Store) Dismissal(ctx context.Context, id string) (Dismissal, error) {
+	if !searchable(id) {
+		return Dismissal{}, ErrNotFound
+	}
+	return s.queryOne(ctx, pgx.RowToStructByPos[Dismissal], `
+		SELECT dismissed_by, dismissed_why FROM callbacks
+		WHERE dismissed_at IS NOT NULL AND `+unknownID+" = $1 ORDER BY dismissed_at DESC LIMIT 1", id)
 }

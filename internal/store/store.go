@@ -123,6 +123,8 @@ func classify(err error) error {
 	switch {
 	case fromServer && (pgErr.Code == serializationFailure || pgErr.Code == deadlock):
 		return ErrStale
+	case errors.Is(err, ErrBroken):
+		return err
 	case fromServer && pgErr.Code == refusedTransition:
 		return fmt.Errorf("%w: %s", ErrBroken, pgErr.Message)
 	default:

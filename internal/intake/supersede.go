@@ -1,0 +1,27 @@
+package intake
+
+import (
+	"context"
+
+	"github.com/sekali/sekali/internal/operation"
+	"github.com/sekali/sekali/internal/store"
+)
+
+// CancelSuperseded cancels a payment whose order another payment has paid. It
+// is an ordinary cancel, under a key that no client can send, since that is not ASCII.
+func (in *Intake) CancelSuperseded(ctx context.Context, payment *operation.Operation) error {
+	payment.YieldToRival(in.Recorder.Now())
+	s := Submission{
+		Kind: operation.Cancel, PaymentID: payment.ID,
+		Grant: store.Grant{Tenant: payment.Tenant, Live: payment.Live}, Key: "Sekali’s cancel of " + string(payment.ID),
+	}
+	fingerprint, err := s.Fingerprint()
+	if err != nil {
+		return err
+	}
+	cancel, err := in.admit(ctx, s, payment, fingerprint)
+	if err != nil || cancel.Status.Answered() {
+		return err
+	}
+	return in.Dispatcher.Start(ctx, cancel) // if this fails, the sweep starts it
+}

@@ -1,0 +1,134 @@
+package operation
+
+import (
+	"slices"
+	"time"
+)
+
+// Loss is what Temporal remembers of an operation whose record a restore has
+// lost, or has set back to before a permit.
+type Loss struct {
+	// Since is when the operation was first accepted.
+	Since time.Time `json:"since"`
+	// Status is the last that its workflow saw. It is empty if that is not known.
+	Status Status `json:"status,omitempty"`
+	// Routes lists the accounts that it could have used, until the search of them is over.
+	Routes []Route `json:"routes,omitempty"`
+}
+
+// RecordLoss takes the operation for sent, to any of the routes or its own and
+// under any reference. Nothing is sent until all of them have been read.
+func (o *Operation) RecordLoss(loss Loss, now time.Time) {
+	if !o.AnsweredAt.IsZero() {
+		return // only moves are left, and the gateway refuses a repeat of those
+	}
+	attempt := o.Current()
+	others := slices.DeleteFunc(slices.Clone(loss.Routes), func(r Route) bool { return r.Account == attempt.Account })
+	loss.Routes = append([]Route{attempt.Route}, others...)
+	if o.Kind.Amends() {
+		loss.Routes = nil // its payment's status is the only thing to read
+	}
+	o.Loss, o.Spare = loss, nil
+	attempt.Sends, attempt.Absent = append(attempt.Sends, o.lostSend(now)), Absence{}
+	o.note(now, "attempt", "it ran before a restore of the database, so every account that it could have used is read first")
+	o.Advance(now)
+}
+
+// EndsUnsent reports whether the change that is about to commit ends it unpaid, with no request having reached a gateway.
+func (o *Operation) EndsUnsent() bool {
+	return o.Journal.Answered && o.Status.Unpaid() && !reached(o.Current().Sends)
+}
+
+// lostSend stands for every send whose permit was lost. A gateway's key counts from the earliest.
+func (o *Operation) lostSend(now time.Time) Send {
+	return Send{At: o.Loss.Since, Deadline: now, RepliedAt: now, Outcome: Unknown, Detail: "a restore lost the record of what was sent"}
+}
+
+func (o *Operation) searching() bool { return len(o.Loss.Routes) > 0 && o.main() == nil }
+
+// searchQuestions asks each account about each reference. The accounts may have
+// been tried in any order, and a charge may have started over at the last.
+func (o *Operation) searchQuestions(now time.Time) []Question {
+	references := len(o.Loss.Routes)
+	if o.Kind == Charge {
+		references += maxAttempts - 1
+	}
+	var questions []Question
+	for _, route := range o.Loss.Routes {
+		for number := 1; number <= max(references, len(o.Attempts)); number++ {
+			question := Question{Attempt: number, Reference: o.ID.Reference(number)}
+			if number <= len(o.Attempts) {
+				question = o.question(number, now)
+			}
+			if question.Account != route.Account {
+				question.Known = nil
+			}
+			question.Account, question.SentAt, question.Close = route.Account, o.Loss.Since, nil
+			questions = append(questions, question)
+		}
+	}
+	return questions
+}
+
+// recordSearch follows the first account that has a transaction. An operation
+// that has reached one gateway never tries another, so that ends the search.
+func (o *Operation) recordSearch(probe Probe, findings []Finding, overtaken bool, now time.Time) {
+	hit := slices.IndexFunc(findings, func(f Finding) bool { return len(f.Found) > 0 })
+	adopt := hit >= 0 && o.searching()
+	for i, question := range probe.Questions {
+		adopt = adopt && (question.Account != probe.Questions[hit].Account || findings[i].Trouble == "")
+	}
+	for i, question := range probe.Questions {
+		found := findings[i].Found
+		o.note(now, "read", question.Reference+" at "+question.Account+": "+findings[i].describe(false))
+		switch {
+		case !adopt || len(found) == 0:
+		case question.Account == probe.Questions[hit].Account:
+			o.reopenAttempt(question, now)
+			for _, transaction := range found {
+				o.learn(question.Attempt, transaction, overtaken, now)
+			}
+		case slices.ContainsFunc(found, func(t Transaction) bool { return t.Status.HoldsOrder() && !o.Knows(t.ID) }):
+			o.flag(SecondTransaction, now)
+		}
+	}
+	switch reading := ReadingOf(findings); {
+	case adopt:
+		o.Loss.Routes = nil
+	case reading == ReadFailed:
+		o.Current().Absent = Absence{}
+	case o.searching() && !o.Status.Answered():
+		o.recordEmptySearch(probe.startedAt, reading == NotAsked, now)
+	}
+}
+
+// reopenAttempt gives the operation the attempt under which a search found a transaction.
+func (o *Operation) reopenAttempt(found Question, now time.Time) {
+	route := o.Loss.Routes[slices.IndexFunc(o.Loss.Routes, func(r Route) bool { return r.Account == found.Account })]
+	for len(o.Attempts) < found.Attempt {
+		o.Attempts = append(o.Attempts, Attempt{Route: route})
+	}
+	attempt := &o.Attempts[found.Attempt-1]
+	attempt.Route, attempt.Absent = route, Absence{}
+	if attempt.FirstReached().IsZero() {
+		attempt.Sends = append(attempt.Sends, o.lostSend(now))
+	}
+}
+
+// recordEmptySearch goes by Temporal's memory once no account has shown anything for the quiet period.
+func (o *Operation) recordEmptySearch(readAt time.Time, unasked bool, now time.Time) {
+	absent := &o.Current().Absent
+	absent.extend(readAt, unasked)
+	switch remembered := o.Loss.Status; {
+	case !absent.quiet():
+	case remembered == Failed:
+		// The merchant was told so, and may have moved the money under another key since.
+		o.become(Failed, Failure{Code: GatewayRefused, Message: "It had failed before the database was restored, and its cause was lost."}, now)
+	case remembered.Unpaid():
+		o.become(remembered, Failure{}, now)
+	case remembered != "" && remembered.Answered(), unasked && len(o.Loss.Routes) > 1:
+		o.flag(RecordLost, now)
+	default:
+		o.Loss.Routes = nil // it is now like any other send with no reply
+	}
+}

@@ -1,0 +1,83 @@
+package operation
+
+import (
+	"strconv"
+	"time"
+)
+
+// raiseReviews opens a review for whatever a person must see.
+func (o *Operation) raiseReviews(now time.Time) {
+	for _, review := range o.objections() {
+		o.raise(review, now)
+	}
+	o.expireNotices(now)
+	if at, reason := o.reviewDeadline(); reason != "" && !now.Before(at) {
+		o.flag(reason, now)
+	}
+}
+
+// objections lists what is wrong with the gateway's transactions.
+func (o *Operation) objections() []Review {
+	var reviews []Review
+	for ref, known := range o.transactions() {
+		add := func(reason Reason, status Status) {
+			reviews = append(reviews, Review{Reason: reason, About: digest(strconv.Itoa(ref.Attempt), known.ID, string(status))})
+		}
+		if reason := o.objection(ref, known); reason != "" {
+			add(reason, known.Status)
+		}
+		if known.Disputed {
+			add(Disputed, "")
+		}
+		if known.Doubted && known.Status != Reversed {
+			add(GatewayDoubt, known.Status)
+		}
+	}
+	return reviews
+}
+
+func (o *Operation) objection(ref TransactionRef, known *Known) Reason {
+	switch {
+	case o.wrongAmount(known) && known.Foreign:
+		return RecipientMismatch
+	case o.wrongAmount(known):
+		return AmountMismatch
+	case o.contradicts(ref, known):
+		return Contradicted
+	case ref == o.Main || !known.Status.HoldsOrder():
+		return ""
+	case known.Status == Pending && o.Attempts[ref.Attempt-1].named() <= 1:
+		return "" // a code that nobody saw; it only needs closing
+	default:
+		return SecondTransaction
+	}
+}
+
+// contradicts reports whether the gateway denies a success that an operator
+// decided. An attempt that was replaced says nothing about that.
+func (o *Operation) contradicts(ref TransactionRef, known *Known) bool {
+	return o.Status == Succeeded && known.Status.Unpaid() && (ref == o.Main || o.main() == nil && ref.Attempt == len(o.Attempts))
+}
+
+// reviewDeadline is when waiting any longer needs a person.
+func (o *Operation) reviewDeadline() (time.Time, Reason) {
+	at, reason := o.patienceEnds()
+	return later(at, o.ReviewedAt.Add(snooze)), reason
+}
+
+func (o *Operation) patienceEnds() (time.Time, Reason) {
+	switch {
+	case o.Review().Needed():
+		return time.Time{}, ""
+	case !o.Status.Answered() && o.AnsweredAt.IsZero():
+		return o.CreatedAt.Add(reviewAfter), Unresolved
+	case !o.Status.Answered():
+		return o.ChangedAt.Add(reviewAfter), Unresolved
+	case o.Status == Pending && (o.main().Deciding || o.Kind != Charge):
+		return o.ChangedAt.Add(o.Kind.decidingLimit()), Overdue
+	case o.Status == Pending:
+		return o.ExpiresAt.Add(overdueAfter), Overdue
+	default:
+		return time.Time{}, ""
+	}
+}

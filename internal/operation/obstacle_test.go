@@ -1,0 +1,141 @@
+package operation_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	. "github.com/sekali/sekali/internal/operation"
+)
+
+var paidRival = Rival{ID: "pay_rival", Paid: true}
+
+func TestNothingIsSentOnceARivalHoldsTheOrder(t *testing.T) {
+	t.Run("a first send", func(t *testing.T) {
+		r := accept(t, Card, keyed)
+		r.send(notSent)
+		r.meet(paidRival)
+		r.wait(time.Minute)
+		r.noPermit()
+		r.is(Failed, "")
+		assert.Equal(t, OrderConflict, r.Failure.Code)
+	})
+	t.Run("a resend", func(t *testing.T) {
+		r := accept(t, Card, keyed)
+		r.send(lost)
+		r.wait(time.Minute)
+		r.read()
+		r.meet(paidRival)
+		r.noPermit()
+		r.is(Uncertain, "")
+	})
+	t.Run("a move", func(t *testing.T) {
+		r := accept(t, Card, stepped)
+		r.send(answer(needing("a", "confirm")))
+		r.meet(paidRival)
+		r.noPermit()
+		assert.Equal(t, []string{"a"}, r.closing())
+	})
+	t.Run("a capture", func(t *testing.T) {
+		r := paymentAs(t, txn("a", Authorized))
+		capture := r.start(Capture, price, guarded)
+		r.meet(paidRival)
+		_, granted := capture.tryPermit()
+		assert.False(t, granted)
+		assert.Equal(t, OrderConflict, capture.Failure.Code)
+		_, err := r.tryStart(Capture, price, guarded)
+		assert.ErrorContains(t, err, "pay_rival holds this order")
+	})
+}
+
+func TestWhatRefusesARefundAlsoStopsOneThatIsUnsent(t *testing.T) {
+	for name, happen := range map[string]func(*record){
+		"a dispute":                       func(r *record) { r.read(chargedBack("a")) },
+		"a dispute that is not confirmed": func(r *record) { r.notify(1, chargedBack("a")) },
+		"a dispute of another ID":         func(r *record) { r.believe(Transaction{ID: "other", Disputed: true}) },
+		"a reversal":                      func(r *record) { r.read(txn("a", Reversed)) },
+		"a reversal that is not confirmed": func(r *record) {
+			r.notify(1, txn("a", Reversed))
+			r.wait(time.Hour)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := paymentAs(t, txn("a", Succeeded))
+			refund := r.start(Refund, rupiah(100), keyOnly)
+			refund.send(notSent)
+			happen(r)
+			r.wait(time.Minute)
+			_, granted := refund.tryPermit()
+			assert.False(t, granted)
+			assert.Equal(t, Failed, refund.Status)
+			_, err := r.tryStart(Refund, rupiah(100), keyOnly)
+			assert.Error(t, err)
+		})
+	}
+}
+
+func TestAnUnsentRefundStopsWhenItsPaymentIsContradicted(t *testing.T) {
+	r := accept(t, Card, unprotected)
+	r.send(lost)
+	require.NoError(t, r.resolve(Succeeded))
+	refund := r.start(Refund, price, keyOnly)
+	r.read(denied("a"))
+	r.is(Succeeded, Contradicted)
+	_, granted := refund.tryPermit()
+	assert.False(t, granted)
+	assert.Equal(t, PaymentInReview, refund.Failure.Code)
+}
+
+func TestAnUnsentRefundStopsWhenAFailedOneSucceedsAfterAll(t *testing.T) {
+	r := paymentAs(t, txn("a", Succeeded))
+	first := r.start(Refund, price, unprotected)
+	first.send(lost)
+	require.NoError(t, first.resolve(Failed))
+	second := r.start(Refund, price, keyOnly)
+	first.read(txn("r", Succeeded))
+	_, granted := second.tryPermit()
+	assert.False(t, granted)
+	assert.Equal(t, Failed, second.Status)
+	assert.Equal(t, price.Minor, r.Reserved)
+}
+
+func TestOnlyTheFirstSuccessPaysTheOrder(t *testing.T) {
+	first := paymentAs(t, txn("a", Succeeded))
+	first.read(txn("a", Succeeded), txn("b", Succeeded))
+	assert.Equal(t, 1, first.ordersPaid)
+
+	late := paymentAs(t, txn("a", Expired))
+	late.meet(Rival{ID: "pay_unpaid"})
+	late.read(txn("a", Succeeded))
+	assert.Equal(t, 1, late.ordersPaid, "its rival is not paid")
+
+	second := paymentAs(t, payable("a"))
+	second.meet(paidRival)
+	second.read(txn("a", Succeeded))
+	assert.Zero(t, second.ordersPaid)
+	assert.Equal(t, Flag{Reason: DuplicatePayment, Related: paidRival.ID}, second.Review())
+
+	decided := accept(t, Card, unprotected)
+	decided.send(lost)
+	require.NoError(t, decided.resolve(Succeeded))
+	decided.read(costing(short, txn("a", Succeeded)))
+	require.NoError(t, decided.resolve(Succeeded))
+	assert.Equal(t, 1, decided.ordersPaid, "it was in doubt between two successes, and never reversed")
+}
+
+func TestAPaymentIsSupersededOnceAndOnlyWhileItCanBeCanceled(t *testing.T) {
+	r := paymentAs(t, payable("a"))
+	r.meet(Rival{ID: "pay_in_doubt"})
+	assert.False(t, r.Superseded())
+	r.meet(paidRival)
+	assert.True(t, r.Superseded())
+	r.commit(func() { r.YieldToRival(r.now) })
+	assert.False(t, r.Superseded())
+
+	doubtful := accept(t, Card, keyed)
+	doubtful.send(lost)
+	doubtful.meet(paidRival)
+	assert.False(t, doubtful.Superseded())
+}

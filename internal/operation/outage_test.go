@@ -1,0 +1,117 @@
+package operation_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/sekali/sekali/internal/money"
+	. "github.com/sekali/sekali/internal/operation"
+)
+
+func expiringIn(t *testing.T, seconds int64, rules Rules) *record {
+	r := accept(t, Card, rules)
+	r.Details.ExpiresIn = seconds
+	r.stored = r.encode()
+	return r
+}
+
+func TestWhatNeverLeftIsNotSentAfterItsExpiry(t *testing.T) {
+	r := expiringIn(t, 20, keyed)
+	r.send(notSent)
+	r.wait(20 * time.Second)
+	r.noPermit()
+	r.is(Expired, "")
+
+	stalled := expiringIn(t, 20, stepped)
+	stalled.send(answer(needing("a", "confirm")))
+	stalled.send(notSent)
+	stalled.wait(20 * time.Second)
+	stalled.noPermit()
+	assert.Equal(t, []string{"a"}, stalled.closing())
+}
+
+func TestWhatNeverLeftCanBeCanceled(t *testing.T) {
+	for name, replies := range map[string][]Reply{
+		"no send": nil, "no connection": {notSent}, "no connection for its second call": {answer(needing("a", "confirm")), notSent},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := accept(t, Card, keyed)
+			for _, reply := range replies {
+				r.send(reply)
+			}
+			assert.Equal(t, Succeeded, r.start(Cancel, money.Money{}, guarded).Status)
+			r.wait(time.Minute)
+			r.noPermit()
+			r.is(Canceled, "")
+		})
+	}
+	r := accept(t, Card, keyed)
+	r.permit()
+	_, err := r.tryStart(Cancel, money.Money{}, guarded)
+	assert.ErrorContains(t, err, "may be paid already", "a request is on its way")
+}
+
+func TestAfterALongOutageOnlyWhatCannotBePaidIsRuledOut(t *testing.T) {
+	unshown := keyed
+	unshown.Inert = true
+	for rules, want := range map[Rules]Status{unshown: Expired, keyed: Uncertain, holding: Uncertain} {
+		r := accept(t, VirtualAccount, rules)
+		r.send(lost)
+		r.follow(2*time.Hour, r.failRead)
+		r.is(Uncertain, Unresolved)
+		r.follow(31*time.Minute, func() { r.read() })
+		require.Equal(t, want, r.Status)
+		if want == Expired {
+			r.is(Expired, "")
+			assert.True(t, r.Next(r.now).Watch, "the lost request may still land")
+			r.read(payable("late"))
+			assert.Equal(t, []string{"late"}, r.closing())
+		}
+	}
+}
+
+func TestAnUnusedPermitIsRecordedOnlyByItsOwnSender(t *testing.T) {
+	r := accept(t, Card, unprotected)
+	taken := r.permit()
+	rivals := taken
+	rivals.Sender++
+	r.reply(rivals, notSent)
+	assert.True(t, r.Sending(r.now), "the rival's commit lost, so this is not its permit")
+	r.wait(time.Minute)
+	r.reply(taken, notSent)
+	r.wait(time.Minute)
+	r.permit()
+}
+
+func TestARefusedAccountIsLeftForTheNextOrFailsAtOnce(t *testing.T) {
+	wrongKey := refused
+	wrongKey.OfAccount = true
+	r := accept(t, VirtualAccount, keyed)
+	r.Spare = []Route{{Account: "second", Rules: keyed}}
+	r.send(wrongKey)
+	assert.Equal(t, "second", r.Current().Account)
+	r.send(wrongKey)
+	r.is(Failed, "")
+
+	doubtful := accept(t, VirtualAccount, keyed)
+	doubtful.Spare = []Route{{Account: "second", Rules: keyed}}
+	doubtful.send(lost)
+	doubtful.wait(time.Minute)
+	doubtful.read()
+	doubtful.send(wrongKey)
+	doubtful.is(Uncertain, "")
+	assert.Len(t, doubtful.Attempts, 1)
+}
+
+func TestARefusalThatNeededAReadIsWatchedForADay(t *testing.T) {
+	r := accept(t, Card, keyed)
+	r.send(spentToken)
+	r.read()
+	r.is(Failed, "")
+	assert.True(t, r.Next(r.now).Watch)
+	r.follow(day, func() { r.read() })
+	assert.Equal(t, Rest, r.Next(r.now).Action)
+}

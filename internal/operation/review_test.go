@@ -1,0 +1,128 @@
+package operation_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	. "github.com/sekali/sekali/internal/operation"
+)
+
+func paidLate(t *testing.T) *record {
+	r := paymentAs(t, txn("a", Expired))
+	r.read(txn("a", Succeeded))
+	r.is(Succeeded, LateSuccess)
+	return r
+}
+
+func chargedBack(id string) Transaction {
+	transaction := txn(id, Succeeded)
+	transaction.Disputed = true
+	return transaction
+}
+
+func TestADecisionIsRefusedByAnyReviewThatItsAuthorHasNotSeen(t *testing.T) {
+	for reason, news := range map[Reason]Transaction{Disputed: chargedBack("a"), SecondTransaction: txn("b", Succeeded)} {
+		r := paidLate(t)
+		seen := r.Version
+		r.read(news)
+		require.ErrorContains(t, r.decide(decided(Succeeded, seen)), string(reason))
+		assert.Equal(t, []Reason{reason, LateSuccess}, r.OpenReasons())
+
+		require.NoError(t, r.resolve(Succeeded))
+		r.read(news)
+		assert.Empty(t, r.OpenReasons(), "one fact opens one review")
+		for _, review := range r.Reviews {
+			assert.Equal(t, []string{"ayu", "succeeded", "asked the bank"}, []string{review.Operator, string(review.Outcome), review.Why})
+		}
+	}
+}
+
+func TestALesserReviewAlsoRefusesADecision(t *testing.T) {
+	r := paymentAs(t, chargedBack("a"))
+	seen := r.Version
+	r.commit(func() { r.Notify(r.ID.Reference(7), txn("x", Succeeded), r.now) })
+	r.is(Succeeded, Disputed)
+	require.ErrorContains(t, r.decide(decided(Succeeded, seen)), "unknown_reference")
+}
+
+func TestAnOperatorWhoDoesNotSayWhatTheySawIsToldOfLaterReviewsOnce(t *testing.T) {
+	r := accept(t, Card, unprotected)
+	r.send(lost)
+	r.wait(time.Hour)
+	r.is(Uncertain, Unresolved)
+	r.read(chargedBack("a"))
+	assume := func(operator string) error {
+		return r.decide(Decision{Outcome: Succeeded, Operator: operator, Reason: "why", Seen: r.Version, Assumed: true})
+	}
+	require.ErrorContains(t, assume("ayu"), "disputed")
+	require.ErrorContains(t, assume("budi"), "disputed")
+	require.NoError(t, assume("budi"))
+
+	r.read(txn("b", Succeeded))
+	require.NoError(t, assume("ayu"), "the first review since a decision is what put it in the queue")
+}
+
+func TestTheSecondOfTwoOperatorsIsToldWhoDecided(t *testing.T) {
+	for _, waited := range []time.Duration{time.Minute, time.Hour} {
+		for _, second := range []Status{Failed, Succeeded} {
+			r := accept(t, Card, unprotected)
+			r.send(lost)
+			r.wait(waited)
+			seen := r.Version
+			require.NoError(t, r.decide(decided(Failed, seen)))
+			require.ErrorContains(t, r.decide(decided(second, seen)), "ayu already resolved "+string(r.ID)+" as failed")
+			require.ErrorContains(t, r.resolve(second), "asked the bank")
+			r.is(Failed, "")
+		}
+	}
+}
+
+func TestAReviewThatClosesItselfDoesNotHideAnother(t *testing.T) {
+	r := accept(t, Card, unprotected)
+	r.send(lost)
+	r.commit(func() { r.Notify(r.ID.Reference(7), txn("x", Succeeded), r.now) })
+	r.notify(1, txn("a", Succeeded))
+	r.wait(time.Hour)
+	r.read(txn("a", Succeeded))
+	assert.Equal(t, []Reason{UnknownReference}, r.OpenReasons())
+}
+
+func TestAnOperatorMayReverseOnlyASuccessThatTheGatewayDoubts(t *testing.T) {
+	r := paymentAs(t, txn("a", Succeeded))
+	assert.Equal(t, []Status{Succeeded}, r.Outcomes())
+	doubted := txn("a", Succeeded)
+	doubted.Doubted = true
+	r.believe(doubted)
+	r.is(Succeeded, GatewayDoubt)
+	assert.Equal(t, []Status{Succeeded, Reversed}, r.Outcomes())
+	require.NoError(t, r.resolve(Reversed))
+	r.believe(doubted)
+	r.is(Reversed, "")
+}
+
+func TestARowFromBeforeReviewRowsKeepsWhatWasOpenAndWhatWasDecided(t *testing.T) {
+	for _, c := range []struct {
+		flag Reason
+		open []Reason
+	}{{"", []Reason{}}, {Disputed, []Reason{Disputed}}, {SecondTransaction, []Reason{SecondTransaction, Disputed}}, {LateSuccess, []Reason{LateSuccess}}} {
+		r := paymentAs(t, chargedBack("a"))
+		r.read(txn("b", Succeeded))
+		r.Reviews = nil
+		r.AdoptOldReviews(Flag{Reason: c.flag})
+		r.AdoptFlag(Flag{Reason: c.flag})
+		r.Advance(r.now)
+		assert.Equal(t, c.open, r.OpenReasons())
+		assert.False(t, r.Journal.Changed, "nothing is flagged again")
+	}
+}
+
+func TestAGatewayWithNoStatusCallIsNeverSaidToFindNothing(t *testing.T) {
+	r := accept(t, Card, holding)
+	r.send(lost)
+	r.RecordRead(r.Probe(r.now), []Finding{{Unasked: "adyen"}}, r.now)
+	assert.Contains(t, r.Journal.Notes[0].Detail, "Adyen cannot be asked, and has sent nothing")
+	assert.NotContains(t, r.Explain(r.now), "not found")
+}

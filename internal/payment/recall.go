@@ -1,0 +1,62 @@
+package payment
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/sekali/sekali/internal/operation"
+	"github.com/sekali/sekali/internal/store"
+	"github.com/sekali/sekali/workflows"
+)
+
+// Recall sets the record against Temporal's memory. A record that knows less
+// was lost or set back by a restore of the database, and is held until its
+// accounts have been read. memory is zero for a caller that has none of its own.
+func (r *Refresher) Recall(ctx context.Context, op *operation.Operation, memory workflows.Memory) error {
+	loss, err := r.lossOf(ctx, op, memory)
+	if err != nil || loss.Since.IsZero() {
+		return err
+	}
+	if kind := op.WireKind(); kind == operation.Charge || kind == operation.Payout {
+		if loss.Routes, err = r.Exchange.Accounts.EveryRoute(ctx, op); err != nil {
+			return err
+		}
+	}
+	compared := workflows.MemoryOf(op)
+	return r.Exchange.Recorder.Apply(ctx, op, func(now time.Time) {
+		// If the record has moved on since it was read, Temporal was only newer than our copy.
+		if !memory.AcceptedAt.IsZero() || workflows.MemoryOf(op) == compared {
+			slog.WarnContext(ctx, "an operation ran before the database was restored, so its accounts are read first", "tenant", op.Tenant, "id", op.ID)
+			op.RecordLoss(loss, now)
+		}
+	})
+}
+
+// lossOf returns the zero Loss if the record is whole.
+func (r *Refresher) lossOf(ctx context.Context, op *operation.Operation, memory workflows.Memory) (operation.Loss, error) {
+	switch {
+	case !op.AnsweredAt.IsZero():
+		return operation.Loss{}, nil
+	case memory.AcceptedAt.IsZero() && op.Loss.Since.IsZero():
+		return r.Dispatcher.Recall(ctx, op)
+	case memory.Outruns(op):
+		return operation.Loss{Since: memory.AcceptedAt, Status: memory.Status}, nil
+	default:
+		return operation.Loss{}, nil
+	}
+}
+
+// ConfirmUnsent is Recall for an operation that is about to end because its
+// record shows no send. If it is held instead, the commit that would end it is stale.
+func (r *Refresher) ConfirmUnsent(ctx context.Context, tenant string, id operation.ID) error {
+	stored, err := r.Exchange.Recorder.Load(ctx, tenant, id)
+	if err != nil {
+		return err
+	}
+	if err := r.Recall(ctx, stored, workflows.Memory{}); err != nil {
+		return fmt.Errorf("%w: ask Temporal whether %s was ever sent: %w", store.ErrUnavailable, id, err)
+	}
+	return nil
+}
