@@ -49,7 +49,8 @@ func (o *Operation) bookRefund(before Status, now time.Time) {
 
 // refusedByGateway reports whether a refund that went back the way its payment came has definitely failed there.
 func (o *Operation) refusedByGateway() bool {
-	return o.Status == Failed && o.WireKind() == Refund && reached(o.Current().Sends) && o.Failure.Code != ByOperator
+	failed := o.Status == Reversed || o.Status == Failed && o.Failure.Code != ByOperator
+	return failed && o.WireKind() == Refund && reached(o.Current().Sends)
 }
 
 // checkRefunds flags what no guard could prevent: a refund that succeeds after

@@ -135,6 +135,8 @@ func (o *Operation) checkDecision(outcome Status, now time.Time) error {
 		return problem.New(problem.InvalidState, "%s has a request at the gateway right now: try again after its timeout", o.ID)
 	case outcome == Succeeded && o.paidOtherwise() != nil:
 		return nil
+	case outcome.Unpaid() && slices.ContainsFunc(o.Notices, func(n Notice) bool { return o.concernsMoney(n) && now.Before(n.At.Add(noticeLimit)) }):
+		return problem.New(problem.InvalidState, "a new callback says that money moved for %s, and the status may be lagging: try again in 10 minutes", o.ID)
 	case o.Status == Pending && o.main().Doubted:
 		return nil // the gateway has said that it cannot tell
 	case o.Status.Answered():

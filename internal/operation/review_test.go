@@ -126,3 +126,14 @@ func TestAGatewayWithNoStatusCallIsNeverSaidToFindNothing(t *testing.T) {
 	assert.Contains(t, r.Journal.Notes[0].Detail, "Adyen cannot be asked, and has sent nothing")
 	assert.NotContains(t, r.Explain(r.now), "not found")
 }
+
+func TestADecisionCannotFailWhatANewCallbackSaysIsPaid(t *testing.T) {
+	r := accept(t, Card, unprotected)
+	r.send(lost)
+	r.notify(1, txn("a", Succeeded))
+	r.read()
+	require.ErrorContains(t, r.resolve(Failed), "a new callback says that money moved")
+	r.wait(10 * time.Minute)
+	r.is(Uncertain, CallbackUnconfirmed)
+	require.NoError(t, r.resolve(Failed))
+}
