@@ -780,7 +780,7 @@ components:
     FailureCode:
       type: string
       enum: [declined, invalid_token, gateway_refused, processing_error, not_attempted, not_settled, insufficient_balance,
-        invalid_destination, already_paid, payment_ended, resolved_by_operator]
+        invalid_destination, already_paid, payment_ended, resolved_by_operator, try_later, order_conflict, payment_in_review]
     Failure:
       type: object
       required: [code, message]
@@ -790,7 +790,7 @@ components:
     ReviewReason:
       type: string
       enum: [unresolved, overdue, callback_unconfirmed, unknown_reference, late_success, gateway_doubt, contradicted, over_refunded,
-        disputed, amount_mismatch, recipient_mismatch, second_transaction, duplicate_payment]
+        disputed, amount_mismatch, recipient_mismatch, second_transaction, duplicate_payment, record_lost, halted]
     Review:
       type: object
       description: Why a person is needed.
@@ -810,7 +810,9 @@ components:
 
     EventType:
       type: string
-      enum: [payment.processing, payment.uncertain, payment.pending, payment.authorized, payment.succeeded, payment.failed,
+      description: Fulfil an order on `order.paid`. It carries the payment, and a duplicate payment makes none.
+      enum: [order.paid,
+        payment.processing, payment.uncertain, payment.pending, payment.authorized, payment.succeeded, payment.failed,
         payment.canceled, payment.expired, payment.reversed, payment.needs_review, payment.disputed,
         refund.processing, refund.uncertain, refund.pending, refund.authorized, refund.succeeded, refund.failed,
         refund.canceled, refund.expired, refund.reversed, refund.needs_review,
@@ -845,7 +847,7 @@ components:
         url: {type: string, maxLength: 2000, description: An HTTPS address on the public internet.}
         event_types: &eventTypes
           type: array
-          description: Event types, or `payment.*`, `refund.*` and `payout.*`. Empty means every event.
+          description: Event types, or `order.*`, `payment.*`, `refund.*` and `payout.*`. Empty means every event.
           items: {type: string}
     RotationParams:
       type: object

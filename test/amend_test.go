@@ -48,7 +48,7 @@ func TestPartialCaptureLimitsTheRefund(t *testing.T) {
 		s.refused(merchant.Capture(id, "", "key-3"), http.StatusConflict, "invalid_state")
 		s.refused(merchant.Cancel(id, "key-3"), http.StatusConflict, "already_paid")
 		s.refused(merchant.Refund{PaymentID: id, Amount: "100001"}.Send("key-3"), http.StatusConflict, "refund_exceeds_captured")
-		assert.Equal(t, []string{"payment.authorized", "payment.succeeded"}, s.events(id))
+		assert.Equal(t, []string{"payment.authorized", "payment.succeeded", "order.paid"}, s.events(id))
 		s.history(s.workflowID(id)) // the payment's own workflow is told, and ends
 	})
 }
@@ -72,7 +72,7 @@ func TestConcurrentCapturesAndCancelsLeaveOneWinner(t *testing.T) {
 		s.eventually("it has ended", func() bool { return s.payment(id).Status != "authorized" })
 		assert.Equal(t, 1, s.moved(simulator.MovementCharge)+s.moved(simulator.MovementRelease))
 		assert.Zero(t, s.moved(simulator.MovementReversal)+s.moved(simulator.MovementRefund))
-		assert.Len(t, s.events(id), 2)
+		assert.Len(t, s.events(id), 2+s.moved(simulator.MovementCharge), "a capture also makes order.paid")
 	})
 }
 

@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"slices"
 	"testing"
 	"time"
 
@@ -160,8 +161,9 @@ func TestCrashAtEachBoundaryEndsInOneCharge(t *testing.T) {
 		id := ids[b.name]
 		assert.Empty(t, r.await(id, b.want).Review.Reason, b.name)
 		assert.Equal(t, 1, r.own.Simulator.Ledger(simulator.Filter{Reference: id}).Charges, b.name)
-		events := r.events(id)
+		events := slices.DeleteFunc(r.events(id), func(event string) bool { return event == "order.paid" })
 		assert.Equal(t, "payment."+b.want, events[len(events)-1], b.name)
+		assert.Len(t, r.list[merchant.Event]("/v1/events?type=order.paid&payment_id="+id), 1, b.name)
 		assert.Len(t, r.list[merchant.Event]("/v1/events?type=payment.succeeded&payment_id="+id), 1, b.name)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"testing"
 	"time"
 
@@ -43,11 +44,13 @@ func TestListsFilterAndPage(t *testing.T) {
 	}
 
 	events := s.list[merchant.Event]("/v1/events?limit=2")
-	require.Len(t, events, len(made))
-	for i, event := range events {
+	changes := slices.DeleteFunc(slices.Clone(events), func(event merchant.Event) bool { return event.Type == "order.paid" })
+	require.Len(t, changes, len(made))
+	for i, event := range changes {
 		assert.Equal(t, made[i], event.Data)
 	}
 	assert.Len(t, s.list[merchant.Event]("/v1/events?type=payment.succeeded"), 3)
+	assert.Len(t, s.list[merchant.Event]("/v1/events?type=order.paid"), 3)
 	assert.Equal(t, events[3:], s.list[merchant.Event]("/v1/events?cursor="+events[2].ID))
 	assert.Equal(t, s.timeline(made[0].ID)[:4], merchant.Timeline(s.list[merchant.Entry]("/v1/payments/" + made[0].ID + "/timeline?limit=1"))[:4])
 }

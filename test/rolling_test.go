@@ -146,7 +146,7 @@ func TestRollingRestartsMakeNoPaymentUncertain(t *testing.T) {
 		t.Logf("%4.0f s: %d restarts, %d payments, at most %d MB resident", time.Since(began).Seconds(), 3*len(peaks), f.paid.Load(), peaks[len(peaks)-1]>>20)
 	}
 	events := f.finish()
-	assert.Equal(t, map[string]int64{"payment.pending": f.paid.Load() / 2, "payment.succeeded": f.paid.Load()}, events)
+	assert.Equal(t, map[string]int64{"payment.pending": f.paid.Load() / 2, "payment.succeeded": f.paid.Load(), "order.paid": f.paid.Load()}, events)
 	if *soak > 0 {
 		assert.InEpsilon(t, peaks[len(peaks)/3], peaks[len(peaks)-1], 0.15, "memory after a third of the run, and at its end")
 	}

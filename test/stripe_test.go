@@ -93,7 +93,11 @@ func TestStripeChallenge(t *testing.T) {
 			id := s.redirected(merchant.Card(token), 0).ID
 			s.pay(id, simulator.PayOptions{})
 			s.await(id, ends)
-			assert.Equal(t, []string{"payment.pending", "payment." + ends}, s.events(id))
+			want := []string{"payment.pending", "payment." + ends}
+			if ends == "succeeded" {
+				want = append(want, "order.paid")
+			}
+			assert.Equal(t, want, s.events(id))
 		})
 	}
 	t.Run("abandoned", func(t *testing.T) {

@@ -138,7 +138,7 @@ func (r *recorder) playWebhooks() {
 		request := merchant.Post(endpointsPath, "endpoint-"+status, webhookEndpoint{URL: server.URL + "/" + status + "?a=<1>&b=2", EventTypes: eventTypes})
 		return &receiver{shop: s, webhookEndpoint: s.decode[webhookEndpoint](s.do(request), http.StatusCreated)}
 	}
-	healthy, gone, failing := create("200", "refund.*", "payment.*"), create("410", "payment.succeeded"), create("500")
+	healthy, gone, failing := create("200"), create("410", "order.paid"), create("500")
 	rotated := s.decode[webhookEndpoint](s.do(failing.post("/rotate_secret", "rotate", `{"overlap_seconds": 604800}`)), http.StatusOK)
 	id := s.unpaid("midtrans")
 	s.pay(id, simulator.PayOptions{})

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -17,18 +18,19 @@ func TestWebhookIsTheSignedEventAndHeedsTheFilter(t *testing.T) {
 	s := parallelShop(t)
 	all, paid, refunds := s.receiver(200), s.receiver(204, " Payment.Succeeded"), s.receiver(200, "refund.*")
 	payments, stranger := s.receiver(200, "payment.*"), newShop(t).receiver(200)
+	orders := s.receiver(200, "order.*")
 	order := transfer("bca")
 	order.Description = "<Kopi> & teh ☕"
 	id := s.create(order).ID
 	all.await(1)
 	s.pay(id, simulator.PayOptions{})
-	all.await(2)
+	all.await(3)
 
 	events := s.list[json.RawMessage]("/v1/events")
 	for i, event := range s.list[merchant.Event]("/v1/events") {
-		got := all.await(i + 1)
+		// The two events of one commit can arrive in either order.
+		got := all.got()[slices.IndexFunc(all.got(), func(a arrival) bool { return a.id() == event.ID })]
 		assert.Equal(t, string(events[i]), string(got.body))
-		assert.Equal(t, event.ID, got.id())
 		assert.True(t, got.verifies(all.Secret))
 		assert.False(t, got.verifies(paid.Secret))
 		assert.Equal(t, []int{200}, all.awaitDelivery(event.ID, "succeeded").statuses())
@@ -36,17 +38,19 @@ func TestWebhookIsTheSignedEventAndHeedsTheFilter(t *testing.T) {
 	assert.Equal(t, string(events[1]), string(paid.await(1).body))
 	assert.Len(t, paid.deliveries(""), 1)
 	assert.Len(t, payments.deliveries(""), 2)
+	assert.Equal(t, string(events[2]), string(orders.await(1).body))
+	assert.Len(t, orders.deliveries(""), 1)
 	assert.Empty(t, refunds.deliveries(""))
 	assert.Empty(t, stranger.deliveries(""))
 	paged := all.deliveries("?limit=1&status=succeeded")
-	require.Len(t, paged, 2)
-	assert.Equal(t, "payment.succeeded", paged[0].EventType)
+	require.Len(t, paged, 3)
+	assert.Equal(t, "order.paid", paged[0].EventType)
 	stranger.shop.refused(stranger.redeliver(paged[0].EventID), http.StatusNotFound, "not_found")
 }
 
 func TestWebhookBacklogIsRetriedByOneWorkflowAndHoldsUpNobody(t *testing.T) {
 	s := parallelShop(t)
-	broken, hung, healthy := s.receiver(503), s.receiver(hang), s.receiver(200)
+	broken, hung, healthy := s.receiver(503, "order.paid"), s.receiver(hang, "order.paid"), s.receiver(200, "order.paid")
 	const payments = 20 // more than one endpoint's share of attempts
 	for i := range payments {
 		s.send(cardPayment(fmt.Sprint("order-", i)), http.StatusCreated)

@@ -10,7 +10,7 @@ import (
 
 // EventTypes lists what an endpoint's filter may name.
 func EventTypes() []string {
-	types := []string{"payment.disputed"}
+	types := []string{"order.*", operation.OrderPaidEvent, "payment.disputed"}
 	for _, object := range []string{"payment", "refund", "payout"} {
 		types = append(types, object+".*", object+".needs_review")
 		for _, status := range operation.Statuses() {
