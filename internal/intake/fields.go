@@ -2,9 +2,7 @@ package intake
 
 import (
 	"maps"
-	"net/mail"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -76,10 +74,11 @@ func (f *fields) identifier(param, value string, limit int) string {
 
 // code matches in any letter case.
 func (f *fields) code(param, value string) string {
-	return strings.ToLower(f.line(param, value, maxCode))
+	return strings.ToLower(f.line(param, plain(value), maxCode))
 }
 
 func (f *fields) money(amount, currency string) money.Money {
+	amount, currency = plain(amount), plain(currency)
 	f.require("amount", amount)
 	code, err := money.ParseCurrency(f.require("currency", currency))
 	if err != nil {
@@ -94,40 +93,32 @@ func (f *fields) money(amount, currency string) money.Money {
 	return parsed
 }
 
-func (f *fields) email(param, value string) string {
-	if value = f.line(param, value, maxName); value == "" {
-		return ""
-	}
-	if address, err := mail.ParseAddress(value); err != nil || address.Address != value {
-		f.refuse(param, `must be an email address, such as "sari@example.com"`)
-	}
-	return value
-}
-
-var (
-	separators = strings.NewReplacer(" ", "", "-", "", ".", "", "(", "", ")", "", "\u00a0", "")
-	phoneForm  = regexp.MustCompile(`^\+?[0-9]{6,15}$`)
-)
-
-func (f *fields) phone(param, value string) string {
-	value = f.line(param, value, maxCode)
-	digits := separators.Replace(value)
-	if value != "" && !phoneForm.MatchString(digits) {
-		f.refuse(param, `must be a phone number of 6 to 15 digits, such as "+6281234567890"`)
-	}
-	return digits
-}
-
 // returnURL allows an app's own scheme, but none that would run in a payer's browser.
 func (f *fields) returnURL(param, value string) string {
-	if value = f.line(param, value, maxURL); value == "" {
-		return ""
+	// An address that is good as it stands is kept exactly, since fingerprints hold it.
+	if value = strings.TrimSpace(value); !isReturnURL(value) {
+		value = plain(value)
 	}
-	parsed, err := url.Parse(value)
-	if err != nil || parsed.Hostname() == "" || slices.Contains([]string{"", "javascript", "vbscript", "data", "file"}, parsed.Scheme) {
-		f.refuse(param, `must be an absolute address, such as "https://shop.example/thanks"`)
+	if value = f.line(param, value, maxURL); value != "" && !isReturnURL(value) {
+		f.refuse(param, `must be an absolute address, such as "https://shop.example/thanks" or "myapp://"`)
 	}
 	return value
+}
+
+func isReturnURL(address string) bool {
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return false
+	}
+	switch parsed.Scheme {
+	case "", "javascript", "vbscript", "data", "file":
+		return false
+	case "http", "https":
+		return parsed.Hostname() != ""
+	default:
+		// An app's link needs no host. The slash tells it from "localhost:3000".
+		return strings.HasPrefix(address[len(parsed.Scheme):], ":/")
+	}
 }
 
 func (f *fields) metadata(metadata map[string]string) map[string]string {

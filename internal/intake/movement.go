@@ -44,7 +44,7 @@ func ParseRefund(body []byte) (Request, error) {
 	}
 	var f fields
 	request := Request{
-		Kind: operation.Refund, PaymentID: operation.ID(f.identifier("payment_id", in.PaymentID, maxCode)), amountText: in.Amount,
+		Kind: operation.Refund, PaymentID: operation.ID(f.identifier("payment_id", plain(in.PaymentID), maxCode)), amountText: in.Amount,
 		Details: operation.Details{Reason: f.text("reason", in.Reason, maxName), Metadata: f.metadata(in.Metadata)},
 	}
 	if in.Destination != nil {
@@ -89,8 +89,8 @@ func (f *fields) destination(in *operation.Destination) operation.Destination {
 	}
 	destination := operation.Destination{
 		Bank:          f.require("destination.bank", f.code("destination.bank", in.Bank)),
-		AccountNumber: separators.Replace(f.line("destination.account_number", in.AccountNumber, maxCode)),
-		AccountName:   f.require("destination.account_name", f.line("destination.account_name", in.AccountName, maxName)),
+		AccountNumber: number(in.AccountNumber),
+		AccountName:   f.require("destination.account_name", f.line("destination.account_name", oneLine(in.AccountName), maxName)),
 	}
 	if !accountNumber.MatchString(destination.AccountNumber) {
 		f.refuse("destination.account_number", "must be 4 to 34 digits")

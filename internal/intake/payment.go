@@ -51,15 +51,11 @@ func ParsePayment(body []byte) (Request, error) {
 		Method:        method,
 		Gateway:       f.code("gateway", in.Gateway),
 		ManualCapture: f.manualCapture(in.Capture),
-		Customer: operation.Customer{
-			Name:  f.line("customer.name", in.Customer.Name, maxName),
-			Email: f.email("customer.email", in.Customer.Email),
-			Phone: f.phone("customer.phone", in.Customer.Phone),
-		},
-		Description: f.text("description", in.Description, maxDescription),
-		Metadata:    f.metadata(in.Metadata),
-		ReturnURL:   f.returnURL("return_url", in.ReturnURL),
-		ExpiresIn:   f.expiresIn(in.ExpiresIn),
+		Customer:      operation.Customer{Name: payerName(in.Customer.Name), Email: email(in.Customer.Email), Phone: phone(in.Customer.Phone)},
+		Description:   f.text("description", in.Description, maxDescription),
+		Metadata:      f.metadata(in.Metadata),
+		ReturnURL:     f.returnURL("return_url", in.ReturnURL),
+		ExpiresIn:     f.expiresIn(in.ExpiresIn),
 	}
 	return request, f.err
 }
@@ -85,7 +81,7 @@ func (f *fields) method(in *methodBody) (operation.Method, string) {
 		f.refuse("method.type", "must be one of card, qris, virtual_account, ewallet, store, online_banking, paypal")
 	}
 	token := f.line("method.token", in.Token, maxToken)
-	if cardNumber.MatchString(separators.Replace(token)) {
+	if cardNumber.MatchString(number(token)) {
 		f.refuse("method.token", "looks like a card number, which is never accepted: send the gateway's token for the card")
 	}
 	card, codeField := method.Type == operation.Card, method.Type.CodeField()
