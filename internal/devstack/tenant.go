@@ -107,6 +107,8 @@ func (s *Stack) AddAccount(ctx context.Context, tenant Tenant, provider string, 
 	if err != nil {
 		return tenant, err
 	}
+	// The command has tried the credentials. The log should show only what payments cause.
+	s.Simulator.ForgetRequests(simulator.Filter{Merchant: merchant.Key})
 	tenant.ServerKey, tenant.AccountID, tenant.CallbackPath = merchant.Key, account.ID, account.CallbackPath
 	return tenant, s.Simulator.Configure(merchant.Key, simulator.Settings{CallbackURL: s.URL + account.CallbackPath})
 }

@@ -95,6 +95,7 @@ func (s *Simulator) routeControls() {
 		"POST /_sim/reverse-transfer": withBody(s.ReverseTransfer),
 
 		"POST /_sim/settings":      withBody(s.configure),
+		"POST /_sim/credentials":   withBody(func(c Credential) (done, error) { return done{}, s.SetCredential(c) }),
 		"POST /_sim/advance-clock": withBody(s.advanceClock),
 		"POST /_sim/drop-keys":     withBody(func(b merchantBody) (done, error) { s.DropKeys(b.Merchant); return done{}, nil }),
 

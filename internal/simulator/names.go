@@ -7,6 +7,7 @@ import "github.com/sekali/sekali/internal/simulator/engine"
 type (
 	Options       = engine.Options
 	Settings      = engine.Settings
+	Credential    = engine.Credential
 	ErrorStyle    = engine.ErrorStyle
 	Filter        = engine.Filter
 	Target        = engine.Target

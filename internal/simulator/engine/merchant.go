@@ -49,6 +49,9 @@ type merchant struct {
 	Skew        time.Duration         `json:"skew"`
 	SpentTokens map[string]bool       `json:"spent_tokens"`
 	Keys        map[string]*storedKey `json:"keys"`
+	// KeyOf is the merchant that this one's key opens instead, and Revoked says that the key opens nothing.
+	KeyOf   string `json:"key_of,omitempty"`
+	Revoked bool   `json:"revoked,omitempty"`
 
 	byReference map[string][]*Record
 	deadlines   deadlineHeap
@@ -134,6 +137,27 @@ func (e *Engine) Configure(merchant string, settings Settings) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.merchant(merchant).Settings = settings
+	return nil
+}
+
+// Credential says what a key opens. Until it is set, each key opens a merchant of its own.
+type Credential struct {
+	Key string `json:"key"`
+	// Merchant, if set, makes the key a further key of that merchant, as a rotation does.
+	Merchant string `json:"merchant"`
+	// Revoked makes the gateway answer the key with HTTP 401.
+	Revoked bool `json:"revoked"`
+}
+
+// SetCredential replaces what a key opens.
+func (e *Engine) SetCredential(c Credential) error {
+	if c.Key == "" {
+		return fmt.Errorf("%w: key is required", ErrInvalid)
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	m := e.merchant(c.Key)
+	m.KeyOf, m.Revoked = MerchantID(c.Merchant), c.Revoked
 	return nil
 }
 

@@ -1,6 +1,9 @@
 package engine
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Result says what the gateway did with a request, whatever the client saw.
 type Result string
@@ -44,11 +47,23 @@ type LoggedRequest struct {
 	// Code is the provider's result code before any fault spoiled the reply.
 	Code  string    `json:"code,omitempty"`
 	Fault FaultKind `json:"fault,omitempty"`
+
+	forgotten bool
 }
 
 // Requests lists the requests received, oldest first.
 func (e *Engine) Requests(f Filter) []LoggedRequest {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return convert(e.requests.find(f), func(r *LoggedRequest) LoggedRequest { return *r })
+	kept := slices.DeleteFunc(e.requests.find(f), func(r *LoggedRequest) bool { return r.forgotten })
+	return convert(kept, func(r *LoggedRequest) LoggedRequest { return *r })
+}
+
+// ForgetRequests takes the matching requests out of the log, such as those that set a test up.
+func (e *Engine) ForgetRequests(f Filter) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, r := range e.requests.find(f) {
+		r.forgotten = true
+	}
 }

@@ -74,10 +74,15 @@ func (x *exchange) receive(bodyHash string) bool {
 	x.logged = entry
 	refunds := x.identify()
 	if x.Process != nil {
-		x.merchant = e.merchant(x.Secret)
-		x.merchant.Secret = x.Secret
+		key := e.merchant(x.Secret)
+		x.merchant = e.merchant(cmp.Or(key.KeyOf, key.ID))
 		x.latency, entry.Merchant = x.merchant.Settings.Latency, x.merchant.ID
-		if !x.ValidUntil.IsZero() && !e.now(x.merchant).Before(x.ValidUntil) {
+		if !key.Revoked {
+			x.merchant.Secret = x.Secret
+		}
+		if key.Revoked {
+			x.Process, x.Immediate = nil, x.provider.Error(http.StatusUnauthorized, false)
+		} else if !x.ValidUntil.IsZero() && !e.now(x.merchant).Before(x.ValidUntil) {
 			x.Process = nil
 		} else if s := e.takeFault(occasion{
 			slot: slotRequest, provider: entry.Provider, merchant: entry.Merchant, call: x.Call,
