@@ -66,6 +66,13 @@ groups:
         annotations:
           summary: "{{ $value | humanizePercentage }} of calls to {{ $labels.gateway }} get no usable answer"
 
+      - alert: SekaliAccountRefused
+        expr: max(sekali_refused_accounts) > 0
+        for: 1m
+        labels: {severity: page}
+        annotations:
+          summary: "Gateways refuse {{ $value }} of the accounts; `sekali gateway list` says which, and why"
+
       - alert: SekaliGatewaySlow
         expr: histogram_quantile(0.95, sum by (gateway, le) (rate(sekali_gateway_call_duration_seconds_bucket{call="send"}[5m]))) > 10
         for: 10m

@@ -119,7 +119,7 @@ func TestAdministrationRefusesMistakesByName(t *testing.T) {
 	for message, args := range map[string][]string{
 		"--scopes":           {"key", "create", "--tenant", s.ID, "--scopes", "read,admin"},
 		"there is no tenant": {"key", "create", "--tenant", "ten_nobody", "--scopes", "read"},
-		"server_key":         append(add[:7:7], s.file(`{}`)),
+		"server_key":         append(add[:7:7], s.file(`{}`), "--base-url", stack.SimulatorURL),
 		"--base-url":         append(add[:7:7], s.file(`{"server_key": "SB-Mid-server-a"}`), "--base-url", "localhost:80"),
 	} {
 		_, err := stack.Sekali(t.Context(), args...)

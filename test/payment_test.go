@@ -137,6 +137,9 @@ func TestAccountsAreChosenByPriorityAndTokensByName(t *testing.T) {
 	assert.Empty(t, s.calls())
 	assert.Len(t, preferred.requests(charge), 1)
 
+	// The first release did not record which of two accounts took cards first.
+	s.sql("UPDATE gateway_accounts SET cards_since = now() WHERE tenant_id = $1", s.ID)
+	s.sekali("gateway", "enable", s.AccountID) // it returns once every process has read the accounts again
 	order := merchant.NewOrder("INV-2", merchant.Card("token"))
 	assert.Equal(t, "gateway", s.refused(order.Pay("key-2"), http.StatusBadRequest, "invalid_request").Param)
 	order.Gateway = s.AccountID

@@ -131,15 +131,14 @@ func TestSecretsAreReplacedWithAPaymentInFlight(t *testing.T) {
 	require.NoError(t, err)
 	id := s.submit(savedCard()) // its token waits, sealed under the old key
 
-	setCredentials := func(key string) {
-		run(nil, "gateway", "set-credentials", s.AccountID, "--credentials-file", s.file(fmt.Sprintf(`{"server_key": %q}`, key)))
-	}
 	require.NoError(t, own.API.Stop())
-	setCredentials("SB-revoked")
+	rotated := simulator.NewMerchant("midtrans", "rotated")
+	require.NoError(t, own.Simulator.SetCredential(simulator.Credential{Key: rotated.Key, Merchant: s.ServerKey}))
+	require.NoError(t, own.Simulator.SetCredential(simulator.Credential{Key: s.ServerKey, Revoked: true}))
 	out, err := sekaliWith(t, own, nil, "doctor")
 	assert.Error(t, err)
 	assert.Regexp(t, s.AccountID+" +FAILED", out)
-	setCredentials(s.ServerKey)
+	run(nil, "gateway", "set-credentials", s.AccountID, "--credentials-file", s.file(string(rotated.Credentials)))
 
 	fresh := "SEKALI_MASTER_KEY=" + base64.StdEncoding.EncodeToString([]byte(rand.Text() + rand.Text())[:32])
 	assert.Contains(t, run([]string{fresh + "," + own.MasterKey}, "master-key", "rotate", "--json"), `"resealed":4`)

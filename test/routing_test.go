@@ -42,22 +42,38 @@ func TestDisabledAccountSendsNothingButStillLearns(t *testing.T) {
 	s := parallelShop(t)
 	refundable := s.paid("midtrans")
 	pending := s.send(merchant.NewOrder("INV-2", merchant.VirtualAccount("bca")).Pay("key-2"), http.StatusCreated).ID
+	hold := merchant.NewOrder("INV-4", merchant.Card("saved-card"))
+	hold.Capture = "manual"
+	held := s.send(hold.Pay("key-4"), http.StatusCreated).ID
+	throttle := s.fault(simulator.Fault{Kind: simulator.RateLimit, Call: simulator.CallRefund, Times: simulator.Always})
+	waiting := s.accepted(merchant.Refund{PaymentID: refundable, Amount: "50000"}.Send("key-5"))
 	s.sekali("gateway", "disable", s.AccountID)
 	listed, err := stack.Sekali(t.Context(), "gateway", "list", "--tenant", s.ID)
 	require.NoError(t, err)
 	assert.Regexp(t, s.AccountID+` .* midtrans +0 +false`, string(listed))
 
-	next := merchant.NewOrder("INV-3", merchant.VirtualAccount("bca")).Pay("key-3")
-	s.refused(next, http.StatusServiceUnavailable, "unavailable")
-	refund := s.accepted(merchant.Refund{PaymentID: refundable}.Send("key-4"))
+	require.NoError(t, stack.Simulator.RemoveFault(throttle))
+
+	requests := []merchant.Request{
+		merchant.NewOrder("INV-3", merchant.VirtualAccount("bca")).Pay("key-3"),
+		merchant.Refund{PaymentID: refundable, Amount: "50000"}.Send("key-6"),
+		merchant.Capture(held, "", "key-7"),
+	}
+	for _, request := range append(requests, merchant.Cancel(pending, "key-8")) {
+		s.refused(request, http.StatusServiceUnavailable, "unavailable")
+	}
 	s.pay(pending, simulator.PayOptions{})
 	s.await(pending, "succeeded")
-	s.eventually("the refund has been held back", func() bool { return len(s.timeline(refund)) > 2 })
-	assert.Equal(t, []int{2, 0}, []int{len(s.requests(charge)), len(s.requests(simulator.CallRefund))})
+	s.awaitInTimeline(waiting, "the gateway account is disabled")
+	assert.Equal(t, []int{3, 0}, []int{len(s.requests(charge)), s.moved(simulator.MovementRefund)})
 
 	s.sekali("gateway", "enable", s.AccountID)
-	s.send(next, http.StatusCreated) // the 503 left the key unused
-	s.await(refund, "succeeded")
+	for _, request := range requests {
+		response := s.until(request, true)
+		assert.Less(t, response.Status, http.StatusMultipleChoices)
+		assert.Empty(t, response.Header.Get("Idempotent-Replayed"), "the 503 left the key unused")
+	}
+	s.await(waiting, "succeeded")
 }
 
 func TestChallengeWithNowhereToReturnIsRefusedBeforeAnyCall(t *testing.T) {

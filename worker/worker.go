@@ -11,6 +11,7 @@ import (
 
 	"github.com/sekali/sekali/activities"
 	"github.com/sekali/sekali/internal/app"
+	"github.com/sekali/sekali/internal/exchange"
 	"github.com/sekali/sekali/internal/sweep"
 	"github.com/sekali/sekali/internal/webhook"
 	"github.com/sekali/sekali/workflows"
@@ -19,8 +20,8 @@ import (
 // recordTime is how long a stopping worker allows for recording a gateway's reply.
 const recordTime = 10 * time.Second
 
-// slots is more than every gateway can hold at once, so that some are always free.
-const slots = 2000
+// slots is more than calls to gateways can hold at once, so that some are always free.
+const slots = exchange.MaxWorkerCalls + 500
 
 // pollers lets a worker drain a backlog faster than one task for each round trip.
 const pollers = 8
@@ -70,6 +71,7 @@ func Run(ctx context.Context, a *app.App) error {
 func poll(ctx context.Context, a *app.App, queue string, options sdk.Options, register func(sdk.Worker), started func()) error {
 	fatal := make(chan error, 1)
 	options.OnFatalError = func(err error) { fatal <- err }
+	options.BackgroundActivityContext = exchange.ForWorker(context.WithoutCancel(ctx))
 	// The defaults leave a second of margin each, which a busy host uses up.
 	options.MaxHeartbeatThrottleInterval, options.DeadlockDetectionTimeout = time.Second, 5*time.Second
 	var worker sdk.Worker

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"os"
 	"strings"
 	"time"
 
@@ -44,26 +43,6 @@ func keyRevokeCommand() *cobra.Command {
 			return report(cmd, changed{args[0]}, args[0]+" is revoked.")
 		}),
 	}
-}
-
-func gatewayCredentialsCommand() *cobra.Command {
-	var file string
-	cmd := &cobra.Command{
-		Use: "set-credentials ID", Short: "Replace an account's credentials with new ones for the same merchant", Args: cobra.ExactArgs(1),
-		RunE: checked(func(cmd *cobra.Command, a *app.App, args []string) error {
-			credentials, err := os.ReadFile(file)
-			if err == nil {
-				err = a.Accounts.SetCredentials(cmd.Context(), args[0], credentials)
-			}
-			if err != nil {
-				return err
-			}
-			return report(cmd, changed{args[0]}, args[0]+" uses the new credentials.")
-		}),
-	}
-	cmd.Flags().StringVar(&file, "credentials-file", "", "a JSON file with the account's credentials")
-	require(cmd, "credentials-file")
-	return cmd
 }
 
 func masterKeyRotateCommand() *cobra.Command {

@@ -2,6 +2,7 @@ package account
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/sekali/sekali/internal/gateway"
@@ -27,42 +28,90 @@ func (d *Directory) namesOf(ctx context.Context, tenant string) ([]store.Account
 	return accounts, err
 }
 
-// Routes lists, by priority, the enabled accounts that can take a charge or a payout.
+// offer is what one account's gateway says to a charge or a payout.
+type offer struct {
+	store.AccountName
+	route   operation.Route
+	refusal *gateway.Refusal
+}
+
+// offers asks, by priority, each of the accounts that the request allows.
+func (d *Directory) offers(accounts []store.AccountName, op *operation.Operation) []offer {
+	var offers []offer
+	for _, account := range accounts {
+		if wanted := op.Details.Gateway; wanted == "" || wanted == account.ID || wanted == account.Provider {
+			rules, refusal := d.providers[account.Provider].Offer(op.Amount, op.Details)
+			offers = append(offers, offer{account, operation.Route{Account: account.ID, Provider: account.Provider, Rules: rules}, refusal})
+		}
+	}
+	return offers
+}
+
+// Routes lists, by priority, the accounts that can take a charge or a payout now.
 func (d *Directory) Routes(ctx context.Context, op *operation.Operation) ([]operation.Route, error) {
 	accounts, err := d.namesOf(ctx, op.Tenant)
 	if err != nil {
 		return nil, err
 	}
+	if len(accounts) == 0 {
+		return nil, problem.Invalid("gateway", "cannot be chosen, because this tenant has no gateway account: add one with `sekali gateway add`")
+	}
+	return choose(d.offers(accounts, op), op)
+}
+
+func choose(offers []offer, op *operation.Operation) ([]operation.Route, error) {
+	if len(offers) == 0 {
+		return nil, problem.Invalid("gateway", "names no account or provider of this tenant")
+	}
+	use := useOf(op)
+	offers = slices.DeleteFunc(offers, func(o offer) bool { return !allows(o.Uses, use) })
+	if use == cards {
+		offers = tokenIssuers(offers)
+	}
 	var routes []operation.Route
 	var refused *gateway.Refusal
-	var disabled bool
-	for _, account := range accounts {
-		if wanted := op.Details.Gateway; wanted != "" && wanted != account.ID && wanted != account.Provider {
+	var able, enabled int
+	for _, o := range offers {
+		if o.refusal != nil {
+			refused = o.refusal.Or(refused)
 			continue
 		}
-		switch rules, refusal := d.providers[account.Provider].Offer(op.Amount, op.Details); {
-		case refusal != nil:
-			refused = refusal.Or(refused)
-		case !account.Sends:
-			disabled = true
-		default:
-			routes = append(routes, operation.Route{Account: account.ID, Provider: account.Provider, Rules: rules})
+		if able++; !o.Sends {
+			continue
+		}
+		if enabled++; !o.Paused || op.Kind == operation.Refund {
+			routes = append(routes, o.route)
 		}
 	}
 	switch {
-	case len(routes) > 1 && op.Details.Method.Type == operation.Card:
+	case enabled > 1 && use == cards:
 		return nil, problem.Invalid("gateway", "must name the account that issued the card token, since several could take this payment")
 	case len(routes) > 0:
 		return routes, nil
-	case disabled:
-		return nil, problem.New(problem.Unavailable, "Sending is off for every gateway account that could take this.")
+	case able > 0 && use == cards:
+		return nil, problem.New(problem.Unavailable, "The gateway account that takes this tenant's cards is paused, or sending is off for it.")
+	case able > 0:
+		return nil, problem.New(problem.Unavailable, "Every gateway account that could take this is paused, or sending is off for it.")
 	case refused != nil:
 		return nil, invalid(refused)
-	case len(accounts) == 0:
-		return nil, problem.Invalid("gateway", "cannot be chosen, because this tenant has no gateway account: add one with `sekali gateway add`")
 	default:
-		return nil, problem.Invalid("gateway", "names no account or provider of this tenant")
+		return nil, problem.Invalid("gateway", "allows no account that is used for %s: see `sekali gateway set --uses`", use)
 	}
+}
+
+// tokenIssuers keeps the account that has taken cards in this currency the
+// longest. A token works only at the account that issued it, so a newer account
+// must not get the cards, whatever its priority and whatever stops the older
+// one. It keeps several only if they are older than the record of that time.
+func tokenIssuers(offers []offer) []offer {
+	takers := slices.DeleteFunc(slices.Clone(offers), func(o offer) bool {
+		return o.refusal != nil && (o.refusal.Param == "method.type" || o.refusal.Param == "currency")
+	})
+	if len(takers) == 0 {
+		return offers
+	}
+	first := slices.MinFunc(takers, func(a, b offer) int { return a.CardsSince.Compare(b.CardsSince) })
+	return slices.DeleteFunc(takers, func(o offer) bool { return o.CardsSince.After(first.CardsSince) })
 }
 
 // EveryRoute lists, by priority, each account that could ever have taken a charge
@@ -70,25 +119,34 @@ func (d *Directory) Routes(ctx context.Context, op *operation.Operation) ([]oper
 func (d *Directory) EveryRoute(ctx context.Context, op *operation.Operation) ([]operation.Route, error) {
 	accounts, err := d.namesOf(ctx, op.Tenant)
 	var routes []operation.Route
-	for _, account := range accounts {
-		if wanted := op.Details.Gateway; wanted != "" && wanted != account.ID && wanted != account.Provider {
-			continue
-		}
-		if rules, refusal := d.providers[account.Provider].Offer(op.Amount, op.Details); refusal == nil {
-			routes = append(routes, operation.Route{Account: account.ID, Provider: account.Provider, Rules: rules})
+	for _, o := range d.offers(accounts, op) {
+		if o.refusal == nil {
+			routes = append(routes, o.route)
 		}
 	}
 	return routes, err
 }
 
-// AmendRules returns the rules for a capture or cancel, if the gateway can carry its amount.
+// AmendRules returns the rules for a capture or cancel, if it can be sent now.
 func (d *Directory) AmendRules(op *operation.Operation) (operation.Rules, error) {
-	provider := d.providers[op.Payment.PaidThrough().Provider]
-	return provider.AmendRules, invalid(provider.Carries(op.Payment.Details.Method, op.Amount))
+	return d.providers[op.Payment.PaidThrough().Provider].AmendRules, d.checkFollowUp(context.TODO(), op)
+}
+
+// checkFollowUp refuses a capture, cancel or refund that the payment's own account cannot send now.
+func (d *Directory) checkFollowUp(ctx context.Context, op *operation.Operation) error {
+	route := op.Payment.PaidThrough()
+	if refusal := d.providers[route.Provider].Carries(op.Payment.Details.Method, op.Amount); refusal != nil {
+		return invalid(refusal)
+	}
+	accounts, err := d.namesOf(ctx, op.Tenant)
+	if err == nil && !slices.ContainsFunc(accounts, func(a store.AccountName) bool { return a.ID == route.Account && a.Sends }) {
+		return problem.New(problem.Unavailable, "Sending is off for this payment's gateway account.")
+	}
+	return err
 }
 
 // RefundRoutes sends a refund back the way its payment came or, only where that
-// is impossible, by payout to its destination.
+// is impossible or the gateway has refused it, by payout to its destination.
 func (d *Directory) RefundRoutes(ctx context.Context, op *operation.Operation, now time.Time) ([]operation.Route, error) {
 	payment := op.Payment
 	route := payment.PaidThrough()
@@ -98,7 +156,7 @@ func (d *Directory) RefundRoutes(ctx context.Context, op *operation.Operation, n
 		obstacle = provider.RefundObstacle(op.Target, op.Amount == payment.Captured(), now.Sub(payment.PaidAt))
 	}
 	switch byPayout := op.WireKind() == operation.Payout; {
-	case obstacle == "" && byPayout:
+	case obstacle == "" && byPayout && !payment.RefundRefused:
 		return nil, problem.Invalid("destination", "must be left out, because this payment can be refunded the way it came")
 	case byPayout:
 		return d.Routes(ctx, op)
@@ -107,12 +165,9 @@ func (d *Directory) RefundRoutes(ctx context.Context, op *operation.Operation, n
 			Detail: "Give a destination to refund by payout, because " + obstacle + "."}
 	}
 	route.Rules = provider.RefundRules
-	return []operation.Route{route}, invalid(provider.Carries(payment.Details.Method, op.Amount))
+	return []operation.Route{route}, d.checkFollowUp(ctx, op)
 }
 
 func invalid(refusal *gateway.Refusal) error {
-	if refusal == nil {
-		return nil
-	}
 	return problem.Invalid(refusal.Param, "%s", refusal.Reason)
 }

@@ -4,12 +4,11 @@ package doctor
 import (
 	"context"
 	"errors"
-	"net/http/httptrace"
 	"time"
 
+	"github.com/sekali/sekali/internal/account"
 	"github.com/sekali/sekali/internal/app"
 	"github.com/sekali/sekali/internal/gateway"
-	"github.com/sekali/sekali/internal/operation"
 )
 
 const checkTimeout = 10 * time.Second
@@ -72,19 +71,35 @@ func (e *examination) accounts(ctx context.Context, a *app.App) {
 		e.check(ctx, "gateway accounts", func(context.Context) error { return err })
 	}
 	for _, listed := range accounts {
-		called := false
-		e.check(ctx, listed.Provider+" account "+listed.ID, func(ctx context.Context) error {
-			account, err := a.Accounts.Open(ctx, listed.ID)
-			if err != nil {
-				return err
-			}
-			// Asking for a reference that no payment has shows whether the gateway takes our credentials.
-			ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GetConn: func(string) { called = true }})
-			_, err = account.Read(ctx, gateway.Query{Kind: operation.Charge, Reference: operation.NewID(operation.Charge, "", listed.ID).Reference(1)})
+		var note string
+		ok := e.check(ctx, listed.Provider+" account "+listed.ID, func(ctx context.Context) (err error) {
+			note, err = examineAccount(ctx, a, listed)
 			return err
 		})
-		if last := &e.findings[len(e.findings)-1]; last.OK && !called {
-			last.Detail = "the credentials can be decrypted, but were not tried: this gateway cannot be asked about a reference"
+		if ok {
+			e.findings[len(e.findings)-1].Detail = note
 		}
+	}
+}
+
+// examineAccount returns what is wrong with an account, or else a note, which may be empty.
+func examineAccount(ctx context.Context, a *app.App, listed account.Listed) (string, error) {
+	opened, err := a.Accounts.Open(ctx, listed.ID)
+	if err != nil {
+		return "", err
+	}
+	err = opened.Check(ctx)
+	switch {
+	case err != nil && !errors.Is(err, gateway.ErrNoStatusCall):
+		return "", err
+	case listed.Refusal != nil && listed.Enabled:
+		// A gateway can take the credentials, and still refuse one channel or call.
+		return "", errors.New(listed.DescribeRefusal())
+	case err != nil:
+		return "the credentials can be decrypted, but were not tried: this gateway has no call for that", nil
+	case listed.Paused:
+		return "it is paused, and takes no new payment or payout", nil
+	default:
+		return "", nil
 	}
 }

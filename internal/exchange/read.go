@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sekali/sekali/internal/account"
 	"github.com/sekali/sekali/internal/gateway"
 	"github.com/sekali/sekali/internal/operation"
 	"github.com/sekali/sekali/internal/telemetry"
@@ -32,16 +33,13 @@ func (e *Exchange) Ask(ctx context.Context, op *operation.Operation, question op
 		return finding, err
 	}
 	reading := telemetry.GatewayCall{Provider: adapter.Provider, Name: "read", Reference: question.Reference}
-	if !e.reads.enter(adapter.Host, maxReads) {
+	leave, entered := e.lanes.enter(readLane(ctx, op, e.Recorder.Now()), adapter)
+	if !entered {
 		reading.Shed()
 		return operation.Finding{Trouble: "too many reads of this gateway are still open"}, nil
 	}
-	defer e.reads.leave(adapter.Host)
-	subject := op.Subject()
-	query := gateway.Query{
-		Kind: subject.WireKind(), Reference: question.Reference, Amount: subject.Amount, Details: subject.Details, Target: subject.Target,
-		Known: question.Known, Claimed: question.Claimed, Handles: question.Handles, Unsettled: question.Unsettled,
-	}
+	defer leave()
+	query := account.QueryOf(op, question)
 	for _, id := range question.Close {
 		if !adapter.Enabled {
 			break
@@ -60,12 +58,16 @@ func (e *Exchange) Ask(ctx context.Context, op *operation.Operation, question op
 	defer cancel()
 	reading = reading.Begin(ctx)
 	finding.Found, err = adapter.Read(readCtx, query)
+	e.Accounts.NoteRead(ctx, adapter, err)
 	if errors.Is(err, gateway.ErrNoStatusCall) {
 		finding.Unasked, err = strings.ToUpper(adapter.Provider[:1])+adapter.Provider[1:], nil
 	}
 	reading.EndWith(err)
-	if err != nil {
+	switch {
+	case err != nil:
 		finding.Found, finding.Trouble = nil, err.Error()
+	case len(finding.Found) == 0 && adapter.MayBeOtherMerchant(question.SentAt):
+		finding.Trouble = "nothing was found, but " + otherMerchant
 	}
 	return finding, nil
 }

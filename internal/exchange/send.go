@@ -27,6 +27,8 @@ const (
 
 const maxCallsInARow = 4
 
+const otherMerchant = "the account's credentials have changed since this was sent, and may belong to another merchant"
+
 // Exchange talks to gateways on behalf of operations.
 type Exchange struct {
 	Recorder *evidence.Recorder
@@ -35,7 +37,7 @@ type Exchange struct {
 	// Timeout bounds one call to a gateway.
 	Timeout time.Duration
 
-	sends, reads lanes
+	lanes lanes
 }
 
 // Send makes each call that is due now: the first, and then any next move or
@@ -71,10 +73,12 @@ func (e *Exchange) sendOnce(ctx context.Context, op *operation.Operation) error 
 	ctx = context.WithoutCancel(ctx)
 	var permit operation.Permit
 	var granted bool
+	var sentAt time.Time
 	err = e.Recorder.Apply(ctx, op, func(now time.Time) {
 		// A concurrent change may have moved on to an account other than the one opened above.
 		op.Advance(now)
 		if granted = op.Current().Account == adapter.ID; granted {
+			sentAt = op.Current().FirstReached()
 			permit, granted = op.Permit(now, e.Timeout, rand.Uint32())
 		}
 	})
@@ -83,37 +87,54 @@ func (e *Exchange) sendOnce(ctx context.Context, op *operation.Operation) error 
 	}
 	if err != nil {
 		// The permit's commit may have landed, or may still land. Only we know that it will never be used.
-		unused := operation.Reply{Outcome: operation.NotSent, Detail: "the database did not confirm the permit, so nobody was called"}
+		unused := notSent("the database did not confirm the permit, so nobody was called")
 		return e.record(ctx, op, func(now time.Time) { op.RecordReply(permit, unused, now) })
 	}
 
 	// If the process dies below, the permit stays unanswered: the operation
 	// becomes uncertain at its deadline, and a read decides.
-	reply := e.call(ctx, adapter, permit.Deadline, gateway.Call{
+	call := gateway.Call{
 		Kind: op.WireKind(), Move: permit.Move, Reference: op.ID.Reference(permit.Attempt),
 		Key:    op.ID.GatewayKey(permit.Attempt, cmp.Or(string(permit.Move), string(op.Kind))),
 		Amount: op.Amount, Details: op.Details, Target: permit.Target, Token: string(token), AcceptedAt: op.CreatedAt,
 		OrderID: op.OrderID, Version: op.RequestVersion,
-	})
-	return e.record(ctx, op, func(now time.Time) { op.RecordReply(permit, reply, now) })
+	}
+	reply := e.call(ctx, adapter.ID, call, sentAt, permit.Deadline)
+	err = e.record(ctx, op, func(now time.Time) { op.RecordReply(permit, reply, now) })
+	e.Accounts.NoteSend(ctx, adapter, call, reply)
+	return err
 }
 
-func (e *Exchange) call(ctx context.Context, adapter account.Opened, deadline time.Time, call gateway.Call) operation.Reply {
-	if !adapter.Enabled {
-		return operation.Reply{Outcome: operation.NotSent, Detail: "the gateway account is disabled"}
+// call uses a permit. sentAt is when the same attempt first reached the gateway, if it has.
+func (e *Exchange) call(ctx context.Context, accountID string, call gateway.Call, sentAt, deadline time.Time) operation.Reply {
+	// The permit's commit may have been slow, and the credentials may have changed meanwhile.
+	adapter, err := e.Accounts.Open(ctx, accountID)
+	switch {
+	case err != nil:
+		return notSent("the gateway account could not be loaded")
+	case !adapter.Enabled:
+		return notSent("the gateway account is disabled")
+	case call.Move == "" && adapter.MayBeOtherMerchant(sentAt):
+		// Another merchant has never seen the key or the reference, and would move the money again.
+		return notSent(otherMerchant)
 	}
 	watched := telemetry.GatewayCall{Provider: adapter.Provider, Name: "send", Reference: call.Reference}
-	if !e.sends.enter(adapter.Host, maxSends) {
+	leave, entered := e.lanes.enter(sends, adapter)
+	if !entered {
 		watched.Shed()
-		return operation.Reply{Outcome: operation.NotSent, Detail: "too many calls to this gateway are still open"}
+		return notSent("too many calls to this gateway are still open")
 	}
-	defer e.sends.leave(adapter.Host)
+	defer leave()
 	ctx, cancel := context.WithTimeout(ctx, deadline.Sub(e.Recorder.Now()))
 	defer cancel()
 	watched = watched.Begin(ctx)
 	reply := adapter.Send(ctx, call)
-	watched.End(reply.Outcome)
+	watched.End(reply)
 	return reply
+}
+
+func notSent(why string) operation.Reply {
+	return operation.Reply{Outcome: operation.NotSent, Detail: why}
 }
 
 // record outlasts a short database outage, since a reply can hold what no read

@@ -2,43 +2,59 @@ package store
 
 import (
 	"context"
+	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/sekali/sekali/internal/operation"
 )
 
 // Account is a tenant's account at a gateway.
 type Account struct {
-	ID                string
+	AccountName
 	Tenant            string
 	Live              bool
-	Provider          string
 	BaseURL           string
 	Priority          int
 	Enabled           bool
 	SealedCredentials []byte
-	// Sends is Enabled, unless all sending is off.
-	Sends bool
+	// MerchantSince is set once credentials have changed without proof that the merchant is the same.
+	MerchantSince *time.Time
+	Refusal       *AccountRefusal
 }
 
 // AccountName is enough of an account to route by.
 type AccountName struct {
 	ID       string
 	Provider string
-	Sends    bool
+	// Sends is Enabled, unless all sending is off.
+	Sends  bool
+	Paused bool
+	// Uses is empty for an account that takes whatever its gateway offers.
+	Uses       []string
+	CardsSince time.Time
+}
+
+// AccountRefusal is a gateway's refusal of the account itself.
+type AccountRefusal struct {
+	// Call is what was refused: "read", a channel such as "qris", or a kind such as "refund".
+	Call   string    `json:"call"`
+	Detail string    `json:"detail"`
+	At     time.Time `json:"at"`
 }
 
 // AddAccount stores an account. Its mode is its tenant's.
 func (s *Store) AddAccount(ctx context.Context, a Account) error {
 	_, err := s.exec(ctx, `
-		INSERT INTO gateway_accounts (id, tenant_id, provider, base_url, priority, sealed_credentials)
-		VALUES ($1, $2, $3, $4, $5, $6)`, a.ID, a.Tenant, a.Provider, a.BaseURL, a.Priority, a.SealedCredentials)
+		INSERT INTO gateway_accounts (id, tenant_id, provider, base_url, priority, sealed_credentials, uses)
+		VALUES ($1, $2, $3, $4, $5, $6, coalesce($7::text[], '{}'))`, a.ID, a.Tenant, a.Provider, a.BaseURL, a.Priority, a.SealedCredentials, a.Uses)
 	return err
 }
 
-const sends = "enabled AND NOT EXISTS (SELECT FROM sending_off)"
+const accountName = "a.id, a.provider, a.enabled AND NOT EXISTS (SELECT FROM sending_off), a.paused, a.uses, a.cards_since"
 
 const selectAccount = `
-	SELECT a.id, a.tenant_id, t.live, a.provider, a.base_url, a.priority, a.enabled, a.sealed_credentials, ` + sends + `
+	SELECT ` + accountName + `, a.tenant_id, t.live, a.base_url, a.priority, a.enabled, a.sealed_credentials, a.merchant_since, a.refusal
 	FROM gateway_accounts a JOIN tenants t ON t.id = a.tenant_id `
 
 // Account returns one account, of any tenant: a callback names nothing else.
@@ -52,9 +68,28 @@ func (s *Store) Accounts(ctx context.Context, tenant string) ([]Account, error) 
 		selectAccount+"WHERE $1 IN ('', a.tenant_id) ORDER BY a.tenant_id, a.priority, a.created_at, a.id", tenant)
 }
 
-// EnableAccount allows or forbids sending through an account.
-func (s *Store) EnableAccount(ctx context.Context, id string, enabled bool) error {
-	_, err := s.queryOne(ctx, pgx.RowTo[string], "UPDATE gateway_accounts SET enabled = $2 WHERE id = $1 RETURNING id", id, enabled)
+// AccountChange holds the settings to change. A nil field stays as it is.
+type AccountChange struct {
+	Enabled  *bool
+	Paused   *bool
+	Priority *int
+	Uses     []string
+	// StartsCards puts the account behind every other that already takes cards.
+	StartsCards bool
+}
+
+// ChangeAccount changes an account's settings.
+func (s *Store) ChangeAccount(ctx context.Context, id string, c AccountChange) error {
+	_, err := s.exec(ctx, `
+		UPDATE gateway_accounts SET enabled = coalesce($2, enabled), paused = coalesce($3, paused), priority = coalesce($4, priority),
+			uses = coalesce($5, uses), cards_since = CASE WHEN $6 THEN now() ELSE cards_since END
+		WHERE id = $1`, id, c.Enabled, c.Paused, c.Priority, c.Uses, c.StartsCards)
+	return err
+}
+
+// SetAccountRefusal records a gateway's refusal of an account, or clears it if given nil.
+func (s *Store) SetAccountRefusal(ctx context.Context, id string, refusal *AccountRefusal) error {
+	_, err := s.exec(ctx, "UPDATE gateway_accounts SET refusal = $2 WHERE id = $1", id, refusal)
 	return err
 }
 
@@ -73,14 +108,36 @@ func (s *Store) Sending(ctx context.Context) (bool, error) {
 	return s.queryOne(ctx, pgx.RowTo[bool], "SELECT NOT EXISTS (SELECT FROM sending_off)")
 }
 
-// SetCredentials replaces an account's credentials.
-func (s *Store) SetCredentials(ctx context.Context, id string, sealed []byte) error {
-	_, err := s.exec(ctx, "UPDATE gateway_accounts SET sealed_credentials = $2 WHERE id = $1", id, sealed)
+// SetCredentials replaces an account's credentials and, unless merchantSince is
+// zero, that time. It returns ErrStale if the stored credentials are no longer old.
+func (s *Store) SetCredentials(ctx context.Context, id string, old, sealed []byte, merchantSince time.Time) error {
+	changed, err := s.exec(ctx, `
+		UPDATE gateway_accounts SET sealed_credentials = $3, merchant_since = coalesce($4, merchant_since), refusal = NULL
+		WHERE id = $1 AND sealed_credentials = $2`, id, old, sealed, nullable(merchantSince))
+	if err == nil && changed == 0 {
+		return ErrStale
+	}
 	return err
 }
 
 // AccountNames lists a tenant's accounts in the order in which they are tried.
 func (s *Store) AccountNames(ctx context.Context, tenant string) ([]AccountName, error) {
 	return s.queryAll(ctx, pgx.RowToStructByPos[AccountName], `
-		SELECT id, provider, `+sends+` FROM gateway_accounts WHERE tenant_id = $1 ORDER BY priority, created_at, id`, tenant)
+		SELECT `+accountName+` FROM gateway_accounts a WHERE tenant_id = $1 ORDER BY priority, created_at, id`, tenant)
+}
+
+// sentThroughDepth is how many of a tenant's newest operations of each kind SentThrough looks at.
+const sentThroughDepth = 10_000
+
+// SentThrough lists recent operations that were sent through an account. Those
+// that the gateway is most sure to know come first.
+func (s *Store) SentThrough(ctx context.Context, tenant, account string, limit int) ([]operation.ID, error) {
+	return s.queryAll(ctx, pgx.RowTo[operation.ID], `
+		SELECT id FROM unnest($3::text[]) kinds (kind), LATERAL (
+			SELECT id, status, created_at, progress FROM operations
+			WHERE tenant_id = $1 AND kind = kinds.kind ORDER BY created_at DESC LIMIT $4) recent,
+			json_array_elements(progress->'attempts') attempt
+		WHERE attempt->>'account' = $2 AND attempt->'sends' IS NOT NULL
+		ORDER BY attempt->'transactions' IS NULL, status <> 'succeeded', NOT holds_order(status), created_at DESC LIMIT $5`,
+		tenant, account, []operation.Kind{operation.Charge, operation.Refund, operation.Payout}, sentThroughDepth, limit)
 }

@@ -30,6 +30,8 @@ type Gauges struct {
 	// A delivery waits from when it is due.
 	FirstWebhooks, WebhookRetries Backlog
 	Reviews                       map[operation.Reason]int64
+	// RefusedAccounts counts the enabled accounts that their gateways refuse.
+	RefusedAccounts int64
 }
 
 // Gauges reads only partial indexes, so its cost follows the backlog and not the history.
@@ -64,6 +66,8 @@ func (s *Store) Gauges(ctx context.Context, now time.Time) (Gauges, error) {
 				UNION ALL SELECT $3 FROM callbacks WHERE needs_review GROUP BY account_id, reference) flagged
 			GROUP BY reason) counted`, operation.Capture, operation.Cancel, operation.UnknownReference).
 		QueryRow(func(row pgx.Row) error { return row.Scan(&g.Reviews) })
+	batch.Queue("SELECT count(*) FROM gateway_accounts WHERE enabled AND refusal IS NOT NULL").
+		QueryRow(func(row pgx.Row) error { return row.Scan(&g.RefusedAccounts) })
 	err := s.commit(ctx, batch)
 	return g, err
 }

@@ -31,6 +31,7 @@ func newBacklog(name, what string, labels ...string) backlog {
 var (
 	databaseUp = prometheus.NewDesc("sekali_database_up", "Whether the backlogs could be read from PostgreSQL.", nil, nil)
 	inReview   = prometheus.NewDesc("sekali_review_queue", "What needs a person.", []string{"reason"}, nil)
+	refused    = prometheus.NewDesc("sekali_refused_accounts", "Enabled gateway accounts that their gateways refuse.", nil, nil)
 	uncertain  = newBacklog("uncertain_operations", "Operations that may or may not have moved money")
 	overdue    = newBacklog("overdue_operations", "Operations whose next step is late")
 	callbacks  = newBacklog("callback_backlog", "Operations with a stored callback whose confirming read is late")
@@ -51,6 +52,7 @@ type gauges struct {
 func (g *gauges) Describe(out chan<- *prometheus.Desc) {
 	out <- databaseUp
 	out <- inReview
+	out <- refused
 	for _, each := range []backlog{uncertain, overdue, callbacks, webhooks} {
 		out <- each.count
 		out <- each.age
@@ -72,6 +74,7 @@ func (g *gauges) Collect(out chan<- prometheus.Metric) {
 		return
 	}
 	gauge(databaseUp, 1)
+	gauge(refused, float64(now.RefusedAccounts))
 	pair(uncertain, now.Uncertain)
 	pair(overdue, now.Overdue)
 	pair(callbacks, now.Callbacks)

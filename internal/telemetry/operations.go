@@ -2,6 +2,7 @@ package telemetry
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -10,6 +11,7 @@ import (
 	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/sekali/sekali/internal/gateway"
 	"github.com/sekali/sekali/internal/operation"
 )
 
@@ -54,14 +56,25 @@ func (c GatewayCall) Begin(ctx context.Context) GatewayCall {
 	return c
 }
 
+// accountRefused is the outcome of a call for which the gateway refused the account itself.
+const accountRefused operation.Outcome = "account_refused"
+
 // End records a send's outcome. It takes none of the gateway's words, which can quote the payer.
-func (c GatewayCall) End(outcome operation.Outcome) {
+func (c GatewayCall) End(reply operation.Reply) {
+	if reply.OfAccount {
+		c.end(accountRefused)
+	} else {
+		c.end(reply.Outcome)
+	}
+}
+
+func (c GatewayCall) end(outcome operation.Outcome) {
 	gatewayCalls.WithLabelValues(c.Provider, c.Name, string(outcome)).Inc()
 	gatewaySeconds.WithLabelValues(c.Provider, c.Name).Observe(time.Since(c.began).Seconds())
 	if c.span.IsRecording() {
 		c.span.SetAttributes(attribute.String("sekali.gateway", c.Provider),
 			attribute.String("sekali.reference", c.Reference), attribute.String("sekali.outcome", string(outcome)))
-		if outcome == operation.Unknown || outcome == operation.NotSent {
+		if outcome == operation.Unknown || outcome == operation.NotSent || outcome == accountRefused {
 			c.span.SetStatus(codes.Error, string(outcome))
 		}
 	}
@@ -70,10 +83,13 @@ func (c GatewayCall) End(outcome operation.Outcome) {
 
 // EndWith records a read or a close, which either is answered or is not.
 func (c GatewayCall) EndWith(err error) {
-	if err != nil {
-		c.End(operation.Unknown)
-	} else {
-		c.End(operation.Answered)
+	switch {
+	case errors.Is(err, gateway.ErrAccountRefused):
+		c.end(accountRefused)
+	case err != nil:
+		c.end(operation.Unknown)
+	default:
+		c.end(operation.Answered)
 	}
 }
 

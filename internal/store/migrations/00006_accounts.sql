@@ -2,7 +2,7 @@
 ALTER TABLE gateway_accounts
     -- A paused account takes no new payment or payout, and goes on with those that it has.
     ADD COLUMN paused boolean NOT NULL DEFAULT false,
-    -- The method types, and 'payout', that the account is limited to. Empty means no limit.
+    -- What the account is limited to, such as 'qris' or 'payouts'. Empty means no limit.
     ADD COLUMN uses text[] NOT NULL DEFAULT '{}',
     -- A card goes to the account that has taken cards the longest. The accounts that
     -- exist now all get the same time, because nobody knows which of them issued a token.

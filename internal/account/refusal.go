@@ -1,0 +1,68 @@
+package account
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/sekali/sekali/internal/gateway"
+	"github.com/sekali/sekali/internal/operation"
+	"github.com/sekali/sekali/internal/store"
+)
+
+const (
+	readCall = "read"
+	// refusalRepeat is how often a refusal that goes on is stored and logged again.
+	refusalRepeat = time.Minute
+	// refusalQuiet is how long after a refusal any call that works clears it.
+	refusalQuiet = 15 * time.Minute
+)
+
+// NoteSend keeps the account's refusal up to date after a send.
+func (d *Directory) NoteSend(ctx context.Context, account Opened, call gateway.Call, reply operation.Reply) {
+	name := string(call.Kind)
+	if call.Kind == operation.Charge {
+		name = call.Details.Method.Channel()
+	}
+	if reply.OfAccount {
+		d.noteRefused(ctx, account, name, reply.Detail)
+	} else if reply.Outcome == operation.Answered {
+		d.noteWorked(ctx, account, name)
+	}
+}
+
+// NoteRead keeps the account's refusal up to date after a read that ended with err.
+func (d *Directory) NoteRead(ctx context.Context, account Opened, err error) {
+	if errors.Is(err, gateway.ErrAccountRefused) {
+		d.noteRefused(ctx, account, readCall, err.Error())
+	} else if err == nil {
+		d.noteWorked(ctx, account, readCall)
+	}
+}
+
+func (d *Directory) noteRefused(ctx context.Context, account Opened, call, detail string) {
+	now := d.now()
+	if last := account.refusal; last != nil && last.Call == call && now.Sub(last.At) < refusalRepeat {
+		return
+	}
+	slog.ErrorContext(ctx, "the gateway refuses the account",
+		"account", account.ID, "tenant", account.Tenant, "gateway", account.Provider, "call", call, "detail", detail)
+	d.setRefusal(ctx, account, &store.AccountRefusal{Call: call, Detail: detail, At: now})
+}
+
+// noteWorked does nothing for an account that is not refused. A gateway can
+// refuse one channel and take the others, so they do not clear its refusal at once.
+func (d *Directory) noteWorked(ctx context.Context, account Opened, call string) {
+	if last := account.refusal; last != nil && (last.Call == call || last.Call == readCall || d.now().Sub(last.At) > refusalQuiet) {
+		slog.InfoContext(ctx, "the gateway takes the account again", "account", account.ID, "tenant", account.Tenant, "gateway", account.Provider)
+		d.setRefusal(ctx, account, nil)
+	}
+}
+
+func (d *Directory) setRefusal(ctx context.Context, account Opened, refusal *store.AccountRefusal) {
+	if err := d.store.SetAccountRefusal(ctx, account.ID, refusal); err != nil {
+		slog.WarnContext(ctx, "the account's state was not stored", "account", account.ID, "error", err)
+	}
+	d.opened.Remove(account.ID)
+}

@@ -1,0 +1,279 @@
+package test
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/sekali/sekali/internal/account"
+	"github.com/sekali/sekali/internal/devstack"
+	"github.com/sekali/sekali/internal/devstack/merchant"
+	"github.com/sekali/sekali/internal/simulator"
+)
+
+func (s *shop) setCredentials(on *devstack.Stack, to simulator.Merchant) (string, error) {
+	out, err := on.Sekali(s.t.Context(), "gateway", "set-credentials", s.AccountID, "--credentials-file", s.file(string(to.Credentials)))
+	return string(out), err
+}
+
+func (s *shop) revokeKey(revoked bool) {
+	require.NoError(s.t, stack.Simulator.SetCredential(simulator.Credential{Key: s.ServerKey, Revoked: revoked}))
+}
+
+// accountRefusal returns what `gateway list` says that the gateway refuses.
+func (s *shop) accountRefusal() string {
+	out, err := stack.Sekali(s.t.Context(), "gateway", "list", "--tenant", s.ID, "--json")
+	require.NoError(s.t, err)
+	var list struct{ Data []account.Listed }
+	require.NoError(s.t, json.Unmarshal(out, &list))
+	for _, listed := range list.Data {
+		if listed.ID == s.AccountID {
+			return listed.DescribeRefusal()
+		}
+	}
+	return ""
+}
+
+func (s *shop) awaitInTimeline(id, text string) {
+	s.t.Helper()
+	s.eventually("the timeline says "+text, func() bool { return strings.Contains(fmt.Sprint(s.timeline(id)), text) })
+}
+
+func TestCredentialsAreReplacedOnlyWithThoseOfTheSameMerchant(t *testing.T) {
+	t.Parallel()
+	for _, provider := range []string{"midtrans", "xendit", "stripe", "paypal"} {
+		t.Run(provider, func(t *testing.T) {
+			t.Parallel()
+			s := shopAt(t, provider)
+			paid := s.paid(provider)
+			stranger, rotated := simulator.NewMerchant(provider, rand.Text()), simulator.NewMerchant(provider, rand.Text())
+			require.NoError(t, stack.Simulator.SetCredential(simulator.Credential{Key: rotated.Key, Merchant: s.ServerKey}))
+			for _, revoked := range []bool{false, true} {
+				s.revokeKey(revoked)
+				_, err := s.setCredentials(stack, stranger)
+				assert.ErrorContains(t, err, "cannot see "+paid, "old key revoked: %t", revoked)
+			}
+
+			out, err := s.setCredentials(stack, rotated)
+			require.NoError(t, err)
+			assert.Equal(t, s.AccountID+" uses the new credentials.\n", out)
+			s.await(s.accepted(merchant.Refund{PaymentID: paid}.Send("refund")), "succeeded")
+			assert.Equal(t, 1, s.moved(simulator.MovementRefund))
+		})
+	}
+}
+
+func TestCredentialsOfAGatewayWithNoStatusCallMustNameTheSameMerchant(t *testing.T) {
+	t.Parallel()
+	s := shopAt(t, "adyen")
+	_, err := s.setCredentials(stack, simulator.NewMerchant("adyen", rand.Text()))
+	assert.ErrorContains(t, err, "do not name this account's merchant")
+}
+
+func TestNotFoundAtAnotherMerchantAllowsNoResend(t *testing.T) {
+	t.Parallel()
+	s := shopAt(t, "xendit")
+	s.mute()
+	s.fault(simulator.Fault{Kind: simulator.ResetAfter, Call: simulator.CallPayout})
+	s.fault(simulator.Fault{Kind: simulator.StatusError, Times: simulator.Always})
+	id := s.await(s.accepted(merchant.NewPayout("PO-1").Send("key-1")), "uncertain").ID
+
+	stranger := simulator.NewMerchant("xendit", rand.Text())
+	out, err := s.setCredentials(stack, stranger)
+	require.NoError(t, err)
+	assert.Contains(t, out, "Nothing could show that the merchant is the same")
+	s.awaitInTimeline(id, "nothing was found, but the account's credentials have changed")
+	assert.Equal(t, "uncertain", s.payment(id).Status)
+
+	// What is first sent under the new credentials is recovered as usual.
+	now := *s
+	now.ServerKey = stranger.Key
+	now.fault(simulator.Fault{Kind: simulator.ResetBefore, Call: simulator.CallPayout})
+	s.await(s.accepted(merchant.NewPayout("PO-2").Send("key-2")), "succeeded")
+	assert.Equal(t, []int{1, 1}, []int{s.moved(simulator.MovementPayout), now.moved(simulator.MovementPayout)})
+}
+
+// It has a stack of its own, with one process that waits long for a gateway.
+func TestWhileReadsHang(t *testing.T) {
+	t.Parallel()
+	own := ownStack(t, devstack.Options{Env: []string{"SEKALI_GATEWAY_TIMEOUT=90s"}})
+	sim := own.Simulator
+	shopWith := func(t *testing.T, provider string) *shop {
+		tenant, err := own.NewTenantAt(t.Context(), "shop", provider)
+		require.NoError(t, err)
+		return &shop{t: t, Tenant: tenant, api: merchant.Client{URL: own.URL, APIKey: tenant.APIKey}}
+	}
+	hang := func(s *shop, reference string, times int) (release func()) {
+		id, err := sim.AddFault(simulator.Fault{
+			Kind: simulator.SlowReply, Call: simulator.CallStatus, Merchant: s.ServerKey, Reference: reference, Delay: patience, Times: times,
+		})
+		require.NoError(s.t, err)
+		return func() { _ = sim.Release(id) }
+	}
+
+	t.Run("a read from before a change of credentials allows no resend after it", func(t *testing.T) {
+		s := shopWith(t, "xendit")
+		_, err := sim.AddFault(simulator.Fault{Kind: simulator.ResetBefore, Call: simulator.CallPayout, Merchant: s.ServerKey})
+		require.NoError(t, err)
+		release := hang(s, "", 1)
+		defer release()
+		id := s.accepted(merchant.NewPayout("PO-1").Send("key-1"))
+		s.eventually("the status is being read", func() bool { return len(sim.Requests(s.filter())) > 1 })
+		stranger := simulator.NewMerchant("xendit", rand.Text())
+		_, err = s.setCredentials(own, stranger)
+		require.NoError(t, err)
+		release()
+		s.awaitInTimeline(id, "may belong to another merchant")
+		assert.Empty(t, sim.Ledger(simulator.Filter{Merchant: stranger.Key}).Movements)
+	})
+
+	t.Run("a flood of refreshes delays no callback and no other tenant", func(t *testing.T) {
+		s, other := shopWith(t, "midtrans"), shopWith(t, "midtrans")
+		flooded, others := s.create(transfer("bca")).ID, other.create(transfer("bca")).ID
+		paid := s.send(merchant.NewOrder("INV-2", merchant.VirtualAccount("bca")).Pay("key-2"), http.StatusCreated).ID
+		var flood sync.WaitGroup
+		defer flood.Wait()
+		defer hang(s, flooded, simulator.Always)()
+		const refreshes, share = 100, 64
+		answered := make(chan struct{}, refreshes)
+		for range refreshes {
+			flood.Go(func() {
+				_, _ = s.api.Do(t.Context(), refresh(flooded))
+				answered <- struct{}{}
+			})
+		}
+		s.eventually("the flood holds its whole share", func() bool { return len(answered) >= refreshes-share })
+
+		other.send(refresh(others), http.StatusOK)
+		_, err := sim.Pay(simulator.Target{Reference: paid}, simulator.PayOptions{})
+		require.NoError(t, err)
+		s.await(paid, "succeeded")
+		assert.NotContains(t, fmt.Sprint(s.timeline(paid)), "too many reads")
+	})
+}
+
+func TestARefusedAccountIsPassedOverAndShownUntilItWorks(t *testing.T) {
+	t.Parallel()
+	for provider, spareProvider := range map[string]string{"midtrans": "xendit", "xendit": "midtrans"} {
+		t.Run(provider, func(t *testing.T) {
+			t.Parallel()
+			s := shopAt(t, provider)
+			spare := s.addAccount(spareProvider, 1)
+			s.revokeKey(true)
+			payment := s.create(transfer("bni"))
+			assert.Equal(t, []string{payment.ID + "-2"}, spare.payable())
+			s.eventually("the account shows the refusal", func() bool { return strings.HasPrefix(s.accountRefusal(), "virtual_account/bni was refused") })
+			assert.Regexp(t, `"the gateway refuses the account".*`+s.AccountID, s.logs())
+			assert.Empty(t, spare.accountRefusal())
+
+			s.revokeKey(false)
+			orders := 0
+			s.eventually("the account shows no refusal", func() bool {
+				orders++ // a process notices the refusal only when its copy of the account is renewed
+				order := fmt.Sprint("again-", orders)
+				s.send(merchant.NewOrder(order, merchant.VirtualAccount("bni")).Pay(order), http.StatusCreated)
+				time.Sleep(200 * time.Millisecond)
+				return s.accountRefusal() == ""
+			})
+		})
+	}
+}
+
+func TestARefusedAccountWithNoSpareFailsAtOnceAndFreesTheOrder(t *testing.T) {
+	t.Parallel()
+	for _, provider := range simulator.Providers() {
+		t.Run(provider, func(t *testing.T) {
+			t.Parallel()
+			s := shopAt(t, provider)
+			s.revokeKey(true)
+			assert.Equal(t, "gateway_refused", s.await(s.submit(cardAt(provider)), "failed").Failure.Code)
+			s.eventually("the account shows the refusal", func() bool { return s.accountRefusal() != "" })
+			s.revokeKey(false)
+			s.await(s.accepted(cardAt(provider).Pay("key-2")), "succeeded")
+			assert.Equal(t, 1, s.charges())
+		})
+	}
+}
+
+func TestAddingAnAccountTriesItsCredentials(t *testing.T) {
+	s := parallelShop(t)
+	add := func(provider string, credentials []byte, baseURL string) (string, error) {
+		out, err := stack.Sekali(t.Context(), "gateway", "add", "--tenant", s.ID, "--provider", provider,
+			"--credentials-file", s.file(string(credentials)), "--base-url", baseURL)
+		return string(out), err
+	}
+	for _, provider := range []string{"midtrans", "xendit", "stripe", "paypal"} {
+		revoked := simulator.NewMerchant(provider, rand.Text())
+		require.NoError(t, stack.Simulator.SetCredential(simulator.Credential{Key: revoked.Key, Revoked: true}))
+		_, err := add(provider, revoked.Credentials, stack.SimulatorURL+revoked.Path)
+		assert.ErrorContains(t, err, provider+" rejects")
+	}
+
+	down := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) }))
+	defer down.Close()
+	out, err := add("midtrans", simulator.NewMerchant("midtrans", rand.Text()).Credentials, down.URL)
+	require.NoError(t, err)
+	assert.Contains(t, out, "The credentials were not tried")
+}
+
+func TestCardsStayWithTheirAccountUntilItsUsesChange(t *testing.T) {
+	s := parallelShop(t)
+	added := s.addAccount("xendit", -1)
+	card := func(order string) string {
+		return s.send(merchant.NewOrder(order, merchant.Card("saved-card")).Pay(order), http.StatusCreated).Gateway
+	}
+	assert.Equal(t, "midtrans", card("before"))
+
+	s.sekali("gateway", "set", s.AccountID, "--uses", "qris,virtual_account")
+	assert.Equal(t, "xendit", card("moved"))
+	s.sekali("gateway", "set", s.AccountID, "--uses", "all", "--priority", "-2")
+	assert.Equal(t, "xendit", card("after"), "an account that takes cards again is the newer one")
+	assert.Equal(t, []int{1, 2}, []int{s.charges(), added.charges()})
+	assert.Equal(t, "midtrans", s.create(transfer("bni")).Gateway, "its new priority counts for other methods")
+
+	_, err := stack.Sekali(t.Context(), "gateway", "set", s.AccountID, "--uses", "payouts")
+	assert.ErrorContains(t, err, "--uses must be")
+}
+
+func TestAPausedAccountFinishesWhatItHasAndTakesNothingNew(t *testing.T) {
+	s := parallelShop(t)
+	refundable := s.paid("midtrans")
+	pending := s.send(merchant.NewOrder("INV-2", merchant.VirtualAccount("bni")).Pay("key-2"), http.StatusCreated).ID
+	s.addAccount("xendit", 1)
+	s.sekali("gateway", "pause", s.AccountID)
+
+	s.send(merchant.Cancel(pending, "cancel"), http.StatusOK)
+	assert.Empty(t, s.payable())
+	assert.Equal(t, "xendit", s.send(merchant.NewOrder("INV-2", merchant.VirtualAccount("bni")).Pay("key-3"), http.StatusCreated).Gateway)
+	s.await(s.accepted(merchant.Refund{PaymentID: refundable}.Send("refund")), "succeeded")
+	assert.Equal(t, 1, s.moved(simulator.MovementRefund))
+
+	card := merchant.NewOrder("INV-3", merchant.Card("saved-card")).Pay("key-4")
+	s.refused(card, http.StatusServiceUnavailable, "unavailable")
+	s.sekali("gateway", "resume", s.AccountID)
+	assert.Equal(t, "midtrans", s.send(card, http.StatusCreated).Gateway)
+}
+
+func TestARefundThatTheGatewayRefusedCanBeMadeByPayout(t *testing.T) {
+	t.Parallel()
+	s := shopAt(t, "xendit")
+	ordinary := merchant.Refund{PaymentID: s.paid("xendit"), Amount: "50000"}
+	byPayout := ordinary
+	byPayout.Destination = merchant.NewPayout("").Destination
+	assert.Equal(t, "destination", s.refused(byPayout.Send("payout"), http.StatusBadRequest, "invalid_request").Param)
+
+	s.fault(simulator.Fault{Kind: simulator.ErrorBefore, Call: simulator.CallRefund, Code: http.StatusBadRequest})
+	s.await(s.accepted(ordinary.Send("refused")), "failed")
+	s.await(s.accepted(byPayout.Send("payout")), "succeeded")
+	s.await(s.accepted(ordinary.Send("again")), "succeeded")
+	assert.Equal(t, []int{1, 1}, []int{s.moved(simulator.MovementPayout), s.moved(simulator.MovementRefund)})
+}
