@@ -41,7 +41,7 @@ func (b *bench) newFlow(kind operation.Kind, amount money.Money, details operati
 	id := operation.NewID(kind, "conformance", b.unique(""))
 	call := gateway.Call{
 		Kind: kind, Reference: id.Reference(1), Key: id.GatewayKey(1, string(kind)),
-		Amount: amount, Details: details, Target: target, AcceptedAt: time.Now(),
+		Amount: amount, Details: details, Target: target, AcceptedAt: time.Now(), Version: operation.RequestVersion,
 	}
 	if details.Method.Type == operation.Card {
 		call.Token = b.newToken()

@@ -12,6 +12,8 @@ import (
 	"github.com/sekali/sekali/internal/simulator"
 )
 
+const shopeePay = `"payment_type":"shopeepay","shopeepay":{}`
+
 func bank(name string) string {
 	return `"payment_type":"bank_transfer","bank_transfer":{"bank":"` + name + `"}`
 }
@@ -33,12 +35,12 @@ func TestEachChannelHasItsOwnShapeLimitAndKeySupport(t *testing.T) {
 		"mandiri":      {`"payment_type":"echannel","echannel":{"bill_info1":"a","bill_info2":"b"}`, `"biller_code":"70012","bill_key":"\d+"`, tomorrow, 50_000_000_001, false},
 		"qris":         {`"payment_type":"qris"`, `"acquirer":"gopay","qr_string":"0002.*generate-qr-code-v2`, quarter, 10_000_001, false},
 		"gopay":        {gopay, `generate-qr-code.*deeplink-redirect.*get-status.*cancel`, quarter, 20_000_001, false},
-		"shopeepay":    {`"payment_type":"shopeepay"`, `"actions":\[\{"name":"deeplink-redirect"`, quarter, 20_000_001, false},
+		"shopeepay":    {shopeePay, `"actions":\[\{"name":"deeplink-redirect"`, quarter, 20_000_001, false},
 		"ovo":          {`"payment_type":"ovo","ovo":{"payer_phone_number":"0812"}`, `"payer_phone_number":"0812"`, "2027-03-04 09:16:05", 100_000_000, false},
 		"indomaret":    {`"payment_type":"cstore","cstore":{"store":"indomaret"}`, `"payment_code":"\d+","store":"indomaret"`, tomorrow, 9_999, true},
 		"alfamart":     {`"payment_type":"cstore","cstore":{"store":"alfamart"}`, `"payment_code":"\d+","store":"alfamart"`, tomorrow, 5_000_001, false},
 		"cimb clicks":  {`"payment_type":"cimb_clicks","cimb_clicks":{"description":"d"}`, `"redirect_url":"http`, twoHours, -1, true},
-		"klikbca":      {`"payment_type":"bca_klikbca","bca_klikbca":{"description":"d","user_id":"u"}`, `"redirect_url":"http`, twoHours, -1, true},
+		"klikbca":      {`"payment_type":"bca_klikbca","bca_klikbca":{"description":"d","user_id":"u"},"customer_details":{},"item_details":[{"price":20000,"quantity":1}]`, `"redirect_url":"http`, twoHours, -1, true},
 		"3ds":          {card("saved-1", `"authentication":true`), `"redirect_url":"http`, "2027-03-04 09:25:00", 9_999, false},
 	}
 	for name, c := range cases {
@@ -75,18 +77,23 @@ func TestBadChargesOpenNothing(t *testing.T) {
 	t.Parallel()
 	s := setup(t)
 	for body, code := range map[string]string{
-		`{"payment_type":`:                                                             "413",
-		`{"payment_type":7}`:                                                           "408",
-		order("a b", 1, bni):                                                           "400",
-		order(strings.Repeat("a", 51), 1, bni):                                         "400",
-		order("o", 1, bank("danamon")):                                                 "400",
-		order("o", 1, `"payment_type":"echannel"`):                                     "400",
-		order("o", 5, bni+`,"item_details":[{"price":2,"quantity":2}]`):                "400",
-		order("o", 5, gopay+`,"custom_expiry":{"expiry_duration":8,"unit":"day"}`):     "400",
-		order("o", 5, `"payment_type":"ovo","ovo":{"payer_phone_number":"08000404"}`):  "404",
-		order("o", 20_000, card("")):                                                   "411",
-		order("o", 20_000, card("tok-invalid")):                                        "411",
-		`{"transaction_details":{"order_id":"o","gross_amount":20000.00},` + bni + `}`: "400",
+		`{"payment_type":`:                                                                                 "413",
+		`{"payment_type":7}`:                                                                               "408",
+		order("a b", 1, bni):                                                                               "400",
+		order(strings.Repeat("a", 51), 1, bni):                                                             "400",
+		order("o", 1, bank("danamon")):                                                                     "400",
+		order("o", 1, `"payment_type":"echannel"`):                                                         "400",
+		order("o", 5, bni+`,"item_details":[{"price":2,"quantity":2}]`):                                    "400",
+		order("o", 5, gopay+`,"custom_expiry":{"expiry_duration":8,"unit":"day"}`):                         "400",
+		order("o", 5, `"payment_type":"ovo","ovo":{"payer_phone_number":"08000404"}`):                      "404",
+		order("o", 1, `"payment_type":"shopeepay"`):                                                        "400",
+		order("o", 1, `"payment_type":"bca_klikbca","bca_klikbca":{"description":"d","user_id":"u"}`):      "400",
+		order("o", 1, permata+`,"customer_details":{"email":"sari@localhost"}`):                            "400",
+		order("o", 1, bni+`,"customer_details":{"phone":"+14155550100"}`):                                  "400",
+		order("o", 20_000, bank("bca")+`,"customer_details":{"first_name":"`+strings.Repeat("a", 31)+`"}`): "400",
+		order("o", 20_000, card("")):                                                                       "411",
+		order("o", 20_000, card("tok-invalid")):                                                            "411",
+		`{"transaction_details":{"order_id":"o","gross_amount":20000.00},` + bni + `}`:                     "400",
 	} {
 		assert.Equal(t, code, s.post("charge", "", body).Code, body)
 	}

@@ -76,7 +76,7 @@ func TestRefundKeyProtectsForSevenDays(t *testing.T) {
 
 	s.advance(7 * 24 * time.Hour)
 	assert.Contains(t, s.status("o-1").Raw, "bank_confirmed_at")
-	s.refund("o-1", "r1", 7_000)
+	assert.Equal(t, "14000.00", s.refund("o-1", "r1", 7_000).Refunded, "the running total")
 	s.refund("o-1", "", 3_000)
 	assert.Equal(t, "200 refund", s.refund("o-1", "", 3_000).outcome())
 	assert.Equal(t, "20000.00", s.status("o-1").Refunded)
@@ -86,7 +86,7 @@ func TestRefundKeyProtectsForSevenDays(t *testing.T) {
 func TestRefundsDependOnTheChannel(t *testing.T) {
 	t.Parallel()
 	s := setup(t)
-	for id, channel := range map[string]string{"va": bni, "shopee": `"payment_type":"shopeepay"`, "gopay": gopay} {
+	for id, channel := range map[string]string{"va": bni, "shopee": shopeePay, "gopay": gopay} {
 		s.charge(id, channel)
 		s.pay(id)
 	}

@@ -2,6 +2,8 @@ package midtrans
 
 import (
 	"cmp"
+	"net/url"
+	"strings"
 
 	"github.com/sekali/sekali/internal/operation"
 )
@@ -23,27 +25,42 @@ func offer(usable bool, action operation.NextAction) operation.NextAction {
 	return action
 }
 
-func redirectAction(r report, _ operation.Method) operation.NextAction {
-	url := r.RedirectURL.Code()
-	return offer(url != "", operation.NextAction{Type: operation.ActionRedirect, URL: url})
+func redirectAction(r report, _ operation.Details) operation.NextAction {
+	page := r.RedirectURL.Code()
+	return offer(page != "", operation.NextAction{Type: operation.ActionRedirect, URL: page})
 }
 
-func qrAction(r report, _ operation.Method) operation.NextAction {
-	content, url := r.QRString.Code(), cmp.Or(r.link("generate-qr-code"), r.link("generate-qr-code-v2"))
-	return offer(content != "" || url != "", operation.NextAction{Type: operation.ActionQR, QRString: content, QRURL: url})
+// threeDSAction adds to the address of the 3DS page what Midtrans's own script
+// adds in MidtransNew3ds.redirect, because a charge has no field for a return address.
+func threeDSAction(r report, details operation.Details) operation.NextAction {
+	action := redirectAction(r, details)
+	if action.URL != "" && details.ReturnURL != "" {
+		separator := "?"
+		if strings.Contains(action.URL, "?") {
+			separator = "&"
+		}
+		action.URL += separator + url.Values{"callback_type": {"form"}, "callback_url": {details.ReturnURL}}.Encode()
+	}
+	return action
+}
+
+func qrAction(r report, _ operation.Details) operation.NextAction {
+	content, image := r.QRString.Code(), cmp.Or(r.link("generate-qr-code"), r.link("generate-qr-code-v2"))
+	return offer(content != "" || image != "", operation.NextAction{Type: operation.ActionQR, QRString: content, QRURL: image})
 }
 
 // walletAction prefers the app's deeplink, and keeps GoPay's QR code for a
 // payer at a desktop.
-func walletAction(r report, method operation.Method) operation.NextAction {
-	qr := qrAction(r, method)
-	if url := r.link("deeplink-redirect"); url != "" {
-		return operation.NextAction{Type: operation.ActionRedirect, URL: url, QRURL: qr.QRURL}
+func walletAction(r report, details operation.Details) operation.NextAction {
+	qr := qrAction(r, details)
+	if deeplink := r.link("deeplink-redirect"); deeplink != "" {
+		return operation.NextAction{Type: operation.ActionRedirect, URL: deeplink, QRURL: qr.QRURL}
 	}
 	return qr
 }
 
-func transferAction(r report, method operation.Method) operation.NextAction {
+func transferAction(r report, details operation.Details) operation.NextAction {
+	method := details.Method
 	var number string
 	if method.Bank == "permata" {
 		number = r.PermataVANumber.Code()
@@ -56,17 +73,17 @@ func transferAction(r report, method operation.Method) operation.NextAction {
 	return offer(number != "", operation.NextAction{Type: operation.ActionBankTransfer, Bank: method.Bank, AccountNumber: number})
 }
 
-func billAction(r report, _ operation.Method) operation.NextAction {
+func billAction(r report, _ operation.Details) operation.NextAction {
 	biller, key := r.BillerCode.Code(), r.BillKey.Code()
 	return offer(biller != "" && key != "", operation.NextAction{Type: operation.ActionBill, BillerCode: biller, BillKey: key})
 }
 
-func storeAction(r report, _ operation.Method) operation.NextAction {
+func storeAction(r report, _ operation.Details) operation.NextAction {
 	code := r.PaymentCode.Code()
 	return offer(code != "", operation.NextAction{Type: operation.ActionStore, PaymentCode: code})
 }
 
 // inAppAction needs nothing from the reply: OVO pushes the request to the phone.
-func inAppAction(report, operation.Method) operation.NextAction {
+func inAppAction(report, operation.Details) operation.NextAction {
 	return operation.NextAction{Type: operation.ActionApproveInApp}
 }

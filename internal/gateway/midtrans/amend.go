@@ -41,11 +41,8 @@ func (c *client) cancel(ctx context.Context, call gateway.Call) operation.Reply 
 	switch {
 	case call.Target.Status == operation.Authorized:
 		verb = "cancel"
-		// Sekali never captures and cancels at once, but the dashboard can capture.
-		if a, err := c.target(ctx, call.Target); err == nil && a.state(true).Status == operation.Succeeded {
-			return operation.Reply{
-				Outcome: operation.Refused, Code: operation.AlreadyPaid, ReadFirst: true, Detail: "the hold has been captured",
-			}
+		if reply, held := c.checkHold(ctx, call.Target); !held {
+			return reply
 		}
 	case call.Target.Deciding:
 		verb = "deny"
@@ -55,6 +52,36 @@ func (c *client) cancel(ctx context.Context, call gateway.Call) operation.Reply 
 		return gateway.Unsendable(err)
 	}
 	return c.amend(ctx, c.keyed(path, call), call)
+}
+
+// checkHold reports whether a read shows that the payment is still only held. If
+// it does not, the reply stands for the cancel, which must not be sent. Sekali
+// never captures and cancels at once, but the dashboard can capture.
+func (c *client) checkHold(ctx context.Context, target operation.Target) (reply operation.Reply, held bool) {
+	query := gateway.Query{Reference: target.Reference, Details: operation.Details{Method: target.Method}}
+	t, err := c.status(ctx, query, target.ID, false)
+	switch {
+	case err != nil:
+		return afterFailedRead(err), false
+	case t.Status == operation.Succeeded:
+		return operation.Reply{
+			Outcome: operation.Refused, Code: operation.AlreadyPaid, ReadFirst: true, Detail: "the hold has been captured",
+		}, false
+	case t.Status.Unpaid():
+		return operation.Reply{Outcome: operation.Answered, Transaction: t, Detail: "the hold has ended already"}, false
+	default:
+		// A status that lags behind the hold may lag behind its capture too.
+		return operation.Reply{Outcome: operation.NotSent, Detail: "the status does not show the hold"}, t.Status == operation.Authorized
+	}
+}
+
+// afterFailedRead is the reply to a call that has changed nothing, and that
+// cannot go on without a read of its payment.
+func afterFailedRead(err error) operation.Reply {
+	if rejection, ok := errors.AsType[*gateway.Rejection](err); ok && errors.Is(err, gateway.ErrAccountRefused) {
+		return rejection.Reply()
+	}
+	return operation.Reply{Outcome: operation.NotSent, Detail: gateway.Clean("the payment could not be read: " + err.Error())}
 }
 
 // keyed starts a POST under the call's idempotency key.
@@ -76,12 +103,12 @@ func (c *client) amend(ctx context.Context, request gateway.Request, call gatewa
 		// The reply says "deny", but the hold stays.
 		return operation.Reply{Outcome: operation.Refused, Code: operation.Declined, Detail: a.describe(clean)}
 	case a.code != codeOK && a.code != codeExpired:
-		return a.turnedDown(clean)
+		return a.rejection(clean).Reply()
 	}
 	if err := a.belongs(call.Target.Reference, call.Target.ID, false); err != nil {
 		return gateway.Unanswered(err)
 	}
-	t, err := a.transaction(call.Target.Method, clean)
+	t, err := a.transaction(operation.Details{Method: call.Target.Method}, clean)
 	if err != nil {
 		return gateway.Unanswered(err)
 	}
@@ -91,21 +118,4 @@ func (c *client) amend(ctx context.Context, request gateway.Request, call gatewa
 	// transaction_time is that of the hold.
 	t.PaidAt = time.Time{}
 	return operation.Reply{Outcome: operation.Answered, Transaction: t, Detail: a.describe(clean)}
-}
-
-// turnedDown reads any answer but success to a call on an existing transaction.
-func (a answer) turnedDown(clean cleaner) operation.Reply {
-	reply := operation.Reply{Outcome: operation.Refused, Code: operation.GatewayRefused, Detail: a.describe(clean)}
-	switch {
-	case a.code == codeRateLimited:
-		reply.Outcome, reply.Code = operation.NotSent, ""
-	case a.code == codeDenied:
-		reply.Code, reply.ReadFirst = operation.Declined, true
-	case a.code == codeWrongState, a.code == codeWrongAmount:
-		// The payer, or our own earlier try, may have caused it.
-		reply.ReadFirst = true
-	case !a.invalidRequest():
-		reply.Outcome, reply.Code = operation.Unknown, ""
-	}
-	return reply
 }

@@ -12,7 +12,11 @@ import (
 	"github.com/sekali/sekali/internal/operation"
 )
 
-const refundReference = "ref_aaaaaaaaaaaaaaaaaaaaaaaaaa-1"
+const (
+	refundReference = "ref_aaaaaaaaaaaaaaaaaaaaaaaaaa-1"
+	byID            = "GET /v2/tx-1/status"
+	held            = `"status_code":"200","transaction_status":"authorize"`
+)
 
 func onPayment(kind operation.Kind, status operation.Status, rupiah int64) gateway.Call {
 	return gateway.Call{
@@ -37,7 +41,9 @@ func TestCallsOnAPayment(t *testing.T) {
 		{onPayment(operation.Refund, operation.Succeeded, 5000), "POST /v2/tx-1/refund", `{"refund_key":"` + refundReference + `","amount":5000}`,
 			`"status_code":"200","refund_chargeback_id":7,"refund_amount":"5000.00","refund_key":"` + refundReference + `"`, operation.Pending},
 	} {
-		f := newFake(t, map[string]canned{tc.line: {200, ours(tc.reply + `,"transaction_time":"2027-03-04 09:15:00"`)}})
+		f := newFake(t, map[string]canned{
+			tc.line: {200, ours(tc.reply + `,"transaction_time":"2027-03-04 09:15:00"`)}, byID: {200, ours(held)},
+		})
 		reply := f.Send(t.Context(), tc.call)
 		require.Equal(t, operation.Answered, reply.Outcome, "%s: %s", tc.line, reply.Detail)
 		assert.Equal(t, tc.status, reply.Transaction.Status, tc.line)
@@ -65,6 +71,11 @@ func TestRefusalsOfCallsOnAPayment(t *testing.T) {
 		{operation.Refund, `"status_code":"412"`, captured, refused(operation.NotSettled, true)},
 		{operation.Refund, `"status_code":"412"`, settled, refused(operation.GatewayRefused, true)},
 		{operation.Refund, `"status_code":"414","status_message":"merchant insufficient funds"`, settled, refused(operation.InsufficientBalance, true)},
+		{operation.Refund, `"status_code":"412"`, `"status_code":"500"`, operation.Reply{Outcome: operation.NotSent}},
+		{operation.Refund, `"status_code":"412"`, `"status_code":"200","transaction_status":"chargeback"`, refused(operation.PaymentEnded, true)},
+		{operation.Refund, `"status_code":"412"`, `"status_code":"200","transaction_status":"cancel"`, refused(operation.PaymentEnded, true)},
+		{operation.Refund, `"status_code":"414"`, `"status_code":"200","transaction_status":"partial_refund","refunds":[{"refund_key":"dashboard"}]`, refused(operation.PaymentEnded, true)},
+		{operation.Refund, `"status_code":"414"`, `"status_code":"200","transaction_status":"partial_refund","refunds":[{"refund_key":"` + refundReference + `"}]`, refused(operation.GatewayRefused, true)},
 		{operation.Refund, `"status_code":"406"`, settled, operation.Reply{Outcome: operation.Conflict}},
 		{operation.Refund, `"status_code":"500"`, settled, operation.Reply{Outcome: operation.Unknown}},
 		{operation.Refund, captured, settled, operation.Reply{Outcome: operation.Unknown}},
@@ -101,4 +112,47 @@ func TestOnlyOurRefundIsReadAndReported(t *testing.T) {
 
 	_, err = newFake(t, nil).Read(t.Context(), q)
 	assert.Error(t, err, "a payment that is not found says nothing about its refunds")
+}
+
+func TestAHoldIsCanceledOnlyAfterAReadThatShowsIt(t *testing.T) {
+	for status, want := range map[canned]operation.Outcome{
+		{502, "Bad Gateway"}:           operation.NotSent,
+		{404, `{"status_code":"404"}`}: operation.NotSent,
+		{200, ours(pending)}:           operation.NotSent,
+		{200, ours(`"status_code":"200","transaction_status":"parked"`)}: operation.NotSent,
+		{401, `{"status_code":"401"}`}:                                   operation.Refused,
+		{200, ours(expired)}:                                             operation.Answered,
+	} {
+		f := newFake(t, map[string]canned{byID: status})
+		assert.Equal(t, want, f.Send(t.Context(), onPayment(operation.Cancel, operation.Authorized, 75000)).Outcome, status)
+		assert.Equal(t, []string{byID}, f.lines(), status)
+	}
+}
+
+func TestARefundsReplyMayGiveItsOwnAmountOrTheTotal(t *testing.T) {
+	for reported, want := range map[string]int64{"5000.00": 5000, "12000.00": 5000, "4000.00": 4000} {
+		f := newFake(t, map[string]canned{"POST /v2/tx-1/refund": {200,
+			ours(`"status_code":"200","refund_chargeback_id":7,"refund_amount":"` + reported + `","refund_key":"` + refundReference + `"`)}})
+		reply := f.Send(t.Context(), onPayment(operation.Refund, operation.Succeeded, 5000))
+		assert.Equal(t, operation.Transaction{ID: "7", Status: operation.Pending, Deciding: true, Amount: money.Major(want, idr)}, reply.Transaction)
+	}
+}
+
+func TestARefundedPaymentThatListsNoRefundsIsUnreadable(t *testing.T) {
+	f := newFake(t, map[string]canned{byID: {200, ours(`"status_code":"200","transaction_status":"partial_refund","refunds":{}`)}})
+	_, err := f.Read(t.Context(), gateway.Query{Kind: operation.Refund, Reference: refundReference, Target: operation.Target{Reference: reference, ID: "tx-1"}})
+	assert.ErrorContains(t, err, "lists none")
+}
+
+func TestRefundWindowsFollowTheChannelAndThePayersApp(t *testing.T) {
+	for _, tc := range []struct {
+		method operation.Method
+		issuer string
+		days   time.Duration
+	}{{qris, "GoPay", 45}, {qris, "BCA", 7}, {qris, "", 45}, {card, "", 180}} {
+		paid := answerTo(tc.method, 200, ours(settled+`,"issuer":"`+tc.issuer+`"`)).Transaction
+		target := operation.Target{Method: tc.method, Issuer: paid.Issuer}
+		assert.Empty(t, Provider().RefundObstacle(target, false, tc.days*day), tc)
+		assert.NotEmpty(t, Provider().RefundObstacle(target, false, tc.days*day+time.Hour), tc)
+	}
 }

@@ -50,9 +50,8 @@ func (c *client) Verify(_ context.Context, _ http.Header, body []byte) ([]gatewa
 func (r report) refundCallbacks() []gateway.Callback {
 	var callbacks []gateway.Callback
 	for _, refund := range r.Refunds[max(0, len(r.Refunds)-maxRefundCallbacks):] {
-		_, ours := operation.FromReference(string(refund.Key))
 		claim, err := refund.transaction()
-		if !ours || err != nil {
+		if !refund.ours() || err != nil {
 			continue
 		}
 		label := "refund"

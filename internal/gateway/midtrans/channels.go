@@ -1,12 +1,14 @@
 package midtrans
 
 import (
+	"regexp"
 	"slices"
 	"time"
 
 	"github.com/sekali/sekali/internal/gateway"
 	"github.com/sekali/sekali/internal/money"
 	"github.com/sekali/sekali/internal/operation"
+	"github.com/sekali/sekali/internal/wire"
 )
 
 const (
@@ -31,21 +33,25 @@ type channel struct {
 	// reverses marks a channel whose settlement can turn into deny.
 	reverses bool
 	// pushed marks a channel that can be paid without anything that we show.
-	pushed        bool
-	refunds       gateway.Refunds
-	manualCapture bool
-	needsPhone    bool
+	pushed          bool
+	refunds         gateway.Refunds
+	refundsByIssuer map[string]gateway.Refunds
+	manualCapture   bool
+	needsPhone      bool
+	check           func(operation.Details) *gateway.Refusal
 	// fill sets payment_type and the channel's own object.
 	fill func(*chargeRequest, gateway.Call)
 	// action tells the payer how to pay, or is zero when the reply cannot.
-	action func(report, operation.Method) operation.NextAction
+	action func(report, operation.Details) operation.NextAction
 }
 
 var channels = []channel{
 	{name: "card", minRupiah: 10_000, maxRupiah: 999_999_999, expiry: 10 * time.Minute,
-		pushed: true, refunds: gateway.Refunds{Full: true, Partial: true}, manualCapture: true, fill: fillCard, action: redirectAction},
+		pushed: true, refunds: refundsWithin(180 * day), manualCapture: true, fill: fillCard, action: threeDSAction},
 	{name: "qris", minRupiah: 1, maxRupiah: 10_000_000, expiry: 15 * time.Minute, maxExpiry: 7 * day,
-		refunds: gateway.Refunds{Full: true, Partial: true, Window: 45 * day}, fill: fillQRIS, action: qrAction},
+		// Where the payer's app is not known, Midtrans is left to judge.
+		refunds: refundsWithin(7 * day), refundsByIssuer: map[string]gateway.Refunds{"gopay": refundsWithin(45 * day), "": refundsWithin(45 * day)},
+		fill: fillQRIS, action: qrAction},
 
 	{name: "virtual_account/bca", minRupiah: 10_000, maxRupiah: 20_000_000_000, expiry: day, maxExpiry: 180 * day,
 		fill: fillBCA, action: transferAction},
@@ -61,11 +67,11 @@ var channels = []channel{
 		reverses: true, fill: fillMandiriBill, action: billAction},
 
 	{name: "ewallet/gopay", minRupiah: 1, maxRupiah: 20_000_000, expiry: 15 * time.Minute, maxExpiry: 7 * day,
-		refunds: gateway.Refunds{Full: true, Partial: true, Window: 45 * day}, fill: fillGoPay, action: walletAction},
+		refunds: refundsWithin(45 * day), fill: fillGoPay, action: walletAction},
 	{name: "ewallet/shopeepay", minRupiah: 1, maxRupiah: 20_000_000, expiry: 15 * time.Minute, maxExpiry: 5 * day,
 		refunds: gateway.Refunds{Full: true, Window: 365 * day}, fill: fillShopeePay, action: walletAction},
 	{name: "ewallet/ovo", minRupiah: 1, maxRupiah: 99_999_999, expiry: 65 * time.Second,
-		pushed: true, refunds: gateway.Refunds{Full: true, Window: 7 * day}, needsPhone: true, fill: fillOVO, action: inAppAction},
+		pushed: true, refunds: gateway.Refunds{Full: true, Window: 7 * day}, needsPhone: true, check: checkOVO, fill: fillOVO, action: inAppAction},
 
 	{name: "store/indomaret", minRupiah: 10_000, maxRupiah: 5_000_000, expiry: day, maxExpiry: 180 * day,
 		keyless: true, reverses: true, fill: fillIndomaret, action: storeAction},
@@ -76,6 +82,20 @@ var channels = []channel{
 		keyless: true, fill: fillCIMBClicks, action: redirectAction},
 	{name: "online_banking/klikbca", minRupiah: 1, expiry: 2 * time.Hour, maxExpiry: 180 * day,
 		keyless: true, pushed: true, fill: fillKlikBCA, action: redirectAction},
+}
+
+func refundsWithin(window time.Duration) gateway.Refunds {
+	return gateway.Refunds{Full: true, Partial: true, Window: window}
+}
+
+// indonesianMobile matches a mobile number in its national form.
+var indonesianMobile = regexp.MustCompile(`^08[0-9]{7,12}$`)
+
+func checkOVO(details operation.Details) *gateway.Refusal {
+	if !indonesianMobile.MatchString(wire.NationalPhone(details.Customer.Phone)) {
+		return gateway.Refuse("customer.phone", `must be an Indonesian mobile number for OVO, such as "+6281234567890"`)
+	}
+	return nil
 }
 
 func channelOf(method operation.Method) (channel, bool) {
@@ -100,9 +120,11 @@ func (c channel) declaration() gateway.Channel {
 		Limits: []gateway.Limit{{Min: money.Major(c.minRupiah, idr), Max: money.Major(c.maxRupiah, idr)}},
 		Rules:  rules,
 		// A fixed expiry can still be cut short, by closing the payment.
-		MaxExpiry:     max(c.expiry, c.maxExpiry),
-		ManualCapture: c.manualCapture,
-		NeedsPhone:    c.needsPhone,
-		Refunds:       c.refunds,
+		MaxExpiry:       max(c.expiry, c.maxExpiry),
+		ManualCapture:   c.manualCapture,
+		NeedsPhone:      c.needsPhone,
+		Check:           c.check,
+		Refunds:         c.refunds,
+		RefundsByIssuer: c.refundsByIssuer,
 	}
 }

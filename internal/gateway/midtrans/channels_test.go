@@ -124,6 +124,7 @@ var wireCases = []struct {
 
 const pending = `"status_code":"201","transaction_status":"pending"`
 
+// The calls here have version 0, whose bytes must never change.
 func TestEveryChannelOnTheWire(t *testing.T) {
 	covered := map[string]bool{}
 	for _, tc := range wireCases {
@@ -150,6 +151,41 @@ func TestEveryChannelOnTheWire(t *testing.T) {
 		})
 	}
 	assert.Len(t, covered, len(Provider().Channels))
+}
+
+func TestANewChargeNamesTheOrderAndIsComplete(t *testing.T) {
+	const order = `"custom_field1":"INV/2027/0042"`
+	for want, details := range map[string]operation.Details{
+		order + `,"shopeepay":{}`: {Method: wallet("shopeepay")},
+		order + `,"gopay":{"enable_callback":true,"callback_url":"tokocontoh://"}`:                      {Method: wallet("gopay"), ReturnURL: "tokocontoh://"},
+		order + `,"credit_card":{"token_id":"tok-secret","authentication":true}`:                        {Method: card3DS},
+		order + `,"credit_card":{"token_id":"tok-secret","authentication":true,"callback_type":"form"}`: {Method: card3DS, ReturnURL: "https://shop.example"},
+		`"customer_details":{"first_name":"Sari Dewi","email":"sari@example.com"},` + order + `,"cstore":{"store":"indomaret","message":"Cafe susu"}`: {
+			Method: store("indomaret"), Description: "Café ☕ susu", Customer: operation.Customer{Name: "\u202dSari  Dewi", Email: "Sari@Example.com"},
+		},
+	} {
+		f := newFake(t, nil)
+		call := charge(details)
+		call.Version, call.OrderID = 1, "INV/2027/0042"
+		f.Send(t.Context(), call)
+		_, rest, _ := strings.Cut(f.received()[0].body, `"gross_amount":75000},`)
+		assert.Equal(t, want+"}", rest)
+	}
+}
+
+func TestAChargeOfVersionZeroKeepsItsBytes(t *testing.T) {
+	f := newFake(t, nil)
+	call := charge(operation.Details{Method: wallet("shopeepay"), Customer: operation.Customer{Name: "Sari  Dewi", Email: "Sari@localhost"}})
+	call.OrderID = "INV/2027/0042"
+	f.Send(t.Context(), call)
+	assert.Equal(t, `{"payment_type":"shopeepay","transaction_details":{"order_id":"att-7k2m","gross_amount":75000},`+
+		`"customer_details":{"first_name":"Sari  Dewi","email":"Sari@localhost"}}`, f.received()[0].body)
+}
+
+func TestThe3DSPageIsToldWhereThePayerReturns(t *testing.T) {
+	f := newFake(t, map[string]canned{"POST /v2/charge": {200, ours(pending + `,"redirect_url":"https://m.example/3ds"`)}})
+	reply := f.Send(t.Context(), charge(operation.Details{Method: card3DS, ReturnURL: "https://shop.example/done?a=1"}))
+	assert.Equal(t, "https://m.example/3ds?callback_type=form&callback_url=https%3A%2F%2Fshop.example%2Fdone%3Fa%3D1", reply.Transaction.NextAction.URL)
 }
 
 func TestAReplyWithNothingUsableHasNoNextAction(t *testing.T) {

@@ -86,5 +86,5 @@ func (c *client) cleaner(token string) cleaner {
 	}
 }
 
-// Check tries the credentials.
+// Check asks about an order that does not exist. Midtrans checks the key before it answers 404.
 func (c *client) Check(ctx context.Context) error { return gateway.CheckByRead(ctx, c) }

@@ -183,6 +183,8 @@ func TestOffer(t *testing.T) {
 		{"1", operation.Details{Method: wallet("shopeepay"), ExpiresIn: 5 * 86400}, ""},
 		{"1", operation.Details{Method: wallet("shopeepay"), ExpiresIn: 5*86400 + 1}, "expires_in"},
 		{"1", operation.Details{Method: wallet("ovo")}, "customer.phone"},
+		{"1", operation.Details{Method: wallet("ovo"), Customer: operation.Customer{Phone: "+14155550100"}}, "customer.phone"},
+		{"1", operation.Details{Method: wallet("ovo"), Customer: operation.Customer{Phone: "+6281234567890"}}, ""},
 	} {
 		amount, err := money.Parse(tc.amount, "IDR")
 		require.NoError(t, err)

@@ -20,8 +20,8 @@ var (
 )
 
 // Read asks by reference, which shows only the newest transaction, and then by
-// ID for the others. One failed request fails the read: a partial list could
-// pass for "not found".
+// ID for the others. A failed request fails the read, since a partial list could
+// pass for "not paid". The exception is a mere claim beside a payment that was found.
 func (c *client) Read(ctx context.Context, query gateway.Query) ([]operation.Transaction, error) {
 	if query.Kind == operation.Refund {
 		return c.readRefunds(ctx, query)
@@ -36,7 +36,7 @@ func (c *client) Read(ctx context.Context, query gateway.Query) ([]operation.Tra
 		claimed := i > len(query.Known)
 		t, err := c.status(ctx, query, id, claimed)
 		switch {
-		case errors.Is(err, errNotFound), claimed && isForeign(err):
+		case errors.Is(err, errNotFound), claimed && err != nil && (isForeign(err) || slices.ContainsFunc(found, isPaid)):
 			// Anyone who holds one signed callback can claim any ID. That must
 			// not keep the payment's own transactions from being read.
 		case err != nil:
@@ -49,6 +49,8 @@ func (c *client) Read(ctx context.Context, query gateway.Query) ([]operation.Tra
 	return found, nil
 }
 
+func isPaid(t operation.Transaction) bool { return t.Status == operation.Succeeded }
+
 func isForeign(err error) bool {
 	return errors.Is(err, errInvalidID) || errors.Is(err, errOtherOrder) || errors.Is(err, errOtherID)
 }
@@ -59,7 +61,7 @@ func (c *client) status(ctx context.Context, query gateway.Query, id string, cla
 	if err != nil {
 		return operation.Transaction{}, err
 	}
-	t, err := a.transaction(query.Details.Method, c.cleaner(""))
+	t, err := a.transaction(query.Details, c.cleaner(""))
 	if query.Details.ManualCapture {
 		// Midtrans gives the time of the hold, and none for the capture.
 		t.PaidAt = time.Time{}
@@ -82,7 +84,7 @@ func (c *client) lookUp(ctx context.Context, reference, id string, claimed bool)
 		if a.code == codeNotFound && (a.httpStatus == http.StatusOK || a.httpStatus == http.StatusNotFound) {
 			return answer{}, errNotFound
 		}
-		return answer{}, a.asError(c.cleaner(""))
+		return answer{}, a.rejection(c.cleaner(""))
 	}
 	return a, a.belongs(reference, id, claimed)
 }
@@ -96,12 +98,12 @@ func (c *client) Close(ctx context.Context, query gateway.Query, transactionID s
 	}
 	clean := c.cleaner("")
 	if a.code != codeExpired && a.code != codeOK {
-		return operation.Transaction{}, a.asError(clean)
+		return operation.Transaction{}, a.rejection(clean)
 	}
 	if err := a.belongs(query.Reference, transactionID, false); err != nil {
 		return operation.Transaction{}, err
 	}
-	return a.transaction(query.Details.Method, clean)
+	return a.transaction(query.Details, clean)
 }
 
 // askAbout calls /v2/{id}/{verb}. It sends no Idempotency-Key, since Midtrans

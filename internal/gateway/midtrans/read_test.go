@@ -77,6 +77,13 @@ func TestOneFailedRequestFailsTheRead(t *testing.T) {
 	}
 }
 
+func TestAClaimThatCannotBeReadDoesNotHideAPayment(t *testing.T) {
+	f := newFake(t, map[string]canned{byReference: {200, ours(settled)}, "GET /v2/tx-2/status": {502, "Bad Gateway"}})
+	found, err := f.Read(t.Context(), query(nil, []string{"tx-2"}))
+	require.NoError(t, err)
+	assert.Equal(t, []string{"tx-1 succeeded"}, summary(found))
+}
+
 func TestAReplyWhoseOrderIDIsItsTransactionID(t *testing.T) {
 	quirk := canned{200, body("tx-1", "tx-1", settled)}
 	byID := newFake(t, map[string]canned{"GET /v2/tx-1/status": quirk})

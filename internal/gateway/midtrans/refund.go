@@ -3,6 +3,7 @@ package midtrans
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/sekali/sekali/internal/gateway"
@@ -34,27 +35,26 @@ func (c *client) refund(ctx context.Context, call gateway.Call) operation.Reply 
 		return gateway.Unanswered(err)
 	}
 	clean := c.cleaner("")
-	switch a.code {
-	case codeOK:
-		if string(a.Key) != call.Reference {
-			return gateway.Unanswered(errors.New("reply is not for this refund"))
+	if a.code != codeOK {
+		rejection := a.rejection(clean)
+		if rejection.Code == "" && (a.code == codeWrongState || a.code == codeWrongAmount) {
+			return c.explain(ctx, rejection, call.Target)
 		}
-		t, err := a.refund.transaction()
-		if err != nil {
-			return gateway.Unanswered(err)
-		}
-		return operation.Reply{Outcome: operation.Answered, Transaction: t, Detail: a.describe(clean)}
-	case codeDuplicate:
-		return operation.Reply{Outcome: operation.Conflict, Detail: a.describe(clean)}
+		return rejection.Reply()
 	}
-	reply := a.turnedDown(clean)
-	switch {
-	case a.code == codeWrongAmount && strings.Contains(a.StatusMessage.Lower(), "insufficient"):
-		reply.Code = operation.InsufficientBalance
-	case a.code == codeWrongState && c.awaitsSettlement(ctx, call.Target):
-		reply.Code, reply.Detail = operation.NotSettled, notSettled
+	if string(a.Key) != call.Reference {
+		return gateway.Unanswered(errors.New("reply is not for this refund"))
 	}
-	return reply
+	t, err := a.refund.transaction()
+	if err != nil {
+		return gateway.Unanswered(err)
+	}
+	if t.Amount.Minor > call.Amount.Minor {
+		// In this reply refund_amount may be the total of the payment's refunds. The
+		// status lists each refund with its own amount, so only a read may end this one.
+		t = operation.Transaction{ID: t.ID, Amount: call.Amount, Status: operation.Pending, Deciding: true}
+	}
+	return operation.Reply{Outcome: operation.Answered, Transaction: t, Detail: a.describe(clean)}
 }
 
 func (c *client) refundRequest(call gateway.Call) (gateway.Request, error) {
@@ -71,14 +71,22 @@ func (c *client) refundRequest(call gateway.Call) (gateway.Request, error) {
 	return request, err
 }
 
-// awaitsSettlement explains a 412, which does not say what the state is. For a
-// card that cannot be read, this is by far the likeliest cause.
-func (c *client) awaitsSettlement(ctx context.Context, target operation.Target) bool {
-	if target.Method.Type != operation.Card {
-		return false
-	}
+// explain reads the payment after a 412 or 414, which does not say what is in
+// the way. The cause matters: money that has gone back must not be paid out again.
+func (c *client) explain(ctx context.Context, rejection *gateway.Rejection, target operation.Target) operation.Reply {
 	a, err := c.target(ctx, target)
-	return err != nil || a.TransactionStatus.Lower() == "capture"
+	if err != nil {
+		return afterFailedRead(err)
+	}
+	switch status := a.TransactionStatus.Lower(); {
+	case status == "capture":
+		rejection.Code, rejection.Detail = operation.NotSettled, notSettled
+	case slices.Contains([]string{"refund", "chargeback", "partial_chargeback", "cancel", "deny"}, status),
+		slices.ContainsFunc(a.Refunds, func(r refund) bool { return !r.ours() }):
+		rejection.Code = operation.PaymentEnded
+		rejection.Detail = c.cleaner("")("Money has gone back to the payer already. The status at Midtrans is " + a.label() + ".")
+	}
+	return rejection.Reply()
 }
 
 // readRefunds looks for our refund_key in the payment's status. A payment that
@@ -87,6 +95,9 @@ func (c *client) readRefunds(ctx context.Context, query gateway.Query) ([]operat
 	a, err := c.target(ctx, query.Target)
 	if err != nil {
 		return nil, err
+	}
+	if len(a.Refunds) == 0 && strings.HasSuffix(a.TransactionStatus.Lower(), "refund") {
+		return nil, errors.New("the status says that the payment has refunds, but lists none")
 	}
 	var found []operation.Transaction
 	for _, r := range a.Refunds {
@@ -100,6 +111,12 @@ func (c *client) readRefunds(ctx context.Context, query gateway.Query) ([]operat
 		found = append(found, t)
 	}
 	return found, nil
+}
+
+// ours reports whether Sekali made the refund, and not someone in the dashboard.
+func (r refund) ours() bool {
+	_, ours := operation.FromReference(string(r.Key))
+	return ours
 }
 
 // transaction is pending until the bank confirms it. Midtrans documents no

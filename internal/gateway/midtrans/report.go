@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/sekali/sekali/internal/gateway"
@@ -23,6 +23,7 @@ type report struct {
 	TransactionID     wire.Text `json:"transaction_id"`
 	OrderID           wire.Text `json:"order_id"`
 	PaymentType       wire.Text `json:"payment_type"`
+	Issuer            wire.Text `json:"issuer"`
 	TransactionStatus wire.Text `json:"transaction_status"`
 	FraudStatus       wire.Text `json:"fraud_status"`
 	TransactionTime   wire.Text `json:"transaction_time"`
@@ -123,26 +124,20 @@ func ask(ctx context.Context, request gateway.Request) (answer, error) {
 	return readAnswer(response)
 }
 
-// invalidRequest reports whether Midtrans would not even consider the request.
-// For a charge, 404 is a phone unknown to OVO; 408 is a wrong data type, not a timeout.
-func (a answer) invalidRequest() bool {
-	return slices.Contains([]int{400, 401, 402, 403, codeNotFound, 405, 408, 410, 413, 501}, a.code)
+// words joins the answer's messages. It may hold secrets.
+func (a answer) words() string {
+	var messages []string
+	length := 0
+	for _, message := range append([]wire.Text{a.StatusMessage}, a.ValidationMessages...) {
+		// The bound is far more than a cleaner keeps; a hostile list must not cost more.
+		if message != "" && length <= 4096 {
+			messages, length = append(messages, string(message)), length+len(message)
+		}
+	}
+	return strings.Join(messages, "; ")
 }
 
 // describe gives the answer in Midtrans's own words.
 func (a answer) describe(clean cleaner) string {
-	words := "Midtrans " + strconv.Itoa(a.code)
-	separator := ": "
-	for _, message := range append([]wire.Text{a.StatusMessage}, a.ValidationMessages...) {
-		if message != "" {
-			words, separator = words+separator+string(message), "; "
-		}
-		// Far more than clean keeps; a hostile list must not cost more.
-		if len(words) > 4096 {
-			break
-		}
-	}
-	return clean(words)
+	return clean(strings.TrimSuffix("Midtrans "+strconv.Itoa(a.code)+": "+a.words(), ": "))
 }
-
-func (a answer) asError(clean cleaner) error { return errors.New(a.describe(clean)) }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/sekali/sekali/internal/gateway"
+	"github.com/sekali/sekali/internal/operation"
 	"github.com/sekali/sekali/internal/wire"
 )
 
@@ -24,7 +25,10 @@ type chargeRequest struct {
 		Email     string `json:"email,omitzero"`
 		Phone     string `json:"phone,omitzero"`
 	} `json:"customer_details,omitzero"`
-	Expiry struct {
+	Items []item `json:"item_details,omitzero"`
+	// MerchantOrder shows in Midtrans's dashboard and reports.
+	MerchantOrder string `json:"custom_field1,omitzero"`
+	Expiry        struct {
 		OrderTime string `json:"order_time"`
 		Duration  int64  `json:"expiry_duration"`
 		Unit      string `json:"unit"`
@@ -34,6 +38,7 @@ type chargeRequest struct {
 		TokenID        string `json:"token_id"`
 		Authentication bool   `json:"authentication,omitzero"`
 		Type           string `json:"type,omitzero"`
+		CallbackType   string `json:"callback_type,omitzero"`
 	} `json:"credit_card,omitzero"`
 	QRIS struct {
 		Acquirer string `json:"acquirer"`
@@ -49,10 +54,8 @@ type chargeRequest struct {
 		EnableCallback bool   `json:"enable_callback"`
 		CallbackURL    string `json:"callback_url"`
 	} `json:"gopay,omitzero"`
-	ShopeePay struct {
-		CallbackURL string `json:"callback_url"`
-	} `json:"shopeepay,omitzero"`
-	OVO struct {
+	ShopeePay *shopeePay `json:"shopeepay,omitzero"`
+	OVO       struct {
 		Phone string `json:"payer_phone_number"`
 	} `json:"ovo,omitzero"`
 	Store struct {
@@ -68,6 +71,16 @@ type chargeRequest struct {
 	} `json:"bca_klikbca,omitzero"`
 }
 
+type shopeePay struct {
+	CallbackURL string `json:"callback_url,omitzero"`
+}
+
+type item struct {
+	Name     string `json:"name"`
+	Price    int64  `json:"price"`
+	Quantity int    `json:"quantity"`
+}
+
 // chargeBody depends on the call alone, never on the clock, so that a resend
 // has the same bytes.
 func (c channel) chargeBody(call gateway.Call) ([]byte, error) {
@@ -76,6 +89,9 @@ func (c channel) chargeBody(call gateway.Call) ([]byte, error) {
 		return nil, err
 	}
 	var r chargeRequest
+	if call.Version > 0 {
+		call.Details, r.MerchantOrder = fitted(call.Details), wire.Cut(call.OrderID, 255)
+	}
 	r.Transaction.OrderID, r.Transaction.GrossAmount = call.Reference, rupiah
 	customer := call.Details.Customer
 	r.Customer.FirstName, r.Customer.Email, r.Customer.Phone = wire.Cut(customer.Name, 255), customer.Email, customer.Phone
@@ -84,7 +100,36 @@ func (c channel) chargeBody(call gateway.Call) ([]byte, error) {
 		r.Expiry.Duration, r.Expiry.Unit = max(call.Details.ExpiresIn, minExpirySeconds), "second"
 	}
 	c.fill(&r, call)
+	if call.Version > 0 {
+		r.complete(call)
+	}
 	return wire.Encode(r)
+}
+
+// fitted cleans or leaves out each detail that could make Midtrans or a bank refuse the charge.
+func fitted(details operation.Details) operation.Details {
+	details.Customer.Name = wire.Line(details.Customer.Name)
+	// Several channels check an address against a pattern that has only lower-case ASCII.
+	details.Customer.Email = strings.ToLower(wire.Email(details.Customer.Email, 255))
+	// The description is shown on cash machines and tills.
+	details.Description = wire.ASCII(details.Description)
+	return details
+}
+
+// complete adds what Midtrans asks for, and requests of version 0 lack.
+func (r *chargeRequest) complete(call gateway.Call) {
+	switch {
+	case r.PaymentType == "shopeepay":
+		// The object is required even when it is empty.
+		r.ShopeePay = cmp.Or(r.ShopeePay, &shopeePay{})
+	case call.Details.Method.Type == operation.OnlineBanking:
+		// KlikBCA requires both objects.
+		r.Items = []item{{Name: description(call, 30), Price: r.Transaction.GrossAmount, Quantity: 1}}
+		r.Customer.FirstName = cmp.Or(r.Customer.FirstName, "Customer")
+	case call.Details.Method.ThreeDS && call.Details.ReturnURL != "":
+		// By default the 3DS page only tells a script in the page around it, and sends the payer nowhere.
+		r.Card.CallbackType = "form"
+	}
 }
 
 func fillCard(r *chargeRequest, call gateway.Call) {
@@ -131,7 +176,10 @@ func fillGoPay(r *chargeRequest, call gateway.Call) {
 
 // fillShopeePay leaves an absent return URL to the dashboard's finish URL.
 func fillShopeePay(r *chargeRequest, call gateway.Call) {
-	r.PaymentType, r.ShopeePay.CallbackURL = "shopeepay", call.Details.ReturnURL
+	r.PaymentType = "shopeepay"
+	if call.Details.ReturnURL != "" {
+		r.ShopeePay = &shopeePay{CallbackURL: call.Details.ReturnURL}
+	}
 }
 
 func fillOVO(r *chargeRequest, call gateway.Call) {

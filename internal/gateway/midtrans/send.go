@@ -4,24 +4,10 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 
 	"github.com/sekali/sekali/internal/gateway"
 	"github.com/sekali/sekali/internal/operation"
-)
-
-// The values of status_code that have a meaning of their own. They look like
-// HTTP statuses, but several mean something else.
-const (
-	codeOK           = 200
-	codePending      = 201
-	codeDenied       = 202
-	codeNotFound     = 404
-	codeDuplicate    = 406
-	codeExpired      = 407
-	codeInvalidToken = 411
-	codeWrongState   = 412
-	codeWrongAmount  = 414
-	codeRateLimited  = 429
 )
 
 var errNotOffered = errors.New("not offered at midtrans")
@@ -80,30 +66,16 @@ func classify(response gateway.Response, call gateway.Call, clean cleaner) opera
 	if err != nil {
 		return gateway.Unanswered(err)
 	}
-	reply := operation.Reply{Detail: a.describe(clean)}
-	switch a.code {
-	case codeOK, codePending, codeDenied, codeExpired:
-		// A stored reply is replayed for its key whatever the request was.
-		if string(a.OrderID) != call.Reference {
-			return gateway.Unanswered(errOtherOrder)
-		}
-		if reply.Transaction, err = a.transaction(call.Details.Method, clean); err != nil {
-			return gateway.Unanswered(err)
-		}
-		reply.Outcome = operation.Answered
-	case codeDuplicate:
-		reply.Outcome = operation.Conflict
-	case codeRateLimited:
-		reply.Outcome = operation.NotSent
-	case codeInvalidToken:
-		// A charge that succeeded spends its token too.
-		reply.Outcome, reply.Code, reply.ReadFirst = operation.Refused, operation.InvalidToken, true
-	default:
-		reply.Outcome = operation.Unknown
-		if a.invalidRequest() {
-			// A refusal that names a transaction has left something to look at.
-			reply.Outcome, reply.Code, reply.ReadFirst = operation.Refused, operation.GatewayRefused, a.TransactionID != ""
-		}
+	if !slices.Contains([]int{codeOK, codePending, codeDenied, codeExpired}, a.code) {
+		return a.rejection(clean).Reply()
 	}
-	return reply
+	// A stored reply is replayed for its key whatever the request was.
+	if string(a.OrderID) != call.Reference {
+		return gateway.Unanswered(errOtherOrder)
+	}
+	t, err := a.transaction(call.Details, clean)
+	if err != nil {
+		return gateway.Unanswered(err)
+	}
+	return operation.Reply{Outcome: operation.Answered, Transaction: t, Detail: a.describe(clean)}
 }

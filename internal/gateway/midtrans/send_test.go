@@ -29,11 +29,13 @@ func answerTo(method operation.Method, status int, body string) operation.Reply 
 
 func TestErrorCodesAsHTTPStatusOrInsideA200(t *testing.T) {
 	for want, codes := range map[operation.Reply][]int{
-		{Outcome: operation.Refused, Code: operation.GatewayRefused}:                {400, 401, 402, 403, 404, 405, 408, 410, 413, 501},
-		{Outcome: operation.Refused, Code: operation.InvalidToken, ReadFirst: true}: {411},
-		{Outcome: operation.NotSent}:                                                {429},
-		{Outcome: operation.Conflict}:                                               {406},
-		{Outcome: operation.Unknown}:                                                {300, 409, 412, 418, 500, 502, 503, 504, 505},
+		{Outcome: operation.Refused, Code: operation.GatewayRefused, ReadFirst: true}: {400, 403, 404, 405, 408, 410, 412, 413, 422, 501},
+		{Outcome: operation.Refused, Code: operation.GatewayRefused, OfAccount: true}: {401, 402},
+		{Outcome: operation.Refused, Code: operation.InvalidToken, ReadFirst: true}:   {411},
+		{Outcome: operation.Refused, Code: operation.TryLater}:                        {418},
+		{Outcome: operation.NotSent}:                                                  {429},
+		{Outcome: operation.Conflict}:                                                 {406, 409},
+		{Outcome: operation.Unknown}:                                                  {300, 500, 502, 503, 504, 505},
 	} {
 		for _, code := range codes {
 			for _, status := range []int{200, code} {
@@ -44,6 +46,21 @@ func TestErrorCodesAsHTTPStatusOrInsideA200(t *testing.T) {
 				assert.Len(t, f.received(), 1)
 			}
 		}
+	}
+}
+
+func TestAnErrorsWordsCanChangeItsMeaning(t *testing.T) {
+	account := operation.Reply{Outcome: operation.Refused, Code: operation.GatewayRefused, OfAccount: true}
+	for fields, want := range map[string]operation.Reply{
+		`"400","validation_messages":["order_id has already been taken"]`:                           {Outcome: operation.Unknown},
+		`"408","status_message":"Request timeout"`:                                                  {Outcome: operation.Unknown},
+		`"404","status_message":"Merchant pop id is not found"`:                                     account,
+		`"410","status_message":"Merchant account is deactivated."`:                                 account,
+		`"409","status_message":"Merchant has sent too many transactions for the same card number"`: {Outcome: operation.Refused, Code: operation.Declined, ReadFirst: true},
+	} {
+		reply := answerTo(card, 200, `{"status_code":`+fields+`}`)
+		reply.Detail = ""
+		assert.Equal(t, want, reply, fields)
 	}
 }
 
@@ -77,8 +94,8 @@ func TestWhatIsNotMidtranssWordIsUnknown(t *testing.T) {
 }
 
 func TestARefusalThatNamesATransactionIsReadFirst(t *testing.T) {
-	reply := answerTo(wallet("ovo"), 200, ours(`"status_code":"404"`))
-	assert.Equal(t, operation.Reply{Outcome: operation.Refused, Code: operation.GatewayRefused, ReadFirst: true, Detail: "Midtrans 404"}, reply)
+	reply := answerTo(wallet("ovo"), 200, ours(`"status_code":"402"`))
+	assert.Equal(t, operation.Reply{Outcome: operation.Refused, Code: operation.GatewayRefused, ReadFirst: true, Detail: "Midtrans 402"}, reply)
 }
 
 func TestEchoedSecretsAreHidden(t *testing.T) {

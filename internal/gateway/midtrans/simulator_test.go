@@ -4,6 +4,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sekali/sekali/internal/gateway"
+	"github.com/sekali/sekali/internal/money"
 	"github.com/sekali/sekali/internal/operation"
 	"github.com/sekali/sekali/internal/simulator"
 )
@@ -53,6 +55,22 @@ func (s simulated) readOne(t *testing.T, q gateway.Query) operation.Transaction 
 	return found[0]
 }
 
+func (s simulated) fault(t *testing.T, fault simulator.Fault) {
+	t.Helper()
+	_, err := s.sim.AddFault(fault)
+	require.NoError(t, err)
+}
+
+// charged charges a card, and returns a call of another kind on that payment.
+func (s simulated) charged(t *testing.T, manual bool, kind operation.Kind) gateway.Call {
+	t.Helper()
+	reply := s.Send(t.Context(), charge(operation.Details{Method: card, ManualCapture: manual}))
+	require.Equal(t, operation.Answered, reply.Outcome, reply.Detail)
+	call := onPayment(kind, reply.Transaction.Status, 75000)
+	call.Target.ID = reply.Transaction.ID
+	return call
+}
+
 // claim waits for a verified callback that claims the status.
 func (s simulated) claim(t *testing.T, status operation.Status) operation.Transaction {
 	t.Helper()
@@ -76,7 +94,7 @@ func TestEveryChannelAgainstTheSimulator(t *testing.T) {
 		t.Run(declared.Name, func(t *testing.T) {
 			s := simulate(t)
 			call := charge(operation.Details{Customer: operation.Customer{Phone: "08123456789"}, ExpiresIn: int64(declared.MaxExpiry.Seconds())})
-			call.AcceptedAt = time.Now()
+			call.AcceptedAt, call.Version = time.Now(), operation.RequestVersion
 			for _, tc := range wireCases {
 				if tc.details.Method.Channel() == declared.Name {
 					call.Details.Method = tc.details.Method
@@ -137,8 +155,7 @@ func TestACardChargedBehindAFaultIsFoundByARead(t *testing.T) {
 	} {
 		t.Run(string(kind), func(t *testing.T) {
 			s := simulate(t)
-			_, err := s.sim.AddFault(simulator.Fault{Kind: kind})
-			require.NoError(t, err)
+			s.fault(t, simulator.Fault{Kind: kind})
 
 			assert.Equal(t, outcome, s.Send(t.Context(), charge(operation.Details{Method: card})).Outcome)
 
@@ -147,5 +164,80 @@ func TestACardChargedBehindAFaultIsFoundByARead(t *testing.T) {
 			assert.Equal(t, rp75000, found.Amount)
 			assert.Equal(t, 1, s.sim.Ledger(simulator.Filter{}).Charges)
 		})
+	}
+}
+
+func TestACancelNeverVoidsACardThatWasCapturedElsewhere(t *testing.T) {
+	s := simulate(t)
+	call := s.charged(t, true, operation.Capture)
+	require.Equal(t, operation.Succeeded, s.Send(t.Context(), call).Transaction.Status)
+	call.Kind, call.Key = operation.Cancel, "key-3"
+
+	for _, kind := range []simulator.FaultKind{simulator.StatusError, simulator.StatusNotFound} {
+		s.fault(t, simulator.Fault{Kind: kind})
+		assert.Equal(t, operation.NotSent, s.Send(t.Context(), call).Outcome)
+	}
+	assert.Equal(t, operation.AlreadyPaid, s.Send(t.Context(), call).Code)
+	assert.Len(t, s.sim.Ledger(simulator.Filter{}).Movements, 2, "the hold and the charge")
+}
+
+func TestPartialRefundsKeepTheirOwnAmounts(t *testing.T) {
+	s := simulate(t)
+	call := s.charged(t, false, operation.Refund)
+	_, err := s.sim.Settle(simulator.Target{Reference: reference})
+	require.NoError(t, err)
+	for name, rupiah := range map[string]int64{"first": 5000, "second": 7000} {
+		call.Reference, call.Key, call.Amount = name, name, money.Major(rupiah, idr)
+		sent := s.Send(t.Context(), call).Transaction
+		read := s.readOne(t, gateway.Query{Kind: operation.Refund, Reference: name, Target: call.Target})
+		assert.Equal(t, []money.Money{call.Amount, call.Amount}, []money.Money{sent.Amount, read.Amount})
+		assert.Equal(t, sent.ID, read.ID)
+	}
+	assert.Len(t, s.sim.Ledger(simulator.Filter{}).Movements, 3, "the charge and two refunds")
+}
+
+func TestARefundAtTheWrongHourFailsAtOnce(t *testing.T) {
+	s := simulate(t)
+	call := s.charged(t, false, operation.Refund)
+	for _, inBody := range []bool{false, true} {
+		s.fault(t, simulator.Fault{Kind: simulator.ErrorBefore, Call: simulator.CallRefund, Code: 418, InBody: inBody})
+		assert.Equal(t, operation.Reply{
+			Outcome: operation.Refused, Code: operation.TryLater, Detail: "Midtrans 418: Payment Provider doesn't allow refund within this time",
+		}, s.Send(t.Context(), call))
+	}
+	assert.Len(t, s.sim.Ledger(simulator.Filter{}).Movements, 1)
+}
+
+func TestAWrongKeyIsARefusalOfTheAccount(t *testing.T) {
+	s := simulate(t)
+	require.NoError(t, s.Check(t.Context()))
+	s.fault(t, simulator.Fault{Kind: simulator.StatusError})
+	require.Error(t, s.Check(t.Context()))
+
+	wrong := openURL(t, s.Gateway.(*client).baseURL)
+	require.ErrorIs(t, wrong.Check(t.Context()), gateway.ErrAccountRefused)
+	_, err := wrong.Read(t.Context(), query(nil, nil))
+	require.ErrorIs(t, err, gateway.ErrAccountRefused)
+	assert.True(t, wrong.Send(t.Context(), charge(operation.Details{Method: qris})).OfAccount)
+}
+
+func TestNoOptionalDetailFailsAPayment(t *testing.T) {
+	for _, tc := range wireCases {
+		for _, details := range []operation.Details{
+			{},
+			{Customer: operation.Customer{Name: "\u200b", Email: "Sari@Example.com", Phone: "8123456789"}, Description: "🙂"},
+			{
+				Customer:    operation.Customer{Name: strings.Repeat("山", 255), Email: "sári@localhost", Phone: "+14155550100"},
+				Description: strings.Repeat("é|\n", 333), ReturnURL: "tokocontoh://",
+			},
+		} {
+			if details.Method = tc.details.Method; details.Method.Wallet == "ovo" {
+				details.Customer.Phone = "+628123456789"
+			}
+			call := charge(details)
+			call.Version, call.OrderID = operation.RequestVersion, strings.Repeat("é", 200)
+			reply := simulate(t).Send(t.Context(), call)
+			assert.Equal(t, operation.Pending, reply.Transaction.Status, "%s: %s", details.Method.Channel(), reply.Detail)
+		}
 	}
 }

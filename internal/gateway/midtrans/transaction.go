@@ -12,7 +12,8 @@ import (
 const cardPaymentType = "credit_card"
 
 // transaction reads a reply that must describe a whole transaction.
-func (r report) transaction(method operation.Method, clean cleaner) (operation.Transaction, error) {
+func (r report) transaction(details operation.Details, clean cleaner) (operation.Transaction, error) {
+	method := details.Method
 	card := method.Type == operation.Card
 	t := r.outline(card, clean)
 	switch {
@@ -24,7 +25,7 @@ func (r report) transaction(method operation.Method, clean cleaner) (operation.T
 		return operation.Transaction{}, errors.New("reply without a readable amount")
 	}
 	if c, ok := channelOf(method); ok && t.Status == operation.Pending && !t.Deciding {
-		t.NextAction = c.action(r, method)
+		t.NextAction = c.action(r, details)
 		// Without 3DS there is nothing for a cardholder to do: the bank is slow.
 		t.Deciding = card && !method.ThreeDS && r.RedirectURL == ""
 	}
@@ -37,7 +38,7 @@ func (r report) outline(card bool, clean cleaner) operation.Transaction {
 	t := r.state(card)
 	t.ID, t.Amount, t.ExpiresAt = string(r.TransactionID), r.amount(), timeOf(r.ExpiryTime)
 	if t.Status == operation.Succeeded {
-		t.PaidAt = r.paidAt(card)
+		t.PaidAt, t.Issuer = r.paidAt(card), clean(r.Issuer.Lower())
 	}
 	if t.Status == operation.Failed {
 		// status_message is no use here: on a read it says "Success".

@@ -52,7 +52,7 @@ type channel struct {
 var channels = map[string]channel{
 	channelCard: {
 		paymentType: "credit_card", min: 10_000, max: 999_999_999,
-		expiry: 10 * time.Minute, fixedExpiry: true, refundWindow: unlimited,
+		expiry: 10 * time.Minute, fixedExpiry: true, refundWindow: 183 * day,
 	},
 	channelBCA:  {paymentType: "bank_transfer", min: 10_000, max: 20e9, expiry: day, codeFormat: "12345###########"},
 	channelBNI:  {paymentType: "bank_transfer", min: 1, max: unlimited, expiry: day, codeFormat: "988#############"},

@@ -80,11 +80,11 @@ func versionOfRefund(r *engine.Record, key string, now time.Time) (engine.Transa
 	return engine.Transaction{}, false
 }
 
-// refundReply answers for the newest refund. Its refund_amount is that refund
-// alone, where status and notifications give the running total.
+// refundReply answers for the newest refund. Midtrans calls its refund_amount
+// the total to be refunded, so it is the running total.
 func (v view) refundReply() engine.Reply {
 	last := v.Refunds[len(v.Refunds)-1]
 	body := v.common()
-	body.RefundChargebackID, body.RefundAmount, body.RefundKey = numberOf(last.ID), rupiahText(last.Amount), last.Key
+	body.RefundChargebackID, body.RefundAmount, body.RefundKey = numberOf(last.ID), rupiahText(v.Refunded()), last.Key
 	return body.success("Success, refund request is approved")
 }

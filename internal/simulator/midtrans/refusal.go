@@ -37,6 +37,7 @@ var errorMessages = map[int]string{
 	errState:      "Merchant cannot modify the status of the transaction",
 	errSyntax:     "The request cannot be processed due to malformed syntax in the request body",
 	errAmount:     "Refund request is rejected due to invalid amount",
+	418:           "Payment Provider doesn't allow refund within this time",
 	429:           "API rate limit exceeded",
 }
 

@@ -28,6 +28,7 @@ type chargeRequest struct {
 		Price    int64  `json:"price"`
 		Quantity int64  `json:"quantity"`
 	} `json:"item_details"`
+	Customer     *customer     `json:"customer_details"`
 	CustomExpiry *customExpiry `json:"custom_expiry"`
 	echoed
 
@@ -36,6 +37,7 @@ type chargeRequest struct {
 		Authentication bool   `json:"authentication"`
 		Type           string `json:"type"`
 		Bank           string `json:"bank"`
+		CallbackType   string `json:"callback_type"`
 		SaveTokenID    bool   `json:"save_token_id"`
 	} `json:"credit_card"`
 	BankTransfer struct {
@@ -52,7 +54,8 @@ type chargeRequest struct {
 		// EnableCallback is read only so that a wrong type is refused.
 		EnableCallback bool `json:"enable_callback"`
 	} `json:"gopay"`
-	OVO struct {
+	ShopeePay *struct{} `json:"shopeepay"`
+	OVO       struct {
 		PayerPhoneNumber string `json:"payer_phone_number"`
 	} `json:"ovo"`
 	CStore struct {
@@ -122,7 +125,7 @@ func (c *chargeRequest) validate() problems {
 	for _, field := range []string{c.CustomField1, c.CustomField2, c.CustomField3} {
 		p.unless(utf8.RuneCountInString(field) <= maxTextLength, "a custom_field is longer than 255 characters")
 	}
-	return append(p, c.validateChannel(name)...)
+	return slices.Concat(p, c.Customer.validate(name), c.validateChannel(name))
 }
 
 func (c *chargeRequest) itemsSumTo(amount int64) bool {
@@ -139,6 +142,10 @@ func (c *chargeRequest) validateChannel(name string) problems {
 	case channelCard:
 		p.unless(slices.Contains([]string{"", "authorize", "authorize_capture"}, c.CreditCard.Type),
 			"credit_card.type is not supported")
+		p.unless(slices.Contains([]string{"", "js_event", "form"}, c.CreditCard.CallbackType),
+			"credit_card.callback_type is not supported")
+	case channelShopeePay:
+		p.unless(c.ShopeePay != nil, "shopeepay is required")
 	case channelMandiri:
 		p.unless(c.Echannel.BillInfo1 != "", "echannel.bill_info1 is required")
 		p.unless(c.Echannel.BillInfo2 != "", "echannel.bill_info2 is required")
@@ -156,6 +163,8 @@ func (c *chargeRequest) validateChannel(name string) problems {
 	case channelKlikBCA:
 		p.unless(c.KlikBCA.Description != "", "bca_klikbca.description is required")
 		p.unless(c.KlikBCA.UserID != "", "bca_klikbca.user_id is required")
+		p.unless(len(c.ItemDetails) > 0, "item_details is required")
+		p.unless(c.Customer != nil, "customer_details is required")
 	}
 	return p
 }
