@@ -85,6 +85,14 @@ func TestStripeCardThatCannotBeUsedSaysWhy(t *testing.T) {
 	}
 }
 
+func TestStripeSpentPaymentMethodIsAnInvalidToken(t *testing.T) {
+	s := stripeShop(t)
+	s.await(s.submit(merchant.NewOrder("INV-1", merchant.Card("pm_1Once"))), "succeeded")
+	again := s.await(s.accepted(merchant.NewOrder("INV-2", merchant.Card("pm_1Once")).Pay("key-2")), "failed")
+	assert.Equal(t, "invalid_token", again.Failure.Code)
+	assert.Equal(t, 1, s.charges())
+}
+
 func TestStripeChallenge(t *testing.T) {
 	t.Parallel()
 	for token, ends := range map[string]string{"3ds": "succeeded", "3ds-deny": "failed"} {

@@ -35,7 +35,8 @@ var units = []unit{
 // minimums are in minor units. Elsewhere the minimum follows the exchange rate, and Stripe judges it.
 var minimums = map[money.Currency]int64{"USD": 50, "EUR": 50, "GBP": 30, "JPY": 50}
 
-// maxDigits is the length of the longest amount that a card can be charged.
+// maxDigits is the length of the longest amount that most cards can be charged
+// (Stripe, "Supported currencies"). Stripe refuses what a card or an account cannot take.
 const maxDigits = 12
 
 func limits() []gateway.Limit {

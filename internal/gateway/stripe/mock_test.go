@@ -75,6 +75,7 @@ func TestStripeMockAcceptsEveryRequest(t *testing.T) {
 		createCall, callOn(operation.Charge, confirm), callOn(operation.Charge, cancel),
 		callOn(operation.Capture, ""), callOn(operation.Cancel, ""), callOn(operation.Refund, ""),
 	} {
+		call.Version, call.OrderID = operation.RequestVersion, "INV/2027/0042"
 		for _, call.Details = range []operation.Details{card, everything} {
 			accepted(string(call.Kind)+" "+string(call.Move), c.Send(t.Context(), call))
 		}
@@ -85,7 +86,11 @@ func TestStripeMockAcceptsEveryRequest(t *testing.T) {
 		require.NoError(t, err, "its sample objects can be read")
 		accepted("read", query)
 	}
+	accepted("check", c.Check(t.Context()))
+	search := url.Values{"query": {"metadata['ref']:'pay-1'"}, "limit": {pageSize}, "expand[]": {"data.latest_charge"}}
+	_, err := c.ask[page](t.Context(), c.get(intentsPath+"/search", search), "")
+	accepted("search", err)
 
-	_, err := c.ask[object](t.Context(), c.post(intentsPath, "", url.Values{"amount": {"1"}, "currency": {"usd"}, "colour": {"red"}}), "")
+	_, err = c.ask[object](t.Context(), c.post(intentsPath, "", url.Values{"amount": {"1"}, "currency": {"usd"}, "colour": {"red"}}), "")
 	require.ErrorContains(t, err, "Stripe 400", "the check can fail")
 }

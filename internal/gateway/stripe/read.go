@@ -30,14 +30,18 @@ func (c *client) Read(ctx context.Context, query gateway.Query) ([]operation.Tra
 	}
 	ids := slices.Concat(query.Known, query.Claimed)
 	if len(ids) == 0 {
-		return c.readNewest(ctx, query.Reference)
+		return c.readByReference(ctx, query.Reference)
 	}
 	var found []operation.Transaction
 	for _, id := range ids {
 		o, err := c.fetchIntent(ctx, id)
 		// A known intent stays ours if someone edits its metadata in the dashboard.
-		if !slices.Contains(query.Known, id) && (errors.Is(err, errNoSuchIntent) || err == nil && o.reference() != query.Reference) {
+		claimed := !slices.Contains(query.Known, id)
+		if claimed && (errors.Is(err, errNoSuchIntent) || err == nil && o.reference() != query.Reference) {
 			continue
+		}
+		if claimed && err != nil && slices.ContainsFunc(found, isPaid) {
+			continue // A mere claim must not hide a payment.
 		}
 		if err != nil {
 			return nil, err
@@ -51,6 +55,8 @@ func (c *client) Read(ctx context.Context, query gateway.Query) ([]operation.Tra
 	return found, nil
 }
 
+func isPaid(t operation.Transaction) bool { return t.Status == operation.Succeeded }
+
 // fetchIntent expands the charge, which alone shows a dispute.
 func (c *client) fetchIntent(ctx context.Context, id string) (object, error) {
 	if !wire.Text(id).IsID() {
@@ -59,7 +65,7 @@ func (c *client) fetchIntent(ctx context.Context, id string) (object, error) {
 	o, err := c.ask[object](ctx, c.get(intentsPath+"/"+id, url.Values{"expand[]": {"latest_charge"}}), "")
 	refused, _ := errors.AsType[*refusal](err)
 	switch {
-	case refused != nil && refused.status == http.StatusNotFound && refused.Code == "resource_missing":
+	case refused != nil && refused.Status == http.StatusNotFound && refused.Name == "resource_missing":
 		return object{}, errNoSuchIntent
 	case err == nil && string(o.ID) != id:
 		return object{}, errOtherID
@@ -73,19 +79,39 @@ type page struct {
 	HasMore bool     `json:"has_more"`
 }
 
-// readNewest looks on one page for an intent whose creation went unanswered.
-// Stripe's search can lag by an hour, and a miss is harmless: an intent whose
-// ID we never learned was never confirmed.
-func (c *client) readNewest(ctx context.Context, reference string) ([]operation.Transaction, error) {
-	intents, err := c.ask[page](ctx, c.get(intentsPath, url.Values{"limit": {pageSize}}), "")
+// list takes a reply with no data as unreadable, and never as "not found".
+func (c *client) list(ctx context.Context, path string, filter url.Values) (page, error) {
+	p, err := c.ask[page](ctx, c.get(path, filter), "")
+	if err == nil && p.Data == nil {
+		return page{}, errUnusable
+	}
+	return p, err
+}
+
+// readByReference finds an intent whose ID is not known: its creation went
+// unanswered, or its record was lost in a restore. The list has the newest
+// intents at once. The search has the older ones, but can lag.
+func (c *client) readByReference(ctx context.Context, reference string) ([]operation.Transaction, error) {
+	filter := url.Values{"limit": {pageSize}, "expand[]": {"data.latest_charge"}}
+	intents, err := c.list(ctx, intentsPath, filter)
+	other := func(o object) bool { return o.reference() != reference }
+	if intents.Data = slices.DeleteFunc(intents.Data, other); len(intents.Data) == 0 && intents.HasMore {
+		filter.Set("query", "metadata['ref']:'"+reference+"'")
+		intents, err = c.list(ctx, intentsPath+"/search", filter)
+		if refused, ok := errors.AsType[*refusal](err); ok && refused.Status == http.StatusBadRequest {
+			return nil, nil // Accounts in India have no search.
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
 	var found []operation.Transaction
-	for _, o := range intents.Data {
-		if t, err := c.intent(o, ""); err == nil && o.reference() == reference {
-			found = append(found, t)
+	for _, o := range slices.DeleteFunc(intents.Data, other) {
+		t, err := c.intent(o, "")
+		if err != nil {
+			return nil, err
 		}
+		found = append(found, t)
 	}
 	return found, nil
 }
@@ -95,12 +121,9 @@ func (c *client) readRefunds(ctx context.Context, query gateway.Query) ([]operat
 	var found []operation.Transaction
 	filter := url.Values{"payment_intent": {query.Target.ID}, "limit": {pageSize}}
 	for range maxPages {
-		refunds, err := c.ask[page](ctx, c.get(refundsPath, filter), "")
+		refunds, err := c.list(ctx, refundsPath, filter)
 		if err != nil {
 			return nil, err
-		}
-		if refunds.Data == nil {
-			return nil, errUnusable
 		}
 		for _, o := range refunds.Data {
 			filter.Set("starting_after", string(o.ID))

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/sekali/sekali/internal/gateway"
 	"github.com/sekali/sekali/internal/operation"
@@ -21,8 +22,15 @@ type apiError struct {
 }
 
 func (e apiError) describe(status int) string {
-	return fmt.Sprintf("Stripe %d %s: %s", status, cmp.Or(e.DeclineCode, e.Code, e.Type), e.Message)
+	name := cmp.Or(e.DeclineCode, e.Code, e.Type)
+	if e.Param != "" {
+		name += " in " + e.Param
+	}
+	return fmt.Sprintf("Stripe %d %s: %s", status, name, e.Message)
 }
+
+// says is for the errors that Stripe gives no code.
+func (e apiError) says(phrase string) bool { return strings.Contains(e.Message.Lower(), phrase) }
 
 func (e apiError) failureCode() operation.FailureCode {
 	switch {
@@ -30,8 +38,12 @@ func (e apiError) failureCode() operation.FailureCode {
 		return operation.ProcessingError
 	case e.Type == "card_error", e.Code == "payment_intent_authentication_failure", e.Code == "authentication_required":
 		return operation.Declined
-	case e.Param == "payment_method", e.Code == "payment_method_unexpected_state":
+	case e.Param == "payment_method", e.Code == "payment_method_unexpected_state", e.Code == "token_already_used",
+		e.says("may not be used again"):
 		return operation.InvalidToken
+	case e.Code == "charge_already_refunded", e.Code == "charge_disputed", e.Code == "refund_disputed_payment", e.says("unrefunded amount"):
+		// Sekali never asks for more than it has left, so the rest went back in some other way.
+		return operation.PaymentEnded
 	case e.Code == "balance_insufficient":
 		return operation.InsufficientBalance
 	default:
@@ -39,18 +51,36 @@ func (e apiError) failureCode() operation.FailureCode {
 	}
 }
 
+// meaning is Unlisted wherever the class of the status says enough.
+func (e apiError) meaning(status int) gateway.Meaning {
+	switch {
+	case status == http.StatusTooManyRequests:
+		return gateway.TryLater
+	case status/100 != 4, e.Type == "api_error", e.Type == "idempotency_error", e.Code == "idempotency_key_in_use", e.Code == "token_in_use":
+		// A 500 stays unknown even with Stripe-Should-Retry: false, since Stripe may yet roll it forward.
+		return gateway.Undecided
+	case status == http.StatusForbidden, e.Code == "testmode_charges_only", e.says("cannot currently make live charges"):
+		// A restricted key lacks a permission, or the account is not activated.
+		return gateway.AccountRefused
+	case e.Type == "card_error":
+		return gateway.Invalid
+	case e.Code == "charge_already_captured", e.Code == "payment_intent_unexpected_state", e.failureCode() != operation.GatewayRefused:
+		// The payer, or our own earlier try, may have caused it.
+		return gateway.InvalidNow
+	default:
+		return gateway.Unlisted
+	}
+}
+
 // refusal is an error that Stripe itself wrote.
 type refusal struct {
-	apiError
-	status int
-	// retry is Stripe's word that the same request may do better later.
-	retry bool
-	words string
+	gateway.Rejection
 	// intent comes with a decline.
 	intent object
 }
 
-func (r *refusal) Error() string { return r.words }
+// Unwrap lets callers outside the adapter see the rejection.
+func (r *refusal) Unwrap() error { return &r.Rejection }
 
 // ask returns the body of a 200. An error page from a proxy on the way is not a
 // refusal, whatever its status.
@@ -76,28 +106,16 @@ func (c *client) ask[T any](ctx context.Context, request gateway.Request, token 
 	if err != nil || body.Error.Type == "" {
 		return none, response.Unreadable()
 	}
-	return none, &refusal{
-		apiError: body.Error.apiError, intent: body.Error.Intent.Value, status: response.Status,
-		retry: response.Header.Get("Stripe-Should-Retry") == "true", words: c.clean(body.Error.describe(response.Status), token),
+	e := body.Error.apiError
+	refused := &refusal{intent: body.Error.Intent.Value, Rejection: gateway.Rejection{
+		Status: response.Status, Name: string(cmp.Or(e.Code, e.Message)), Meaning: e.meaning(response.Status),
+		Detail: c.clean(e.describe(response.Status), token),
+	}}
+	if refused.Meaning != gateway.TryLater && response.Header.Get("Stripe-Should-Retry") == "true" {
+		refused.Meaning = gateway.Undecided
 	}
-}
-
-// reply is the one place that decides what a refused request did. A 500 stays
-// unknown even with Stripe-Should-Retry: false, since Stripe may yet roll it forward.
-func (r *refusal) reply() operation.Reply {
-	reply := operation.Reply{Outcome: operation.Unknown, Detail: r.words}
-	switch {
-	case r.status == http.StatusTooManyRequests:
-		reply.Outcome = operation.NotSent
-	case r.retry, r.status < http.StatusBadRequest, r.status > http.StatusNotFound, r.Code == "idempotency_key_in_use":
-	case r.Type == "card_error", r.Type == "invalid_request_error":
-		reply.Outcome, reply.Code = operation.Refused, r.failureCode()
-		switch r.Code {
-		case "payment_intent_unexpected_state", "charge_already_captured", "charge_expired_for_capture",
-			"charge_already_refunded", "amount_too_large":
-			// The payer, or our own earlier try, may have caused it.
-			reply.ReadFirst = true
-		}
+	if refused.Reply().Outcome == operation.Refused {
+		refused.Code = e.failureCode()
 	}
-	return reply
+	return none, refused
 }

@@ -2,8 +2,10 @@ package stripe
 
 import (
 	"errors"
+	"maps"
 	"net/http"
 	"net/url"
+	"regexp"
 
 	"github.com/sekali/sekali/internal/gateway"
 	"github.com/sekali/sekali/internal/operation"
@@ -19,6 +21,7 @@ const (
 	reasonCanceled = "requested_by_customer"
 
 	maxDescription = 1000
+	maxReturnURL   = 2048
 )
 
 var (
@@ -65,11 +68,22 @@ func (c *client) requestFor(call gateway.Call) (gateway.Request, error) {
 		return c.post(intent+"/capture", call.Key, url.Values{"amount_to_capture": {amount}}), err
 	case call.Kind == operation.Refund:
 		amount, err := writeAmount(call.Amount)
-		form := url.Values{"payment_intent": {call.Target.ID}, "amount": {amount}, "metadata[ref]": {call.Reference}}
+		form := labels(call)
+		form.Set("payment_intent", call.Target.ID)
+		form.Set("amount", amount)
 		return c.post(refundsPath, call.Key, form), err
 	default:
 		return gateway.Request{}, errUnsupported
 	}
+}
+
+// labels name an intent or a refund in Stripe's dashboard and reports.
+func labels(call gateway.Call) url.Values {
+	form := url.Values{"metadata[ref]": {call.Reference}}
+	if call.Version > 0 {
+		form.Set("metadata[order_id]", call.OrderID)
+	}
+	return form
 }
 
 // createForm names no card, so an intent whose ID is lost can never be paid.
@@ -77,9 +91,10 @@ func createForm(call gateway.Call) (url.Values, error) {
 	details := call.Details
 	amount, err := writeAmount(call.Amount)
 	form := url.Values{
-		"amount": {amount}, "currency": {wire.Text(call.Amount.Currency).Lower()}, "metadata[ref]": {call.Reference},
+		"amount": {amount}, "currency": {wire.Text(call.Amount.Currency).Lower()},
 		"allowed_payment_method_types[]": {"card"}, "capture_method": {"automatic"},
 	}
+	maps.Copy(form, labels(call))
 	if details.ManualCapture {
 		form.Set("capture_method", "manual")
 	}
@@ -91,8 +106,12 @@ func createForm(call gateway.Call) (url.Values, error) {
 
 func confirmForm(call gateway.Call) url.Values {
 	form := url.Values{"payment_method": {call.Token}}
-	if call.Details.ReturnURL != "" {
-		form.Set("return_url", call.Details.ReturnURL)
+	back := call.Details.ReturnURL
+	if call.Version > 0 {
+		back = fitReturnURL(back)
+	}
+	if back != "" {
+		form.Set("return_url", back)
 	} else {
 		// Stripe would give a challenge that only its own scripts can show.
 		form.Set("error_on_requires_action", "true")
@@ -101,4 +120,19 @@ func confirmForm(call gateway.Call) url.Values {
 		form.Set("payment_method_options[card][request_three_d_secure]", "any")
 	}
 	return form
+}
+
+// notInURL matches what Stripe takes in an address only when it is percent-encoded.
+var notInURL = regexp.MustCompile("[^!-~]|[\"<>\\\\^`{|}]")
+
+// fitReturnURL returns nothing if the address is too long once it is encoded.
+func fitReturnURL(address string) string {
+	return wire.Within(notInURL.ReplaceAllStringFunc(address, url.PathEscape), 1, maxReturnURL)
+}
+
+func checkReturnURL(details operation.Details) *gateway.Refusal {
+	if details.Method.ThreeDS && fitReturnURL(details.ReturnURL) == "" {
+		return gateway.Refuse("return_url", "must have at most %d characters once it is percent-encoded, for three_ds at stripe", maxReturnURL)
+	}
+	return nil
 }

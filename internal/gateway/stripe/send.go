@@ -43,7 +43,7 @@ func (c *client) answerTo(call gateway.Call, o object) (operation.Transaction, e
 // turnedDown takes a decline that shows its intent as an answer: unlike a bare
 // refusal, that also accounts for an earlier confirm whose reply was lost.
 func (c *client) turnedDown(call gateway.Call, refused *refusal) operation.Reply {
-	reply := refused.reply()
+	reply := refused.Reply()
 	if call.Move != confirm || reply.Outcome != operation.Refused {
 		return reply
 	}

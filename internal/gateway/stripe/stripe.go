@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"net/url"
 	"strings"
 	"time"
 
@@ -30,7 +31,7 @@ func Provider() gateway.Provider {
 	return gateway.Provider{
 		Name: "stripe", Open: open, StatusRead: "by the PaymentIntent's ID",
 		Channels: []gateway.Channel{{
-			Name: string(operation.Card), Limits: limits(), ManualCapture: true, ThreeDSReturns: true,
+			Name: string(operation.Card), Limits: limits(), ManualCapture: true, ThreeDSReturns: true, Check: checkReturnURL,
 			// An intent never expires, so both times are ours.
 			Rules:     operation.Rules{KeyWindow: keyWindow, Guarded: true, Inert: true, DefaultExpiry: time.Hour},
 			MaxExpiry: day,
@@ -78,5 +79,8 @@ func (c *client) clean(words, token string) string {
 	return gateway.Clean(words, c.secretKey, c.webhookSecret, token)
 }
 
-// Check tries the credentials.
-func (c *client) Check(ctx context.Context) error { return gateway.CheckByRead(ctx, c) }
+// Check asks for one intent with its charge, as a status read does.
+func (c *client) Check(ctx context.Context) error {
+	_, err := c.list(ctx, intentsPath, url.Values{"limit": {"1"}, "expand[]": {"data.latest_charge"}})
+	return err
+}

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -120,9 +121,19 @@ func TestWhatAConfirmsReplyMeans(t *testing.T) {
 		{200, intentJSON(`"status":"canceled","cancellation_reason":"automatic"`), "answered expired USD 42"},
 		{402, failure(`"type":"card_error","payment_intent":` + declined), "answered pending USD 42 cancel declined Stripe 402 lost_card: No ***."},
 		{402, failure(`"type":"card_error","code":"processing_error"`), "refused processing_error"},
-		{400, failure(`"type":"invalid_request_error","code":"resource_missing","param":"payment_method"`), "refused invalid_token"},
+		{400, failure(`"type":"invalid_request_error","code":"resource_missing","param":"payment_method"`), "refused invalid_token after a read"},
+		{400, failure(`"type":"invalid_request_error","message":"It was previously used. It may not be used again."`), "refused invalid_token after a read"},
+		{400, failure(`"type":"invalid_request_error","code":"a_new_code"`), "refused gateway_refused after a read"},
+		{422, failure(`"type":"invalid_request_error"`), "refused gateway_refused after a read"},
+		{400, failure(`"type":"invalid_request_error","code":"charge_already_refunded"`), "refused payment_ended after a read"},
+		{400, failure(`"type":"invalid_request_error","code":"resource_already_exists"`), "unknown"},
+		{400, failure(`"type":"invalid_request_error","message":"It is already being paid."`), "unknown"},
+		{400, failure(`"type":"invalid_request_error","code":"token_in_use"`), "unknown"},
+		{424, failure(`"type":"api_error"`), "unknown"},
+		{400, failure(`"type":"invalid_request_error","code":"testmode_charges_only"`), "refused gateway_refused of the account"},
+		{403, failure(`"type":"invalid_request_error"`), "refused gateway_refused of the account"},
 		{400, failure(`"type":"invalid_request_error","code":"payment_intent_unexpected_state"`), "refused gateway_refused after a read"},
-		{401, failure(`"type":"invalid_request_error"`), "refused gateway_refused"},
+		{401, failure(`"type":"invalid_request_error"`), "refused gateway_refused of the account"},
 		{429, failure(`"type":"invalid_request_error","code":"lock_timeout"`), "not_sent"},
 		{409, failure(`"type":"invalid_request_error","code":"idempotency_key_in_use"`), "unknown"},
 		{400, failure(`"type":"idempotency_error"`), "unknown"},
@@ -141,6 +152,8 @@ func TestWhatAConfirmsReplyMeans(t *testing.T) {
 			got += fmt.Sprint(" ", tr.Status, " ", tr.Amount)
 		case reply.ReadFirst:
 			got += " " + string(reply.Code) + " after a read"
+		case reply.OfAccount:
+			got += " " + string(reply.Code) + " of the account"
 		case reply.Code != "":
 			got += " " + string(reply.Code)
 		}
@@ -184,4 +197,85 @@ func TestCloseLeavesAHoldThatWasJustGranted(t *testing.T) {
 	closed, err := c.Close(t.Context(), gateway.Query{Details: operation.Details{ManualCapture: true}}, "pi_1")
 	require.NoError(t, err)
 	assert.Equal(t, operation.Authorized, closed.Status)
+}
+
+func TestARefusalNamesItsField(t *testing.T) {
+	c := answering(t, 400, `{"error":{"type":"invalid_request_error","code":"amount_too_large","param":"amount","message":"Too much."}}`)
+	assert.Equal(t, operation.Reply{
+		Outcome: operation.Refused, Code: operation.GatewayRefused, ReadFirst: true, Detail: "Stripe 400 amount_too_large in amount: Too much.",
+	}, c.Send(t.Context(), createCall))
+}
+
+func TestOnlyANewRequestNamesTheOrderAndEncodesItsReturnURL(t *testing.T) {
+	const create = "allowed_payment_method_types[]=card&amount=4200&capture_method=automatic&currency=usd&"
+	for version, want := range [][]string{
+		{create + "metadata[ref]=pay-1", "payment_method=pm_secret&return_url=https://a.id/é b%20", "amount=4200&metadata[ref]=pay-1&payment_intent=pi_1"},
+		{
+			create + "metadata[order_id]=INV/1&metadata[ref]=pay-1", "payment_method=pm_secret&return_url=https://a.id/%C3%A9%20b%20",
+			"amount=4200&metadata[order_id]=INV/1&metadata[ref]=pay-1&payment_intent=pi_1",
+		},
+	} {
+		for i, call := range []gateway.Call{createCall, callOn(operation.Charge, confirm), callOn(operation.Refund, "")} {
+			call.Version, call.OrderID, call.Details.ReturnURL = version, "INV/1", "https://a.id/é b%20"
+			request, err := openURL(t, "").requestFor(call)
+			require.NoError(t, err)
+			body, err := url.QueryUnescape(string(request.Body))
+			require.NoError(t, err)
+			assert.Equal(t, want[i], body)
+		}
+	}
+}
+
+func TestAReturnURLThatCannotFitIsRefusedOnlyWhereItIsNeeded(t *testing.T) {
+	details := card
+	details.ReturnURL = "https://a.id/" + strings.Repeat("é", 400)
+	_, refusal := Provider().Offer(dollars, details)
+	require.Nil(t, refusal)
+	details.Method.ThreeDS = true
+	_, refusal = Provider().Offer(dollars, details)
+	require.NotNil(t, refusal)
+	assert.Equal(t, "return_url", refusal.Param)
+}
+
+func TestAReadByReferenceSaysNotFoundOnlyWhenItKnows(t *testing.T) {
+	const others = `{"has_more":true,"data":[{"id":"pi_9"}]}`
+	paid := `{"data":[` + intentJSON(`"status":"succeeded","amount_received":4200`) + `]}`
+	for _, tc := range []struct {
+		list, search  string
+		status, found int
+		fails         bool
+	}{
+		{list: paid, status: 500, found: 1},
+		{list: `{"data":[]}`, status: 500},
+		{list: others, search: paid, status: 200, found: 1},
+		{list: others, search: `{"data":[]}`, status: 200},
+		{list: others, search: `{"error":{"type":"invalid_request_error"}}`, status: 400},
+		{list: others, status: 500, fails: true},
+		{list: `{}`, fails: true},
+		{list: `{"data":[` + intentJSON(`"status":"paid"`) + `]}`, fails: true},
+	} {
+		c := serve(t, func(r *http.Request) (int, string) {
+			if r.FormValue("query") == "metadata['ref']:'pay-1'" {
+				return tc.status, tc.search
+			}
+			return 200, tc.list
+		})
+		found, err := c.Read(t.Context(), gateway.Query{Reference: "pay-1"})
+		assert.Equal(t, tc.fails, err != nil, tc)
+		assert.Len(t, found, tc.found, tc)
+	}
+}
+
+func TestAClaimThatCannotBeReadDoesNotHideAPayment(t *testing.T) {
+	c := serve(t, func(r *http.Request) (int, string) {
+		if strings.HasSuffix(r.URL.Path, "pi_2") {
+			return 502, "Bad Gateway"
+		}
+		return 200, intentJSON(`"status":"succeeded","amount_received":4200`)
+	})
+	found, err := c.Read(t.Context(), gateway.Query{Reference: "pay-1", Known: []string{"pi_1"}, Claimed: []string{"pi_2"}})
+	require.NoError(t, err)
+	assert.Len(t, found, 1)
+	_, err = c.Read(t.Context(), gateway.Query{Reference: "pay-1", Claimed: []string{"pi_2"}})
+	assert.Error(t, err)
 }

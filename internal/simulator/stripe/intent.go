@@ -2,6 +2,7 @@ package stripe
 
 import (
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -22,6 +23,9 @@ const (
 // testCards turns Stripe's own test tokens into the simulator's words.
 var testCards = strings.NewReplacer("chargeDeclined", "deny", "authenticationRequired", "3ds", "threeDSecure2Required", "3ds")
 
+// singleUse matches the ID of a PaymentMethod that Stripe.js made. Test tokens, such as pm_card_visa, can be used again.
+var singleUse = regexp.MustCompile(`^pm_[0-9]`)
+
 // amend takes in the parameters that create and confirm share.
 func (f *form) amend(d detail) detail {
 	if f.Has("payment_method") {
@@ -36,6 +40,9 @@ func (f *form) amend(d detail) detail {
 	d.CardsOnly = d.CardsOnly || slices.Equal(f.list("allowed_payment_method_types"), []string{"card"}) ||
 		f.Get("automatic_payment_methods[allow_redirects]") == "never"
 	d.ReturnURL = f.Get("return_url")
+	f.require(len(d.ReturnURL) <= 2048, "url_invalid", "return_url", "Invalid URL: URL must be 2048 characters or less.")
+	f.require(!strings.ContainsFunc(d.ReturnURL, func(r rune) bool { return r <= ' ' || r > '~' }), "url_invalid", "return_url",
+		"Invalid URL: Non-ASCII characters in URLs must be percent-encoded in order for the URL to be valid.")
 	d.Unattended = f.choice("error_on_requires_action", "true false") == "true" ||
 		wire.OneOf(f.choice("off_session", "true false one_off recurring"), "true one_off recurring")
 	return d
@@ -50,6 +57,7 @@ func parseCreate(in wire.Incoming) engine.Request {
 	currency := strings.ToLower(f.Get("currency"))
 	decimals, known := wire.Decimals(currencies, currency)
 	f.require(f.Has("amount"), "parameter_missing", "amount", "Missing required param: amount.")
+	f.require(len([]rune(p.Description)) <= 1000, "", "description", "Invalid string: must be at most 1000 characters")
 	f.require(known, "", "currency", "Invalid currency: "+currency)
 	f.require(p.Amount >= minimums[currency], "amount_too_small", "amount", "Amount is below the minimum.")
 	f.require(p.Amount <= maxAmount, "amount_too_large", "amount", "Amount is above the maximum.")
@@ -110,6 +118,14 @@ func parseConfirm(in wire.Incoming) engine.Request {
 }
 
 func (f *form) charge(b *engine.Book, r *engine.Record, d detail) engine.Reply {
+	if token := f.Get("payment_method"); singleUse.MatchString(token) {
+		if b.TokenSpent(token) {
+			// This error has neither a code nor a param.
+			return invalid("", "", "The provided PaymentMethod was previously used with a PaymentIntent without Customer attachment, "+
+				"shared with a connected account without Customer attachment, or was detached from a Customer. It may not be used again.")
+		}
+		b.SpendToken(token)
+	}
 	t := r.Current()
 	d.Card.ThreeDS = d.Card.ThreeDS || d.Forces3DS
 	t.State, r.Terms.WhenPaid = d.Card.Charge(d.CaptureMethod == "manual")
