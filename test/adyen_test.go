@@ -2,7 +2,9 @@ package test
 
 import (
 	"net/http"
+	"net/http/httptest"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -59,32 +61,83 @@ func TestAdyenRequestInFlightIsNotAFailure(t *testing.T) {
 	assert.Equal(t, 1, s.charges())
 }
 
-func TestAdyenCaptureFailedUndoesThePaymentInEitherOrder(t *testing.T) {
+func TestAdyenCaptureFailedKeepsTheOrderUntilAPersonDecides(t *testing.T) {
 	s := adyenShop(t)
 	id := s.paid("adyen")
 	s.act(stack.Simulator.Reverse, id)
-	s.await(id, "reversed")
+	assert.Equal(t, "succeeded", s.awaitReview(id, "gateway_doubt").Status)
+	assert.Equal(t, http.StatusConflict, s.do(adyenCard("card").Pay("too-soon")).Status)
 
-	s = shopAt(t, "adyen")
+	s.sekali(resolving(id, "reversed")...)
+	s.await(id, "reversed")
+	s.await(s.accepted(adyenCard("card").Pay("again")), "succeeded")
+}
+
+func TestAdyenCaptureFailedMayComeBeforeItsCapture(t *testing.T) {
+	s := adyenShop(t)
 	s.mute()
-	id = s.await(s.submit(adyenCard("card")), "pending").ID
+	id := s.await(s.submit(adyenCard("card")), "pending").ID
 	target := simulator.Target{Reference: id}
 	reversed, err := stack.Simulator.Reverse(target)
 	require.NoError(t, err)
 	require.NoError(t, stack.Simulator.Configure(s.ServerKey, simulator.Settings{CallbackURL: stack.URL + s.CallbackPath}))
-	s.resendCallback(target, reversed.Version)
-	s.resendCallback(target, reversed.Version-1)
-	assert.Equal(t, []string{"payment.pending", "payment.reversed"}, s.events(id))
+	for _, version := range []int{reversed.Version, reversed.Version - 1} {
+		s.resendCallback(target, version)
+		payment := s.payment(id)
+		assert.Equal(t, []string{"succeeded", "gateway_doubt"}, []string{payment.Status, payment.Review.Reason})
+	}
 }
 
-func TestAdyenRefundFailedGivesTheAmountBack(t *testing.T) {
+func TestAdyenThatTriesAgainByItselfCollectsAndRefundsOnce(t *testing.T) {
+	s := adyenShop(t)
+	id := s.submit(adyenCard("retried"))
+	assert.Equal(t, "succeeded", s.awaitReview(id, "gateway_doubt").Status)
+	assert.Equal(t, http.StatusConflict, s.do(adyenCard("card").Pay("again")).Status)
+	s.sekali(resolving(id, "succeeded")...)
+
+	refund := merchant.Refund{PaymentID: id}
+	assert.Equal(t, "succeeded", s.awaitReview(s.accepted(refund.Send("first")), "gateway_doubt").Status)
+	s.refused(refund.Send("second"), http.StatusConflict, "refund_exceeds_captured")
+	assert.Equal(t, []int{1, 1}, []int{s.charges(), s.moved(simulator.MovementRefund)})
+}
+
+func TestAdyenRefundIsFreedByAPersonOrByItsReversal(t *testing.T) {
 	s := adyenShop(t)
 	refund := merchant.Refund{PaymentID: s.paid("adyen")}
 	id := s.await(s.accepted(refund.Send("first")), "succeeded").ID
 	s.act(stack.Simulator.FailTransfer, refund.PaymentID)
+	assert.Equal(t, "succeeded", s.awaitReview(id, "gateway_doubt").Status)
+	s.sekali(resolving(id, "reversed")...)
+
+	id = s.await(s.accepted(refund.Send("second")), "succeeded").ID
+	s.act(stack.Simulator.ReverseTransfer, refund.PaymentID)
 	s.await(id, "reversed")
-	s.await(s.accepted(refund.Send("second")), "succeeded")
-	assert.Equal(t, []int{2, 1}, []int{s.moved(simulator.MovementRefund), s.moved(simulator.MovementRefundReturn)})
+	s.await(s.accepted(refund.Send("third")), "succeeded")
+	assert.Equal(t, []int{3, 2}, []int{s.moved(simulator.MovementRefund), s.moved(simulator.MovementRefundReturn)})
+}
+
+func TestAdyenReversalMadeElsewhereIsRecorded(t *testing.T) {
+	t.Parallel()
+	for ends, begin := range map[string]func(*shop, string) string{"canceled": (*shop).held, "reversed": (*shop).paid} {
+		t.Run(ends, func(t *testing.T) {
+			s := adyenShop(t)
+			id := begin(s, "adyen")
+			transaction := stack.Simulator.Transactions(s.filter())[0]
+			body := `{"merchantAccount":"Sim` + transaction.Merchant + `ECOM"}`
+			request := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/adyen/v72/payments/"+transaction.ID+"/reversals", strings.NewReader(body))
+			request.Header = http.Header{"X-Api-Key": {s.ServerKey}, "Content-Type": {"application/json"}}
+			stack.Simulator.ServeHTTP(httptest.NewRecorder(), request)
+			s.await(id, ends)
+		})
+	}
+}
+
+func TestAdyenRefusesThreeDSBeforeAnyCall(t *testing.T) {
+	s := adyenShop(t)
+	order := adyenCard("card")
+	order.Method.ThreeDS = true
+	assert.Equal(t, "method.three_ds", s.decode[merchant.Problem](s.do(order.Pay("key-1")), http.StatusBadRequest).Param)
+	assert.Empty(t, s.requests(simulator.CallCharge))
 }
 
 func TestAdyenRejectedCaptureIsNeverPaid(t *testing.T) {

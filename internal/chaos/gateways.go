@@ -123,12 +123,12 @@ var (
 )
 
 var adyen = gateway{
-	name: "adyen", currency: "IDR", priceStep: 500, alsoCalls: simulator.CallCapture, replays500: true, transfersFail: true,
+	name: "adyen", currency: "IDR", priceStep: 500, alsoCalls: simulator.CallCapture, replays500: true,
 	fallback: adyenCard, payers: declinablePayers, refunds: adyenKeyed,
 	channels: []option[channel]{
 		{72, adyenCard},
 		{8, channel{method: merchant.Card("shopper:deny"), guard: adyenKeyed}},
-		{20, channel{method: challenged("shopper:3ds"), guard: adyenKeyed}},
+		{20, channel{method: merchant.Card("shopper:3ds"), guard: adyenKeyed}},
 	},
 }
 

@@ -28,6 +28,9 @@ type Provider struct {
 	// Merchant returns the merchant that credentials name. It is set only where
 	// no read can show that two sets of credentials belong to one merchant.
 	Merchant func(credentials []byte) string
+	// CarryOver, if set, returns the credentials to store when next replaces old.
+	// It keeps what the old ones are still needed for, such as queued callbacks.
+	CarryOver func(old, next []byte) []byte
 	// Open checks an account's credentials, without calling the gateway. Its
 	// errors name the field and never quote a value.
 	Open func(Account) (Gateway, error)
@@ -52,8 +55,8 @@ type Gateway interface {
 	// Send asks the gateway to move money. The same Call always gives the same bytes.
 	Send(context.Context, Call) operation.Reply
 	// Read returns the transactions under a reference. None, with no error,
-	// means "not found". A gateway that cannot be asked returns ErrNoStatusCall:
-	// its trusted callbacks have been recorded already.
+	// means "not found". A gateway that cannot be asked, at all or with what the
+	// query holds, returns ErrNoStatusCall. Its trusted callbacks have been recorded already.
 	Read(context.Context, Query) ([]operation.Transaction, error)
 	// Close stops a pending charge from being paid, and returns it as it then
 	// stands. It never undoes a paid one.

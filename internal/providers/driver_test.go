@@ -83,8 +83,18 @@ func (b *bench) payment(channel gateway.Channel, options ...func(*operation.Deta
 	}
 	amount, _ := amounts(channel)
 	_, refusal := b.provider.Offer(amount, details)
+	// Where the merchant cannot ask for 3DS, a card's bank still can.
+	bankAsks := refusal != nil && refusal.Param == "method.three_ds"
+	if bankAsks {
+		details.Method.ThreeDS = false
+		_, refusal = b.provider.Offer(amount, details)
+	}
 	require.Nil(b.t, refusal)
-	return b.newFlow(operation.Charge, amount, details, operation.Target{})
+	f := b.newFlow(operation.Charge, amount, details, operation.Target{})
+	if bankAsks {
+		f.first.Token += "-3ds"
+	}
+	return f
 }
 
 func held(details *operation.Details) { details.ManualCapture = true }

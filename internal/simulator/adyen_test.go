@@ -72,6 +72,7 @@ func adyenRefusals(t *testing.T, c *client) {
 	for change, want := range map[[2]string]string{
 		{"returnUrl", "return_url"}: "400 702", {"20000", "200.5"}: "400 702", {"20000", "0"}: "422 137",
 		{"EUR", "eur"}: "422 138", {"ECOM", "POS"}: "403 901", {`"ok"`, `"invalid"`}: "422 800",
+		{"shop.test", "shop.test/é"}: "422 702",
 	} {
 		body := strings.Replace(c.adyenOrder("ok", ""), change[0], change[1], 1)
 		assert.Equal(t, want, c.post(adyenPayments, "", body).says("errorCode"))
@@ -144,9 +145,28 @@ func adyenRedirects(t *testing.T, c *client) {
 	c.notified("EXPIRE")
 }
 
+func adyenRetries(t *testing.T, c *client) {
+	psp := c.post(adyenPayments, "", c.adyenOrder("retried", adyenManual)).at("pspReference")
+	c.modify(psp, "captures", "cap-1", 20_000)
+	c.notified("CAPTURE_FAILED")
+	c.modify(psp, "refunds", "ref_a-1", 6_000)
+	c.notified("REFUND_FAILED")
+	c.advance(time.Second)
+	assert.Equal(t, "true", c.notified("REFUND", "success"))
+	assert.Equal(t, "hold 20000, charge 20000, refund 6000", c.ledger())
+}
+
+func adyenThreeDS(t *testing.T, c *client) {
+	const asked = `,"authenticationData":{"attemptAuthentication":"always"}`
+	assert.Equal(t, "200 scheme", c.post("/v72/paymentMethods", "", c.adyenBody(`"channel":"Web"`)).says("paymentMethods.0.type"))
+	assert.Equal(t, "Authorised", c.post(adyenPayments, "", c.adyenOrder("ok", asked)).at("resultCode"))
+	assert.Equal(t, "RedirectShopper", c.post(adyenPayments, "", c.adyenOrder("ok", asked+`,"browserInfo":{}`)).at("resultCode"))
+}
+
 // adyenScenarios also run under the check against Adyen's OpenAPI files.
 var adyenScenarios = map[string]func(*testing.T, *client){
 	"refusals": adyenRefusals, "modifications": adyenModifications, "cancels": adyenCancels, "redirects": adyenRedirects,
+	"retries": adyenRetries, "3ds": adyenThreeDS,
 }
 
 func TestAdyen(t *testing.T) {

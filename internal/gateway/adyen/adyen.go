@@ -6,7 +6,6 @@ package adyen
 import (
 	"cmp"
 	"context"
-	"encoding/hex"
 	"errors"
 	"strings"
 	"time"
@@ -38,13 +37,23 @@ func Provider() gateway.Provider {
 	keyed := operation.Rules{KeyWindow: keyWindow}
 	return gateway.Provider{
 		Name: "adyen", Open: open, AmendRules: keyed, RefundRules: keyed,
+		Merchant: merchantOf, CarryOver: KeepPreviousHMACKey,
 		StatusRead: "from signed webhooks, and by resending under the same key",
 		Channels: []gateway.Channel{{
-			Name: string(operation.Card), Limits: limits(), MaxExpiry: payerTime, ManualCapture: true,
+			Name: string(operation.Card), Limits: limits(), MaxExpiry: payerTime, ManualCapture: true, Check: refuseThreeDS,
 			Rules:   operation.Rules{KeyWindow: keyWindow, CaptureMove: captureMove, DefaultExpiry: payerTime},
 			Refunds: gateway.Refunds{Full: true, Partial: true},
 		}},
 	}
+}
+
+// refuseThreeDS keeps away a payment that Adyen could charge unauthenticated.
+// Its 3DS needs data from the payer's browser, which Sekali never sees.
+func refuseThreeDS(details operation.Details) *gateway.Refusal {
+	if details.Method.ThreeDS {
+		return gateway.Refuse("method.three_ds", "is not offered at adyen, which needs data from the payer's browser for it")
+	}
+	return nil
 }
 
 // client talks to one merchant account.
@@ -52,21 +61,17 @@ type client struct {
 	baseURL         string
 	apiKey          string
 	merchantAccount string
-	hmacKey         []byte
+	hmacKeys        [][]byte
 }
 
 func open(account gateway.Account) (gateway.Gateway, error) {
-	c := &client{}
-	var hmacKey string
-	err := gateway.DecodeCredentials(account.Credentials,
-		gateway.Credential{Name: "api_key", Into: &c.apiKey},
-		gateway.Credential{Name: "merchant_account", Into: &c.merchantAccount},
-		gateway.Credential{Name: "hmac_key", Into: &hmacKey})
+	given, err := decodeCredentials(account.Credentials)
 	if err != nil {
 		return nil, err
 	}
-	if c.hmacKey, err = hex.DecodeString(hmacKey); err != nil {
-		return nil, errors.New("credentials: hmac_key must be the hexadecimal key from the webhook's settings")
+	c := &client{apiKey: given.APIKey, merchantAccount: given.MerchantAccount}
+	if c.hmacKeys, err = given.hmacKeys(); err != nil {
+		return nil, err
 	}
 	if c.baseURL, err = baseURL(account); err != nil {
 		return nil, err
@@ -93,5 +98,12 @@ func (*client) Read(context.Context, gateway.Query) ([]operation.Transaction, er
 	return nil, gateway.ErrNoStatusCall
 }
 
-// Check tries the credentials.
-func (c *client) Check(ctx context.Context) error { return gateway.CheckByRead(ctx, c) }
+type methodsRequest struct {
+	MerchantAccount string `json:"merchantAccount"`
+}
+
+// Check lists the payment methods, which needs both the API key and the merchant account to be right.
+func (c *client) Check(ctx context.Context) error {
+	_, err := c.exchange(ctx, request[methodsRequest]{path: "/paymentMethods", body: methodsRequest{c.merchantAccount}})
+	return err
+}

@@ -2,6 +2,7 @@ package adyen
 
 import (
 	"encoding/json"
+	"errors"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -16,20 +17,21 @@ import (
 	"github.com/sekali/sekali/internal/gateway"
 	"github.com/sekali/sekali/internal/money"
 	"github.com/sekali/sekali/internal/operation"
+	"github.com/sekali/sekali/internal/simulator"
 	"github.com/sekali/sekali/internal/wire"
 )
 
 // The key is that of Adyen's published example.
-const credentials = `{"api_key": "AQE-secret", "merchant_account": "TestMerchant",
+const testCredentials = `{"api_key": "AQE-secret", "merchant_account": "TestMerchant",
 	"hmac_key": "44782DEF547AAA06C910C43932B1EB0C71FC68D9D0C057550C48EC2ACF6BA056"}`
 
 var (
 	price  = money.Major(42, "EUR")
-	charge = gateway.Call{Kind: operation.Charge, Reference: "pay-1", Key: "key", Amount: price, Token: "shop:7:STORED1"}
+	charge = gateway.Call{Kind: operation.Charge, Reference: "pay-1", Key: "key", Amount: price, Token: "shop:7:STORED1", OrderID: "INV/2027/0042"}
 )
 
 func openAt(t testing.TB, url string) *client {
-	adapter, err := open(gateway.Account{BaseURL: url, Credentials: []byte(credentials)})
+	adapter, err := open(gateway.Account{BaseURL: url, Credentials: []byte(testCredentials)})
 	require.NoError(t, err)
 	return adapter.(*client)
 }
@@ -98,6 +100,9 @@ func TestWhatEachAnswerProves(t *testing.T) {
 		{409, "true", `{"errorCode":"704"}`, operation.Unknown, ""},
 		{422, "", `{"errorCode":"704"}`, operation.Unknown, ""},
 		{422, "", `{"errorCode":"800","message":"no STORED1 for AQE-secret"}`, operation.Refused, ""},
+		{402, "", `{"errorCode":"999","message":"A new rule"}`, operation.Refused, ""},
+		{422, "", `{"errorCode":"999","message":"Payment already processed"}`, operation.Unknown, ""},
+		{409, "", `{"errorCode":"999"}`, operation.Conflict, ""},
 		{403, "", `<html>`, operation.Unknown, ""},
 		{429, "", `{"errorCode":"705"}`, operation.NotSent, ""},
 		{500, "", `{"errorCode":"905","errorType":"configuration"}`, operation.Refused, ""},
@@ -149,7 +154,8 @@ func TestRequestsAgreeWithAdyensOpenAPIFile(t *testing.T) {
 		assert.Error(t, schema.VisitJSON(body), "the check can fail")
 	})
 	full, named := charge, operation.Target{Reference: "pay-1", ID: "P1"}
-	full.Details = operation.Details{Method: operation.Method{ThreeDS: true}, Customer: operation.Customer{Email: "a@shop.example"}, ReturnURL: "https://shop.example/"}
+	full.Version = operation.RequestVersion
+	full.Details = operation.Details{Customer: operation.Customer{Email: "a@shop.example"}, ReturnURL: "https://shop.example/"}
 	for _, want := range []struct {
 		path string
 		call gateway.Call
@@ -165,4 +171,91 @@ func TestRequestsAgreeWithAdyensOpenAPIFile(t *testing.T) {
 		require.Len(t, paths, 1)
 		assert.Regexp(t, want.path+"$", <-paths)
 	}
+	_ = c.Check(t.Context()) // The reply is empty.
+	assert.Equal(t, "/paymentMethods", <-paths)
+}
+
+func TestWhichErrorsAreAboutTheAccount(t *testing.T) {
+	for _, c := range []struct {
+		status    int
+		body      string
+		ofAccount bool
+	}{
+		{401, `{"errorCode":"000","errorType":"security"}`, true},
+		{403, `{"errorCode":"901","errorType":"security"}`, true},
+		{403, `{"errorCode":"010","errorType":"security"}`, true},
+		{500, `{"errorCode":"905","errorType":"configuration"}`, true},
+		{403, `{"errorCode":"803","errorType":"security"}`, false},
+		{422, `{"errorCode":"137","errorType":"validation"}`, false},
+		{500, `{"errorCode":"903","errorType":"internal"}`, false},
+		{401, `<html>`, false},
+	} {
+		adapter := serving(t, func(w http.ResponseWriter, _ *http.Request) {
+			w.WriteHeader(c.status)
+			_, _ = io.WriteString(w, c.body)
+		})
+		assert.Equal(t, c.ofAccount, adapter.Send(t.Context(), charge).OfAccount, c.body)
+		err := adapter.Check(t.Context())
+		require.Error(t, err)
+		assert.Equal(t, c.ofAccount, errors.Is(err, gateway.ErrAccountRefused), c.body)
+	}
+}
+
+func TestCheckTriesTheKeyAndTheMerchantAccount(t *testing.T) {
+	sim, err := simulator.New(simulator.Options{})
+	require.NoError(t, err)
+	server := httptest.NewServer(sim)
+	t.Cleanup(func() { server.Close(); assert.NoError(t, sim.Close()) })
+	merchant := simulator.NewMerchant("adyen", "shop")
+	check := func(old, wrong string) error {
+		adapter, err := open(gateway.Account{BaseURL: server.URL + merchant.Path, Credentials: []byte(strings.Replace(string(merchant.Credentials), old, wrong, 1))})
+		require.NoError(t, err)
+		return adapter.Check(t.Context())
+	}
+	require.NoError(t, check("", ""))
+	require.ErrorIs(t, check("AQE", "BAD"), gateway.ErrAccountRefused)
+	require.ErrorIs(t, check("ECOM", "POS"), gateway.ErrAccountRefused)
+	assert.Empty(t, sim.Transactions(simulator.Filter{}))
+	assert.Equal(t, "TestMerchant", Provider().Merchant([]byte(testCredentials)))
+}
+
+// written returns the body of a charge, or nothing if none was sent.
+func written(t *testing.T, version int, details operation.Details) string {
+	bodies := make(chan []byte, 1)
+	call := charge
+	call.Version, call.Details = version, details
+	serving(t, func(_ http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		bodies <- body
+	}).Send(t.Context(), call)
+	if len(bodies) == 0 {
+		return ""
+	}
+	return string(<-bodies)
+}
+
+func TestThreeDSIsRefusedAndNeverSent(t *testing.T) {
+	details := operation.Details{Method: operation.Method{Type: operation.Card, ThreeDS: true}, ReturnURL: "https://shop.example/"}
+	_, refusal := Provider().Offer(price, details)
+	require.NotNil(t, refusal)
+	assert.Equal(t, "method.three_ds", refusal.Param)
+	assert.Empty(t, written(t, 1, details))
+}
+
+func TestAPaymentFromBeforeTheUpgradeIsResentWithItsFirstBytes(t *testing.T) {
+	details := operation.Details{Method: operation.Method{ThreeDS: true}, Customer: operation.Customer{Email: "é@shop"}, ReturnURL: "https://shop.example/é"}
+	assert.Equal(t, `{"merchantAccount":"TestMerchant","reference":"pay-1","amount":{"currency":"EUR","value":4200},`+
+		`"paymentMethod":{"type":"scheme","storedPaymentMethodId":"STORED1"},"shopperReference":"shop:7","shopperEmail":"é@shop",`+
+		`"shopperInteraction":"ContAuth","recurringProcessingModel":"CardOnFile","returnUrl":"https://shop.example/é",`+
+		`"additionalData":{"manualCapture":"true"},"authenticationData":{"attemptAuthentication":"always"}}`, written(t, 0, details))
+}
+
+func TestThePayersDetailsAreFittedOrLeftOut(t *testing.T) {
+	fitted := written(t, 1, operation.Details{Customer: operation.Customer{Email: "sari@shop.example"}, ReturnURL: "toko://é"})
+	for _, field := range []string{`"merchantOrderReference":"INV/2027/0042"`, `"shopperEmail":"sari@shop.example"`, `"returnUrl":"toko://%C3%A9"`} {
+		assert.Contains(t, fitted, field)
+	}
+	unfit := written(t, 1, operation.Details{Customer: operation.Customer{Email: "é@shop"}, ReturnURL: "https://shop.example/" + strings.Repeat("a", 1024)})
+	assert.NotContains(t, unfit, "shopperEmail")
+	assert.Contains(t, unfit, noReturnURL)
 }

@@ -2,6 +2,7 @@ package adyen
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -11,9 +12,11 @@ import (
 	"github.com/sekali/sekali/internal/wire"
 )
 
+// The errorCode values whose meaning the HTTP status does not give.
 const (
-	codeInFlight     = "704"
-	codeUnknownToken = "800"
+	codeInFlight       = "704"
+	codeUnknownShopper = "800"
+	codeUnknownCard    = "803"
 )
 
 // answer is a payment's result, a modification's receipt or an error.
@@ -46,9 +49,21 @@ type request[T any] struct {
 
 // post makes the call, and has read interpret any answer that is not an error.
 func (c *client) post[T any](ctx context.Context, r request[T], read func(answer) operation.Reply) operation.Reply {
+	a, err := c.exchange(ctx, r)
+	if rejection, ok := errors.AsType[*gateway.Rejection](err); ok {
+		return rejection.Reply()
+	}
+	if err != nil {
+		return gateway.Unanswered(err)
+	}
+	return read(a)
+}
+
+// exchange makes the call. An error in Adyen's own format is a *gateway.Rejection.
+func (c *client) exchange[T any](ctx context.Context, r request[T]) (answer, error) {
 	body, err := wire.Encode(r.body)
 	if err != nil {
-		return gateway.Unsendable(err)
+		return answer{}, err
 	}
 	header := http.Header{"Accept": {"application/json"}, "Content-Type": {"application/json"}, "X-Api-Key": {c.apiKey}}
 	if r.key != "" {
@@ -56,39 +71,41 @@ func (c *client) post[T any](ctx context.Context, r request[T], read func(answer
 	}
 	response, err := gateway.Exchange(ctx, gateway.Request{Method: http.MethodPost, URL: c.baseURL + r.path, Header: header, Body: body})
 	if err != nil {
-		return gateway.Unanswered(err)
+		return answer{}, err
 	}
 	a, err := wire.Decode[answer](response.Body)
-	clean := func(words wire.Text) wire.Text {
-		return wire.Text(gateway.Clean(string(words), append(r.secrets, c.apiKey)...))
-	}
+	secrets := append(r.secrets, c.apiKey)
 	switch {
 	case err == nil && a.ErrorCode != "":
-		detail := clean(wire.Text(fmt.Sprintf("HTTP %d, error %s: %s", response.Status, a.ErrorCode, a.Message)))
-		return classify(response, a, string(detail))
+		return answer{}, a.rejection(response, secrets)
 	case err == nil && (response.Status == http.StatusOK || response.Status == http.StatusCreated):
-		a.Refusal = clean(a.Refusal)
-		return read(a)
+		a.Refusal = wire.Text(gateway.Clean(string(a.Refusal), secrets...))
+		return a, nil
 	default:
-		return gateway.Unanswered(response.Unreadable())
+		return answer{}, response.Unreadable()
 	}
 }
 
-// classify says what an error in Adyen's own words proves about this one request.
-func classify(response gateway.Response, a answer, detail string) operation.Reply {
-	reply := operation.Reply{Outcome: operation.Unknown, Detail: detail}
-	switch status := response.Status; {
-	case a.ErrorCode == codeInFlight: // as a 422 it looks like a validation error
-	case strings.EqualFold(response.Header.Get("Transient-Error"), "true"), status == http.StatusTooManyRequests:
-		reply.Outcome = operation.NotSent
-	case status == http.StatusUnprocessableEntity && a.ErrorCode == codeUnknownToken:
-		reply.Outcome, reply.Code = operation.Refused, operation.InvalidToken
-	case status == http.StatusBadRequest, status == http.StatusUnauthorized, status == http.StatusForbidden,
-		status == http.StatusNotFound, status == http.StatusUnprocessableEntity,
-		status == http.StatusInternalServerError && a.ErrorType == "configuration":
-		reply.Outcome, reply.Code = operation.Refused, operation.GatewayRefused
+// rejection gives a meaning only where the class of the status would be wrong.
+func (a answer) rejection(response gateway.Response, secrets []string) *gateway.Rejection {
+	status := response.Status
+	r := &gateway.Rejection{
+		// Adyen's codes are numbers, so only the message can sound like "already done".
+		Status: status, Name: gateway.Clean(string(a.Message), secrets...),
+		Detail: gateway.Clean(fmt.Sprintf("HTTP %d, error %s: %s", status, a.ErrorCode, a.Message), secrets...),
 	}
-	return reply
+	switch {
+	case a.ErrorCode == codeInFlight: // As a 422 it looks like a validation error.
+		r.Meaning = gateway.Undecided
+	case strings.EqualFold(response.Header.Get("Transient-Error"), "true"):
+		r.Meaning = gateway.TryLater
+	case status/100 == 4 && (a.ErrorCode == codeUnknownShopper || a.ErrorCode == codeUnknownCard):
+		r.Meaning, r.Code = gateway.Invalid, operation.InvalidToken
+	case status == http.StatusForbidden, status == http.StatusInternalServerError && a.ErrorType == "configuration":
+		// The key lacks a role, the merchant account is wrong, or it is not set up for this card.
+		r.Meaning = gateway.AccountRefused
+	}
+	return r
 }
 
 func unknown(detail string) operation.Reply {

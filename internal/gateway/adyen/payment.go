@@ -3,19 +3,29 @@ package adyen
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net/http"
 	"strings"
 
 	"github.com/sekali/sekali/internal/gateway"
 	"github.com/sekali/sekali/internal/operation"
+	"github.com/sekali/sekali/internal/wire"
 )
 
 // noReturnURL fills a field that Adyen requires even when nobody is redirected.
 const noReturnURL = "https://return.invalid/"
 
+// The lengths that Adyen's OpenAPI file allows.
+const (
+	maxEmail          = 256
+	maxReturnURL      = 1024
+	maxOrderReference = 1000
+)
+
 type paymentRequest struct {
 	MerchantAccount string       `json:"merchantAccount"`
 	Reference       string       `json:"reference"`
+	OrderID         string       `json:"merchantOrderReference,omitempty"`
 	Amount          amount       `json:"amount"`
 	Method          storedMethod `json:"paymentMethod"`
 	Shopper         string       `json:"shopperReference"`
@@ -53,6 +63,9 @@ func (c *client) authorise(ctx context.Context, call gateway.Call) operation.Rep
 		return operation.Reply{Outcome: operation.Refused, Code: operation.InvalidToken,
 			Detail: "At Adyen, method.token must be the shopperReference, a colon, and the storedPaymentMethodId."}
 	}
+	if refusal := refuseThreeDS(call.Details); refusal != nil && call.Version > 0 {
+		return gateway.Unsendable(fmt.Errorf("%s %s", refusal.Param, refusal.Reason))
+	}
 	asked, err := amountOf(call.Amount)
 	if err != nil {
 		return gateway.Unsendable(err)
@@ -63,7 +76,11 @@ func (c *client) authorise(ctx context.Context, call gateway.Call) operation.Rep
 		Interaction: "ContAuth", RecurringModel: "CardOnFile", ReturnURL: cmp.Or(call.Details.ReturnURL, noReturnURL),
 	}
 	body.Additional.ManualCapture = "true"
-	if call.Details.Method.ThreeDS {
+	switch {
+	case call.Version > 0:
+		body.OrderID, body.Email = wire.Cut(wire.Line(call.OrderID), maxOrderReference), wire.Email(body.Email, maxEmail)
+		body.ReturnURL = cmp.Or(wire.Within(wire.URI(body.ReturnURL), 1, maxReturnURL), noReturnURL)
+	case call.Details.Method.ThreeDS: // Only version 0 accepted it.
 		body.Authentication.Attempt = "always"
 	}
 	r := request[paymentRequest]{path: "/payments", key: call.Key, body: body, secrets: []string{body.Method.ID}}

@@ -8,6 +8,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/sekali/sekali/internal/gateway"
@@ -40,8 +41,8 @@ func (i item) signed() string {
 		i.Amount.Value.Value, i.Amount.Value.Currency, i.Event, i.Success)
 }
 
-func (c *client) signature(text string) string {
-	mac := hmac.New(sha256.New, c.hmacKey)
+func signature(key []byte, text string) string {
+	mac := hmac.New(sha256.New, key)
 	mac.Write([]byte(text))
 	return base64.StdEncoding.EncodeToString(mac.Sum(nil))
 }
@@ -59,7 +60,10 @@ func (c *client) Verify(_ context.Context, _ http.Header, body []byte) ([]gatewa
 	var callbacks []gateway.Callback
 	for _, entry := range webhook.Items {
 		i, text := entry.Item, entry.Item.signed()
-		if !hmac.Equal([]byte(i.Additional.Value.Signature), []byte(c.signature(text))) {
+		signedWith := func(key []byte) bool {
+			return hmac.Equal([]byte(i.Additional.Value.Signature), []byte(signature(key, text)))
+		}
+		if !slices.ContainsFunc(c.hmacKeys, signedWith) {
 			return nil, fmt.Errorf("%w: hmacSignature does not match", gateway.ErrUnauthentic)
 		}
 		// What is not ours is acknowledged, or it would hold up the endpoint's
@@ -97,7 +101,12 @@ func (i item) callback() (gateway.Callback, bool) {
 	case "CAPTURE":
 		claim.Status = operation.Succeeded
 	case "CAPTURE_FAILED":
-		claim.Status = operation.Reversed
+		// Adyen usually captures again by itself, so the order must not become free.
+		// The event only ever follows a CAPTURE, even when it is delivered first.
+		claim.Status, claim.Doubted = operation.Succeeded, true
+	case "CANCEL_OR_REFUND":
+		// Only an unsigned field says which it was. Either way the payer has all the money back.
+		claim.Status, claim.Undoes = operation.Canceled, true
 	case "CANCELLATION", "TECHNICAL_CANCEL":
 		claim.Status = operation.Canceled
 	case "CAPTURE false", "CANCELLATION false":
@@ -111,7 +120,11 @@ func (i item) callback() (gateway.Callback, bool) {
 	case "REFUND false":
 		refund(operation.Failed)
 		claim.Failure = operation.Failure{Code: operation.GatewayRefused, Message: "Adyen took the refund, and then turned it down."}
-	case "REFUND_FAILED", "REFUNDED_REVERSED":
+	case "REFUND_FAILED":
+		// Adyen usually refunds again by itself, so the amount must not become free.
+		refund(operation.Succeeded)
+		claim.Doubted = true
+	case "REFUNDED_REVERSED":
 		refund(operation.Reversed)
 	default:
 		return callback, false

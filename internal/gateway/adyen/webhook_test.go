@@ -37,10 +37,10 @@ func TestThePublishedSignatureIsAccepted(t *testing.T) {
 
 // webhook is signed, and about modification M1 of payment P1.
 func (c *client) webhook(account, reference, event, success string) []byte {
-	signature := c.signature(strings.Join([]string{"M1", "P1", account, reference, "4200", "EUR", event, success}, ":"))
+	signed := signature(c.hmacKeys[0], strings.Join([]string{"M1", "P1", account, reference, "4200", "EUR", event, success}, ":"))
 	return fmt.Appendf(nil, `{"notificationItems":[{"NotificationRequestItem":{"pspReference":"M1","originalReference":"P1",
 		"merchantAccountCode":%q,"merchantReference":%q,"amount":{"value":4200,"currency":"EUR"},"eventCode":%q,"success":%q,
-		"additionalData":{"hmacSignature":%q}}}]}`, account, reference, event, success, signature)
+		"additionalData":{"hmacSignature":%q}}}]}`, account, reference, event, success, signed)
 }
 
 func TestWhatEachWebhookSays(t *testing.T) {
@@ -48,13 +48,14 @@ func TestWhatEachWebhookSays(t *testing.T) {
 	for event, want := range map[string]operation.Transaction{
 		"CAPTURE true":           {ID: "P1", Status: operation.Succeeded},
 		"CAPTURE false":          {ID: "P1", Rejected: "M1"},
-		"CAPTURE_FAILED true":    {ID: "P1", Status: operation.Reversed},
+		"CAPTURE_FAILED true":    {ID: "P1", Status: operation.Succeeded, Doubted: true},
+		"CANCEL_OR_REFUND true":  {ID: "P1", Status: operation.Canceled, Undoes: true},
 		"CANCELLATION false":     {ID: "P1", Rejected: "M1"},
 		"TECHNICAL_CANCEL true":  {ID: "P1", Status: operation.Canceled},
 		"EXPIRE true":            {ID: "P1", Status: operation.Expired},
 		"CHARGEBACK true":        {ID: "P1", Disputed: true},
 		"REFUND true":            {ID: "M1", Status: operation.Succeeded},
-		"REFUND_FAILED true":     {ID: "M1", Status: operation.Reversed},
+		"REFUND_FAILED true":     {ID: "M1", Status: operation.Succeeded, Doubted: true},
 		"REFUNDED_REVERSED true": {ID: "M1", Status: operation.Reversed},
 	} {
 		code, success, _ := strings.Cut(event, " ")
@@ -79,6 +80,32 @@ func TestWhatIsNotOursIsAcknowledgedAndIgnored(t *testing.T) {
 		require.NoError(t, err)
 		assert.Empty(t, callbacks, "%s", body)
 	}
+}
+
+func TestThePreviousHMACKeyStillVerifiesAfterARotation(t *testing.T) {
+	verifies := func(stored, body []byte) bool {
+		adapter, err := open(gateway.Account{Credentials: stored})
+		require.NoError(t, err)
+		_, err = adapter.Verify(t.Context(), nil, body)
+		return err == nil
+	}
+	typed := func(fields string) []byte {
+		return []byte(`{"api_key":"new","merchant_account":"TestMerchant",` + fields + `}`)
+	}
+	signedWith := func(key ...byte) []byte {
+		return (&client{hmacKeys: [][]byte{key}}).webhook("TestMerchant", "pay-1", "CAPTURE", "true")
+	}
+	carryOver, queued := Provider().CarryOver, []byte(published)
+
+	rotated := carryOver([]byte(testCredentials), typed(`"hmac_key":"AB"`))
+	assert.True(t, verifies(rotated, queued))
+	assert.True(t, verifies(rotated, signedWith(0xAB)))
+	assert.False(t, verifies(rotated, signedWith(0xCD)))
+	assert.True(t, verifies(carryOver(rotated, typed(`"hmac_key":"ab"`)), queued), "a new API key alone drops nothing")
+	assert.False(t, verifies(carryOver(rotated, typed(`"hmac_key":"CD"`)), queued), "only one earlier key is kept")
+	assert.False(t, verifies(carryOver(rotated, typed(`"hmac_key":"AB","previous_hmac_key":"AB"`)), queued), "a leaked key can be dropped")
+	assert.False(t, verifies(typed(`"hmac_key":"AB"`), signedWith()), "an absent key is not an empty key")
+	assert.Equal(t, "{", string(carryOver(rotated, []byte("{"))), "Open says what is wrong")
 }
 
 // FuzzVerify checks that no change to a webhook alters what is believed of it.

@@ -20,6 +20,8 @@ const (
 	keyWindow    = 7 * wire.Day
 	maxKeyLength = 64
 	maxReference = 80
+	maxReturnURL = 1024
+	maxEmail     = 256
 	pspFormat    = "SIM#############"
 )
 
@@ -27,6 +29,7 @@ const (
 type Provider struct{}
 
 var routes = []wire.Route{
+	{Pattern: "POST /v72/paymentMethods", Parse: parseMethods},
 	{Pattern: "POST /v72/payments", Parse: parsePayment},
 	{Pattern: "POST /v72/payments/details", Parse: parseDetails},
 	{Pattern: "POST /v72/payments/*/captures", Parse: captures.parse},

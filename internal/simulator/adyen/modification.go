@@ -120,7 +120,19 @@ func capture(b *engine.Book, r *engine.Record, n notice) string {
 	// Kept for a CAPTURE_FAILED, which names this capture.
 	t.State, t.Amount, t.Detail = engine.StateSettled, n.Amount.Value, wire.Marshal(n)
 	b.Update(r, n.on(t))
+	if failOnce(b, r, n, "CAPTURE_FAILED") {
+		b.Update(r, n.on(r.Current()))
+	}
 	return ""
+}
+
+// failOnce reports a failure that Adyen then mends by itself, if the card asks for one. No money comes back.
+func failOnce(b *engine.Book, r *engine.Record, n notice, event string) bool {
+	retried := wire.Unmarshal[private](r.Terms.Private).Retried
+	if n.Event = event; retried {
+		b.Update(r, n.on(r.Current()))
+	}
+	return retried
 }
 
 func cancel(b *engine.Book, r *engine.Record, n notice) string {
@@ -142,6 +154,7 @@ func refund(b *engine.Book, r *engine.Record, n notice) string {
 		return "Insufficient balance on payment"
 	}
 	b.Refund(r, engine.Refund{ID: n.PSPReference, Key: n.Reference, Amount: n.Amount.Value, Detail: wire.Marshal(n)})
+	failOnce(b, r, n, "REFUND_FAILED")
 	return ""
 }
 

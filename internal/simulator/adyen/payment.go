@@ -2,9 +2,11 @@ package adyen
 
 import (
 	"cmp"
+	"encoding/json"
 	"net/http"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/sekali/sekali/internal/simulator/engine"
 	"github.com/sekali/sekali/internal/simulator/wire"
@@ -16,9 +18,9 @@ const (
 	offerTime       = 12 * time.Hour
 )
 
-var ignoredFields = strings.Fields(`accountInfo applicationInfo billingAddress browserInfo channel countryCode
+var ignoredFields = strings.Fields(`accountInfo applicationInfo billingAddress channel countryCode
 	deliveryAddress lineItems merchantOrderReference metadata origin redirectFromIssuerMethod redirectToIssuerMethod
-	riskData sessionValidity shopperEmail shopperIP shopperLocale shopperName shopperStatement store
+	riskData sessionValidity shopperIP shopperLocale shopperName shopperStatement store
 	storePaymentMethod telephoneNumber threeDS2RequestData`)
 
 type paymentRequest struct {
@@ -35,6 +37,8 @@ type paymentRequest struct {
 		SecurityCode string `json:"encryptedSecurityCode"`
 		HolderName   string `json:"holderName"`
 	} `json:"paymentMethod"`
+	Email            string            `json:"shopperEmail"`
+	Browser          json.RawMessage   `json:"browserInfo"`
 	ShopperReference string            `json:"shopperReference"`
 	Interaction      string            `json:"shopperInteraction"`
 	RecurringModel   string            `json:"recurringProcessingModel"`
@@ -50,6 +54,8 @@ type paymentRequest struct {
 type private struct {
 	BaseURL string    `json:"base_url"`
 	Card    wire.Card `json:"card,omitzero"`
+	// Retried makes each capture and refund fail at the card scheme once, after which Adyen repeats it by itself.
+	Retried bool `json:"retried,omitempty"`
 }
 
 type paymentBody struct {
@@ -98,6 +104,10 @@ func (p paymentRequest) check() *engine.Reply {
 		return invalid("130", "Required field 'reference' is not provided.")
 	case p.ReturnURL == "":
 		return invalid("14_030", "Return URL is missing.")
+	case len(p.ReturnURL) > maxReturnURL || !plainASCII(p.ReturnURL):
+		return invalid("702", "Field 'returnUrl' must be URL-encoded, and may have 1024 characters")
+	case len(p.Email) > maxEmail || !plainASCII(p.Email):
+		return invalid("702", "Field 'shopperEmail' is not valid")
 	case p.CaptureDelay != 0:
 		return invalid("702", "captureDelayHours is not simulated: use additionalData.manualCapture")
 	case p.Interaction != "" && !wire.OneOf(p.Interaction, "Ecommerce ContAuth Moto POS"):
@@ -115,18 +125,24 @@ func (p paymentRequest) check() *engine.Reply {
 	}
 }
 
+func plainASCII(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r > unicode.MaxASCII })
+}
+
 // open makes a new payment even if its reference has one.
 func (p paymentRequest) open(b *engine.Book, baseURL string) *engine.Record {
 	card := p.card()
-	card.ThreeDS = card.ThreeDS || p.Method.Type != methodCard || p.Authentication.Attempt == "always" ||
-		p.AdditionalData["executeThreeD"] == "true"
+	// 3DS needs browserInfo. Without it, the card is charged unauthenticated.
+	asked := p.Authentication.Attempt == "always" || p.AdditionalData["executeThreeD"] == "true"
+	card.ThreeDS = card.ThreeDS || p.Method.Type != methodCard || asked && p.Browser != nil
+	kept := private{BaseURL: baseURL, Card: card, Retried: strings.Contains(p.Method.Stored, "retried")}
 	state, whenPaid := card.Charge(p.AdditionalData["manualCapture"] == "true")
 	decimals, _ := wire.Decimals(currencies, p.Amount.Currency)
 	return b.Open(engine.Transaction{
 		Provider: Name, Reference: p.Reference, Channel: p.Method.Type, State: state,
 		Amount: p.Amount.Value, Decimals: decimals, Currency: p.Amount.Currency, ExpiresAt: b.Now.Add(offerTime),
 	}, engine.Terms{
-		IDFormats: []string{pspFormat}, WhenPaid: whenPaid, Private: wire.Marshal(private{BaseURL: baseURL, Card: card}),
+		IDFormats: []string{pspFormat}, WhenPaid: whenPaid, Private: wire.Marshal(kept),
 		Lifetimes: engine.Lifetimes{Authorized: 28 * wire.Day, UnconfirmedRefund: engine.TransferTime},
 	})
 }
@@ -162,6 +178,24 @@ func whyRefused(state engine.State, card wire.Card) (resultCode, code, reason st
 	default:
 		return "Refused", "2", "Refused"
 	}
+}
+
+type listedMethod struct {
+	Type string `json:"type"`
+	Name string `json:"name"`
+}
+
+// parseMethods changes nothing, and so shows only whether the credentials work.
+func parseMethods(in wire.Incoming) engine.Request {
+	request, err := wire.Decode[struct {
+		MerchantAccount string `json:"merchantAccount"`
+	}](in.Body, "amount", "channel", "countryCode", "shopperLocale", "shopperReference")
+	return engine.Request{Call: engine.CallStatus, Process: func(b *engine.Book) engine.Reply {
+		if refused := checkCommon(b, err, request.MerchantAccount, ""); refused != nil {
+			return *refused
+		}
+		return wire.JSON(http.StatusOK, "", map[string][]listedMethod{"paymentMethods": {{methodCard, "Cards"}}})
+	}}
 }
 
 // parseDetails takes the ID at the end of the redirect's URL as its redirectResult.
