@@ -67,6 +67,42 @@ func TestPayPalDeclines(t *testing.T) {
 	}
 }
 
+func TestPayPalRefusalAtCaptureFailsAtOnceAndFreesTheOrder(t *testing.T) {
+	t.Parallel()
+	for issue, code := range map[string]string{
+		"PAYMENT_DENIED": "declined", "A_NEW_RULE": "gateway_refused", "NOT_ENABLED_FOR_CARD_PROCESSING": "gateway_refused",
+	} {
+		t.Run(issue, func(t *testing.T) {
+			s := paypalShop(t)
+			s.mute()
+			order := cardAt("paypal")
+			order.Method.Token = "issue-" + issue
+			payment := s.create(order)
+			assert.Equal(t, []string{"failed", code}, []string{payment.Status, payment.Failure.Code})
+			assert.Contains(t, payment.Failure.Message, issue)
+			assert.Len(t, s.requests(charge), 1)
+			assert.NotContains(t, s.events(payment.ID), "payment.uncertain")
+
+			s.await(s.accepted(cardAt("paypal").Pay("again")), "succeeded")
+			assert.Equal(t, 1, s.charges())
+		})
+	}
+}
+
+func TestPayPalChargesOnlyAfterAThreeDSResultThatAllowsIt(t *testing.T) {
+	t.Parallel()
+	for token, charges := range map[string]int{"card": 1, "unenrolled": 1, "unavailable": 0, "wrongcode": 0} {
+		t.Run(token, func(t *testing.T) {
+			s := paypalShop(t)
+			id := s.redirected(merchant.Method{Type: "card", Token: token, ThreeDS: true}, 0).ID
+			assert.Equal(t, "pending", s.send(refresh(id), http.StatusOK).Status)
+			s.pay(id, simulator.PayOptions{})
+			assert.Empty(t, s.await(id, []string{"failed", "succeeded"}[charges]).Review.Reason)
+			assert.Equal(t, charges, s.charges())
+		})
+	}
+}
+
 func TestPayPalDisputeGoesToReview(t *testing.T) {
 	s := paypalShop(t)
 	id := s.paid("paypal")
@@ -75,14 +111,17 @@ func TestPayPalDisputeGoesToReview(t *testing.T) {
 	assert.Equal(t, []string{"payment.succeeded", "order.paid", "payment.disputed"}, s.events(id))
 }
 
-func TestPayPalReversalIsToldFromARefund(t *testing.T) {
+func TestPayPalReversalGoesToReviewAndARefundDoesNot(t *testing.T) {
 	s := paypalShop(t)
 	id := s.paid("paypal")
 	s.await(s.accepted(merchant.Refund{PaymentID: id}.Send("key-2")), "succeeded")
-	assert.Equal(t, "succeeded", s.send(refresh(id), http.StatusOK).Status)
+	refunded := s.send(refresh(id), http.StatusOK)
+	assert.Equal(t, []string{"succeeded", ""}, []string{refunded.Status, refunded.Review.Reason})
 
 	s = shopAt(t, "paypal")
 	id = s.paid("paypal")
 	s.act(stack.Simulator.Reverse, id)
+	assert.Equal(t, "succeeded", s.awaitReview(id, "gateway_doubt").Status)
+	s.sekali(resolving(id, "reversed")...)
 	s.await(id, "reversed")
 }

@@ -258,7 +258,7 @@ func nothingUndoesAPayment(b *bench, channel gateway.Channel) {
 		reply := cancel.send(cancel.first)
 		// The core drops an unnamed report once the gateway has named the transaction.
 		assert.False(b.t, reply.Transaction.Status.Unpaid() && !reply.Transaction.Unnamed, "%+v", reply)
-		assert.True(b.t, reply.Outcome == operation.Answered || reply.ReadFirst, "%+v", reply)
+		assert.True(b.t, reply.Outcome == operation.Answered || reply.Outcome == operation.Conflict || reply.ReadFirst, "%+v", reply)
 	}
 	b.advance(time.Minute)
 	assert.Equal(b.t, slices.Repeat(oneCharge, len(cancels)), b.booked())

@@ -93,7 +93,7 @@ func TestAdyenAgreesWithItsOpenAPIFiles(t *testing.T) {
 
 func TestPayPalAgreesWithItsOpenAPIFiles(t *testing.T) {
 	t.Parallel()
-	orders, payments := loadSpec(t, "paypal/checkout_orders_v2.json"), loadSpec(t, "paypal/payments_payment_v2.json")
+	orders, payments := loadSpec(t, "paypal-2.32/checkout_orders_v2.json"), loadSpec(t, "paypal-2.32/payments_payment_v2.json")
 	// The files describe neither a webhook's envelope nor a dispute.
 	resources := map[string]*openapi3.SchemaRef{
 		"checkout-order": orders.Components.Schemas["order"], "authorization": payments.Components.Schemas["authorization-2"],

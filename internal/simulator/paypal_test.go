@@ -67,6 +67,7 @@ func paypalCards(t *testing.T, c *client) {
 	for token, want := range map[string]string{
 		"deny": "201 COMPLETED DECLINED -", "failure": "201 COMPLETED FAILED -", "challenge": "201 COMPLETED PENDING -",
 		"fraud": "422 - - TRANSACTION_REFUSED", "invalid": "400 - - INVALID_PARAMETER_VALUE",
+		"issue-PAYMENT_DENIED": "422 - - PAYMENT_DENIED",
 	} {
 		assert.Equal(t, want, c.post(c.order("CAPTURE", token)+"/capture", "", vaulted(token)).says("status", paypalCapture+"status", paypalIssue))
 	}
@@ -79,6 +80,23 @@ func paypalCards(t *testing.T, c *client) {
 	c.must(c.Dispute(reference("pay_a")))
 	assert.Equal(t, "200.00", c.webhook("event_type", "CUSTOMER.DISPUTE.CREATED").at("resource.dispute_amount.value"))
 	assert.Equal(t, "charge 20000, chargeback 20000", c.ledger())
+}
+
+func paypalThreeDS(t *testing.T, c *client) {
+	const result = "payment_source.card.authentication_result."
+	for token, want := range map[string]string{
+		"3ds": "Y Y POSSIBLE", "3ds-unenrolled": "N - NO", "3ds-unavailable": "Y U UNKNOWN", "3ds-wrongcode": "Y N NO",
+	} {
+		order := c.order("CAPTURE", token)
+		shown := func() string {
+			return c.get(order).at(result+"three_d_secure.enrollment_status", result+"three_d_secure.authentication_status", result+"liability_shift")
+		}
+		c.post(order+"/capture", "", vaulted(token))
+		assert.Equal(t, "Y C UNKNOWN", shown())
+		c.pay("pay_a")
+		assert.Equal(t, want, shown())
+		assert.Equal(t, "201 COMPLETED", c.post(order+"/capture", "", "{}").says(paypalCapture+"status"), "judging the result is left to the merchant")
+	}
 }
 
 func paypalHolds(t *testing.T, c *client) {
@@ -114,7 +132,8 @@ func paypalRefusals(t *testing.T, c *client) {
 		{"USD", "IDR"}: "422 INVALID_CURRENCY_CODE", {"USD", "JPY"}: "422 DECIMAL_PRECISION",
 		{"200.00", "0.00"}: "422 CANNOT_BE_ZERO_OR_NEGATIVE", {`"200.00"`, "200"}: "400 INVALID_PARAMETER_SYNTAX",
 		{"custom_id", "customId"}: "400 INVALID_PARAMETER_SYNTAX", {"CAPTURE", "SALE"}: "400 INVALID_PARAMETER_VALUE",
-		{`"intent"`, `"payment_source":{"card":{"vault_id":"ok"}},"intent"`}: "400 PAYPAL_REQUEST_ID_REQUIRED",
+		{`"intent"`, `"payment_source":{"card":{"vault_id":"ok"}},"intent"`}:                                             "400 PAYPAL_REQUEST_ID_REQUIRED",
+		{`"intent"`, `"payment_source":{"paypal":{"experience_context":{"return_url":"https://a.example/é"}}},"intent"`}: "400 INVALID_PARAMETER_SYNTAX",
 	} {
 		body := strings.Replace(paypalOrder("CAPTURE", "inv"), change[0], change[1], 1)
 		assert.Equal(t, want, c.post(paypalOrders, "", body).says(paypalIssue))
@@ -124,7 +143,7 @@ func paypalRefusals(t *testing.T, c *client) {
 
 // paypalScenarios also run under the check against PayPal's OpenAPI files.
 var paypalScenarios = map[string]func(*testing.T, *client){
-	"approval": paypalApproval, "cards": paypalCards, "holds": paypalHolds, "refusals": paypalRefusals,
+	"approval": paypalApproval, "cards": paypalCards, "holds": paypalHolds, "refusals": paypalRefusals, "3ds": paypalThreeDS,
 }
 
 func TestPayPal(t *testing.T) {

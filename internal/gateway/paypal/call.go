@@ -1,10 +1,8 @@
 package paypal
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 
 	"github.com/sekali/sekali/internal/gateway"
@@ -32,25 +30,9 @@ type request struct {
 	vaultID string
 }
 
-// refusal is an error that PayPal itself wrote.
-type refusal struct {
-	status int
-	issue  wire.Text
-	field  wire.Text
-	links  links
-	words  string
-}
-
-func (r *refusal) Error() string { return r.words }
-
-func refusedWith(err error, status int) bool {
-	refused, ok := errors.AsType[*refusal](err)
-	return ok && refused.status == status
-}
-
 // do makes one request, after fetching a token if need be.
 func (c *client) do(ctx context.Context, r request) (gateway.Response, error) {
-	grant, err := c.grant(ctx)
+	grant, fresh, err := c.grant(ctx)
 	if err != nil {
 		return gateway.Response{}, err
 	}
@@ -62,7 +44,15 @@ func (c *client) do(ctx context.Context, r request) (gateway.Response, error) {
 	}
 	response, err := c.exchange(ctx, gateway.Request{Method: r.method, URL: c.baseURL + r.path, Header: header, Body: r.body}, grant.bearer, r.vaultID)
 	if response.Status == http.StatusUnauthorized {
-		c.token.current.CompareAndSwap(grant, nil)
+		c.session.grant.CompareAndSwap(grant, nil)
+	}
+	switch refused, ok := errors.AsType[*refusal](err); {
+	case ok && refused.Status == http.StatusUnauthorized && !fresh:
+		// An old access token may have ended early. Only the refusal of a new one is about the account.
+		refused.Meaning = gateway.TryLater
+	case ok && refused.Status == http.StatusForbidden && r.vaultID != "" && refused.Name == "PERMISSION_DENIED":
+		// The resource that is denied may be the card, so one payer's token must not mark the account as refused.
+		refused.Meaning = gateway.Unlisted
 	}
 	return response, err
 }
@@ -102,35 +92,11 @@ func decodeObject(response gateway.Response) (object, error) {
 	return o, nil
 }
 
-// exchange fails for any reply but a 2xx. An error page from a proxy on the way
-// is not a refusal, whatever its status.
+// exchange fails for any reply but a 2xx.
 func (c *client) exchange(ctx context.Context, r gateway.Request, secrets ...string) (gateway.Response, error) {
 	response, err := gateway.Exchange(ctx, r)
 	if err != nil || response.Status/100 == http.StatusOK/100 {
 		return response, err
 	}
-	type detail struct {
-		Issue       wire.Text `json:"issue"`
-		Field       wire.Text `json:"field"`
-		Description wire.Text `json:"description"`
-	}
-	failure, err := wire.Decode[struct {
-		Name    wire.Text         `json:"name"`
-		Message wire.Text         `json:"message"`
-		Details wire.List[detail] `json:"details"`
-		Links   links             `json:"links"`
-		// OAuth has a form of its own.
-		OAuthName    wire.Text `json:"error"`
-		OAuthMessage wire.Text `json:"error_description"`
-	}](response.Body)
-	first := append(failure.Details, detail{})[0]
-	issue := cmp.Or(first.Issue, failure.Name, failure.OAuthName)
-	if err != nil || issue == "" {
-		return response, response.Unreadable()
-	}
-	words := fmt.Sprintf("PayPal %d %s: %s", response.Status, issue, cmp.Or(first.Description, failure.Message, failure.OAuthMessage))
-	return response, &refusal{
-		status: response.Status, issue: issue, field: first.Field, links: failure.Links,
-		words: gateway.Clean(words, append(secrets, c.basicAuth, c.secret)...),
-	}
+	return response, readError(response, append(secrets, c.basicAuth, c.secret))
 }

@@ -30,6 +30,8 @@ func (c *client) Verify(ctx context.Context, header http.Header, body []byte) ([
 	if err != nil || !e.ID.IsID() {
 		return nil, fmt.Errorf("%w: not an event", gateway.ErrMalformed)
 	}
+	ctx, cancel := context.WithTimeout(ctx, verifyTimeout)
+	defer cancel()
 	if err := c.authenticate(ctx, header, body); err != nil {
 		return nil, err
 	}
@@ -60,7 +62,11 @@ func (c *client) authenticate(ctx context.Context, header http.Header, body []by
 	}
 	// An encoder would reformat the event, and so change its checksum.
 	encoded = slices.Concat(encoded[:len(encoded)-1], []byte(`,"webhook_event":`), body, []byte("}"))
-	response, err := c.inquire(ctx, request{method: http.MethodPost, path: "/v1/notifications/verify-webhook-signature", body: encoded})
+	return c.session.verifications.run(ctx, func() error { return c.askIfSigned(ctx, encoded) })
+}
+
+func (c *client) askIfSigned(ctx context.Context, question []byte) error {
+	response, err := c.inquire(ctx, request{method: http.MethodPost, path: "/v1/notifications/verify-webhook-signature", body: question})
 	if refusedWith(err, http.StatusBadRequest) {
 		return fmt.Errorf("%w: %w", gateway.ErrUnauthentic, err)
 	}
@@ -86,16 +92,12 @@ func (c *client) reports(ctx context.Context, e event) ([]gateway.Callback, erro
 	var err error
 	switch {
 	case e.Type == "PAYMENT.CAPTURE.REVERSED":
-		capture := string(o.ID)
-		if e.ResourceType == "refund" {
-			capture = o.parentID()
-		}
-		return c.aboutCapture(ctx, capture, gateway.Callback{Claim: operation.Transaction{Status: operation.Reversed}})
+		return c.reversal(ctx, e)
 	case e.ResourceType == "dispute":
 		return c.disputes(ctx, o)
 	case e.ResourceType == "checkout-order":
 		callback.Reference = string(o.unit().CustomID)
-		callback.Claim, err = o.order("", c.now())
+		callback.Claim, err = o.order(operation.Method{}, c.now())
 	case e.ResourceType == "capture":
 		callback.Claim, err = o.capture(o.orderID())
 	case e.ResourceType == "authorization":
@@ -107,7 +109,7 @@ func (c *client) reports(ctx context.Context, e event) ([]gateway.Callback, erro
 		return nil, nil
 	}
 	// The account's other sales call the same address, in shapes of their own.
-	if _, ours := operation.FromReference(callback.Reference); !ours {
+	if !isOurs(wire.Text(callback.Reference)) {
 		return nil, nil
 	}
 	if err != nil {
@@ -116,32 +118,60 @@ func (c *client) reports(ctx context.Context, e event) ([]gateway.Callback, erro
 	return []gateway.Callback{callback}, nil
 }
 
+// reversal reports the capture as PayPal now shows it, with a doubt. No source
+// says how an order shows a reversal, and it may be partial, so a person decides.
+func (c *client) reversal(ctx context.Context, e event) ([]gateway.Callback, error) {
+	o := e.Resource.Value
+	id := string(o.ID)
+	if e.ResourceType == "refund" {
+		id = o.parentID()
+	}
+	capture, ours, err := c.ourCapture(ctx, id, o.CustomID)
+	if !ours {
+		return nil, err
+	}
+	claim, err := capture.capture(capture.orderID())
+	if err != nil {
+		return nil, err
+	}
+	claim.Doubted = claim.Status != operation.Reversed
+	return []gateway.Callback{{Reference: string(capture.CustomID), Trusted: true, Claim: claim}}, nil
+}
+
 // disputes are trusted, since neither the order nor the capture need show one.
 // They claim no status, so the most that one can do is to raise a review.
 func (c *client) disputes(ctx context.Context, dispute object) ([]gateway.Callback, error) {
 	var all []gateway.Callback
 	for _, disputed := range dispute.Disputed[:min(len(dispute.Disputed), maxDisputed)] {
-		callbacks, err := c.aboutCapture(ctx, string(disputed.Capture), gateway.Callback{Trusted: true, Claim: operation.Transaction{Disputed: true}})
+		capture, ours, err := c.ourCapture(ctx, string(disputed.Capture), disputed.CustomID)
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, callbacks...)
+		if ours {
+			claim := operation.Transaction{ID: capture.orderID(), Disputed: true}
+			all = append(all, gateway.Callback{Reference: string(capture.CustomID), Trusted: true, Claim: claim})
+		}
 	}
 	return all, nil
 }
 
-// aboutCapture addresses a report that names only a capture.
-func (c *client) aboutCapture(ctx context.Context, id string, callback gateway.Callback) ([]gateway.Callback, error) {
+// ourCapture reads the capture that an event names. If the event has one of our
+// references, "not found" is an error, so that PayPal sends the event again.
+func (c *client) ourCapture(ctx context.Context, id string, referenceInEvent wire.Text) (_ object, ours bool, _ error) {
 	capture, err := c.fetch(ctx, capturesPath, id)
-	if err != nil && !errors.Is(err, errNotFound) {
-		return nil, err
+	switch {
+	case errors.Is(err, errNotFound) && !isOurs(referenceInEvent), err == nil && !isOurs(capture.CustomID):
+		return object{}, false, nil
+	case err != nil:
+		return object{}, false, err
+	case !wire.Text(capture.orderID()).IsID():
+		return object{}, false, errUnusable
+	default:
+		return capture, true, nil
 	}
-	callback.Reference, callback.Claim.ID = string(capture.CustomID), capture.orderID()
-	if _, ours := operation.FromReference(callback.Reference); !ours {
-		return nil, nil
-	}
-	if !wire.Text(callback.Claim.ID).IsID() {
-		return nil, errUnusable
-	}
-	return []gateway.Callback{callback}, nil
+}
+
+func isOurs(reference wire.Text) bool {
+	_, ours := operation.FromReference(string(reference))
+	return ours
 }

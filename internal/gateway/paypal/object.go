@@ -34,16 +34,13 @@ type object struct {
 	Units  []unit `json:"purchase_units"`
 	Source wire.Optional[struct {
 		Card struct {
-			Result struct {
-				ThreeDS struct {
-					Status wire.Text `json:"authentication_status"`
-				} `json:"three_d_secure"`
-			} `json:"authentication_result"`
+			Result authentication `json:"authentication_result"`
 		} `json:"card"`
 	}] `json:"payment_source"`
 
 	Disputed wire.List[struct {
-		Capture wire.Text `json:"seller_transaction_id"`
+		Capture  wire.Text `json:"seller_transaction_id"`
+		CustomID wire.Text `json:"custom"`
 	}] `json:"disputed_transactions"`
 }
 

@@ -45,15 +45,24 @@ func (o object) unit() unit {
 
 // order goes by the capture or authorization where there is one, since an order
 // is COMPLETED even when that was declined.
-func (o object) order(method operation.MethodType, now time.Time) (operation.Transaction, error) {
+func (o object) order(method operation.Method, now time.Time) (operation.Transaction, error) {
+	if payments := o.unit().Payments; len(payments.Captures)+len(payments.Authorizations) == 0 {
+		return o.unfinished(method)
+	}
+	t, err := o.finished(now)
+	// The call that presents a card can also charge it, before we have seen any result of 3DS.
+	t.Doubted = t.Doubted || method.ThreeDS && t.Status.HoldsOrder() && o.authentication().failed()
+	return t, err
+}
+
+// finished reads an order that has a capture or an authorization.
+func (o object) finished(now time.Time) (operation.Transaction, error) {
 	id, u := string(o.ID), o.unit()
 	captured, err := u.captured(id)
 	holds := u.Payments.Authorizations
 	switch {
 	case err != nil:
 		return operation.Transaction{}, err
-	case captured.Status == "" && len(holds) == 0:
-		return o.unfinished(method)
 	case len(holds) == 0 || captured.Status != "" && captured.Status != operation.Failed:
 		return captured, nil
 	}
@@ -86,35 +95,33 @@ func (u unit) captured(orderID string) (operation.Transaction, error) {
 			sum = t
 		}
 	}
-	// PayPal has no status for a reversal: it shows as a refund that the order does not list.
-	for _, refund := range u.Payments.Refunds {
-		m, err := refund.Amount.money()
-		if err != nil {
-			return sum, nil //nolint:nilerr // what cannot be summed shows no reversal
+	for _, listed := range u.Payments.Refunds {
+		if refund, err := listed.refund(); err == nil && refund.Status != operation.Failed {
+			emptied -= refund.Amount.Minor
 		}
-		emptied -= m.Minor
 	}
-	if emptied > 0 {
-		sum.Status = operation.Reversed
-	}
+	// More has gone back than the listed refunds explain. That may be a
+	// reversal, or only a list that lags, so a person decides.
+	sum.Doubted = sum.Status == operation.Succeeded && emptied > 0
 	return sum, nil
 }
 
 // unfinished reads an order under which no money has moved.
-func (o object) unfinished(method operation.MethodType) (operation.Transaction, error) {
+func (o object) unfinished(method operation.Method) (operation.Transaction, error) {
 	t := operation.Transaction{ID: string(o.ID), Status: operation.Pending}
-	challenge := o.Source.Value.Card.Result.ThreeDS.Status
+	threeDS := o.authentication()
 	switch {
 	case o.Status == "VOIDED":
 		t.Status = operation.Canceled
 	case o.Status != "CREATED" && o.Status != "PAYER_ACTION_REQUIRED" && o.Status != "APPROVED":
 		return operation.Transaction{}, errUnusable
-	case challenge == "N", challenge == "R":
-		// PayPal would let us charge it all the same.
-		t.Status, t.Failure = operation.Failed, operation.Failure{Code: operation.Declined, Message: "The payer failed the 3DS challenge."}
-	case o.Status == "APPROVED", challenge == "Y", challenge == "A":
+	case o.Status == "PAYER_ACTION_REQUIRED" && threeDS.inProgress() && !threeDS.passed():
+		t.Stage, t.NextAction = stageWithPayer, o.Links.redirect()
+	case threeDS.failed(), o.Status == "APPROVED" && method.ThreeDS && !threeDS.passed():
+		t.Status, t.Failure = operation.Failed, threeDS.failure()
+	case o.Status == "APPROVED", threeDS.passed():
 		t.Stage, t.Needs = stageApproved, complete
-	case o.Status == "CREATED" && method == operation.Card:
+	case o.Status == "CREATED" && method.Type == operation.Card:
 		t.Stage, t.Needs = stageCreated, charge
 	default:
 		t.Stage, t.NextAction = stageWithPayer, o.Links.redirect()

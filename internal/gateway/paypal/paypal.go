@@ -4,7 +4,6 @@ package paypal
 
 import (
 	"cmp"
-	"context"
 	"encoding/base64"
 	"time"
 
@@ -27,13 +26,13 @@ const (
 
 // Provider returns the PayPal adapter.
 func Provider() gateway.Provider {
-	tokens := newTokenCache()
+	sessions := newSessionCache()
 	return gateway.Provider{
 		Name: "paypal", StatusRead: "by the order's ID",
 		Channels:    []gateway.Channel{channel(operation.PayPal), channel(operation.Card)},
 		AmendRules:  operation.Rules{KeyWindow: paymentsKeyWindow, Guarded: true},
 		RefundRules: operation.Rules{KeyWindow: paymentsKeyWindow},
-		Open:        func(account gateway.Account) (gateway.Gateway, error) { return open(account, tokens) },
+		Open:        func(account gateway.Account) (gateway.Gateway, error) { return open(account, sessions) },
 	}
 }
 
@@ -42,8 +41,8 @@ func channel(method operation.MethodType) gateway.Channel {
 	return gateway.Channel{
 		Name: string(method), Limits: limits(), ManualCapture: true, NeedsReturnURL: method == operation.PayPal, ThreeDSReturns: true,
 		Rules:     operation.Rules{KeyWindow: ordersKeyWindow, Guarded: true, Inert: true, DefaultExpiry: orderLifetime},
-		MaxExpiry: orderLifetime,
-		Refunds:   gateway.Refunds{Full: true, Partial: true, Window: refundWindow},
+		MaxExpiry: orderLifetime, Check: checkReturnURL,
+		Refunds: gateway.Refunds{Full: true, Partial: true, Window: refundWindow},
 	}
 }
 
@@ -54,13 +53,13 @@ type client struct {
 	webhookID string
 	// basicAuth is the client ID and secret as the Authorization header carries them.
 	basicAuth string
-	token     *token
+	session   *session
 	now       func() time.Time
 }
 
 // open cannot check the mode, since nothing in PayPal's credentials shows it.
 // Those of the other mode are refused at this mode's address.
-func open(account gateway.Account, tokens *tokenCache) (gateway.Gateway, error) {
+func open(account gateway.Account, sessions *sessionCache) (gateway.Gateway, error) {
 	c := &client{baseURL: cmp.Or(account.BaseURL, sandboxURL), now: account.Now}
 	if account.Live {
 		c.baseURL = cmp.Or(account.BaseURL, liveURL)
@@ -74,9 +73,6 @@ func open(account gateway.Account, tokens *tokenCache) (gateway.Gateway, error) 
 		return nil, err
 	}
 	c.basicAuth = base64.StdEncoding.EncodeToString([]byte(clientID + ":" + c.secret))
-	c.token = tokens.of(c.baseURL, c.basicAuth)
+	c.session = sessions.of(c.baseURL, c.basicAuth)
 	return c, nil
 }
-
-// Check tries the credentials.
-func (c *client) Check(ctx context.Context) error { return gateway.CheckByRead(ctx, c) }

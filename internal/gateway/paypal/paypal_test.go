@@ -33,6 +33,7 @@ var (
 func callOn(kind operation.Kind, move operation.Move) gateway.Call {
 	return gateway.Call{
 		Kind: kind, Move: move, Reference: reference, Key: "key", Amount: dollars, Details: card, Token: "vault7",
+		OrderID: "INV/2027/0042", Version: operation.RequestVersion,
 		Target: operation.Target{ID: "O1", Handle: "H1", Status: operation.Authorized, Amount: dollars},
 	}
 }
@@ -95,9 +96,6 @@ func TestAmountsOnTheWire(t *testing.T) {
 }
 
 func TestWhatAChargesReplyMeans(t *testing.T) {
-	challenge := func(status string) string {
-		return `{"payment_source":{"card":{"authentication_result":{"three_d_secure":{"authentication_status":"` + status + `"}}}},` + orderJSON("CREATED", "")[1:]
-	}
 	for _, tc := range []struct {
 		status     int
 		body, want string
@@ -105,26 +103,28 @@ func TestWhatAChargesReplyMeans(t *testing.T) {
 		{201, orderJSON("COMPLETED", listed("captures", "C1", "COMPLETED")), "answered succeeded C1"},
 		{201, orderJSON("COMPLETED", listed("captures", "C1", "DECLINED")), "answered failed C1 declined"},
 		{201, orderJSON("COMPLETED", listed("captures", "C1", "PENDING")), "answered pending C1"},
-		{200, orderJSON("COMPLETED", listed("captures", "C1", "REFUNDED")), "answered reversed C1"},
+		{200, orderJSON("COMPLETED", listed("captures", "C1", "REFUNDED")), "answered succeeded C1"},
 		{200, orderJSON("COMPLETED", listed("captures", "C1", "REFUNDED")+","+listed("refunds", "R1", "COMPLETED")), "answered succeeded C1"},
 		{200, orderJSON("COMPLETED", listed("authorizations", "H1", "CREATED")+","+listed("captures", "C1", "DECLINED")), "answered authorized H1"},
 		{200, orderJSON("COMPLETED", listed("authorizations", "H1", "CAPTURED")), "unknown"},
-		{200, challenge("Y"), "answered pending complete"},
-		{200, challenge("N"), "answered failed declined"},
+		{200, orderJSON("CREATED", ""), "unknown"},
+		{202, orderJSON("APPROVED", ""), "unknown"},
 		{201, orderJSON("COMPLETED", ""), "unknown"},
 		{201, orderJSON("COMPLETED", listed("captures", "C1", "NEW")), "unknown"},
 		{422, issue("INSTRUMENT_DECLINED"), "answered failed declined"},
 		{422, `{"links":[{"rel":"payer-action","href":"https://3ds.example"}],` + issue("PAYER_ACTION_REQUIRED")[1:], "answered pending https://3ds.example"},
 		{400, `{"details":[{"issue":"INVALID_PARAMETER_VALUE","field":"/payment_source/card/vault_id"}]}`, "refused invalid_token"},
 		{422, issue("TOKEN_ID_NOT_FOUND"), "refused invalid_token"},
+		{422, issue("PAYMENT_DENIED"), "answered failed declined"},
+		{422, issue("A_NEW_RULE"), "refused gateway_refused"},
 		{422, issue("ORDER_ALREADY_CAPTURED"), "conflict"},
+		{422, `{"details":[{"issue":"INSTRUMENT_DECLINED"},{"issue":"DUPLICATE_INVOICE_ID"}]}`, "conflict"},
 		{422, issue("DUPLICATE_INVOICE_ID"), "conflict"},
 		{422, issue("ORDER_COMPLETION_IN_PROGRESS"), "unknown"},
 		{409, issue("PREVIOUS_REQUEST_IN_PROGRESS"), "unknown"},
 		{500, issue("INSTRUMENT_DECLINED"), "unknown"},
 		{403, `<html>`, "unknown"},
 		{429, `{"name":"RATE_LIMIT_REACHED"}`, "not_sent"},
-		{401, `{"error":"invalid_token"}`, "not_sent"},
 	} {
 		reply := answering(t, tc.status, tc.body).Send(t.Context(), callOn(operation.Charge, charge))
 		tr := reply.Transaction
@@ -180,5 +180,93 @@ func TestOneTokenServesAnAccountUntilItIsRefused(t *testing.T) {
 	for secret, want := range map[string]operation.Outcome{"wrong": operation.Refused, "down": operation.NotSent} {
 		g := openURL(t, provider, url, strings.Replace(credentials, "hush", secret, 1))
 		assert.Equal(t, want, g.Send(t.Context(), callOn(operation.Charge, "")).Outcome)
+	}
+}
+
+func TestWhichErrorsAreAboutTheAccount(t *testing.T) {
+	for _, tc := range []struct {
+		status    int
+		body      string
+		move      operation.Move
+		ofAccount bool
+	}{
+		{401, issue("INVALID_ACCOUNT_STATUS"), "", true},
+		{403, issue("PERMISSION_DENIED"), "", true},
+		{422, issue("PAYEE_ACCOUNT_RESTRICTED"), "", true},
+		{422, issue("NOT_ENABLED_FOR_CARD_PROCESSING"), charge, true},
+		{403, issue("PERMISSION_DENIED"), charge, false},
+		{422, issue("CURRENCY_NOT_SUPPORTED"), "", false},
+	} {
+		reply := answering(t, tc.status, tc.body).Send(t.Context(), callOn(operation.Charge, tc.move))
+		assert.Equal(t, operation.Refused, reply.Outcome, tc.body)
+		assert.Equal(t, tc.ofAccount, reply.OfAccount, tc.body)
+	}
+}
+
+func TestOnlyTheRefusalOfANewAccessTokenRefusesTheAccount(t *testing.T) {
+	g := serve(t, func(r *http.Request) (int, string) {
+		if r.Method == http.MethodGet {
+			return 200, orderJSON("CREATED", "")
+		}
+		return 401, `{"error":"invalid_token"}`
+	})
+	_, err := g.Read(t.Context(), gateway.Query{Known: []string{"O1"}})
+	require.NoError(t, err)
+	assert.Equal(t, operation.NotSent, g.Send(t.Context(), callOn(operation.Charge, "")).Outcome)
+	assert.True(t, g.Send(t.Context(), callOn(operation.Charge, "")).OfAccount)
+}
+
+func TestCheckNoticesARevokedSecretWhileItsAccessTokenStillWorks(t *testing.T) {
+	var tokenStatus atomic.Int64
+	g := openURL(t, Provider(), listen(t, func(r *http.Request) (int, string) {
+		switch {
+		case r.Method == http.MethodGet:
+			return 200, orderJSON("CREATED", "")
+		case tokenStatus.Load() == 0:
+			return 200, `{"access_token":"A21","expires_in":32400}`
+		default:
+			return int(tokenStatus.Load()), `{"error":"invalid_client"}`
+		}
+	}), credentials)
+	require.NoError(t, g.Check(t.Context()))
+	_, err := g.Read(t.Context(), gateway.Query{Known: []string{"O1"}})
+	require.NoError(t, err)
+
+	tokenStatus.Store(401)
+	require.ErrorIs(t, g.Check(t.Context()), gateway.ErrAccountRefused)
+	tokenStatus.Store(503)
+	err = g.Check(t.Context())
+	require.Error(t, err)
+	assert.NotErrorIs(t, err, gateway.ErrAccountRefused)
+}
+
+func TestA404FromTheTokenCallIsNotAMissingOrder(t *testing.T) {
+	g := openURL(t, Provider(), listen(t, func(*http.Request) (int, string) { return 404, `{"name":"NOT_FOUND"}` }), credentials)
+	_, err := g.Read(t.Context(), gateway.Query{Known: []string{"O1"}})
+	require.ErrorIs(t, err, gateway.ErrAccountRefused)
+	_, err = g.Close(t.Context(), gateway.Query{}, "O1")
+	require.Error(t, err)
+}
+
+func TestAnOrderWithNoKnownIDIsNotReportedAsNotFound(t *testing.T) {
+	_, err := answering(t, 500, "").Read(t.Context(), gateway.Query{Kind: operation.Charge, Reference: reference})
+	require.ErrorIs(t, err, gateway.ErrNoStatusCall)
+}
+
+func readBack(t *testing.T, details operation.Details, order string) operation.Transaction {
+	found, err := answering(t, 200, order).Read(t.Context(), gateway.Query{Known: []string{"O1"}, Details: details})
+	require.NoError(t, err)
+	require.Len(t, found, 1)
+	return found[0]
+}
+
+func TestARefundThatTheOrderDoesNotListIsDoubtedAndNotAReversal(t *testing.T) {
+	for refunds, doubted := range map[string]bool{
+		`"refunds":[]`: true, `"refunds":[{"id":"R1"}]`: true, listed("refunds", "R1", "FAILED"): true,
+		listed("refunds", "R1", "PENDING"): false, listed("refunds", "R1", "COMPLETED"): false,
+	} {
+		got := readBack(t, card, orderJSON("COMPLETED", listed("captures", "C1", "REFUNDED")+","+refunds))
+		assert.Equal(t, operation.Succeeded, got.Status, refunds)
+		assert.Equal(t, doubted, got.Doubted, refunds)
 	}
 }

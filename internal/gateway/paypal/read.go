@@ -9,10 +9,10 @@ import (
 	"github.com/sekali/sekali/internal/operation"
 )
 
-// Read finds an order only by its ID, since orders cannot be listed. One whose
-// ID we never learned was never shown or captured.
+// Read finds an order only by its ID, since orders cannot be listed. With no ID
+// it must not say "not found": after a restore, a paid order may have none.
 func (c *client) Read(ctx context.Context, query gateway.Query) ([]operation.Transaction, error) {
-	collection, read := ordersPath, func(o object) (operation.Transaction, error) { return o.order(query.Details.Method.Type, c.now()) }
+	collection, read := ordersPath, func(o object) (operation.Transaction, error) { return o.order(query.Details.Method, c.now()) }
 	ids := slices.Concat(query.Known, query.Claimed)
 	if query.Kind == operation.Refund {
 		if len(query.Known) == 0 {
@@ -23,6 +23,8 @@ func (c *client) Read(ctx context.Context, query gateway.Query) ([]operation.Tra
 			ids = slices.Compact(append(listed, ids...))
 		}
 		collection, read = refundsPath, object.refund
+	} else if len(ids) == 0 {
+		return nil, gateway.ErrNoStatusCall
 	}
 	var found []operation.Transaction
 	for _, id := range ids {
@@ -66,7 +68,7 @@ func (o object) refunds(reference string) bool {
 	return string(o.CustomID) == reference || string(o.InvoiceID) == invoiceID(reference)
 }
 
-func (c *client) readOrder(ctx context.Context, id string, method operation.MethodType) (operation.Transaction, error) {
+func (c *client) readOrder(ctx context.Context, id string, method operation.Method) (operation.Transaction, error) {
 	o, err := c.fetch(ctx, ordersPath, id)
 	if err != nil {
 		return operation.Transaction{}, err

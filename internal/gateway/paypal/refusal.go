@@ -1,83 +1,126 @@
 package paypal
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"net/http"
 	"strings"
 
 	"github.com/sekali/sekali/internal/gateway"
 	"github.com/sekali/sekali/internal/operation"
+	"github.com/sekali/sekali/internal/wire"
 )
-
-// replyTo is the one place that decides what a failed request did.
-func replyTo(err error) operation.Reply {
-	if tokenless, ok := errors.AsType[*tokenError](err); ok {
-		if refusedWith(tokenless.cause, http.StatusUnauthorized) {
-			return gateway.Unsendable(err)
-		}
-		return notSent(err)
-	}
-	refused, ok := errors.AsType[*refusal](err)
-	if !ok {
-		return gateway.Unanswered(err)
-	}
-	reply := operation.Reply{Outcome: operation.Unknown}
-	switch refused.status {
-	case http.StatusUnauthorized, http.StatusTooManyRequests:
-		reply.Outcome = operation.NotSent // after a 401, the next try has a new token
-	case http.StatusBadRequest, http.StatusForbidden:
-		reply = operation.Reply{Outcome: operation.Refused, Code: operation.GatewayRefused}
-		if strings.HasSuffix(string(refused.field), "vault_id") {
-			reply.Code = operation.InvalidToken
-		}
-	case http.StatusNotFound:
-		reply = operation.Reply{Outcome: operation.Refused, Code: operation.GatewayRefused, ReadFirst: true}
-	case http.StatusUnprocessableEntity:
-		reply = refused.byIssue()
-	}
-	reply.Detail = refused.words
-	return reply
-}
-
-func notSent(err error) operation.Reply {
-	return operation.Reply{Outcome: operation.NotSent, Detail: gateway.Clean(err.Error())}
-}
-
-func (r *refusal) byIssue() operation.Reply {
-	refused := operation.Reply{Outcome: operation.Refused, Code: operation.GatewayRefused}
-	switch r.issue {
-	case "ORDER_ALREADY_CAPTURED", "ORDER_ALREADY_AUTHORIZED", "ORDER_COMPLETED_OR_VOIDED", "DUPLICATE_INVOICE_ID":
-		return operation.Reply{Outcome: operation.Conflict} // probably paid, and never a decline
-	case "INSTRUMENT_DECLINED", "TRANSACTION_REFUSED", "PAYER_CANNOT_PAY", "CARD_EXPIRED", "REFERENCED_CARD_EXPIRED",
-		"PAYER_ACCOUNT_LOCKED_OR_CLOSED", "PAYER_ACCOUNT_RESTRICTED", "PAYMENT_SOURCE_DECLINED_BY_PROCESSOR",
-		"DECLINED_DUE_TO_RELATED_TXN", "REDIRECT_PAYER_FOR_ALTERNATE_FUNDING", "CARD_BRAND_NOT_SUPPORTED":
-		refused.Code = operation.Declined
-	case "TOKEN_ID_NOT_FOUND", "TOKEN_EXPIRED", "MISMATCHED_VAULT_ID_TO_PAYMENT_SOURCE":
-		refused.Code = operation.InvalidToken
-	case "REFUND_FAILED_INSUFFICIENT_FUNDS":
-		refused.Code = operation.InsufficientBalance
-	case "PENDING_CAPTURE":
-		refused.Code = operation.NotSettled
-	case "AUTHORIZATION_ALREADY_CAPTURED", "AUTHORIZATION_VOIDED", "AUTHORIZATION_DENIED", issueHoldExpired, "PREVIOUSLY_CAPTURED",
-		"PREVIOUSLY_VOIDED", "CANNOT_BE_VOIDED", "MAX_CAPTURE_COUNT_EXCEEDED", "MAX_CAPTURE_AMOUNT_EXCEEDED",
-		"CAPTURE_FULLY_REFUNDED", "REFUND_AMOUNT_EXCEEDED", "MAX_NUMBER_OF_REFUNDS_EXCEEDED", "MAX_NUMBER_OF_PAYMENT_ATTEMPTS_EXCEEDED":
-		// Our own earlier try may have caused it.
-		refused.ReadFirst = true
-	case issueChallenge, "ORDER_NOT_APPROVED", "ORDER_EXPIRED", "RETURN_URL_REQUIRED", "CANCEL_URL_REQUIRED",
-		"DECIMAL_PRECISION", "DECIMALS_NOT_SUPPORTED", "INVALID_CURRENCY_CODE", "CURRENCY_NOT_SUPPORTED", "MAX_VALUE_EXCEEDED",
-		"PAYEE_ACCOUNT_INVALID", "PAYEE_ACCOUNT_LOCKED_OR_CLOSED", "PAYEE_ACCOUNT_RESTRICTED", "PAYEE_BLOCKED_TRANSACTION",
-		"TRANSACTION_BLOCKED_BY_PAYEE", "TRANSACTION_LIMIT_EXCEEDED", "TRANSACTION_RECEIVING_LIMIT_EXCEEDED",
-		"COMPLIANCE_VIOLATION", "DOMESTIC_TRANSACTION_REQUIRED", "AUTH_CAPTURE_NOT_ENABLED", "NOT_ENABLED_FOR_CARD_PROCESSING",
-		"PAYEE_NOT_ENABLED_FOR_CARD_PROCESSING", "REFUND_NOT_ALLOWED", "REFUND_IS_RESTRICTED", "REFUND_TIME_LIMIT_EXCEEDED",
-		"REFUND_AMOUNT_TOO_LOW", "PARTIAL_REFUND_NOT_ALLOWED", "REFUND_NOT_PERMITTED_DUE_TO_CHARGEBACK", "TRANSACTION_DISPUTED":
-	default:
-		return operation.Reply{Outcome: operation.Unknown}
-	}
-	return refused
-}
 
 // The issues that also tell how the payment stands.
 const (
 	issueChallenge   = "PAYER_ACTION_REQUIRED"
 	issueHoldExpired = "AUTHORIZATION_EXPIRED"
 )
+
+// refusal is an error that PayPal itself wrote. Its Name is PayPal's issue.
+type refusal struct {
+	*gateway.Rejection
+	links links
+}
+
+func (r *refusal) Unwrap() error { return r.Rejection }
+
+func refusedWith(err error, status int) bool {
+	refused, ok := errors.AsType[*refusal](err)
+	return ok && refused.Status == status
+}
+
+type errorDetail struct {
+	Issue       wire.Text `json:"issue"`
+	Field       wire.Text `json:"field"`
+	Description wire.Text `json:"description"`
+}
+
+// readError returns a *refusal, except for a page from a proxy on the way.
+func readError(response gateway.Response, secrets []string) error {
+	failure, err := wire.Decode[struct {
+		Name    wire.Text              `json:"name"`
+		Message wire.Text              `json:"message"`
+		Details wire.List[errorDetail] `json:"details"`
+		Links   links                  `json:"links"`
+		// OAuth has a form of its own.
+		OAuthName    wire.Text `json:"error"`
+		OAuthMessage wire.Text `json:"error_description"`
+	}](response.Body)
+	if len(failure.Details) == 0 {
+		failure.Details = []errorDetail{{}}
+	}
+	var chosen *gateway.Rejection
+	for _, detail := range failure.Details {
+		detail.Issue = cmp.Or(detail.Issue, failure.Name, failure.OAuthName)
+		detail.Description = cmp.Or(detail.Description, failure.Message, failure.OAuthMessage)
+		// The first issue speaks for all, unless a later one says that money may have moved.
+		if r := detail.rejection(response.Status, secrets); chosen == nil || r.Reply().Outcome != operation.Refused {
+			chosen = r
+		}
+	}
+	if err != nil || chosen.Name == "" {
+		return response.Unreadable()
+	}
+	return &refusal{chosen, failure.Links}
+}
+
+func (d errorDetail) rejection(status int, secrets []string) *gateway.Rejection {
+	words := fmt.Sprintf("PayPal %d %s: %s", status, strings.TrimSpace(string(d.Issue+" "+d.Field)), d.Description)
+	r := &gateway.Rejection{Status: status, Name: string(d.Issue), Detail: gateway.Clean(words, secrets...)}
+	switch status {
+	case http.StatusBadRequest:
+		if strings.HasSuffix(string(d.Field), "vault_id") {
+			r.Meaning, r.Code = gateway.Invalid, operation.InvalidToken
+		}
+	case http.StatusForbidden:
+		r.Meaning = gateway.AccountRefused
+	case http.StatusConflict:
+		r.Meaning = gateway.Undecided // PayPal uses it for a request that is still running.
+	case http.StatusUnprocessableEntity:
+		r.Meaning, r.Code = meaningOf(r.Name)
+	}
+	return r
+}
+
+// meaningOf lists the issues of a 422 that say more than its class does.
+func meaningOf(issue string) (gateway.Meaning, operation.FailureCode) {
+	switch issue {
+	case "ORDER_ALREADY_CAPTURED", "ORDER_ALREADY_AUTHORIZED", "ORDER_COMPLETED_OR_VOIDED", "DUPLICATE_INVOICE_ID",
+		"AUTHORIZATION_ALREADY_CAPTURED", "PREVIOUSLY_CAPTURED", "PREVIOUSLY_VOIDED":
+		return gateway.Exists, ""
+	case "PAYEE_ACCOUNT_INVALID", "PAYEE_ACCOUNT_LOCKED_OR_CLOSED", "PAYEE_ACCOUNT_RESTRICTED",
+		"AUTH_CAPTURE_NOT_ENABLED", "NOT_ENABLED_FOR_CARD_PROCESSING", "PAYEE_NOT_ENABLED_FOR_CARD_PROCESSING":
+		return gateway.AccountRefused, ""
+	case "PAYMENT_DENIED", "INSTRUMENT_DECLINED", "TRANSACTION_REFUSED", "DECLINED_DUE_TO_RELATED_TXN", "COMPLIANCE_VIOLATION",
+		"PAYER_CANNOT_PAY", "PAYER_ACCOUNT_LOCKED_OR_CLOSED", "PAYER_ACCOUNT_RESTRICTED", "REDIRECT_PAYER_FOR_ALTERNATE_FUNDING",
+		"CARD_EXPIRED", "REFERENCED_CARD_EXPIRED", "CARD_BRAND_NOT_SUPPORTED", "PAYEE_BLOCKED_TRANSACTION", "TRANSACTION_BLOCKED_BY_PAYEE",
+		"PAYMENT_SOURCE_DECLINED_BY_PROCESSOR", "PAYMENT_SOURCE_CANNOT_BE_USED", "PAYMENT_SOURCE_INFO_CANNOT_BE_VERIFIED":
+		return gateway.Invalid, operation.Declined
+	case "TOKEN_ID_NOT_FOUND", "TOKEN_EXPIRED", "MISMATCHED_VAULT_ID_TO_PAYMENT_SOURCE":
+		return gateway.Invalid, operation.InvalidToken
+	case "REFUND_FAILED_INSUFFICIENT_FUNDS":
+		return gateway.Invalid, operation.InsufficientBalance
+	case "PENDING_CAPTURE":
+		return gateway.Invalid, operation.NotSettled
+	default:
+		return gateway.Unlisted, ""
+	}
+}
+
+// replyTo says what a failed request did.
+func replyTo(err error) operation.Reply {
+	if rejection, ok := errors.AsType[*gateway.Rejection](err); ok {
+		return rejection.Reply()
+	}
+	return gateway.Unanswered(err)
+}
+
+// withheld is the reply to a request that was not made, because a read before it failed.
+func withheld(err error) operation.Reply {
+	if errors.Is(err, gateway.ErrAccountRefused) {
+		return replyTo(err)
+	}
+	return operation.Reply{Outcome: operation.NotSent, Detail: gateway.Clean(err.Error())}
+}

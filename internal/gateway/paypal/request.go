@@ -10,7 +10,12 @@ import (
 	"github.com/sekali/sekali/internal/wire"
 )
 
-const maxDescription = 127
+// The lengths that PayPal's OpenAPI file allows. It shows no more of a description than this.
+const (
+	maxDescription   = 127
+	minCardReturnURL = 10
+	maxCardReturnURL = 4000
+)
 
 var (
 	errInvalidID   = errors.New("invalid PayPal ID")
@@ -52,7 +57,38 @@ type experience struct {
 	Shipping  string `json:"shipping_preference,omitzero"`
 }
 
+// fitReturnURL is empty for an address that PayPal would refuse.
+func fitReturnURL(details operation.Details) string {
+	address := wire.URI(details.ReturnURL)
+	if details.Method.Type == operation.Card {
+		return wire.Within(address, minCardReturnURL, maxCardReturnURL)
+	}
+	return address
+}
+
+// checkReturnURL refuses an address only where it cannot be left out.
+func checkReturnURL(details operation.Details) *gateway.Refusal {
+	if details.Method.ThreeDS && fitReturnURL(details) == "" {
+		return gateway.Refuse("return_url", "must have %d to %d characters, once percent-encoded, for three_ds at paypal", minCardReturnURL, maxCardReturnURL)
+	}
+	return nil
+}
+
+// fitted returns the details as PayPal takes them. The order ID leads the
+// description, which is the only free field that its dashboard and reports show.
+func fitted(call gateway.Call) operation.Details {
+	details := call.Details
+	if call.Version == 0 {
+		details.Description = wire.Cut(strings.Join(strings.Fields(details.Description), " "), maxDescription)
+		return details
+	}
+	details.Description = wire.CutBytes(wire.Line(call.OrderID+" "+details.Description), maxDescription)
+	details.ReturnURL = fitReturnURL(details)
+	return details
+}
+
 func requestFor(call gateway.Call) (request, error) {
+	call.Details = fitted(call)
 	sum, err := writeAmount(call.Amount)
 	switch {
 	case call.Kind == operation.Cancel:
@@ -98,7 +134,7 @@ func create(call gateway.Call, sum amount) (request, error) {
 	details := call.Details
 	order := body{Intent: "CAPTURE", Units: []body{{
 		Amount: sum, CustomID: call.Reference, InvoiceID: invoiceID(call.Reference),
-		Description: wire.Cut(strings.Join(strings.Fields(details.Description), " "), maxDescription),
+		Description: details.Description,
 	}}}
 	if details.ManualCapture {
 		order.Intent = "AUTHORIZE"

@@ -10,7 +10,10 @@ import (
 	"github.com/sekali/sekali/internal/operation"
 )
 
-var errUnsettled = errors.New("a capture of the order may still land")
+var (
+	errUnsettled = errors.New("a capture of the order may still land")
+	errNoResult  = errors.New("the call was accepted, but the order does not show its result yet")
+)
 
 // Send makes at most one request that changes anything.
 func (c *client) Send(ctx context.Context, call gateway.Call) operation.Reply {
@@ -38,6 +41,11 @@ func (c *client) Send(ctx context.Context, call gateway.Call) operation.Reply {
 	}
 	reply := answered(t, gateway.Clean("PayPal "+string(o.Status)))
 	switch {
+	case call.Move != "" && uncaptured(t) && (t.Needs == call.Move || response.Status == http.StatusAccepted):
+		// The capture may still land, so the order must not be given up as unpaid.
+		return gateway.Unanswered(errNoResult)
+	case call.Move == charge && call.Details.Method.ThreeDS && t.Handle != "" && t.Status.HoldsOrder() && !o.authentication().passed():
+		reply.Transaction.Doubted = true // PayPal took the card with no challenge, and shows no 3DS.
 	case call.Kind == operation.Capture && t.Status == operation.Failed:
 		// Whether the hold outlives it is for a read to say.
 		return operation.Reply{Outcome: operation.Refused, Code: t.Failure.Code, Detail: t.Failure.Message, ReadFirst: true}
@@ -66,7 +74,7 @@ func (o object) answerTo(call gateway.Call, now time.Time) (operation.Transactio
 		return o.refund()
 	case call.Kind == operation.Charge && call.Move == "" && string(o.unit().CustomID) == call.Reference,
 		call.Move != "" && string(o.ID) == call.Target.ID:
-		return o.order(call.Details.Method.Type, now)
+		return o.order(call.Details.Method, now)
 	default:
 		return operation.Transaction{}, errOtherID
 	}
@@ -78,7 +86,7 @@ func (c *client) turnedDown(ctx context.Context, call gateway.Call, err error) o
 	refused, ok := errors.AsType[*refusal](err)
 	switch {
 	case !ok || reply.Outcome != operation.Refused:
-	case call.Move == charge && refused.issue == issueChallenge:
+	case call.Move == charge && refused.Name == issueChallenge:
 		return c.challenged(ctx, call, refused)
 	case call.Move != "" && reply.Code == operation.Declined:
 		// It is the result of this request ID, so it also accounts for a try
@@ -86,7 +94,7 @@ func (c *client) turnedDown(ctx context.Context, call gateway.Call, err error) o
 		t := ended(call, operation.Failed)
 		t.Failure = operation.Failure{Code: reply.Code, Message: reply.Detail}
 		return answered(t, reply.Detail)
-	case call.Kind.Amends() && refused.issue == issueHoldExpired:
+	case call.Kind.Amends() && refused.Name == issueHoldExpired:
 		return answered(ended(call, operation.Expired), reply.Detail)
 	}
 	return reply
@@ -96,24 +104,24 @@ func (c *client) turnedDown(ctx context.Context, call gateway.Call, err error) o
 func (c *client) challenged(ctx context.Context, call gateway.Call, refused *refusal) operation.Reply {
 	t := ended(call, operation.Pending)
 	if t.Stage, t.NextAction = stageWithPayer, refused.links.redirect(); t.NextAction.URL != "" {
-		return answered(t, refused.words)
+		return answered(t, refused.Detail)
 	}
-	t, err := c.readOrder(ctx, call.Target.ID, operation.Card)
+	t, err := c.readOrder(ctx, call.Target.ID, call.Details.Method)
 	if err != nil || t.Needs == charge {
 		return gateway.Unanswered(refused)
 	}
-	return answered(t, refused.words)
+	return answered(t, refused.Detail)
 }
 
 // cancelPending has no call to make for an unfinished order. It is enough that
 // we will never capture it, and no cancel is accepted while a capture is in doubt.
 func (c *client) cancelPending(ctx context.Context, call gateway.Call) operation.Reply {
-	t, err := c.readOrder(ctx, call.Target.ID, call.Target.Method.Type)
+	t, err := c.readOrder(ctx, call.Target.ID, call.Target.Method)
 	switch {
 	case call.Target.Handle == "" && (errors.Is(err, errNotFound) || err == nil && uncaptured(t)):
 		return answered(ended(call, operation.Canceled), "the PayPal order will not be captured")
 	case err != nil:
-		return notSent(err)
+		return withheld(err)
 	case t.Status == operation.Authorized:
 		call.Target.Status, call.Target.Handle = t.Status, t.Handle
 		return c.Send(ctx, call)
@@ -128,7 +136,7 @@ func uncaptured(t operation.Transaction) bool { return t.Status == operation.Pen
 
 // Close only reads, as cancelPending does.
 func (c *client) Close(ctx context.Context, query gateway.Query, transactionID string) (operation.Transaction, error) {
-	t, err := c.readOrder(ctx, transactionID, query.Details.Method.Type)
+	t, err := c.readOrder(ctx, transactionID, query.Details.Method)
 	forgotten := errors.Is(err, errNotFound)
 	switch {
 	case !forgotten && (err != nil || !uncaptured(t)):

@@ -18,7 +18,10 @@ const (
 	holdTime        = 29 * wire.Day
 )
 
-var vaultPattern = regexp.MustCompile(`^[0-9a-zA-Z_-]{1,255}$`)
+var (
+	vaultPattern = regexp.MustCompile(`^[0-9a-zA-Z_-]{1,255}$`)
+	uriPattern   = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]*:([\w.~:/?#\[\]@!$&'()*+,;=-]|%[0-9A-Fa-f]{2})*$`)
+)
 
 type purchaseUnit struct {
 	ReferenceID    string `json:"reference_id,omitempty"`
@@ -50,17 +53,38 @@ type instrument struct {
 }
 
 // token returns what a vaulted card or wallet will do, or nil if the source has neither.
-func (s source) token() (*wire.Card, *engine.Reply) {
+func (s source) token() (*card, *engine.Reply) {
 	i := cmp.Or(s.Card, s.Wallet)
-	if i == nil || (s.Card == nil && i.VaultID == "") {
+	if i == nil {
 		return nil, nil
 	}
-	card := wire.ReadCard(i.VaultID)
-	if card.Invalid || !vaultPattern.MatchString(i.VaultID) {
+	if refused := i.checkAddresses(s.Card != nil); refused != nil || s.Card == nil && i.VaultID == "" {
+		return nil, refused
+	}
+	c := readCard(i.VaultID, i.Attributes.Verification.Method == "SCA_ALWAYS")
+	if c.Invalid || !vaultPattern.MatchString(i.VaultID) {
 		return nil, malformed("INVALID_PARAMETER_VALUE", "payment_source/vault_id")
 	}
-	card.ThreeDS = card.ThreeDS || i.Attributes.Verification.Method == "SCA_ALWAYS"
-	return &card, nil
+	return &c, nil
+}
+
+// checkAddresses wants the format "uri" and, for a card, 10 to 4000 characters.
+func (i instrument) checkAddresses(ofCard bool) *engine.Reply {
+	var context struct {
+		ReturnURL string `json:"return_url"`
+		CancelURL string `json:"cancel_url"`
+	}
+	if i.Context != nil {
+		if err := json.Unmarshal(i.Context, &context); err != nil {
+			return undecodable(err)
+		}
+	}
+	for _, address := range []string{context.ReturnURL, context.CancelURL} {
+		if address != "" && (!uriPattern.MatchString(address) || ofCard && (len(address) < 10 || len(address) > 4000)) {
+			return malformed("INVALID_PARAMETER_SYNTAX", "payment_source/experience_context")
+		}
+	}
+	return nil
 }
 
 type orderRequest struct {
@@ -76,7 +100,7 @@ func (o orderRequest) check(unit purchaseUnit) *engine.Reply {
 	case len(o.Units) != 1:
 		return malformed("INVALID_PARAMETER_VALUE", "purchase_units, of which exactly one is simulated")
 	default:
-		return cmp.Or(tooLong("custom_id", unit.CustomID), tooLong("invoice_id", unit.InvoiceID), tooLong("description", unit.Description))
+		return cmp.Or(tooLong("custom_id", unit.CustomID, 255), tooLong("invoice_id", unit.InvoiceID, 127), tooLong("description", unit.Description, 3000))
 	}
 }
 
@@ -108,7 +132,7 @@ func parseCreate(in wire.Incoming) engine.Request {
 			Lifetimes: engine.Lifetimes{Authorized: holdTime, UnconfirmedRefund: engine.TransferTime},
 		})
 		if card != nil && charge(b, r, *card).detail.Refused {
-			return wire.Stored(unprocessable("TRANSACTION_REFUSED"))
+			return wire.Stored(unprocessable(card.refusalIssue()))
 		}
 		return orders.reply(b, r.Current().ID, http.StatusCreated, wantsWhole(in))
 	})
@@ -131,7 +155,7 @@ func parseComplete(intent string) func(wire.Incoming) engine.Request {
 			v.detail.Card.ThreeDS = false
 			switch v = charge(b, r, *cmp.Or(card, &v.detail.Card)); {
 			case v.detail.Refused:
-				return wire.Stored(unprocessable("TRANSACTION_REFUSED"))
+				return wire.Stored(unprocessable(v.detail.Card.refusalIssue()))
 			case v.detail.PayerAction:
 				// Stored, so the call after the challenge needs a new request ID.
 				return wire.Stored(refusal(http.StatusUnprocessableEntity, "PAYER_ACTION_REQUIRED", "", v.payerLink("payer-action")))
@@ -161,7 +185,7 @@ func (v view) obstacle(b *engine.Book, intent string, hasToken bool) string {
 }
 
 // charge completes the order, unless the card asks for a challenge or is refused outright.
-func charge(b *engine.Book, r *engine.Record, card wire.Card) view {
+func charge(b *engine.Book, r *engine.Record, card card) view {
 	v := newView(r.Terms, r.Current())
 	d := detail{Card: card, PayerAction: card.ThreeDS, Refused: card.Fraud && !card.ThreeDS}
 	d.Completed = !d.PayerAction && !d.Refused

@@ -45,7 +45,7 @@ func parseCapture(in wire.Incoming) engine.Request {
 		b.Update(r, v.Transaction)
 		return captures.reply(b, v.captureID(), http.StatusCreated, wantsWhole(in))
 	}
-	refused := cmp.Or(undecodable(err), badAmount, tooLong("invoice_id", c.InvoiceID))
+	refused := cmp.Or(undecodable(err), badAmount, tooLong("invoice_id", c.InvoiceID, 127))
 	return captures.write(in, engine.CallCapture, refused, authorizations.with(in.ID, run))
 }
 
@@ -89,10 +89,8 @@ func parseRefund(in wire.Incoming) engine.Request {
 		b.Refund(r, refund)
 		return refunds.reply(b, refund.ID, http.StatusCreated, wantsWhole(in))
 	}
-	refused := cmp.Or(undecodable(err), badAmount, tooLong("custom_id", asked.CustomID), tooLong("invoice_id", asked.InvoiceID))
-	if len([]rune(asked.Note)) > 255 {
-		refused = malformed("INVALID_STRING_LENGTH", "note_to_payer")
-	}
+	refused := cmp.Or(undecodable(err), badAmount,
+		tooLong("custom_id", asked.CustomID, 127), tooLong("invoice_id", asked.InvoiceID, 127), tooLong("note_to_payer", asked.Note, 255))
 	request := refunds.write(in, engine.CallRefund, refused, captures.with(in.ID, run))
 	request.RefundReference = reference
 	return request

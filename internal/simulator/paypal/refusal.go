@@ -61,9 +61,8 @@ func unprocessable(issue string) engine.Reply {
 
 func notFound() engine.Reply { return refusal(http.StatusNotFound, "INVALID_RESOURCE_ID", "") }
 
-// tooLong refuses a text of more than PayPal's usual 127 characters.
-func tooLong(field, text string) *engine.Reply {
-	if len([]rune(text)) > 127 {
+func tooLong(field, text string, most int) *engine.Reply {
+	if len([]rune(text)) > most {
 		return malformed("INVALID_STRING_LENGTH", field)
 	}
 	return nil

@@ -9,6 +9,9 @@ import (
 	"github.com/sekali/sekali/internal/simulator/wire"
 )
 
+// shownDescription is where PayPal cuts a description.
+const shownDescription = 127
+
 // private is what a create fixes.
 type private struct {
 	BaseURL string       `json:"base_url"`
@@ -18,7 +21,7 @@ type private struct {
 
 // detail is what later calls change.
 type detail struct {
-	Card wire.Card `json:"card,omitzero"`
+	Card card `json:"card,omitzero"`
 	// PayerAction says that the payer must approve or pass a challenge.
 	PayerAction bool `json:"payer_action,omitempty"`
 	// Completed says that the order has its capture or authorization.
@@ -46,6 +49,7 @@ type body struct {
 	Status        string            `json:"status"`
 	StatusDetails map[string]string `json:"status_details,omitempty"`
 	Intent        string            `json:"intent,omitempty"`
+	Source        sourceBody        `json:"payment_source,omitzero"`
 	Units         []unitBody        `json:"purchase_units,omitempty"`
 	Amount        money             `json:"amount,omitzero"`
 	CustomID      string            `json:"custom_id,omitempty"`
@@ -57,6 +61,12 @@ type body struct {
 	Created       string            `json:"create_time,omitempty"`
 	Updated       string            `json:"update_time,omitempty"`
 	Links         []link            `json:"links"`
+}
+
+type sourceBody struct {
+	Card struct {
+		Result authentication `json:"authentication_result,omitzero"`
+	} `json:"card"`
 }
 
 type supplementary struct {
@@ -109,6 +119,9 @@ func (v view) payerLink(rel string) link {
 func (v view) order() body {
 	unit := unitBody{purchaseUnit: v.kept.Unit, Payments: map[string][]body{}}
 	unit.ReferenceID = cmp.Or(unit.ReferenceID, "default")
+	if description := []rune(unit.Description); len(description) > shownDescription {
+		unit.Description = string(description[:shownDescription])
+	}
 	add := func(kind string, payment body) {
 		payment.Supplementary = supplementary{}
 		unit.Payments[kind] = append(unit.Payments[kind], payment)
@@ -125,6 +138,9 @@ func (v view) order() body {
 	order := body{
 		ID: v.ID, Intent: v.kept.Intent, Units: []unitBody{unit},
 		Created: timeText(v.CreatedAt), Updated: timeText(v.UpdatedAt), Links: []link{v.link("self", ordersPath, v.ID)},
+	}
+	if order.Source.Card.Result = v.detail.Card.Result; v.detail.Card.ThreeDS && v.State == engine.StatePending {
+		order.Source.Card.Result = challenging
 	}
 	switch {
 	case v.completed():
@@ -171,7 +187,7 @@ func (v view) authorization() body {
 	return a
 }
 
-// captureStatuses has no word for a reversal, which thus looks like a refund.
+// captureStatuses has no word for a reversal. That one looks like a refund is our guess: no source says.
 var captureStatuses = map[engine.State]string{
 	engine.StateSettled: "COMPLETED", engine.StatePartlyRefunded: "PARTIALLY_REFUNDED", engine.StateRefunded: "REFUNDED",
 	engine.StateReversed: "REFUNDED", engine.StateFailed: "FAILED",
