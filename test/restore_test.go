@@ -1,7 +1,9 @@
 package test
 
 import (
+	"log/slog"
 	"net/http"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -9,6 +11,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/log"
 
 	"github.com/sekali/sekali/internal/devstack"
 	"github.com/sekali/sekali/internal/devstack/merchant"
@@ -74,4 +78,96 @@ func TestRecoveryAfterARestoreChargesNobodyTwice(t *testing.T) {
 	assert.Equal(t, lost, s.await(s.accepted(cardPayment("lost")), "succeeded").ID, "its key finds the same charge")
 	assert.Equal(t, 3, sim.Ledger(simulator.Filter{}).Charges)
 	s.await(s.accepted(merchant.NewOrder("new", merchant.Card("new")).Pay("new")), "succeeded")
+}
+
+// Nobody runs a command after this restore.
+func TestAfterARestoreNoRepeatIsSentBlind(t *testing.T) {
+	t.Parallel()
+	own := ownStack(t, devstack.Options{Env: []string{"SEKALI_SWEEP_INTERVAL=1s"}})
+	sim := own.Simulator
+	first, err := own.NewTenantAt(t.Context(), "shop", "xendit")
+	require.NoError(t, err)
+	spare, err := own.AddAccount(t.Context(), first, "xendit", 1)
+	require.NoError(t, err)
+	s := &shop{t: t, Tenant: first, api: merchant.Client{URL: own.URL, APIKey: first.APIKey}}
+	throttle := func(account devstack.Tenant, call simulator.Call) {
+		_, err := sim.AddFault(simulator.Fault{Kind: simulator.RateLimit, Merchant: account.ServerKey, Call: call, Times: simulator.Always})
+		require.NoError(t, err)
+	}
+	card := func(name, token string) merchant.Request {
+		order := merchant.NewOrder(name, merchant.Card(token))
+		order.Gateway = first.AccountID
+		return order.Pay(name)
+	}
+	paid := s.await(s.accepted(card("paid", "saved-card")), "succeeded").ID
+	throttle(first, simulator.CallCharge)
+	overdue, waiting := s.accepted(card("overdue", "saved-card")), s.accepted(card("waiting", "saved-card"))
+	require.NoError(t, own.API.Stop())
+	backup := filepath.Join(t.TempDir(), "backup")
+	require.NoError(t, own.BackUp(t.Context(), backup))
+
+	// The period that will be lost.
+	sim.ClearFaults(simulator.Filter{})
+	throttle(first, simulator.CallPayout)
+	require.NoError(t, own.API.Start(t.Context()))
+	lost := map[string]merchant.Request{
+		"a payout that failed over": merchant.NewPayout("WD-1").Send("payout"),
+		"a refund":                  merchant.Refund{PaymentID: paid, Amount: "40000"}.Send("refund"),
+		"a card with no protection": card("card", "saved-card"),
+	}
+	ids := []string{overdue, waiting}
+	for _, request := range lost {
+		ids = append(ids, s.accepted(request))
+	}
+	for _, id := range ids {
+		s.await(id, "succeeded")
+	}
+	refused := s.await(s.accepted(card("refused", "invalid")), "failed").ID
+	open := s.await(s.accepted(merchant.NewOrder("open", merchant.VirtualAccount("bni")).Pay("open")), "pending")
+	// Its order is then paid twice, and the later key is repeated first.
+	late := merchant.NewOrder("twice", merchant.VirtualAccount("bni")).Pay("late")
+	lateID := s.await(s.accepted(late), "pending").ID
+	s.await(s.idOf(s.until(merchant.Cancel(lateID, "cancel"), true)), "canceled")
+	twice := s.await(s.accepted(card("twice", "saved-card")), "succeeded").ID
+	_, err = sim.Pay(simulator.Target{Reference: lateID}, simulator.PayOptions{AfterExpiry: true})
+	require.NoError(t, err)
+	s.await(lateID, "succeeded")
+	for _, id := range append(ids, refused, twice) {
+		s.awaitClosed(own, id)
+	}
+	require.NoError(t, own.API.Stop())
+	sim.ClearFaults(simulator.Filter{})
+	sim.DropKeys("")
+	ledger := sim.Ledger(simulator.Filter{}).Movements
+	require.Equal(t, 1, len(sim.Ledger(simulator.Filter{Merchant: spare.ServerKey}).Movements))
+
+	require.NoError(t, own.Restore(t.Context(), backup))
+	_, err = connect(t, own).Exec(t.Context(), "UPDATE operations SET created_at = created_at - interval '1 hour', version = version + 1 WHERE id = $1", overdue)
+	require.NoError(t, err)
+	sent := len(sim.Requests(simulator.Filter{}))
+	require.NoError(t, own.API.Start(t.Context()))
+	for _, request := range lost {
+		s.accepted(request)
+	}
+	s.accepted(card("refused", "invalid"))
+	s.accepted(merchant.NewOrder("open", merchant.VirtualAccount("bni")).Pay("open"))
+	for _, id := range ids {
+		assert.Empty(t, s.await(id, "succeeded").Review.Reason, "%s was never called failed", id)
+	}
+	assert.Equal(t, open.NextAction, s.await(open.ID, "pending").NextAction, "its workflow was still running")
+	s.await(refused, "failed")
+	s.await(s.accepted(card("twice", "saved-card")), "succeeded")
+	assert.Equal(t, "duplicate_payment", s.await(s.accepted(late), "succeeded").Review.Reason)
+	assert.Equal(t, ledger, sim.Ledger(simulator.Filter{}).Movements)
+	for _, request := range sim.Requests(simulator.Filter{})[sent:] {
+		assert.Equal(t, simulator.CallStatus, request.Call, "nothing was sent again")
+	}
+}
+
+func (s *shop) awaitClosed(on *devstack.Stack, id string) {
+	s.t.Helper()
+	own, err := client.Dial(client.Options{HostPort: on.TemporalAddress, Namespace: on.Namespace, Logger: log.NewStructuredLogger(slog.New(slog.DiscardHandler))})
+	require.NoError(s.t, err)
+	defer own.Close()
+	require.NoError(s.t, own.GetWorkflow(s.t.Context(), s.workflowID(id), "").Get(s.t.Context(), nil))
 }

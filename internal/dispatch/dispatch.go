@@ -121,8 +121,11 @@ func (d *Dispatcher) wake(ctx context.Context, op *operation.Operation, signal s
 				return err
 			}
 		}
-		_, err = d.client.SignalWithStartWorkflow(ctx, ref.FollowUpID(), signal, nil, startOptions(op, ref.FollowUpID()),
-			workflows.OperationWorkflow, workflows.Input{Ref: ref, Resume: true})
+		// A new run hides the last one, so it must be given what that one knew.
+		in := workflows.Input{Ref: ref, Resume: true}
+		if in.Memory, err = d.followUpMemory(ctx, op); err == nil {
+			_, err = d.client.SignalWithStartWorkflow(ctx, ref.FollowUpID(), signal, nil, startOptions(op, ref.FollowUpID()), workflows.OperationWorkflow, in)
+		}
 	}
 	if err != nil {
 		return fmt.Errorf("signal workflow: %w", err)

@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,14 +25,42 @@ func (d *Dispatcher) Recall(ctx context.Context, op *operation.Operation) (loss 
 		info, startedAt, err := d.describeFirst(ctx, op)
 		// A workflow completes only once there is an answer, and fails only when its row is gone.
 		ended := info.GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_COMPLETED || info.GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_FAILED
-		status := operation.Status(attribute(info, workflows.StatusAttribute.GetName()))
-		ahead := status != "" && (status.Answered() || status == operation.Uncertain && op.Status == operation.Processing)
+		status := statusOf(info)
+		ahead := status.Answered() || status == operation.Uncertain && op.Status == operation.Processing
 		if info != nil && (ended || ahead || startedAt.Before(op.CreatedAt.Add(-clockSkew))) {
 			loss = operation.Loss{Since: startedAt.Add(-clockSkew), Status: status}
+		}
+		if err != nil {
+			return err
+		}
+		later, err := d.followUpMemory(ctx, op)
+		if later.Outruns(op) {
+			loss = operation.Loss{Since: cmp.Or(loss.Since, later.AcceptedAt), Status: later.Status}
 		}
 		return err
 	})
 	return loss, err
+}
+
+// followUpMemory returns the answer that the latest follow-up saw, for an
+// operation that has none on record. Otherwise it returns the zero Memory.
+func (d *Dispatcher) followUpMemory(ctx context.Context, op *operation.Operation) (workflows.Memory, error) {
+	if !op.AnsweredAt.IsZero() {
+		return workflows.Memory{}, nil
+	}
+	latest, err := d.client.DescribeWorkflowExecution(ctx, workflows.Ref{Tenant: op.Tenant, ID: op.ID}.FollowUpID(), "")
+	if err != nil && !unknown(err) {
+		return workflows.Memory{}, fmt.Errorf("describe workflow: %w", err)
+	}
+	if status := statusOf(latest.GetWorkflowExecutionInfo()); status.Answered() {
+		return workflows.Memory{AcceptedAt: op.CreatedAt, Status: status}, nil
+	}
+	return workflows.Memory{}, nil
+}
+
+// statusOf is the last status that a workflow published.
+func statusOf(info *workflowpb.WorkflowExecutionInfo) operation.Status {
+	return cmp.Or(operation.Status(attribute(info, workflows.StatusAttribute.GetName())), operation.Processing)
 }
 
 // describeFirst returns the latest run of an operation's first workflow, and when

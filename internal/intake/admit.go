@@ -43,6 +43,11 @@ func (in *Intake) admit(ctx context.Context, s Submission, payment *operation.Op
 	}
 	// A client that hangs up must not leave us unsure whether the claim committed.
 	holder, err := in.Recorder.Create(context.WithoutCancel(ctx), op, fingerprint)
+	if err == nil && holder.ID != "" && in.ranBefore(ctx, op) {
+		// It may have been paid too. With a rival it is never sent, only looked for.
+		op.Rival.ID = holder.ID
+		holder, err = in.Recorder.Create(context.WithoutCancel(ctx), op, fingerprint)
+	}
 	switch {
 	case err != nil:
 		return nil, err
@@ -51,6 +56,18 @@ func (in *Intake) admit(ctx context.Context, s Submission, payment *operation.Op
 	default:
 		return op, nil
 	}
+}
+
+// recallTimeout keeps a refusal quick while Temporal is slow.
+const recallTimeout = 500 * time.Millisecond
+
+// ranBefore reports whether Temporal remembers a key that the database does not,
+// as after a restore. If Temporal cannot say, refusing the request is still safe.
+func (in *Intake) ranBefore(ctx context.Context, op *operation.Operation) bool {
+	ctx, cancel := context.WithTimeout(ctx, recallTimeout)
+	defer cancel()
+	loss, _ := in.Dispatcher.Recall(ctx, op)
+	return !loss.Since.IsZero()
 }
 
 func (in *Intake) accept(ctx context.Context, op *operation.Operation, now time.Time) error {

@@ -119,6 +119,8 @@ func (o *Operation) reopenAttempt(found Question, now time.Time) {
 func (o *Operation) recordEmptySearch(readAt time.Time, unasked bool, now time.Time) {
 	absent := &o.Current().Absent
 	absent.extend(readAt, unasked)
+	// A key at one account does not stop a request that is still on its way to another.
+	elsewhere := len(o.Loss.Routes) > 1 && slices.ContainsFunc(o.Loss.Routes, func(r Route) bool { return !r.Rules.Inert })
 	switch remembered := o.Loss.Status; {
 	case !absent.quiet():
 	case remembered == Failed:
@@ -126,7 +128,7 @@ func (o *Operation) recordEmptySearch(readAt time.Time, unasked bool, now time.T
 		o.become(Failed, Failure{Code: GatewayRefused, Message: "It had failed before the database was restored, and its cause was lost."}, now)
 	case remembered.Unpaid():
 		o.become(remembered, Failure{}, now)
-	case remembered != "" && remembered.Answered(), unasked && len(o.Loss.Routes) > 1:
+	case remembered != "" && remembered.Answered(), elsewhere:
 		o.flag(RecordLost, now)
 	default:
 		o.Loss.Routes = nil // it is now like any other send with no reply

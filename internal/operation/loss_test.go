@@ -13,8 +13,12 @@ import (
 
 // restored returns a repeat of a lost key, which two accounts could have taken.
 func restored(t *testing.T, remembered Status, rules Rules) *record {
+	return restoredWith(t, remembered, rules, Route{Account: "second", Rules: rules})
+}
+
+func restoredWith(t *testing.T, remembered Status, rules Rules, others ...Route) *record {
 	r := accept(t, VirtualAccount, rules)
-	loss := Loss{Since: start.Add(-time.Hour), Status: remembered, Routes: []Route{{Account: "second", Rules: rules}}}
+	loss := Loss{Since: start.Add(-time.Hour), Status: remembered, Routes: others}
 	r.commit(func() { r.RecordLoss(loss, r.now) })
 	r.is(Uncertain, "")
 	return r
@@ -46,7 +50,7 @@ func TestALostOperationIsFoundAtAnyAccountUnderAnyReference(t *testing.T) {
 
 func TestALostOperationWaitsWhileOneAccountCannotBeRead(t *testing.T) {
 	for _, silence := range []Finding{{Trouble: "timeout"}, {Unasked: "adyen"}} {
-		r := restored(t, Processing, inert)
+		r := restoredWith(t, Processing, inert, Route{Account: "second", Rules: holding})
 		r.search(func(q Question) Finding {
 			if q.Account == "second" {
 				return silence
@@ -75,13 +79,22 @@ func TestALostOperationThatNoAccountHasGoesByTemporalsMemory(t *testing.T) {
 		r.noPermit()
 		r.is(Uncertain, RecordLost)
 	}
-	r := restored(t, Uncertain, keyed)
-	r.search(nothing)
-	r.permit()
+}
 
-	r = restored(t, Uncertain, keyOnly)
-	r.search(nothing)
-	r.noPermit() // the key's window counts from the first acceptance
+func TestALostOperationWithNoAnswerIsResentOnlyWhereThatCannotPayTwice(t *testing.T) {
+	for _, r := range []*record{restoredWith(t, Uncertain, keyed), restored(t, Uncertain, stepped)} {
+		r.search(nothing)
+		r.permit()
+	}
+
+	keyForgotten := restoredWith(t, Uncertain, keyOnly)
+	keyForgotten.search(nothing)
+	keyForgotten.noPermit()
+
+	mayHaveFailedOver := restored(t, Uncertain, longKeyed)
+	mayHaveFailedOver.search(nothing)
+	mayHaveFailedOver.noPermit()
+	mayHaveFailedOver.is(Uncertain, RecordLost)
 }
 
 func TestALostOperationThatTwoAccountsPaidGoesToReview(t *testing.T) {

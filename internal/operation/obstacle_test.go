@@ -139,3 +139,15 @@ func TestAPaymentIsSupersededOnceAndOnlyWhileItCanBeCanceled(t *testing.T) {
 	doubtful.meet(paidRival)
 	assert.False(t, doubtful.Superseded())
 }
+
+func TestOnlyARefundThatTheGatewayFailedOpensTheWayToAPayout(t *testing.T) {
+	r := paymentAs(t, txn("a", Succeeded))
+	doubtful := r.start(Refund, price, unprotected)
+	doubtful.send(lost)
+	require.NoError(t, doubtful.resolve(Failed))
+	assert.False(t, r.RefundRefused, "only an operator said so")
+	r.start(Refund, price, keyOnly).send(refused)
+	assert.True(t, r.RefundRefused)
+	r.start(Refund, price, keyOnly).send(Reply{Outcome: Refused, Code: PaymentEnded})
+	assert.False(t, r.RefundRefused, "the money has gone back another way")
+}

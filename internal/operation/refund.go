@@ -41,16 +41,20 @@ func (o *Operation) bookRefund(before Status, now time.Time) {
 	reserved := share(o.Status.HoldsOrder()) - share(before != "" && before.HoldsOrder())
 	payment.Reserved += reserved
 	payment.Refunded += share(o.Status == Succeeded) - share(before == Succeeded)
-	payment.RefundRefused = payment.RefundRefused || o.refusedByGateway()
+	o.noteRefusal()
 	if reserved > 0 {
 		payment.checkRefunds(now)
 	}
 }
 
-// refusedByGateway reports whether a refund that went back the way its payment came has definitely failed there.
-func (o *Operation) refusedByGateway() bool {
+// noteRefusal remembers a refund that went back the way its payment came, and has
+// definitely failed there. One that failed because the money had gone back
+// already, as by a refund in the gateway's dashboard, must not open the way to a payout.
+func (o *Operation) noteRefusal() {
 	failed := o.Status == Reversed || o.Status == Failed && o.Failure.Code != ByOperator
-	return failed && o.WireKind() == Refund && reached(o.Current().Sends)
+	if failed && o.WireKind() == Refund && reached(o.Current().Sends) {
+		o.Payment.RefundRefused = o.Failure.Code != PaymentEnded
+	}
 }
 
 // checkRefunds flags what no guard could prevent: a refund that succeeds after

@@ -23,7 +23,7 @@ type Common struct {
 	Metadata    map[string]string  `json:"metadata,omitempty"`
 	Attempts    []Attempt          `json:"attempts"`
 	Failure     *operation.Failure `json:"failure"`
-	Review      *operation.Flag  `json:"review"`
+	Review      *operation.Flag    `json:"review"`
 	CreatedAt   time.Time          `json:"created_at"`
 	UpdatedAt   time.Time          `json:"updated_at"`
 	PaidAt      *time.Time         `json:"paid_at"`

@@ -33,7 +33,8 @@ var orderHolder = "SELECT rival_id AS id, rival_status AS status FROM (" + first
 
 // Admit claims an operation's key and creates it, together with any writes that
 // its acceptance causes. If another operation holds its order it creates
-// nothing and returns that one. If the key is taken it returns ErrStale.
+// nothing and returns that one, unless op already names it as its rival. If the
+// key is taken it returns ErrStale.
 func (s *Store) Admit(ctx context.Context, op *operation.Operation, fingerprint []byte, writes []Write) (Holder, error) {
 	var holder Holder
 	batch := &pgx.Batch{}
@@ -42,7 +43,7 @@ func (s *Store) Admit(ctx context.Context, op *operation.Operation, fingerprint 
 	}
 	created := false
 	batch.Queue(`
-		WITH holder AS (`+orderHolder+`),
+		WITH holder AS (`+orderHolder+` WHERE rival_id <> $17),
 		claim AS (
 			INSERT INTO idempotency_keys (tenant_id, key, fingerprint, object_id)
 			SELECT $1, $4, $5, $6 WHERE NOT EXISTS (SELECT FROM holder)
@@ -54,7 +55,7 @@ func (s *Store) Admit(ctx context.Context, op *operation.Operation, fingerprint 
 		SELECT EXISTS (SELECT FROM claim), coalesce((SELECT id FROM holder), ''), coalesce((SELECT status FROM holder), ''),
 			(SELECT stale() WHERE $16 AND NOT EXISTS (SELECT FROM claim))`,
 		op.Tenant, op.OrderID, op.Kind, op.Key, fingerprint, op.ID, op.Live, op.Amount.Minor, op.Amount.Currency,
-		op.Details, op.SealedToken, op.Status, progressOf(op), op.CreatedAt, op.PaymentID, len(writes) > 0,
+		op.Details, op.SealedToken, op.Status, progressOf(op), op.CreatedAt, op.PaymentID, len(writes) > 0, op.Rival.ID,
 	).QueryRow(func(row pgx.Row) error { return row.Scan(&created, &holder.ID, &holder.Status, nil) })
 	queueWrites(batch, writes, nil)
 	err := s.commit(ctx, batch)
