@@ -1,23 +1,27 @@
 package test
 
 import (
+	"context"
 	"crypto/rand"
 	"fmt"
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/sekali/sekali/internal/devstack"
 	"github.com/sekali/sekali/internal/devstack/merchant"
+	"github.com/sekali/sekali/internal/operation"
 	"github.com/sekali/sekali/internal/simulator"
 )
 
-func (s *shop) setCredentials(on *devstack.Stack, to simulator.Merchant) (string, error) {
-	out, err := on.Sekali(s.t.Context(), "gateway", "set-credentials", s.AccountID, "--credentials-file", s.file(string(to.Credentials)))
+func (s *shop) setCredentials(to simulator.Merchant) (string, error) {
+	out, err := stack.Sekali(s.t.Context(), "gateway", "set-credentials", s.AccountID, "--credentials-file", s.file(string(to.Credentials)))
 	return string(out), err
 }
 
@@ -41,11 +45,11 @@ func TestCredentialsAreReplacedOnlyWithThoseOfTheSameMerchant(t *testing.T) {
 			require.NoError(t, stack.Simulator.SetCredential(simulator.Credential{Key: rotated.Key, Merchant: s.ServerKey}))
 			for _, revoked := range []bool{false, true} {
 				s.revokeKey(revoked)
-				_, err := s.setCredentials(stack, stranger)
+				_, err := s.setCredentials(stranger)
 				assert.ErrorContains(t, err, "cannot see "+paid, "old key revoked: %t", revoked)
 			}
 
-			out, err := s.setCredentials(stack, rotated)
+			out, err := s.setCredentials(rotated)
 			require.NoError(t, err)
 			assert.Equal(t, s.AccountID+" uses the new credentials.\n", out)
 			s.await(s.accepted(merchant.Refund{PaymentID: paid}.Send("refund")), "succeeded")
@@ -63,7 +67,7 @@ func TestNotFoundAtAnotherMerchantAllowsNoResend(t *testing.T) {
 	id := s.await(s.accepted(merchant.NewPayout("PO-1").Send("key-1")), "uncertain").ID
 
 	stranger := simulator.NewMerchant("xendit", rand.Text())
-	out, err := s.setCredentials(stack, stranger)
+	out, err := s.setCredentials(stranger)
 	require.NoError(t, err)
 	assert.Contains(t, out, "Nothing could show that the merchant is the same")
 	s.awaitInTimeline(id, "nothing was found, but the account's credentials have changed")
@@ -77,63 +81,64 @@ func TestNotFoundAtAnotherMerchantAllowsNoResend(t *testing.T) {
 	assert.Equal(t, []int{1, 1}, []int{s.moved(simulator.MovementPayout), now.moved(simulator.MovementPayout)})
 }
 
-// It has a stack of its own, with one process that waits long for a gateway.
-func TestWhileReadsHang(t *testing.T) {
+func TestAReadFromBeforeAChangeOfCredentialsAllowsNoResendAfterIt(t *testing.T) {
+	m := newTimeMachine(t)
+	ctx := t.Context()
+	m.fault(simulator.Fault{Kind: simulator.ResetBefore})
+	id := m.api.send(savedCard().Pay("key-1").Waiting(0), http.StatusAccepted).ID
+	op, err := m.app.Store.Operation(ctx, m.api.ID, operation.ID(id))
+	require.NoError(t, err)
+	require.NoError(t, m.app.Exchange.Send(ctx, op))
+	later := op.CreatedAt.Add(5 * time.Second)
+	m.newEnvironment(later)
+	_, err = m.app.Exchange.Read(ctx, op)
+	require.NoError(t, err)
+	require.True(t, op.Next(later).Due(operation.DoSend, later))
+
+	_, err = m.app.Accounts.SetCredentials(ctx, op.Current().Account, simulator.NewMerchant("midtrans", "stranger").Credentials)
+	require.NoError(t, err)
+	require.NoError(t, m.app.Exchange.Send(ctx, op))
+	assert.Len(t, m.requests(simulator.CallCharge), 1)
+	assert.Equal(t, operation.Uncertain, op.Status)
+}
+
+// It has a stack of its own, so that one process makes every read and waits long for each.
+func TestAFloodOfRefreshesDelaysNoCallbackAndNoOtherTenant(t *testing.T) {
 	t.Parallel()
 	own := ownStack(t, devstack.Options{Env: []string{"SEKALI_GATEWAY_TIMEOUT=90s"}})
-	sim := own.Simulator
-	shopWith := func(t *testing.T, provider string) *shop {
-		tenant, err := own.NewTenantAt(t.Context(), "shop", provider)
+	ownShop := func() *shop {
+		tenant, err := own.NewTenant(t.Context(), "shop")
 		require.NoError(t, err)
 		return &shop{t: t, Tenant: tenant, api: merchant.Client{URL: own.URL, APIKey: tenant.APIKey}}
 	}
-	hang := func(s *shop, reference string, times int) (release func()) {
-		id, err := sim.AddFault(simulator.Fault{
-			Kind: simulator.SlowReply, Call: simulator.CallStatus, Merchant: s.ServerKey, Reference: reference, Delay: patience, Times: times,
+	s, other := ownShop(), ownShop()
+	flooded, others := s.create(transfer("bca")).ID, other.create(transfer("bca")).ID
+	paid := s.send(merchant.NewOrder("INV-2", merchant.VirtualAccount("bca")).Pay("key-2"), http.StatusCreated).ID
+	hang, err := own.Simulator.AddFault(simulator.Fault{
+		Kind: simulator.SlowReply, Call: simulator.CallStatus, Reference: flooded, Delay: patience, Times: simulator.Always,
+	})
+	require.NoError(t, err)
+	defer func() { assert.NoError(t, own.Simulator.Release(hang)) }()
+
+	const refreshes, share = 70, 64
+	var answered atomic.Int64
+	var flood sync.WaitGroup
+	defer flood.Wait()
+	ctx, hangUp := context.WithCancel(t.Context())
+	defer hangUp()
+	for range refreshes {
+		flood.Go(func() {
+			_, _ = s.api.Do(ctx, refresh(flooded))
+			answered.Add(1)
 		})
-		require.NoError(s.t, err)
-		return func() { _ = sim.Release(id) }
 	}
+	s.eventually("the flood holds its whole share", func() bool { return answered.Load() >= refreshes-share })
 
-	t.Run("a read from before a change of credentials allows no resend after it", func(t *testing.T) {
-		s := shopWith(t, "xendit")
-		_, err := sim.AddFault(simulator.Fault{Kind: simulator.ResetBefore, Call: simulator.CallPayout, Merchant: s.ServerKey})
-		require.NoError(t, err)
-		release := hang(s, "", 1)
-		defer release()
-		id := s.accepted(merchant.NewPayout("PO-1").Send("key-1"))
-		s.eventually("the status is being read", func() bool { return len(sim.Requests(s.filter())) > 1 })
-		stranger := simulator.NewMerchant("xendit", rand.Text())
-		_, err = s.setCredentials(own, stranger)
-		require.NoError(t, err)
-		release()
-		s.awaitInTimeline(id, "may belong to another merchant")
-		assert.Empty(t, sim.Ledger(simulator.Filter{Merchant: stranger.Key}).Movements)
-	})
-
-	t.Run("a flood of refreshes delays no callback and no other tenant", func(t *testing.T) {
-		s, other := shopWith(t, "midtrans"), shopWith(t, "midtrans")
-		flooded, others := s.create(transfer("bca")).ID, other.create(transfer("bca")).ID
-		paid := s.send(merchant.NewOrder("INV-2", merchant.VirtualAccount("bca")).Pay("key-2"), http.StatusCreated).ID
-		var flood sync.WaitGroup
-		defer flood.Wait()
-		defer hang(s, flooded, simulator.Always)()
-		const refreshes, share = 100, 64
-		answered := make(chan struct{}, refreshes)
-		for range refreshes {
-			flood.Go(func() {
-				_, _ = s.api.Do(t.Context(), refresh(flooded))
-				answered <- struct{}{}
-			})
-		}
-		s.eventually("the flood holds its whole share", func() bool { return len(answered) >= refreshes-share })
-
-		other.send(refresh(others), http.StatusOK)
-		_, err := sim.Pay(simulator.Target{Reference: paid}, simulator.PayOptions{})
-		require.NoError(t, err)
-		s.await(paid, "succeeded")
-		assert.NotContains(t, fmt.Sprint(s.timeline(paid)), "too many reads")
-	})
+	other.send(refresh(others), http.StatusOK)
+	_, err = own.Simulator.Pay(simulator.Target{Reference: paid}, simulator.PayOptions{})
+	require.NoError(t, err)
+	s.await(paid, "succeeded")
+	assert.NotContains(t, fmt.Sprint(s.timeline(paid)), "too many reads")
 }
 
 func TestCardsStayWithTheirAccountUntilItsUsesChange(t *testing.T) {
