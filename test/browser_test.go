@@ -109,17 +109,14 @@ func TestBrowserFindsAnUncertainPaymentInTemporalUI(t *testing.T) {
 
 func TestBrowserResolvesAnUncertainPaymentInTheConsole(t *testing.T) {
 	s := parallelShop(t)
-	page := s.browse(1120, 860)
+	page := s.browse(1120, 940)
+	s.sql("UPDATE tenants SET name = 'Toko Contoh' WHERE id = $1", s.ID)
 	order := merchant.NewOrder("INV/2027/0043", merchant.Card("saved-card"))
 	id := s.stuck(order, simulator.ResetAfter)
 	s.send(order.Pay("key-2"), http.StatusAccepted)
-	// This stands in for waiting until the deadline raises the flag.
-	s.sql("UPDATE operations SET review_reason = 'unresolved', version = version + 1 WHERE id = $1", id)
+	s.flag(id, "unresolved")
 
-	page.MustNavigate(stack.ConsoleURL + "/review").MustWaitLoad()
-	for !page.MustHas("#" + id) {
-		follow(page.MustElement("[rel=next]"))
-	}
+	page.MustNavigate(stack.ConsoleURL + "/review?tenant=" + s.ID).MustWaitLoad()
 	follow(page.MustElement("#" + id + " .recheck button"))
 	assert.Contains(t, page.MustElement("[role=status]").MustText(), "could not be read")
 	assert.True(t, page.MustHas("#"+id), "it is still in the queue")

@@ -171,10 +171,10 @@ func TestSearchFindsAPaymentByWhateverThePayerQuotes(t *testing.T) {
 	s.await(payment.ID, "succeeded")
 
 	found := func(text string) (ids []string) {
-		items, err := review.Desk{Store: db}.Search(t.Context(), text)
+		result, err := review.Desk{Store: db}.Search(t.Context(), "", text)
 		require.NoError(t, err)
-		for _, item := range items {
-			ids = append(ids, item.ID)
+		for _, op := range result.Operations {
+			ids = append(ids, string(op.ID))
 		}
 		return ids
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/sekali/sekali/internal/operation"
 	"github.com/sekali/sekali/internal/review"
 	"github.com/sekali/sekali/internal/stats"
 	"github.com/sekali/sekali/internal/store"
@@ -93,11 +94,17 @@ func timeDesk(t *testing.T) {
 		require.NotEmpty(t, page.Data)
 		id = page.Data[0].ID
 	})
-	for text, want := range map[string]int{id: 1, "LOAD-77": 1, "txn-77": 1, "9000 0000 77": 1, "nothing": 0} {
+	for text, want := range map[string]int{id: 1, "#load 77": 1, "TXN77": 1, "BCA 9000 0000 77": 1, "nothing at all": 0} {
 		timed(t, "search "+text, func() {
-			items, err := desk.Search(t.Context(), text)
+			found, err := desk.Search(t.Context(), "", text)
 			require.NoError(t, err)
-			require.Len(t, items, want)
+			require.Len(t, found.Operations, want)
+		})
+	}
+	for _, status := range operation.Statuses() {
+		timed(t, "every tenant's "+string(status), func() {
+			_, err := desk.InStatus(t.Context(), "", status, operation.ID(id), 50)
+			require.NoError(t, err)
 		})
 	}
 	timed(t, "stats of 100 tenants", func() {

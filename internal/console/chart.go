@@ -3,24 +3,20 @@ package console
 import (
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/sekali/sekali/internal/problem"
 	"github.com/sekali/sekali/internal/stats"
 )
 
-// The plot within the SVG of conflicts.html, in its units.
+// Places and sizes in the chart are percentages of the plot. So the plot fits
+// any screen, while its labels keep the size of text.
 const (
-	plotLeft   = 64.0
-	plotWidth  = 896.0
-	plotBottom = 250.0
-	plotHeight = 240.0
-	barShare   = 0.68
-	gridSteps  = 4
-	dateEvery  = 5
+	whole     = 100.0
+	barShare  = 0.68
+	gridSteps = 4
+	dateEvery = 7
 )
 
 // series is one kind of duplicate.
@@ -54,26 +50,19 @@ type chart struct {
 }
 
 func (c console) conflicts(w http.ResponseWriter, r *http.Request, f frame) error {
-	tenant := strings.TrimSpace(r.FormValue("tenant"))
-	if tenant != "" && !tenantForm.MatchString(tenant) {
-		return problem.Invalid("tenant", "must be a tenant's ID, which begins with ten_")
-	}
-	report, err := c.stats.Read(r.Context(), tenant, stats.DefaultDays, c.app.Exchange.Recorder.Now())
+	report, err := c.stats.Read(r.Context(), f.Tenant, stats.DefaultDays, c.app.Exchange.Recorder.Now())
 	if err != nil {
 		return err
 	}
 	repeated := report.Replayed + report.InUse + report.OrderConflicts + report.Mismatched
 	f.Title, f.Tab = "Conflicts", "conflicts"
 	return render(w, "conflicts.html", f, struct {
-		Tenant  string
 		Report  stats.Report
 		Percent float64
 		Series  []series
 		Chart   chart
-	}{tenant, report, 100 * float64(repeated) / float64(max(report.Requests, 1)), allSeries, plot(report.Days)})
+	}{report, 100 * float64(repeated) / float64(max(report.Requests, 1)), allSeries, plot(report.Days)})
 }
-
-var tenantForm = regexp.MustCompile(`^ten_[a-z2-7]{26}$`)
 
 func plot(days []stats.Day) chart {
 	totals := make([]int64, len(days))
@@ -83,14 +72,14 @@ func plot(days []stats.Day) chart {
 		}
 	}
 	step := gridStep(slices.Max(totals))
-	unit, slot := plotHeight/float64(step*gridSteps), plotWidth/float64(len(days))
+	unit, slot := whole/float64(step*gridSteps), whole/float64(len(days))
 
 	var c chart
 	for i := range int64(gridSteps + 1) {
-		c.Grid = append(c.Grid, label{plotBottom - float64(i*step)*unit, count(i * step)})
+		c.Grid = append(c.Grid, label{whole - float64(i*step)*unit, shortCount(i * step)})
 	}
 	for i, day := range days {
-		middle, top := plotLeft+slot*(float64(i)+0.5), plotBottom
+		middle, top := slot*(float64(i)+0.5), whole
 		if (len(days)-1-i)%dateEvery == 0 {
 			date, _ := time.Parse(time.DateOnly, day.Date) // stats wrote it so
 			c.Dates = append(c.Dates, label{middle, date.Format("2 Jan")})
@@ -115,5 +104,18 @@ func gridStep(tallest int64) int64 {
 				return round * power
 			}
 		}
+	}
+}
+
+// shortCount writes a round number so that it fits beside the plot.
+func shortCount(n int64) string {
+	const thousand, million = 1000, 1_000_000
+	switch {
+	case n >= million:
+		return fmt.Sprintf("%gM", float64(n)/million)
+	case n >= thousand:
+		return fmt.Sprintf("%gk", float64(n)/thousand)
+	default:
+		return count(n)
 	}
 }

@@ -1,19 +1,16 @@
-// Package console is the operators' web console: search and timelines, the
-// review queue, and the conflict chart. It spans tenants, and uses no JavaScript.
+// Package console is the operators' web console: search, lists and timelines,
+// the review queue, and the conflict chart. It spans tenants, and uses no JavaScript.
 package console
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"crypto/subtle"
 	"embed"
-	"errors"
 	"html/template"
 	"log/slog"
 	"net/http"
 
 	"github.com/sekali/sekali/internal/app"
-	"github.com/sekali/sekali/internal/problem"
 	"github.com/sekali/sekali/internal/review"
 	"github.com/sekali/sekali/internal/stats"
 )
@@ -38,12 +35,21 @@ type console struct {
 func Handler(a *app.App) http.Handler {
 	c := console{a, review.Desk{Store: a.Store, Refresher: a.Refresher}, stats.Reader{Store: a.Store, Repeats: a.Intake.Repeats}}
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /{$}", show(c.search))
-	mux.HandleFunc("GET /operations/{id}", show(c.operation))
-	mux.HandleFunc("GET /review", show(c.queue))
-	mux.HandleFunc("GET /conflicts", show(c.conflicts))
-	mux.HandleFunc("POST /operations/{id}/recheck", c.act(c.recheck))
-	mux.HandleFunc("POST /operations/{id}/resolve", c.act(c.resolve))
+	mux.HandleFunc("GET /{$}", c.show(c.search))
+	mux.HandleFunc("GET /operations", c.show(c.byStatus))
+	mux.HandleFunc("GET /operations/{id}", c.show(c.operation))
+	mux.HandleFunc("GET /review", c.show(c.queue))
+	mux.HandleFunc("GET /conflicts", c.show(c.conflicts))
+	mux.HandleFunc("GET /", c.show(noSuchPage))
+	for path, handler := range map[string]http.HandlerFunc{
+		"/operations/{id}/recheck": c.act(c.recheck),
+		"/operations/{id}/resolve": c.act(c.resolve),
+		"/review/resolve":          c.resolveTogether,
+	} {
+		mux.HandleFunc("POST "+path, handler)
+		// A refusal leaves the form's address in the browser, which may open it again.
+		mux.HandleFunc("GET "+path, goBack)
+	}
 	mux.HandleFunc("GET /style.css", func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, assets, "assets/style.css") })
 	// A browser sends the password by itself, also with another site's form.
 	return guard(a.Config.ConsolePassword, http.NewCrossOriginProtection().Handler(http.MaxBytesHandler(mux, maxFormBytes)))
@@ -69,66 +75,4 @@ func guard(password string, next http.Handler) http.Handler {
 		}
 		next.ServeHTTP(w, r)
 	})
-}
-
-// frame is what surrounds every page.
-type frame struct {
-	Title string
-	// Tab is the part of the console that the page is in.
-	Tab string
-	// Notice is what the last form did, and Refusal why it did nothing.
-	Notice, Refusal string
-	// User is the name that the operator signed in with.
-	User   string
-	status int
-}
-
-// A page draws itself within a frame.
-type page func(http.ResponseWriter, *http.Request, frame) error
-
-func show(draw page) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		draw.within(w, r, frame{Notice: takeNotice(w, r), status: http.StatusOK})
-	}
-}
-
-func (draw page) within(w http.ResponseWriter, r *http.Request, f frame) {
-	f.User, _, _ = r.BasicAuth()
-	if err := draw(w, r, f); err != nil {
-		f = refused(r, err)
-		f.Title = http.StatusText(f.status)
-		if render(w, "trouble.html", f, struct{}{}) != nil {
-			http.Error(w, f.Refusal, f.status)
-		}
-	}
-}
-
-// refused is the one place where errors become words and a status.
-func refused(r *http.Request, err error) frame {
-	refusal, ok := errors.AsType[*problem.Error](err)
-	switch {
-	case !ok:
-		slog.ErrorContext(r.Context(), "the console failed", "route", r.Pattern, "error", err)
-		return frame{Refusal: "That did not work, and the log says why. Look at the timeline before you try again.", status: http.StatusServiceUnavailable}
-	case refusal.Code == problem.NotFound:
-		return frame{Refusal: refusal.Detail, status: http.StatusNotFound}
-	case refusal.Code == problem.InvalidRequest:
-		return frame{Refusal: refusal.Detail, status: http.StatusBadRequest}
-	default:
-		return frame{Refusal: refusal.Detail, status: http.StatusConflict}
-	}
-}
-
-func render[T any](w http.ResponseWriter, name string, f frame, content T) error {
-	var html bytes.Buffer
-	if err := templates.ExecuteTemplate(&html, name, struct {
-		Frame frame
-		Page  T
-	}{f, content}); err != nil {
-		return err
-	}
-	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	w.WriteHeader(f.status)
-	_, _ = html.WriteTo(w) // the browser has gone
-	return nil
 }

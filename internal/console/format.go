@@ -6,34 +6,69 @@ import (
 	"time"
 
 	"golang.org/x/text/language"
-	"golang.org/x/text/message"
+	textmessage "golang.org/x/text/message"
 
+	"github.com/sekali/sekali/internal/money"
 	"github.com/sekali/sekali/internal/operation"
 )
 
 var formats = template.FuncMap{
 	"minute":    func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04") },
 	"second":    func(t time.Time) string { return t.UTC().Format("2 Jan 15:04:05") },
-	"amount":    amount,
+	"grouped":   grouped,
+	"money":     func(m money.Money) string { return string(m.Currency) + "\u00a0" + grouped(m.Decimal()) },
+	"sums":      sumsOf,
+	"channel":   func(m operation.Method) string { return strings.NewReplacer("_", " ", "/", ", ").Replace(m.Channel()) },
 	"count":     count,
 	"reference": func(id operation.ID, index int) string { return id.Reference(index + 1) },
 	"words":     func(reason operation.Reason) string { return strings.ReplaceAll(string(reason), "_", " ") },
 	"meaning":   func(reason operation.Reason) string { return meanings[reason] },
 }
 
-// amount groups digits with narrow spaces, since a comma or a point means the opposite in Indonesia and abroad.
-func amount(decimal string) string {
-	whole, _, _ := strings.Cut(decimal, ".")
-	for at := len(whole) - 3; at > 0; at -= 3 {
+// grouped groups the digits of an amount with narrow spaces, since a comma
+// or a point means the opposite in Indonesia and abroad.
+func grouped(decimal string) string {
+	units, _, _ := strings.Cut(decimal, ".")
+	for at := len(units) - 3; at > 0; at -= 3 {
 		decimal = decimal[:at] + "\u202f" + decimal[at:]
 	}
 	return decimal
 }
 
-func count(n int64) string { return message.NewPrinter(language.English).Sprint(n) }
+// sums is the money of one operation.
+type sums struct {
+	// Main is what the gateway has moved, even if that was reversed later, or else what was requested.
+	Main money.Money
+	// Requested is zero unless it differs from Main, as after a partial capture.
+	Requested money.Money
+	// Refunded has gone back, and Refunding is on its way back.
+	Refunded, Refunding money.Money
+}
+
+func sumsOf(op *operation.Operation) sums {
+	currency := op.Amount.Currency
+	s := sums{
+		Main:      op.Amount,
+		Refunded:  money.Money{Minor: op.Refunded, Currency: currency},
+		Refunding: money.Money{Minor: op.Reserved - op.Refunded, Currency: currency},
+	}
+	if op.Main.Attempt == 0 || op.Status != operation.Succeeded && op.Status != operation.Reversed {
+		return s
+	}
+	for _, known := range op.Attempts[op.Main.Attempt-1].Transactions {
+		if known.ID == op.Main.ID && known.Amount.Currency != "" && known.Amount != op.Amount {
+			s.Main, s.Requested = known.Amount, op.Amount
+		}
+	}
+	return s
+}
+
+func count(n int64) string { return textmessage.NewPrinter(language.English).Sprint(n) }
 
 var meanings = map[operation.Reason]string{
 	operation.Unresolved:          "The gateway's answer is still unknown.",
+	operation.RecordLost:          "A restore from backup lost its record, and no gateway account shows what became of it.",
+	operation.Halted:              "Its row cannot be read or written, so Sekali does nothing more for it.",
 	operation.Overdue:             "The gateway keeps it pending long after it should have ended.",
 	operation.CallbackUnconfirmed: "A callback says that money moved, and the gateway's status does not.",
 	operation.UnknownReference:    "A callback names an attempt that we have no record of.",

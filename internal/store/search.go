@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/jackc/pgx/v5"
@@ -20,28 +21,81 @@ func searchable(term string) bool {
 	return term != "" && len(term) <= maxTermBytes && utf8.ValidString(term) && !strings.ContainsRune(term, 0)
 }
 
+func onlySearchable(terms []string) []string {
+	return slices.DeleteFunc(slices.Clone(terms), func(term string) bool { return !searchable(term) })
+}
+
 // searchTerms lists what a payer or a gateway may quote about an operation.
 func searchTerms(op *operation.Operation) []string {
-	var terms []string
+	terms := []string{}
 	for _, attempt := range op.Attempts {
 		for _, known := range attempt.Transactions {
 			action := known.NextAction
 			terms = append(terms, known.ID, known.Handle, action.AccountNumber, action.BillKey, action.PaymentCode)
 		}
+		for _, send := range attempt.Calls() {
+			terms = append(terms, send.Receipt)
+		}
 	}
-	return slices.DeleteFunc(terms, func(term string) bool { return !searchable(term) })
+	for _, notice := range op.Notices {
+		terms = append(terms, notice.Claim.ID)
+	}
+	return onlySearchable(terms)
 }
 
-// Search lists every tenant's payments, refunds and payouts that have the ID,
-// or one of the terms as their order, gateway ID or payer's code. The newest come first.
-func (s *Store) Search(ctx context.Context, id operation.ID, terms []string, limit int) ([]*operation.Operation, error) {
-	terms = slices.DeleteFunc(slices.Clone(terms), func(term string) bool { return !searchable(term) })
-	return s.queryAll(ctx, scanOperation, selectOperation+`
+// Query is what a search looks for. A row needs to match only one of its IDs or terms.
+type Query struct {
+	// Tenant is empty for every tenant.
+	Tenant string
+	IDs    []string
+	// Terms match whatever their spaces and punctuation, and the case of the letters A to Z.
+	Terms []string
+	// Order is the text as it was typed. An order that is exactly this is listed first.
+	Order string
+	Limit int
+}
+
+// Search lists the payments, refunds and payouts that have one of the terms as
+// their order, gateway ID, payer's code or recipient's account. The newest come first.
+func (s *Store) Search(ctx context.Context, q Query) ([]*operation.Operation, error) {
+	if !searchable(q.Order) {
+		q.Order = ""
+	}
+	// The tenant is compared outside the index, so that the planner never walks all of its payments.
+	return s.queryAll(ctx, scanForQueue, selectOperation+`
 		WHERE id = ANY (ARRAY(
 			SELECT CASE WHEN kind IN ('capture', 'cancel') THEN payment_id ELSE id END FROM operations
-			WHERE id = $1 OR order_id = ANY ($2) OR search_terms && $2
-			ORDER BY created_at DESC LIMIT $3))
-		ORDER BY created_at DESC, id`, replan, id, terms, limit)
+			WHERE (id = ANY ($1) OR order_id = $3 OR operation_keys(kind, order_id, search_terms, details) && search_keys($2))
+				AND $4 IN ('', tenant_id || '')
+			GROUP BY 1 ORDER BY bool_or(order_id = $3) DESC, min(created_at) DESC LIMIT $5))
+		ORDER BY order_id = $3 DESC, created_at DESC, id`, replan, q.IDs, onlySearchable(q.Terms), q.Order, q.Tenant, q.Limit)
+}
+
+// UnmatchedCallback is a verified callback that names no operation.
+type UnmatchedCallback struct {
+	// ID is that of its item in the queue, while it needs review.
+	ID            string
+	Tenant        string
+	Provider      string
+	Reference     string
+	TransactionID string
+	Label         string
+	At            time.Time
+	NeedsReview   bool
+	DismissedBy   string
+	DismissedWhy  string
+}
+
+// SearchCallbacks lists those that have one of the terms as their reference or transaction. The newest come first.
+func (s *Store) SearchCallbacks(ctx context.Context, q Query) ([]UnmatchedCallback, error) {
+	return s.queryAll(ctx, pgx.RowToStructByPos[UnmatchedCallback], `
+		SELECT `+unknownID+`, tenant_id, (SELECT provider FROM gateway_accounts WHERE id = account_id), reference, transaction_id,
+			label, first_at, needs_review, coalesce(dismissed_by, ''), coalesce(dismissed_why, '')
+		FROM callbacks
+		WHERE (operation_id IS NULL AND callback_keys(reference, transaction_id) && search_keys($1::text[] || $2::text[])
+				OR needs_review AND `+unknownID+` = ANY ($1))
+			AND $3 IN ('', tenant_id)
+		ORDER BY first_at DESC LIMIT $4`, replan, q.IDs, onlySearchable(q.Terms), q.Tenant, q.Limit)
 }
 
 // TenantOf returns whose an operation is, for operators, who work across tenants.

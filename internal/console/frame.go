@@ -1,0 +1,96 @@
+package console
+
+import (
+	"bytes"
+	"errors"
+	"log/slog"
+	"net/http"
+
+	"github.com/sekali/sekali/internal/problem"
+	"github.com/sekali/sekali/internal/store"
+)
+
+// frame is what surrounds every page.
+type frame struct {
+	Title string
+	// Tab is the part of the console that the page is in.
+	Tab string
+	// Message is shown at the top, unless the page takes it to show beside its form.
+	Message message
+	// User is the name that the operator signed in with.
+	User    string
+	Tenants tenants
+	// Tenant is the ID of the one that was picked, or empty for all.
+	Tenant string
+	status int
+}
+
+// message says what a form did to the item with that ID, or why it did nothing.
+type message struct {
+	ID      string
+	Text    string
+	Refused bool
+}
+
+// A page draws itself within a frame.
+type page func(http.ResponseWriter, *http.Request, frame) error
+
+func (c console) show(draw page) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		c.draw(w, r, draw, frame{Message: takeNotice(w, r), status: http.StatusOK})
+	}
+}
+
+func (c console) draw(w http.ResponseWriter, r *http.Request, draw page, f frame) {
+	f.User, _, _ = r.BasicAuth()
+	var err error
+	if f.Tenants, f.Tenant, err = c.pickTenant(r); err == nil {
+		err = draw(w, r, f)
+	}
+	if err != nil {
+		f = refused(r, err)
+		f.Title = http.StatusText(f.status)
+		if render(w, "trouble.html", f, struct{}{}) != nil {
+			http.Error(w, f.Message.Text, f.status)
+		}
+	}
+}
+
+func noSuchPage(http.ResponseWriter, *http.Request, frame) error {
+	return problem.New(problem.NotFound, "there is no such page")
+}
+
+// refused is the one place where errors become words and a status.
+func refused(r *http.Request, err error) frame {
+	saying := func(status int, text string) frame {
+		return frame{Message: message{ID: r.PathValue("id"), Text: text, Refused: true}, status: status}
+	}
+	refusal, ok := errors.AsType[*problem.Error](err)
+	switch {
+	case errors.Is(err, store.ErrBroken):
+		return saying(http.StatusConflict, "it is halted until its row is repaired, as the runbook describes: "+err.Error())
+	case !ok:
+		slog.ErrorContext(r.Context(), "the console failed", "route", r.Pattern, "error", err)
+		return saying(http.StatusServiceUnavailable, "something broke, and the log says what. Look at the timeline before you try again")
+	case refusal.Code == problem.NotFound:
+		return saying(http.StatusNotFound, refusal.Detail)
+	case refusal.Code == problem.InvalidRequest:
+		return saying(http.StatusBadRequest, refusal.Detail)
+	default:
+		return saying(http.StatusConflict, refusal.Detail)
+	}
+}
+
+func render[T any](w http.ResponseWriter, name string, f frame, content T) error {
+	var html bytes.Buffer
+	if err := templates.ExecuteTemplate(&html, name, struct {
+		Frame frame
+		Page  T
+	}{f, content}); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.WriteHeader(f.status)
+	_, _ = html.WriteTo(w) // the browser has gone
+	return nil
+}

@@ -1,0 +1,61 @@
+package console
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/sekali/sekali/internal/problem"
+	"github.com/sekali/sekali/internal/store"
+)
+
+// tenant is a tenant's ID, with a name that no other tenant is shown by.
+type tenant struct{ ID, Name string }
+
+type tenants []tenant
+
+// shownOfID is how much of an ID tells two tenants of one name apart.
+const shownOfID = len("ten_abcdef")
+
+func tenantsOf(stored []store.TenantName) tenants {
+	all, uses := make(tenants, len(stored)), map[string]int{}
+	for i, each := range stored {
+		all[i] = tenant{each.ID, each.Name}
+		if !each.Live {
+			all[i].Name += " (sandbox)"
+		}
+		uses[all[i].Name]++
+	}
+	for i, each := range all {
+		if uses[each.Name] > 1 {
+			all[i].Name += " " + each.ID[:min(len(each.ID), shownOfID)]
+		}
+	}
+	return all
+}
+
+func (all tenants) index(id string) int {
+	return slices.IndexFunc(all, func(each tenant) bool { return each.ID == id })
+}
+
+// Name returns what a tenant is shown by.
+func (all tenants) Name(id string) string {
+	if i := all.index(id); i >= 0 {
+		return all[i].Name
+	}
+	return id
+}
+
+// pickTenant lists the tenants, and returns the ID of the one that the address names.
+// It refuses an unknown one, whose empty pages would look like a clean record.
+func (c console) pickTenant(r *http.Request) (tenants, string, error) {
+	stored, err := c.app.Store.TenantNames(r.Context())
+	if err != nil {
+		return nil, "", err
+	}
+	all, id := tenantsOf(stored), strings.TrimSpace(r.URL.Query().Get("tenant"))
+	if id != "" && all.index(id) < 0 {
+		return nil, "", problem.New(problem.NotFound, "there is no tenant %q", id)
+	}
+	return all, id, nil
+}
