@@ -10,8 +10,8 @@ import (
 	"time"
 )
 
-// Two messages of PostgreSQL's protocol, as pgx writes them. A batch is
-// several statements that each end with an Execute, and then one Sync.
+// Two messages of PostgreSQL's protocol, as pgx writes them. A batch is one or
+// more statements that each end with an Execute, and then one Sync.
 var (
 	executeMessage = []byte("E\x00\x00\x00\x09\x00\x00\x00\x00\x00")
 	syncMessage    = []byte("S\x00\x00\x00\x04")
@@ -40,6 +40,17 @@ type trap struct {
 	// stall is zero for a trap that silences the connection.
 	stall  time.Duration
 	sprung chan struct{}
+}
+
+func (t *trap) matches(data []byte) bool {
+	statements := bytes.Count(data, executeMessage)
+	if statements == 0 || !bytes.HasSuffix(data, syncMessage) {
+		return false
+	}
+	if len(t.text) == 0 {
+		return statements > 1
+	}
+	return bytes.Contains(data, t.text)
 }
 
 // NewLink opens a link to the server of a connection string, such as [Stack.DatabaseURL].
@@ -94,7 +105,7 @@ func (l *Link) Silence() { l.silenced.Store(l.opened.Load()) }
 
 // StallAtBatch starts a stall just before the next batch that contains the
 // text, and then closes the channel. The text is looked for among the
-// batch's arguments, and an empty one matches any batch.
+// batch's arguments. An empty one matches any batch of several statements.
 func (l *Link) StallAtBatch(text string, d time.Duration) <-chan struct{} { return l.setTrap(text, d) }
 
 // SilenceInBatch lets PostgreSQL run the next batch that contains the text, but
@@ -123,7 +134,7 @@ func (l *Link) inspect(data []byte) packet {
 	defer l.mu.Unlock()
 	p := packet{data: data, due: time.Now().Add(l.latency)}
 	t := l.trap
-	if t == nil || !bytes.HasSuffix(data, syncMessage) || bytes.Count(data, executeMessage) < 2 || !bytes.Contains(data, t.text) {
+	if t == nil || !t.matches(data) {
 		return p
 	}
 	if t.stall > 0 {

@@ -1,24 +1,20 @@
 // Package store is the only code that runs SQL.
 //
 // Every write is one pipelined batch, which PostgreSQL runs as one transaction
-// without waiting for this process. So a paused or dead process holds no lock.
+// without waiting for this process. So a paused or dead process holds no lock,
+// unless only a part of its batch arrives. [Store.Watch] ends such a session.
 package store
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgxpool"
-)
-
-const (
-	callTimeout    = 5 * time.Second
-	defaultMaxConn = 16
+	"golang.org/x/time/rate"
 )
 
 // The errors that callers tell apart.
@@ -33,41 +29,27 @@ var (
 	ErrUnavailable = errors.New("database unavailable")
 )
 
-// Store is a pool of connections to Sekali's database.
+// Store is the connections to Sekali's database.
 type Store struct {
-	pool      *pgxpool.Pool
+	pool      pool
 	shareSize int32
-}
+	// side serves the lookups below and Watch. So requests without a credential
+	// take nothing from pool, and a full pool holds up neither.
+	side       pool
+	grants     lookup[KeyHash, Grant]
+	accountIDs lookup[string, bool]
+	writable   lookup[struct{}, bool]
 
-// Open prepares the pool. It connects on first use, and again after an outage.
-func Open(url string) (*Store, error) {
-	config, err := pgxpool.ParseConfig(url)
-	if err != nil {
-		// The library's message can quote the password.
-		return nil, errors.New("not a PostgreSQL connection string")
-	}
-	if !strings.Contains(url, "pool_max_conns") {
-		config.MaxConns = defaultMaxConn
-	}
-	// The order guard reads after it locks, so it needs a new snapshot for each
-	// statement, whatever the server's default is.
-	config.ConnConfig.RuntimeParams["default_transaction_isolation"] = "read committed"
-	// Plans are cached, and one made while a table was small would go on scanning
-	// all of it as it grows. Every frequent query here has an index.
-	config.ConnConfig.RuntimeParams["enable_seqscan"] = "off"
-	config.ConnConfig.RuntimeParams["jit"] = "off"
-	if config.ConnConfig.ConnectTimeout == 0 {
-		config.ConnConfig.ConnectTimeout = callTimeout
-	}
-	pool, err := pgxpool.NewWithConfig(context.Background(), config)
-	if err != nil {
-		return nil, err
-	}
-	return &Store{pool: pool, shareSize: max(config.MaxConns/2, 1)}, nil
+	// pooled says whether a pooler stands before PostgreSQL. It is known once probed is set.
+	pooled, probed atomic.Bool
+	renewals       rate.Sometimes
 }
 
 // Close releases the connections.
-func (s *Store) Close() { s.pool.Close() }
+func (s *Store) Close() {
+	s.pool.Close()
+	s.side.Close()
+}
 
 // Ping checks that the database answers.
 func (s *Store) Ping(ctx context.Context) error {
@@ -76,26 +58,56 @@ func (s *Store) Ping(ctx context.Context) error {
 }
 
 func (s *Store) commit(ctx context.Context, batch *pgx.Batch) error {
-	return call(ctx, func(ctx context.Context) error { return s.pool.SendBatch(ctx, batch).Close() })
+	return s.call(ctx, &s.pool, func(ctx context.Context, conn *pgx.Conn) error { return s.send(ctx, conn, batch) })
 }
 
-func (s *Store) exec(ctx context.Context, sql string, args ...any) (int64, error) {
-	var tag pgconn.CommandTag
-	err := call(ctx, func(ctx context.Context) (err error) {
-		tag, err = s.pool.Exec(ctx, sql, args...)
-		return err
+// send runs a batch in one round trip, which behind a pooler also carries the settings.
+func (s *Store) send(ctx context.Context, conn *pgx.Conn, batch *pgx.Batch) error {
+	if s.pooled.Load() {
+		statements := batch.QueuedQueries
+		batch = &pgx.Batch{}
+		queueSettings(batch)
+		batch.QueuedQueries = append(batch.QueuedQueries, statements...)
+	}
+	return conn.SendBatch(ctx, batch).Close()
+}
+
+// query runs one statement. Its first argument may be replan.
+func (s *Store) query(ctx context.Context, p *pool, read func(pgx.Rows) error, sql string, args ...any) error {
+	return s.call(ctx, p, func(ctx context.Context, conn *pgx.Conn) error {
+		if !s.pooled.Load() {
+			rows, _ := conn.Query(ctx, sql, args...) // read reports the error
+			return read(rows)
+		}
+		if len(args) > 0 && args[0] == replan {
+			args = args[1:] // A batch takes no mode, and behind a pooler it has this one already.
+		}
+		batch := &pgx.Batch{}
+		batch.Queue(sql, args...).Query(read)
+		return s.send(ctx, conn, batch)
 	})
-	return tag.RowsAffected(), err
+}
+
+// exec returns how many rows the statement changed.
+func (s *Store) exec(ctx context.Context, sql string, args ...any) (changed int64, err error) {
+	err = s.query(ctx, &s.pool, func(rows pgx.Rows) error {
+		rows.Close()
+		changed = rows.CommandTag().RowsAffected()
+		return rows.Err()
+	}, sql, args...)
+	return changed, err
+}
+
+func (s *Store) collect[T any](ctx context.Context, p *pool, scan pgx.RowToFunc[T], sql string, args ...any) (all []T, err error) {
+	err = s.query(ctx, p, func(rows pgx.Rows) (err error) {
+		all, err = pgx.CollectRows(rows, scan)
+		return err
+	}, sql, args...)
+	return all, err
 }
 
 func (s *Store) queryAll[T any](ctx context.Context, scan pgx.RowToFunc[T], sql string, args ...any) ([]T, error) {
-	var all []T
-	err := call(ctx, func(ctx context.Context) (err error) {
-		rows, _ := s.pool.Query(ctx, sql, args...) // CollectRows reports the error
-		all, err = pgx.CollectRows(rows, scan)
-		return err
-	})
-	return all, err
+	return s.collect(ctx, &s.pool, scan, sql, args...)
 }
 
 func (s *Store) queryOne[T any](ctx context.Context, scan pgx.RowToFunc[T], sql string, args ...any) (T, error) {

@@ -2,7 +2,10 @@ package store
 
 import (
 	"context"
+	"crypto/sha256"
+	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/jackc/pgx/v5"
 )
@@ -50,11 +53,52 @@ func (s *Store) CreateAPIKey(ctx context.Context, key APIKey) error {
 	return err
 }
 
+// KeyHash is the SHA-256 hash of an API key.
+type KeyHash = [sha256.Size]byte
+
 // Grant looks an API key up by its hash.
-func (s *Store) Grant(ctx context.Context, hash []byte) (Grant, error) {
-	return s.queryOne(ctx, pgx.RowToStructByPos[Grant], `
-		SELECT t.id, t.live, k.scopes FROM api_keys k JOIN tenants t ON t.id = k.tenant_id
-		WHERE k.hash = $1 AND k.revoked_at IS NULL`, hash)
+func (s *Store) Grant(ctx context.Context, hash KeyHash) (Grant, error) {
+	return s.grants.get(ctx, hash)
+}
+
+func (s *Store) loadGrants(ctx context.Context, hashes []KeyHash) (map[KeyHash]Grant, error) {
+	wanted := make([][]byte, len(hashes))
+	for i := range hashes {
+		wanted[i] = hashes[i][:]
+	}
+	grants := map[KeyHash]Grant{}
+	return grants, s.query(ctx, &s.side, func(rows pgx.Rows) error {
+		var hash []byte
+		var grant Grant
+		_, err := pgx.ForEachRow(rows, []any{&hash, &grant.Tenant, &grant.Live, &grant.Scopes}, func() error {
+			grants[KeyHash(hash)] = grant
+			return nil
+		})
+		return err
+	}, `SELECT k.hash, t.id, t.live, k.scopes FROM api_keys k JOIN tenants t ON t.id = k.tenant_id
+		WHERE k.hash = ANY ($1) AND k.revoked_at IS NULL`, wanted)
+}
+
+// FindAccountID returns ErrNotFound unless a gateway account has the ID. Unlike
+// [Store.Account], it is cheap enough to call for anyone who asks.
+func (s *Store) FindAccountID(ctx context.Context, id string) error {
+	// PostgreSQL would refuse the whole query, and so fail the others who share it.
+	if !utf8.ValidString(id) || strings.ContainsRune(id, 0) || len(id) > maxIDLength {
+		return ErrNotFound
+	}
+	_, err := s.accountIDs.get(ctx, id)
+	return err
+}
+
+const maxIDLength = 100
+
+func (s *Store) loadAccountIDs(ctx context.Context, ids []string) (map[string]bool, error) {
+	existing, err := s.collect(ctx, &s.side, pgx.RowTo[string], "SELECT id FROM gateway_accounts WHERE id = ANY ($1)", ids)
+	found := map[string]bool{}
+	for _, id := range existing {
+		found[id] = true
+	}
+	return found, err
 }
 
 // ListedKey is an API key as an operator sees it.

@@ -109,7 +109,7 @@ func (d *Directory) Authorize(ctx context.Context, apiKey string, scopes ...Scop
 	grant, cached := d.grants.Get(hash)
 	if !cached {
 		var err error
-		if grant, err = d.store.Grant(ctx, hash[:]); errors.Is(err, store.ErrNotFound) {
+		if grant, err = d.store.Grant(ctx, hash); errors.Is(err, store.ErrNotFound) {
 			return grant, problem.New(problem.Unauthorized, "Send a valid API key as `Authorization: Bearer <api_key>`.")
 		} else if err != nil {
 			return grant, err
