@@ -8,6 +8,7 @@ import (
 
 	"github.com/gin-gonic/gin"
 	"golang.org/x/sync/semaphore"
+	"golang.org/x/time/rate"
 
 	"github.com/sekali/sekali/internal/problem"
 )
@@ -21,9 +22,30 @@ const (
 )
 
 var (
-	largeBodies = semaphore.NewWeighted(maxLargeBodies)
 	errTooLarge = problem.New(problem.TooLarge, "The body is over the limit of %d bytes.", maxBodyBytes)
+
+	// A callback is read and parsed before anyone knows who sent it. So callbacks
+	// have places of their own for large bodies, and a limit on their rate.
+	largeBodies          = semaphore.NewWeighted(maxLargeBodies)
+	largeAnonymousBodies = semaphore.NewWeighted(maxLargeBodies)
+	largeAnonymousRate   = rate.NewLimiter(10, 2*maxLargeBodies)
 )
+
+// placeForLargeBody returns nil if there is none. Otherwise the caller releases one place.
+func placeForLargeBody(c *gin.Context) *semaphore.Weighted {
+	places, trusted := largeBodies, c.GetBool(credentialKey)
+	if !trusted {
+		places = largeAnonymousBodies
+	}
+	if !places.TryAcquire(1) {
+		return nil
+	}
+	if !trusted && !largeAnonymousRate.Allow() {
+		places.Release(1)
+		return nil
+	}
+	return places
+}
 
 func readBody(c *gin.Context) ([]byte, error) {
 	if c.Request.ContentLength > maxBodyBytes {
@@ -32,11 +54,12 @@ func readBody(c *gin.Context) ([]byte, error) {
 	source := http.MaxBytesReader(c.Writer, c.Request.Body, maxBodyBytes)
 	body, err := io.ReadAll(io.LimitReader(source, smallBody))
 	if err == nil && len(body) == smallBody {
-		if !largeBodies.TryAcquire(1) {
+		places := placeForLargeBody(c)
+		if places == nil {
 			c.Header("Connection", "close") // or net/http would read on before it answers
 			return nil, problem.New(problem.Unavailable, "Too many large bodies are arriving at once. Nothing was done: send the same request again shortly.")
 		}
-		defer largeBodies.Release(1)
+		defer places.Release(1)
 		body, err = io.ReadAll(io.MultiReader(bytes.NewReader(body), source))
 	}
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {

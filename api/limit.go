@@ -13,13 +13,11 @@ import (
 const sourcesTracked = 50_000
 
 // limits caps the requests a second and the database connections of each
-// source: a tenant, or the gateway account that callbacks name.
+// source: a tenant, or the gateway account that signed a callback.
 type limits struct {
 	perSecond int
 	store     *store.Store
 	sources   *lru.Cache[string, allowance]
-	// strangers serves all requests whose source is not known yet.
-	strangers store.Share
 }
 
 type allowance struct {
@@ -29,7 +27,7 @@ type allowance struct {
 
 func newLimits(perSecond int, db *store.Store) limits {
 	sources, _ := lru.New[string, allowance](sourcesTracked) // it refuses only a size below 1
-	return limits{perSecond, db, sources, db.NewShare()}
+	return limits{perSecond, db, sources}
 }
 
 // admit counts a request against its source's rate, and puts it in that source's share.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"net"
 	"net/http"
-	"sync/atomic"
 	"time"
 )
 
@@ -21,17 +20,11 @@ const (
 
 // Serve answers requests until ctx ends, then lets those under way finish.
 func Serve(ctx context.Context, listener net.Listener, handler http.Handler) error {
-	var open atomic.Int64
+	open := newConnections(maxConnections)
 	httpServer := &http.Server{
 		Handler: handler, MaxHeaderBytes: maxHeaderBytes, ReadHeaderTimeout: headerTimeout,
 		ReadTimeout: bodyTimeout, WriteTimeout: replyTimeout, IdleTimeout: idleTimeout,
-		ConnState: func(conn net.Conn, state http.ConnState) {
-			if state == http.StateNew && open.Add(1) > maxConnections {
-				_ = conn.Close() // at once, so that a load balancer tries another process
-			} else if state == http.StateClosed {
-				open.Add(-1)
-			}
-		},
+		ConnContext: open.accept, ConnState: open.track,
 	}
 	failed := make(chan error, 1)
 	go func() { failed <- httpServer.Serve(listener) }()

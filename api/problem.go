@@ -72,7 +72,7 @@ func asProblem(c *gin.Context, err error) *problem.Error {
 	if errors.Is(err, store.ErrNotFound) {
 		return problem.New(problem.NotFound, "There is no such object.")
 	}
-	if c.Request.Context().Err() == nil {
+	if c.Request.Context().Err() == nil && !inFlood(c) {
 		slog.ErrorContext(c.Request.Context(), "request failed", "route", c.FullPath(), "error", err)
 	}
 	if errors.Is(err, store.ErrUnavailable) || errors.Is(err, store.ErrStale) {

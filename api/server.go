@@ -12,6 +12,7 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/sekali/sekali/internal/app"
+	"github.com/sekali/sekali/internal/callback"
 	"github.com/sekali/sekali/internal/operation"
 	"github.com/sekali/sekali/internal/problem"
 	"github.com/sekali/sekali/internal/store"
@@ -22,24 +23,26 @@ import (
 type server struct {
 	*app.App
 	limits limits
+	// Health checks have a budget of their own, so that a flood of wrong keys does not delay them.
+	health, anonymous budget
 }
 
 // Handler returns every route.
 func Handler(a *app.App) http.Handler {
-	s := server{a, newLimits(a.Config.RateLimit, a.Store)}
+	s := server{a, newLimits(a.Config.RateLimit, a.Store), newHealthBudget(), newAnonymousBudget()}
 	gin.SetMode(gin.ReleaseMode)
 	router := gin.New()
 	router.HandleMethodNotAllowed = true
 	router.Use(observe, gin.CustomRecoveryWithWriter(nil, recovered))
-	router.NoRoute(open(func(*gin.Context) error { return problem.New(problem.NotFound, "There is no such route.") }))
-	router.NoMethod(open(func(*gin.Context) error {
+	router.NoRoute(s.open(func(*gin.Context) error { return problem.New(problem.NotFound, "There is no such route.") }))
+	router.NoMethod(s.open(func(*gin.Context) error {
 		return problem.New(problem.MethodNotAllowed, "This route does not take that method.")
 	}))
 
-	router.GET("/healthz", open(s.alive))
-	router.GET("/readyz", open(s.ready))
-	router.GET("/openapi.json", open(describe))
-	router.POST("/callbacks/:account", open(s.callback))
+	router.GET("/healthz", s.health.spend, s.open(s.alive))
+	router.GET("/readyz", s.health.spend, s.open(s.ready))
+	router.GET("/openapi.json", s.anonymous.spend, s.open(describe))
+	router.POST("/callbacks/:account", s.open(s.callback))
 
 	s.operationRoutes(router)
 	s.webhookRoutes(router)
@@ -63,6 +66,10 @@ func observe(c *gin.Context) {
 	c.Request = c.Request.WithContext(ctx)
 	c.Header(telemetry.RequestIDHeader, request.ID)
 	c.Next()
+	if inFlood(c) {
+		request.Count(c.Writer.Status())
+		return
+	}
 	id := operation.ID(c.Param("id"))
 	if location := c.Writer.Header().Get("Location"); location != "" {
 		id = operation.ID(path.Base(location))
@@ -74,9 +81,10 @@ func observe(c *gin.Context) {
 }
 
 // open adapts a handler that needs no API key.
-func open(handle func(*gin.Context) error) gin.HandlerFunc {
+func (s server) open(handle func(*gin.Context) error) gin.HandlerFunc {
 	return func(c *gin.Context) {
 		if err := handle(c); err != nil {
+			s.anonymous.spend(c)
 			writeProblem(c, err)
 		}
 	}
@@ -84,12 +92,15 @@ func open(handle func(*gin.Context) error) gin.HandlerFunc {
 
 // scoped adapts a handler that acts for the tenant whose key has one of the scopes.
 func (s server) scoped(handle func(*gin.Context, store.Grant) error, scopes ...tenant.Scope) gin.HandlerFunc {
-	return open(func(c *gin.Context) error {
+	return s.open(func(c *gin.Context) error {
 		scheme, key, _ := strings.Cut(c.GetHeader("Authorization"), " ")
 		if !strings.EqualFold(scheme, "Bearer") {
 			key = ""
 		}
-		grant, err := s.Tenants.Authorize(s.limits.strangers.Bind(c.Request.Context()), strings.TrimSpace(key), scopes...)
+		grant, err := s.Tenants.Authorize(c.Request.Context(), strings.TrimSpace(key), scopes...)
+		if grant.Tenant != "" {
+			trust(c) // even if the key lacks the scope
+		}
 		if err != nil {
 			return err
 		}
@@ -112,19 +123,16 @@ func (s server) alive(c *gin.Context) error {
 	return nil
 }
 
-// ready asks only the database: without Temporal, payments are still accepted.
+// ready asks only whether the database takes writes: without Temporal, payments are still accepted.
 func (s server) ready(c *gin.Context) error {
-	if err := s.Store.Ping(c.Request.Context()); err != nil {
+	if err := s.Store.Ready(c.Request.Context()); err != nil {
 		return err
 	}
 	return s.alive(c)
 }
 
 func (s server) callback(c *gin.Context) error {
-	account, err := s.Accounts.Open(s.limits.strangers.Bind(c.Request.Context()), c.Param("account"))
-	if err == nil {
-		err = s.limits.admit(c, account.ID)
-	}
+	account, err := s.Callbacks.Account(c.Request.Context(), c.Param("account"))
 	if err != nil {
 		return err
 	}
@@ -132,7 +140,19 @@ func (s server) callback(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := s.Callbacks.Receive(c.Request.Context(), account, c.Request.Header, body); err != nil {
+	verified, err := callback.Verify(c.Request.Context(), account, c.Request.Header, body)
+	if err != nil {
+		if s.anonymous.spend(c); !inFlood(c) {
+			slog.WarnContext(c.Request.Context(), "callback refused", "account", account.ID, "error", err)
+		}
+		return err
+	}
+	// Only now does it count against the account, or forgeries would use up the account's rate.
+	trust(c)
+	if err := s.limits.admit(c, account.ID); err != nil {
+		return err
+	}
+	if err := s.Callbacks.Receive(c.Request.Context(), account, verified); err != nil {
 		return err
 	}
 	return s.alive(c)

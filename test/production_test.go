@@ -2,10 +2,12 @@ package test
 
 import (
 	"crypto/rand"
+	"crypto/sha512"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/base64"
 	"encoding/pem"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -62,8 +64,12 @@ func TestRateLimitRefusesOneTenantAndLeavesItsKeyUnused(t *testing.T) {
 	strict, err := stack.Serve(t.Context(), []string{"SEKALI_RATE_LIMIT=1"}, "--no-worker")
 	require.NoError(t, err)
 	defer func() { assert.NoError(t, strict.Stop()) }()
+	// Only a genuine callback counts against its account.
+	signature := sha512.Sum512([]byte("other-system" + "200" + "1.00" + s.ServerKey))
+	genuine := fmt.Appendf(nil, `{"order_id":"other-system","status_code":"200","gross_amount":"1.00",
+		"transaction_id":"a","transaction_status":"settlement","signature_key":"%x"}`, signature)
 	for _, request := range []merchant.Request{
-		{Method: http.MethodPost, Path: "/v1/payments", Key: "key-1"}, {Method: http.MethodPost, Path: s.CallbackPath},
+		{Method: http.MethodPost, Path: "/v1/payments", Key: "key-1"}, {Method: http.MethodPost, Path: s.CallbackPath, Body: genuine},
 	} {
 		s.eventually("the limit is reached", func() bool {
 			response := s.via(strict).do(request)

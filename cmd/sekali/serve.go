@@ -78,17 +78,21 @@ func serve(ctx context.Context, a *app.App, listen string, withWorker bool) erro
 	return group.Wait()
 }
 
-// work runs the courier, which every process that commits events needs, and
-// the worker and the metrics if they are wanted.
+// work runs what every long-lived process needs: the courier and the watch on
+// the database. It also runs the worker and the metrics if they are wanted.
 func work(ctx context.Context, a *app.App, withWorker bool) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		a.Courier.Run(ctx)
 		return nil
 	})
+	group.Go(func() error {
+		a.Store.Watch(ctx)
+		return nil
+	})
 	if address := a.Config.MetricsListen; address != "" {
 		group.Go(func() error {
-			return serveAside(ctx, "metrics", "SEKALI_METRICS_LISTEN", address, a.Telemetry.Metrics(a.Store.Gauges, a.Exchange.Recorder.Now))
+			return serveAside(ctx, "metrics", "SEKALI_METRICS_LISTEN", address, api.Paced(a.Telemetry.Metrics(a.Store.Gauges, a.Exchange.Recorder.Now)))
 		})
 	}
 	if withWorker {

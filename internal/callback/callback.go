@@ -4,11 +4,14 @@ package callback
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net/http"
 	"slices"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/singleflight"
 
 	"github.com/sekali/sekali/internal/account"
 	"github.com/sekali/sekali/internal/dispatch"
@@ -34,23 +37,44 @@ type Receiver struct {
 
 	// overtaking holds the operations that this process is about to read for.
 	overtaking sync.Map
+	// existing holds the IDs of accounts that have been found. None is ever deleted.
+	existing sync.Map
+	opening  singleflight.Group
 }
 
-// Receive returns nil once the callback is stored. It waits for neither
-// Temporal nor the gateway, which may itself be waiting for our answer.
-func (r *Receiver) Receive(ctx context.Context, source account.Opened, header http.Header, body []byte) error {
-	callbacks, err := source.Verify(ctx, header, body)
-	if err != nil {
-		slog.WarnContext(ctx, "callback refused", "account", source.ID, "error", err)
-		switch {
-		case errors.Is(err, gateway.ErrUnauthentic):
-			return problem.New(problem.Unauthorized, "The callback failed authentication.")
-		case errors.Is(err, gateway.ErrMalformed):
-			return problem.Invalid("body", "is not a callback from %s", source.Provider)
-		default:
-			return problem.New(problem.Unavailable, "The callback cannot be verified now. Send it again.")
+// Account returns the account that a callback names, or store.ErrNotFound.
+// Anyone can name one, so however many do, it costs the database few queries.
+func (r *Receiver) Account(ctx context.Context, id string) (account.Opened, error) {
+	if _, found := r.existing.Load(id); !found {
+		if err := r.Store.FindAccountID(ctx, id); err != nil {
+			return account.Opened{}, err
 		}
+		r.existing.Store(id, true)
 	}
+	opened, err, _ := r.opening.Do(id, func() (any, error) { return r.Accounts.Open(context.WithoutCancel(ctx), id) })
+	return opened.(account.Opened), err
+}
+
+// Verify returns what an authentic body reports. Its error holds both the
+// refusal for the sender and the cause for the log.
+func Verify(ctx context.Context, source account.Opened, header http.Header, body []byte) ([]gateway.Callback, error) {
+	callbacks, err := source.Verify(ctx, header, body)
+	if err == nil {
+		return callbacks, nil
+	}
+	refusal := problem.New(problem.Unavailable, "The callback cannot be verified now. Send it again.")
+	switch {
+	case errors.Is(err, gateway.ErrUnauthentic):
+		refusal = problem.New(problem.Unauthorized, "The callback failed authentication.")
+	case errors.Is(err, gateway.ErrMalformed):
+		refusal = problem.Invalid("body", "is not a callback from %s", source.Provider)
+	}
+	return nil, fmt.Errorf("%w (%w)", refusal, err)
+}
+
+// Receive returns nil once the verified callbacks are stored. It waits for
+// neither Temporal nor the gateway, which may itself be waiting for our answer.
+func (r *Receiver) Receive(ctx context.Context, source account.Opened, callbacks []gateway.Callback) error {
 	for _, callback := range callbacks {
 		if err := r.take(context.WithoutCancel(ctx), source, callback); err != nil {
 			return err

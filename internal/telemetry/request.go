@@ -61,10 +61,14 @@ func BeginRequest(r *http.Request, route string) (context.Context, Request) {
 	return ctx, request
 }
 
+// Count takes the place of End for a request in a flood. It leaves no log line
+// and no span, and its delay does not count as the API's latency.
+func (r Request) Count(status int) { requests.WithLabelValues(r.route, strconv.Itoa(status)).Inc() }
+
 // End counts and logs the answer. The tenant and the operation may be empty.
 func (r Request) End(ctx context.Context, status int, tenant string, id operation.ID) {
 	took := time.Since(r.began)
-	requests.WithLabelValues(r.route, strconv.Itoa(status)).Inc()
+	r.Count(status)
 	requestSeconds.WithLabelValues(r.route).Observe(took.Seconds())
 
 	fields := append(make([]slog.Attr, 0, 5),
