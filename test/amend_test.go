@@ -104,7 +104,10 @@ func TestCancelNeverUndoesAPaymentThatWasJustPaid(t *testing.T) {
 	onIndonesianGateways(t, func(t *testing.T, s *shop, _ string) {
 		s.mute()
 		order := merchant.NewOrder("INV-1", merchant.Method{Type: "card", Token: "3ds", ThreeDS: true})
-		id := s.create(order).ID
+		id := s.send(merchant.Post("/v1/payments", "key-1", struct {
+			merchant.Order
+			Back string `json:"return_url"`
+		}{order, "https://shop.example/back"}).Waiting(60), http.StatusCreated).ID
 		s.pay(id, simulator.PayOptions{})
 		cancel := merchant.Cancel(id, "key-2").Waiting(60)
 		first := s.until(cancel, true)

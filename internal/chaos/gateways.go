@@ -42,11 +42,13 @@ type channel struct {
 	inert bool
 	// wholeRefunds marks one that refunds no part of a payment.
 	wholeRefunds bool
+	// noRefunds marks a wallet that refunds nothing.
+	noRefunds bool
 }
 
 // byPayout reports whether money cannot go back the way that it came.
 func (c channel) byPayout() bool {
-	return slices.Contains([]string{"virtual_account", "store", "online_banking"}, c.method.Type)
+	return c.noRefunds || slices.Contains([]string{"virtual_account", "store", "online_banking"}, c.method.Type)
 }
 
 var gateways = []option[*gateway]{{35, &midtrans}, {23, &xendit}, {14, &adyen}, {14, &stripe}, {14, &paypal}}
@@ -107,7 +109,7 @@ var xendit = gateway{
 		{35, xenditCard},
 		{4, channel{method: merchant.Card("pt-deny")}},
 		{5, channel{method: challenged("pt-3ds")}},
-		{4, channel{method: wallet("ovo")}},
+		{4, channel{method: wallet("ovo"), noRefunds: true}},
 		{16, channel{method: merchant.Method{Type: "qris"}, inert: true}},
 		{12, channel{method: merchant.VirtualAccount("bca"), inert: true}},
 		{8, channel{method: merchant.VirtualAccount("bni"), inert: true}},

@@ -44,12 +44,35 @@ func TestVerify(t *testing.T) {
 	assert.Empty(t, others)
 }
 
+func TestADisputeCallbackIsNeverLost(t *testing.T) {
+	dispute := func(reference string) []byte {
+		return []byte(`{"event":"dispute.lost","id":"mi-dspt-1","status":"LOST","amount":{"initial":"1.00"},"payment_id":"py-1","reference_id":` + reference + `}`)
+	}
+	up, out := newFake(t, map[string]canned{"": paymentIn("SUCCEEDED")}), newFake(t, map[string]canned{"": down})
+	callbacks, err := up.Verify(t.Context(), authentic, dispute("null"))
+	require.NoError(t, err)
+	require.Len(t, callbacks, 1)
+	assert.Equal(t, reference, callbacks[0].Reference)
+	assert.Equal(t, operation.Transaction{ID: "pr-1", Handle: "py-1", Status: operation.Succeeded, Disputed: true}, callbacks[0].Claim)
+
+	callbacks, err = out.Verify(t.Context(), authentic, dispute(`"`+reference+`"`))
+	require.NoError(t, err)
+	require.Len(t, callbacks, 1)
+	assert.Equal(t, reference, callbacks[0].Reference)
+	assert.True(t, callbacks[0].Claim.Disputed)
+
+	_, err = out.Verify(t.Context(), authentic, dispute("null"))
+	require.Error(t, err)
+	assert.NotErrorIs(t, err, gateway.ErrMalformed, "Xendit is asked to send it again")
+}
+
 func FuzzVerify(f *testing.F) {
 	f.Add("hook-token", captured)
 	f.Add("other", captured)
 	f.Add("hook-token", `{"event":"refund.failed","data":`+ours(`"refund_id":"rfd-1","status":"FAILED","failure_code":"\u0000\ud800"`)+`}`)
 	f.Add("hook-token", `{"event":"payout.reversed","data":{"id":7,"reference_id":"\u0000x","amount":1e99,"channel_properties":[]}}`)
 	f.Add("hook-token", `{"event":"payment.expiry","data":[]}`)
+	f.Add("hook-token", `{"event":"dispute.\u0000","id":"mi-dspt-1","payment_id":"../x","reference_id":7}`)
 	g := newFake(f, nil)
 	f.Fuzz(func(t *testing.T, token, body string) {
 		callbacks, err := g.Verify(t.Context(), http.Header{"X-Callback-Token": {token}}, []byte(body))

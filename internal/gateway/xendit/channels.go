@@ -36,7 +36,7 @@ type channel struct {
 
 var channels = []channel{
 	{"card", "CARDS", 5_000, 200 * million, 10 * time.Minute, refundable(365), operation.ActionRedirect},
-	{"qris", "QRIS", 1, 10 * million, 2 * day, refundable(7), operation.ActionQR},
+	{"qris", "QRIS", 1, 10 * million, 2 * day, gateway.Refunds{}, operation.ActionQR},
 
 	virtualAccount("bca", 10_000, 50*million),
 	virtualAccount("bni", 1, 50*billion),
@@ -52,7 +52,8 @@ var channels = []channel{
 	virtualAccount("muamalat", 10_000, 50*billion),
 
 	{"ewallet/dana", "DANA", 100, 20 * million, day, refundable(30), operation.ActionRedirect},
-	{"ewallet/ovo", "OVO", 100, 20 * million, 55 * time.Second, refundable(14), operation.ActionApproveInApp},
+	// OVO refunds only payments from a linked account, and ours are one-off.
+	{"ewallet/ovo", "OVO", 100, 20 * million, 55 * time.Second, gateway.Refunds{}, operation.ActionApproveInApp},
 	{"ewallet/shopeepay", "SHOPEEPAY", 1, 20 * million, 30 * time.Minute, refundable(365), operation.ActionRedirect},
 	{"ewallet/gopay", "GOPAY", 1, 50 * million, 30 * time.Minute, refundable(45), operation.ActionRedirect},
 	{"ewallet/linkaja", "LINKAJA", 100, 10 * million, 30 * time.Minute, gateway.Refunds{Full: true, Window: 30 * day}, operation.ActionRedirect},
@@ -60,6 +61,18 @@ var channels = []channel{
 
 	{"store/alfamart", "ALFAMART", 10_000, 5 * million, day, gateway.Refunds{}, operation.ActionStore},
 	{"store/indomaret", "INDOMARET", 10_000, 5 * million, day, gateway.Refunds{}, operation.ActionStore},
+}
+
+// refundingIssuers are the only issuers whose QRIS payments Xendit refunds. Jenius, BTPN and SMBC are one bank.
+var refundingIssuers = []string{"bsi", "btpn", "cimb", "dana", "gopay", "jenius", "ovo", "permata", "shopeepay", "smbc"}
+
+// qrisRefunds leaves it to Xendit to refuse a payment whose issuer it did not name.
+func qrisRefunds() map[string]gateway.Refunds {
+	byIssuer := map[string]gateway.Refunds{"": refundable(7)}
+	for _, issuer := range refundingIssuers {
+		byIssuer[issuer] = refundable(7)
+	}
+	return byIssuer
 }
 
 func refundable(days int) gateway.Refunds {
@@ -85,6 +98,9 @@ func channelOf(method operation.Method) channel {
 
 func (c channel) card() bool { return c.code == "CARDS" }
 
+// disputable reports whether Xendit's Disputes API covers the channel.
+func (c channel) disputable() bool { return c.card() || c.action == operation.ActionQR }
+
 func (c channel) setsExpiry() bool {
 	return c.action == operation.ActionBankTransfer || c.action == operation.ActionStore
 }
@@ -101,7 +117,12 @@ func (c channel) declaration() gateway.Channel {
 		ManualCapture:  c.card(),
 		NeedsPhone:     pushed,
 		NeedsReturnURL: c.action == operation.ActionRedirect && !c.card(),
+		ThreeDSReturns: c.card(),
+		Check:          c.check,
 		Refunds:        c.refunds,
+	}
+	if c.action == operation.ActionQR {
+		declared.RefundsByIssuer = qrisRefunds()
 	}
 	if c.setsExpiry() {
 		declared.MaxExpiry = longestExpiry
@@ -120,6 +141,7 @@ func payoutChannels() []gateway.Channel {
 	for i, bank := range payoutBanks {
 		declared[i] = gateway.Channel{
 			Name: bank, Limits: []gateway.Limit{{Min: money.Major(1, idr)}}, Rules: operation.Rules{KeyWindow: operation.Forever},
+			Check: checkRecipient,
 		}
 	}
 	return declared

@@ -1,95 +1,111 @@
 package xendit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/sekali/sekali/internal/gateway"
 	"github.com/sekali/sekali/internal/wire"
 )
 
-var errTruncated = errors.New("the list is too long to be sure of")
+var errIncomplete = errors.New("the list that Xendit gave may be incomplete")
 
-// withNamed adds the objects that the query names, as fetched by ID, to those
-// listed. A list can lag, so the fetched copy wins.
-func (c *client) withNamed(ctx context.Context, listed []object, collection string, query gateway.Query) ([]object, error) {
-	objects, err := c.fetchEach(ctx, collection, slices.Concat(query.Known, query.Claimed), query.Reference)
+// fetch returns the object with an ID, or the zero object if Xendit has none.
+func (c *client) fetch(ctx context.Context, collection, id string) (object, error) {
+	path, err := pathOf(collection, id)
 	if err != nil {
-		return nil, err
+		return object{}, err
 	}
-	for _, o := range listed {
-		if !slices.ContainsFunc(objects, func(other object) bool { return other.idIn(collection) == o.idIn(collection) }) {
-			objects = append(objects, o)
-		}
+	o, err := c.ask(ctx, c.request(http.MethodGet, path), "")
+	switch {
+	case rejected(err, http.StatusNotFound, "DATA_NOT_FOUND"):
+		return object{}, nil
+	case err == nil && o.idIn(collection) != id:
+		return object{}, errOtherID
 	}
-	return objects, nil
+	return o, err
 }
 
-func (o object) idIn(collection string) wire.Text {
-	switch collection {
-	case requestsPath:
-		return o.RequestID
-	case paymentsPath:
-		return o.PaymentID
-	default:
-		return o.ID
-	}
-}
-
-// fetchEach returns those of the IDs that exist and belong to the reference.
-// A callback can claim any ID, and a bad one must not hide the others.
-func (c *client) fetchEach(ctx context.Context, collection string, ids []string, reference string) ([]object, error) {
-	var objects []object
+// fetchEach returns those of the IDs that exist and belong to the reference,
+// and the first failure. One ID that fails must not hide the others.
+func (c *client) fetchEach(ctx context.Context, collection string, ids []string, query gateway.Query) (objects []object, failure error) {
 	for i, id := range ids {
-		path, err := pathOf(collection, id)
-		if err != nil || slices.Contains(ids[:i], id) {
+		if !wire.Text(id).IsID() || slices.Contains(ids[:i], id) {
 			continue
 		}
-		o, err := c.ask(ctx, c.request(http.MethodGet, path), "")
-		refused, _ := errors.AsType[*refusal](err)
+		o, err := c.fetch(ctx, collection, id)
 		switch {
-		case refused != nil && refused.status == http.StatusNotFound && refused.code == "DATA_NOT_FOUND":
-		case refused != nil && refused.status == http.StatusBadRequest && refused.code == "API_VALIDATION_ERROR":
-			// The ID is not of this collection's form.
+		case rejected(err, http.StatusBadRequest, "API_VALIDATION_ERROR") && !slices.Contains(query.Known, id):
+			// A callback can claim any ID, and this one is not of the collection's form.
 		case err != nil:
-			return nil, err
-		case string(o.idIn(collection)) != id:
-			return nil, errOtherID
-		case string(o.Reference) == reference:
+			failure = cmp.Or(failure, err)
+		case o.Status != "" && string(o.Reference) == query.Reference:
 			objects = append(objects, o)
 		}
 	}
-	return objects, nil
+	return objects, failure
 }
 
-func (c *client) listByReference(ctx context.Context, collection, reference string) ([]object, error) {
-	return c.list(ctx, collection+"?limit=50&reference_id="+url.QueryEscape(reference), reference)
+// idIn returns the object's own ID. The undocumented list of requests may call that "id".
+func (o object) idIn(collection string) string {
+	if collection == paymentsPath {
+		return string(o.PaymentID)
+	}
+	return string(cmp.Or(o.RequestID, o.ID))
 }
 
-// list returns the objects with exactly our reference. Any refusal, 404
-// included, means "cannot tell". With errTruncated come the objects seen.
-func (c *client) list(ctx context.Context, path, reference string) ([]object, error) {
+// page is one reply of a list. HasMore is nil if the reply does not say.
+type page struct {
+	Data    []object `json:"data"`
+	HasMore *bool    `json:"has_more"`
+}
+
+// list fetches one page. It uses at most half of the time that is left, so
+// that a list which hangs does not also fail the look-ups that follow it.
+func (c *client) list(ctx context.Context, path string) (page, error) {
+	if deadline, ok := ctx.Deadline(); ok {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, time.Until(deadline)/2)
+		defer cancel()
+	}
 	response, err := c.exchange(ctx, c.request(http.MethodGet, path), "")
 	if err != nil {
-		return nil, err
+		return page{}, err
 	}
 	// Xendit's guides show a bare array, and its SDK a page.
-	page, err := wire.Decode[struct {
-		Data    []object `json:"data"`
-		HasMore bool     `json:"has_more"`
-	}](response.Body)
+	p, err := wire.Decode[page](response.Body)
 	if err != nil {
-		page.Data, err = wire.Decode[[]object](response.Body)
+		p.Data, err = wire.Decode[[]object](response.Body)
 	}
-	if err != nil || page.Data == nil {
-		return nil, response.Unreadable()
+	if err != nil || p.Data == nil {
+		return page{}, unreadable{response}
 	}
-	ours := slices.DeleteFunc(page.Data, func(o object) bool { return string(o.Reference) != reference })
-	if page.HasMore {
-		return ours, errTruncated
+	return p, nil
+}
+
+// under returns the objects with exactly this reference, and errIncomplete if more pages follow.
+func (p page) under(reference string) ([]object, error) {
+	ours := slices.DeleteFunc(slices.Clone(p.Data), func(o object) bool { return string(o.Reference) != reference })
+	if p.HasMore != nil && *p.HasMore {
+		return ours, errIncomplete
 	}
 	return ours, nil
+}
+
+// listByReference returns the objects seen, and an error unless they are all
+// that there is. Any refusal, 404 included, means "cannot tell".
+func (c *client) listByReference(ctx context.Context, collection, reference string) ([]object, error) {
+	p, err := c.list(ctx, collection+"?limit=50&reference_id="+url.QueryEscape(reference))
+	ours, truncated := p.under(reference)
+	unfiltered := slices.ContainsFunc(p.Data, func(o object) bool { return !strings.Contains(string(o.Reference), reference) })
+	if unfiltered && p.HasMore == nil {
+		truncated = errIncomplete
+	}
+	return ours, cmp.Or(err, truncated)
 }

@@ -8,14 +8,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sekali/sekali/internal/gateway"
 	"github.com/sekali/sekali/internal/money"
 	"github.com/sekali/sekali/internal/operation"
 	"github.com/sekali/sekali/internal/wire"
 )
 
-// object is the one shape of payment requests, payments, refunds, payouts and
-// the account's transactions.
+// object is the one shape of payment requests, payments, refunds, payouts,
+// disputes and the account's transactions.
 type object struct {
 	ID              wire.Text `json:"id"`
 	RequestID       wire.Text `json:"payment_request_id"`
@@ -24,11 +23,15 @@ type object struct {
 	RefundID        wire.Text `json:"refund_id"`
 	// ProductID is the payment behind one of the account's transactions.
 	ProductID wire.Text `json:"product_id"`
+	Product   wire.Optional[struct {
+		RequestID wire.Text `json:"payment_request_id"`
+	}] `json:"product_data"`
 	Reference wire.Text `json:"reference_id"`
 
 	Type        wire.Text `json:"type"`
 	Status      wire.Text `json:"status"`
 	FailureCode wire.Text `json:"failure_code"`
+	Created     wire.Text `json:"created"`
 	Updated     wire.Text `json:"updated"`
 
 	Currency      wire.Text `json:"currency"`
@@ -45,6 +48,9 @@ type object struct {
 		AccountNumber wire.Text `json:"account_number"`
 		AccountName   wire.Text `json:"account_holder_name"`
 	}] `json:"channel_properties"`
+	Details wire.Optional[struct {
+		Issuer wire.Text `json:"issuer_name"`
+	}] `json:"payment_details"`
 	Actions wire.List[struct {
 		Descriptor wire.Text `json:"descriptor"`
 		Value      wire.Text `json:"value"`
@@ -92,7 +98,7 @@ func (o object) charge() operation.Transaction {
 	case "AUTHORIZED":
 		t.Status, t.Handle = operation.Authorized, o.handle()
 	case "SUCCEEDED":
-		t.Status, t.Handle, t.PaidAt = operation.Succeeded, o.handle(), o.updated()
+		t.Status, t.Handle, t.Issuer, t.PaidAt = operation.Succeeded, o.handle(), o.issuer(), o.updated()
 		// Xendit allows one capture, so a second is for a person to look at.
 		if len(o.Captures) > 0 {
 			t.Amount, t.PaidAt = o.money(o.Captures[0].Amount), o.Captures[0].At.Time(time.UTC, time.RFC3339)
@@ -137,6 +143,21 @@ func (o object) handle() string {
 		return string(id)
 	}
 	return ""
+}
+
+// issuer names the bank or wallet that paid a QRIS code. Xendit does not list
+// its spellings, so any word of the name can identify one that takes refunds.
+func (o object) issuer() string {
+	if o.ChannelCode != "QRIS" {
+		return ""
+	}
+	name := wire.Cut(wire.Letters(o.Details.Value.Issuer.Lower(), wire.Digits), maxPayerName)
+	for word := range strings.FieldsSeq(name) {
+		if slices.Contains(refundingIssuers, word) {
+			return word
+		}
+	}
+	return name
 }
 
 // payable maps a payment request, with what its payer must do.
@@ -235,6 +256,6 @@ func (o object) payout() operation.Transaction {
 func (o object) payoutTo(destination operation.Destination) operation.Transaction {
 	t, recipient := o.payout(), o.Properties.Value
 	t.Foreign = string(o.ChannelCode) != payoutCode(destination) || string(recipient.AccountNumber) != destination.AccountNumber ||
-		!strings.EqualFold(gateway.Clean(string(recipient.AccountName)), gateway.Clean(destination.AccountName))
+		!strings.EqualFold(wire.Line(string(recipient.AccountName)), wire.Line(destination.AccountName))
 	return t
 }

@@ -18,6 +18,9 @@ const (
 	paymentsPath = "/v3/payments"
 	refundsPath  = "/v3/refunds"
 	payoutsPath  = "/v2/payouts"
+	disputesPath = "/v1/disputes"
+	// transactionsPath lists the movements of the account's balance.
+	transactionsPath = "/transactions"
 )
 
 // body is what any of the calls sends. Each is built from the call alone, never
@@ -37,6 +40,11 @@ type body struct {
 	Properties    *properties `json:"channel_properties,omitzero"`
 	Description   string      `json:"description,omitzero"`
 	Reason        string      `json:"reason,omitzero"`
+	Metadata      metadata    `json:"metadata,omitzero"`
+}
+
+type metadata struct {
+	OrderID string `json:"order_id,omitzero"`
 }
 
 type properties struct {
@@ -65,6 +73,9 @@ func (c *client) requestFor(call gateway.Call) (gateway.Request, error) {
 	if err != nil {
 		return gateway.Request{}, err
 	}
+	if !call.Kind.Amends() {
+		content.Metadata.OrderID = call.OrderID
+	}
 	request := c.request(http.MethodPost, path)
 	if call.Kind == operation.Payout {
 		request.Header.Set("Idempotency-Key", call.Key)
@@ -91,7 +102,7 @@ func bodyFor(call gateway.Call) (path string, content body, err error) {
 		return payoutsPath, body{
 			Reference: call.Reference, Currency: string(idr), Amount: rupiah, ChannelCode: payoutCode(to),
 			Properties:  &properties{AccountNumber: to.AccountNumber, AccountName: to.AccountName},
-			Description: wire.Cut(gateway.Clean(details.Description), 100),
+			Description: wire.Cut(gateway.Clean(details.Description), maxPayoutDescription),
 		}, nil
 	default:
 		return "", body{}, errors.New("not offered at xendit")
@@ -102,7 +113,7 @@ func (c channel) body(call gateway.Call, rupiah int64) body {
 	details, p := call.Details, &properties{}
 	b := body{
 		Reference: call.Reference, Type: "PAY", Country: "ID", Currency: string(idr), RequestAmount: rupiah,
-		ChannelCode: c.code, Properties: p, Description: wire.Cut(details.Description, 1000),
+		ChannelCode: c.code, Properties: p, Description: wire.Cut(details.Description, maxDescription),
 	}
 	switch c.action {
 	case operation.ActionBankTransfer:
@@ -130,7 +141,7 @@ func (c channel) body(call gateway.Call, rupiah int64) body {
 
 // payerName is what the bank or the till shows. Both require one.
 func payerName(customer operation.Customer) string {
-	return wire.Cut(cmp.Or(gateway.Clean(customer.Name), "Online payment"), 50)
+	return wire.Cut(cmp.Or(gateway.Clean(customer.Name), "Online payment"), maxPayerName)
 }
 
 // internationalPhone writes an Indonesian number as +628…, however it was typed.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/sekali/sekali/internal/gateway"
 	"github.com/sekali/sekali/internal/operation"
+	"github.com/sekali/sekali/internal/wire"
 )
 
 const (
@@ -23,8 +24,10 @@ const (
 // Provider returns the Xendit adapter. It declares no RefundRules, since Xendit
 // documents nothing that would stop a second refund.
 func Provider() gateway.Provider {
+	quotas := newQuotas()
 	provider := gateway.Provider{
-		Name: "xendit", Open: open, Payouts: payoutChannels(),
+		Name: "xendit", Payouts: payoutChannels(),
+		Open:       func(account gateway.Account) (gateway.Gateway, error) { return open(account, quotas) },
 		AmendRules: operation.Rules{Guarded: true},
 		StatusRead: "by ID, and by listing the reference",
 	}
@@ -43,10 +46,16 @@ type client struct {
 	forUserID string
 	// basicAuth is the secret key as the Authorization header carries it.
 	basicAuth string
+
+	// account names this account among the quotas.
+	account string
+	quotas  quotas
+	// usesReserve lets calls use the part of the rate limit that reads must leave.
+	usesReserve bool
 }
 
-func open(account gateway.Account) (gateway.Gateway, error) {
-	c := &client{baseURL: cmp.Or(account.BaseURL, apiURL)}
+func open(account gateway.Account, quotas quotas) (gateway.Gateway, error) {
+	c := &client{baseURL: cmp.Or(account.BaseURL, apiURL), quotas: quotas}
 	err := gateway.DecodeCredentials(account.Credentials,
 		gateway.Credential{Name: "secret_key", Into: &c.secretKey},
 		gateway.Credential{Name: "callback_token", Into: &c.callbackToken},
@@ -62,7 +71,15 @@ func open(account gateway.Account) (gateway.Gateway, error) {
 		return nil, errors.New("credentials: secret_key is a live key, but the tenant is in test mode")
 	}
 	c.basicAuth = base64.StdEncoding.EncodeToString([]byte(c.secretKey + ":"))
+	c.account = wire.Digest(wire.Text(c.baseURL), wire.Text(c.secretKey), wire.Text(c.forUserID))
 	return c, nil
+}
+
+// withReserve returns a client whose calls are never held back.
+func (c *client) withReserve() *client {
+	unpaced := *c
+	unpaced.usesReserve = true
+	return &unpaced
 }
 
 func (c *client) request(method, path string) gateway.Request {
@@ -85,5 +102,13 @@ func (c *client) clean(words, token string) string {
 	return gateway.Clean(words, c.basicAuth, c.secretKey, c.callbackToken, token)
 }
 
-// Check tries the credentials.
-func (c *client) Check(ctx context.Context) error { return gateway.CheckByRead(ctx, c) }
+// Check asks for a payment request that does not exist. A key for payouts alone
+// may not do that, so a key that is refused there is tried on the list of payouts.
+func (c *client) Check(ctx context.Context) error {
+	c = c.withReserve()
+	_, err := c.fetch(ctx, requestsPath, "pr-00000000-0000-4000-8000-000000000000")
+	if rejection, ok := errors.AsType[*gateway.Rejection](err); ok && rejection.Status == http.StatusForbidden {
+		_, err = c.list(ctx, payoutsPath+"?reference_id=sekali-credentials-check")
+	}
+	return err
+}

@@ -5,7 +5,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -70,7 +69,7 @@ func newFake(tb testing.TB, replies map[string]canned) *fake {
 
 func callOf(kind operation.Kind, details operation.Details, target operation.Target) gateway.Call {
 	return gateway.Call{
-		Kind: kind, Reference: reference, Key: "key-1", Amount: rp82000, Details: details, Target: target,
+		Kind: kind, Reference: reference, Key: "key-1", Amount: rp82000, Details: details, Target: target, OrderID: "INV-1",
 		Token: "pt-secret", AcceptedAt: time.Date(2027, 3, 4, 2, 0, 0, 0, time.UTC),
 	}
 }
@@ -94,7 +93,7 @@ func TestOpenRefusesAKeyOfTheWrongKind(t *testing.T) {
 	require.EqualError(t, err, "credentials: callback_token is required")
 }
 
-func TestRequestBytes(t *testing.T) {
+func TestAnOperationOfTheFirstReleaseKeepsItsBytes(t *testing.T) {
 	const create, start = "POST /v3/payment_requests", `{"reference_id":"att-9q4x","type":"PAY","country":"ID","currency":"IDR","request_amount":82000,`
 	wallet := func(code string) operation.Method { return operation.Method{Type: operation.EWallet, Wallet: code} }
 	for _, tc := range []struct {
@@ -107,8 +106,8 @@ func TestRequestBytes(t *testing.T) {
 			start + `"channel_code":"QRIS","channel_properties":{},"description":"Kopi"}`},
 		{charge(operation.Details{Method: operation.Method{Type: operation.VirtualAccount, Bank: "bni"}}), create,
 			start + `"channel_code":"BNI_VIRTUAL_ACCOUNT","channel_properties":{"display_name":"Online payment","expires_at":"2027-03-05T02:00:00Z"}}`},
-		{charge(operation.Details{Method: operation.Method{Type: operation.Store, Store: "alfamart"}, Customer: operation.Customer{Name: "Sari"}, ExpiresIn: 5}), create,
-			start + `"channel_code":"ALFAMART","channel_properties":{"payer_name":"Sari","expires_at":"2027-03-04T02:01:00Z"}}`},
+		{charge(operation.Details{Method: operation.Method{Type: operation.Store, Store: "alfamart"}, Customer: operation.Customer{Name: "PT. Sari"}, ExpiresIn: 5}), create,
+			start + `"channel_code":"ALFAMART","channel_properties":{"payer_name":"PT. Sari","expires_at":"2027-03-04T02:01:00Z"}}`},
 		{charge(operation.Details{Method: wallet("ovo"), Customer: operation.Customer{Phone: "08123456789"}}), create,
 			start + `"channel_code":"OVO","channel_properties":{"account_mobile_number":"+628123456789"}}`},
 		{charge(operation.Details{Method: wallet("dana"), ReturnURL: "https://shop.example/"}), create,
@@ -140,6 +139,7 @@ func TestErrorReplies(t *testing.T) {
 		return canned{status, `{"error_code":"` + code + `","message":"pt-secret xnd_development_key"}`}
 	}
 	unknown := operation.Reply{Outcome: operation.Unknown}
+	ofAccount := operation.Reply{Outcome: operation.Refused, Code: operation.GatewayRefused, OfAccount: true}
 	for reply, want := range map[canned]operation.Reply{
 		failure(400, "API_VALIDATION_ERROR"):           {Outcome: operation.Refused, Code: operation.GatewayRefused},
 		failure(400, "INVALID_TOKEN"):                  {Outcome: operation.Refused, Code: operation.InvalidToken},
@@ -150,10 +150,19 @@ func TestErrorReplies(t *testing.T) {
 		failure(400, "DUPLICATE_ERROR"):                {Outcome: operation.Conflict},
 		failure(409, "DATA_NOT_FOUND"):                 {Outcome: operation.Conflict},
 		failure(409, "STILL_PROCESSING_ERROR"):         unknown,
-		failure(400, "SOMETHING_NEW"):                  unknown,
-		failure(503, "CHANNEL_UNAVAILABLE"):            unknown,
-		failure(200, "API_VALIDATION_ERROR"):           unknown,
-		{429, "<html>"}:                                unknown,
+		failure(400, "SOMETHING_NEW"):                  {Outcome: operation.Refused, Code: operation.GatewayRefused, ReadFirst: true},
+		failure(403, "UNAUTHORIZED_SENDER_IP"):         ofAccount,
+		failure(401, "INVALID_API_KEY"):                ofAccount,
+		failure(403, "INVALID_MERCHANT_SETTINGS"):      ofAccount,
+		failure(400, "TEMPORARILY_UNAVAILABLE"):        {Outcome: operation.NotSent},
+		failure(400, "REFERENCE_ALREADY_TAKEN"):        unknown,
+		failure(409, "API_VALIDATION_ERROR"):           {Outcome: operation.Conflict},
+		failure(503, "TEMPORARILY_UNAVAILABLE"):        unknown,
+		{403, "<html>"}:                                unknown,
+		{400, `{"error_code":"INVALID_VALUE_ERROR","message":"reference_id already exists"}`}: {Outcome: operation.Conflict},
+		failure(503, "CHANNEL_UNAVAILABLE"):                                                   unknown,
+		failure(200, "API_VALIDATION_ERROR"):                                                  unknown,
+		{429, "<html>"}:                                                                       unknown,
 
 		{201, ours(`"payment_request_id":"pr-1","status":"NEW"`)}:                                         unknown,
 		{201, `{"payment_request_id":"pr-1","reference_id":"x","request_amount":1,"status":"SUCCEEDED"}`}: unknown,
@@ -162,53 +171,6 @@ func TestErrorReplies(t *testing.T) {
 		assert.NotRegexp(t, "pt-secret|xnd_", got.Detail)
 		got.Detail = ""
 		assert.Equal(t, want, got, reply)
-	}
-}
-
-func TestReadingACharge(t *testing.T) {
-	request := func(status string) canned {
-		return canned{200, ours(`"payment_request_id":"pr-1","status":"` + status + `"`)}
-	}
-	payment := func(status string) canned {
-		return canned{200, ours(`"payment_request_id":"pr-1","payment_id":"py-1","status":"` + status + `"`)}
-	}
-	booked := func(status string) canned {
-		return canned{200, `{"data":[` + ours(`"product_id":"py-1","type":"PAYMENT","status":"`+status+`"`) + `]}`}
-	}
-	none, down := canned{200, `{"data":[]}`}, canned{500, `{"error_code":"SERVER_ERROR"}`}
-	foreign := canned{200, strings.Replace(payment("SUCCEEDED").body, reference, "other", 1)}
-	for name, tc := range map[string]struct {
-		list, request, payment, booked canned
-		claimed                        []string
-		want                           string
-	}{
-		"nothing":                      {list: none, booked: none},
-		"no list":                      {booked: none, want: "error"},
-		"a list that ignores filters":  {list: canned{200, `{"data":[{"reference_id":"x"}],"has_more":true}`}, booked: none, want: "error"},
-		"a list without data":          {list: canned{200, `{}`}, booked: none, want: "error"},
-		"no list, but known":           {request: request("REQUIRES_ACTION"), want: "pending"},
-		"no list, but paid":            {payment: payment("SUCCEEDED"), booked: booked("SUCCESS"), want: "succeeded"},
-		"paid late, with a callback":   {request: request("EXPIRED"), payment: payment("SUCCEEDED"), booked: down, claimed: []string{"../x", "py-9", "py-1"}, want: "succeeded"},
-		"paid late, silently":          {request: request("EXPIRED"), payment: payment("SUCCEEDED"), booked: booked("SUCCESS"), want: "succeeded"},
-		"another reference's payment":  {request: request("EXPIRED"), payment: foreign, booked: none, claimed: []string{"py-1"}, want: "expired"},
-		"expired, transactions down":   {request: request("EXPIRED"), booked: down, want: "error"},
-		"expired, transactions barred": {request: request("EXPIRED"), booked: canned{403, `{"error_code":"REQUEST_FORBIDDEN_ERROR"}`}, want: "expired"},
-		"one try failed":               {request: request("REQUIRES_ACTION"), payment: payment("FAILED"), claimed: []string{"py-1"}, want: "pending"},
-		"voided":                       {request: request("AUTHORIZED"), payment: payment("CANCELED"), claimed: []string{"py-1"}, want: "canceled"},
-		"reversed":                     {request: request("SUCCEEDED"), payment: payment("SUCCEEDED"), booked: booked("REVERSED"), want: "reversed"},
-	} {
-		f := newFake(t, map[string]canned{
-			listRequests: tc.list, "GET /v3/payment_requests/pr-1": tc.request, "GET /v3/payments/py-1": tc.payment, listBooked: tc.booked,
-		})
-		found, err := f.Read(t.Context(), gateway.Query{Kind: operation.Charge, Reference: reference, Known: []string{"pr-1"}, Handles: tc.claimed})
-		var got string
-		for _, transaction := range found {
-			got += string(transaction.Status)
-		}
-		if err != nil {
-			got += "error"
-		}
-		assert.Equal(t, tc.want, got, name)
 	}
 }
 
