@@ -126,3 +126,25 @@ func TestWhatTheGatewayCannotTakeIsRefusedWithItsLimit(t *testing.T) {
 	assert.Empty(t, s.calls())
 	newShop(t).refused(merchant.NewPayout("WD-1").Send("key-1"), http.StatusForbidden, "forbidden")
 }
+
+func TestXenditDisputeStopsRefunds(t *testing.T) {
+	s := xenditShop(t)
+	id := s.paid("xendit")
+	s.act(stack.Simulator.Dispute, id)
+	s.eventually("it is disputed", func() bool { return s.payment(id).Review.Reason == "disputed" })
+	s.refused(merchant.Refund{PaymentID: id}.Send("key-2"), http.StatusConflict, "invalid_state")
+	assert.Empty(t, s.requests(simulator.CallRefund))
+}
+
+func TestXenditMoneyThatLeadsToNoPaymentIsRecorded(t *testing.T) {
+	s := xenditShop(t)
+	order := qris()
+	order.Amount = "10062" // The simulator books this amount under a product that no call knows.
+	id := s.create(order).ID
+	s.act(stack.Simulator.Expire, id)
+	s.await(id, "expired")
+	s.pay(id, simulator.PayOptions{AfterExpiry: true, Silent: true})
+	payment := s.send(refresh(id), http.StatusOK)
+	assert.Equal(t, []string{"succeeded", "late_success"}, []string{payment.Status, payment.Review.Reason})
+	assert.Equal(t, 1, s.charges())
+}

@@ -2,6 +2,7 @@ package providers
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -67,10 +68,12 @@ func movementsOn(p gateway.Provider, channel gateway.Channel) []movement {
 			return paid.then(operation.Refund, amount)
 		}, succeeded, []simulator.MovementKind{simulator.MovementCharge, simulator.MovementRefund}}
 	}
-	if channel.Refunds.Full {
+	// The simulator's payer uses an issuer that takes refunds.
+	refunds := cmp.Or(channel.RefundsByIssuer[""], channel.Refunds)
+	if refunds.Full {
 		all = append(all, refund("refund", whole))
 	}
-	if channel.Refunds.Partial {
+	if refunds.Partial {
 		all = append(all, refund("partial_refund", part))
 	}
 	return all

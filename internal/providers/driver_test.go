@@ -41,7 +41,8 @@ func (b *bench) newFlow(kind operation.Kind, amount money.Money, details operati
 	id := operation.NewID(kind, "conformance", b.unique(""))
 	call := gateway.Call{
 		Kind: kind, Reference: id.Reference(1), Key: id.GatewayKey(1, string(kind)),
-		Amount: amount, Details: details, Target: target, AcceptedAt: time.Now(), Version: operation.RequestVersion,
+		Amount: amount, Details: details, Target: target, AcceptedAt: time.Now(),
+		OrderID: "INV-1", Version: operation.RequestVersion,
 	}
 	if details.Method.Type == operation.Card {
 		call.Token = b.newToken()
@@ -108,7 +109,7 @@ func awaitingPayer(details *operation.Details) {
 
 func (f *flow) target() operation.Target {
 	return operation.Target{
-		Attempt: 1, Reference: f.query.Reference, ID: f.known.ID, Handle: f.known.Handle, Status: f.known.Status,
+		Attempt: 1, Reference: f.query.Reference, ID: f.known.ID, Handle: f.known.Handle, Issuer: f.known.Issuer, Status: f.known.Status,
 		Deciding: f.known.Deciding, Amount: f.known.Amount, Method: f.query.Details.Method,
 	}
 }

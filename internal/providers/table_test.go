@@ -3,7 +3,9 @@ package providers
 import (
 	"flag"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -49,7 +51,7 @@ func tableOf(p gateway.Provider) string {
 		fmt.Fprintf(&table, "| %s | %s | %s | %s |\n", name, period(rules.KeyWindow), protection(rules), refunds)
 	}
 	for _, channel := range p.Channels {
-		row("`"+channel.Name+"`", channel.Rules, refundSupport(channel.Refunds))
+		row("`"+channel.Name+"`", channel.Rules, refundsOf(channel))
 	}
 	row("Capture, cancel", p.AmendRules, "")
 	row("Refund", p.RefundRules, "")
@@ -83,6 +85,23 @@ func protection(rules operation.Rules) string {
 	default:
 		return "nothing: never resent"
 	}
+}
+
+// refundsOf names the issuers that have rules of their own, and then the rule for the others.
+func refundsOf(channel gateway.Channel) string {
+	issuers := map[string][]string{}
+	for _, issuer := range slices.Sorted(maps.Keys(channel.RefundsByIssuer)) {
+		rule, name := refundSupport(channel.RefundsByIssuer[issuer]), "`"+issuer+"`"
+		if issuer == "" {
+			name = "an unnamed issuer"
+		}
+		issuers[rule] = append(issuers[rule], name)
+	}
+	var words string
+	for _, rule := range slices.Sorted(maps.Keys(issuers)) {
+		words += "from " + strings.Join(issuers[rule], ", ") + ": " + rule + "; otherwise "
+	}
+	return words + refundSupport(channel.Refunds)
 }
 
 func refundSupport(refunds gateway.Refunds) string {

@@ -131,3 +131,47 @@ func TestXenditPayoutKeysNeverExpire(t *testing.T) {
 		assert.Equal(t, want, c.get("/v2/payouts/"+id).at("status", "failure_code"))
 	}
 }
+
+func TestXenditHoldsPropertiesToItsRules(t *testing.T) {
+	c := newXendit(t)
+	name := func(bank, name string) string {
+		return fmt.Sprintf(`"channel_code":"%s_VIRTUAL_ACCOUNT","channel_properties":{"display_name":%q}`, bank, name)
+	}
+	back := func(address string) string {
+		return fmt.Sprintf(`"channel_code":"DANA","channel_properties":{"success_return_url":%q}`, address)
+	}
+	for channel, want := range map[string]string{
+		name("BNI", "PT. Contoh Jaya"):                           "display_name",
+		name("BNI", "Bank Contoh"):                               "display_name",
+		name("BCA", "Li"):                                        "display_name",
+		back("http://shop.example/"):                             "success_return_url",
+		back("https://shop.example/" + strings.Repeat("a", 235)): "success_return_url",
+		`"channel_code":"CARDS","payment_token_id":"pt-1"`:       "success_return_url",
+		`"channel_code":"OVO","channel_properties":{"account_mobile_number":"08123456789"}`: "account_mobile_number",
+	} {
+		assert.Equal(t, "400 body.channel_properties."+want, c.post(xenditRequests, "", xenditOrder("o-1", channel)).says("errors.0.path"))
+	}
+	assert.Empty(t, c.Transactions(simulator.Filter{}))
+}
+
+func TestXenditAnnouncesADisputeWithoutAnEnvelope(t *testing.T) {
+	c := newXendit(t)
+	id := c.post(xenditRequests, "", xenditOrder("pay_a-1", xenditCard("pt-1"))).at("latest_payment_id")
+	assert.Equal(t, "200 0", c.get("/v1/disputes?payment_id="+id).says("data.#"))
+	c.must(c.Dispute(reference("pay_a")))
+	assert.Equal(t, id+" pay_a-1 20000.00", c.webhook("event", "dispute.action_required").at("payment_id", "reference_id", "amount.initial"))
+	assert.Equal(t, "200 ACTION_REQUIRED false", c.get("/v1/disputes?payment_id="+id).says("data.0.status", "pagination.has_more"))
+}
+
+func TestXenditLimitsEachEndpointOfAKeyThatAsksForIt(t *testing.T) {
+	c := newXendit(t)
+	c.key = "xnd_development_rate-limited"
+	c.header.Set("Authorization", basic(c.key, ""))
+	for range 60 {
+		assert.Equal(t, 200, c.get(xenditRequests+"?reference_id=o-1").status)
+	}
+	assert.Equal(t, "429 RATE_LIMIT_EXCEEDED", c.post(xenditRequests, "", xenditOrder("o-1", xenditVA)).says("error_code"))
+	assert.Equal(t, "59", c.get("/transactions").header.Get("Rate-Limit-Remaining"))
+	c.advance(time.Minute)
+	assert.Equal(t, 201, c.post(xenditRequests, "", xenditOrder("o-1", xenditVA)).status)
+}

@@ -25,6 +25,8 @@ type channel struct {
 	// refundWindow is zero where there are no refunds.
 	refundWindow   time.Duration
 	fullRefundOnly bool
+	// nameLetters is the least length of a display_name, if the channel has one.
+	nameLetters int
 }
 
 var channels = map[string]channel{
@@ -39,7 +41,7 @@ var channels = map[string]channel{
 		descriptor: "QR_STRING", codeFormat: "00020101021226570011ID.XENDIT.WWW0118##################5802ID6304####",
 		refundWindow: 7 * wire.Day,
 	},
-	"BCA_VIRTUAL_ACCOUNT":      virtualAccount(10_000, 50*million),
+	"BCA_VIRTUAL_ACCOUNT":      virtualAccount(10_000, 50*million).namedWith(3),
 	"BNI_VIRTUAL_ACCOUNT":      virtualAccount(1, 50*billion),
 	"BRI_VIRTUAL_ACCOUNT":      virtualAccount(1, 50*billion),
 	"BSI_VIRTUAL_ACCOUNT":      virtualAccount(1, 50*billion),
@@ -59,7 +61,7 @@ var channels = map[string]channel{
 	"LINKAJA":   wallet(100, 10*million, 30*time.Minute, "WEB_URL", 30).refundedInFull(),
 	"OVO": {
 		category: "EWALLET", min: 100, max: 20 * million, expiry: 55 * time.Second,
-		required: "account_mobile_number", optional: returnURLs, refundWindow: 14 * wire.Day,
+		required: "account_mobile_number", optional: returnURLs, // A one-off payment has no refunds.
 	},
 
 	"ALFAMART":  store,
@@ -75,7 +77,7 @@ func virtualAccount(least, most int64) channel {
 	return channel{
 		category: "VIRTUAL_ACCOUNT", min: least, max: most, expiry: wire.Day,
 		required: "display_name", optional: "expires_at virtual_account_number",
-		descriptor: "VIRTUAL_ACCOUNT_NUMBER", codeFormat: "8808############",
+		descriptor: "VIRTUAL_ACCOUNT_NUMBER", codeFormat: "8808############", nameLetters: 1,
 	}
 }
 
@@ -91,6 +93,19 @@ func (c channel) refundedInFull() channel {
 	c.fullRefundOnly = true
 	return c
 }
+
+func (c channel) namedWith(letters int) channel {
+	c.nameLetters = letters
+	return c
+}
+
+// These QRIS amounts are the simulator's own, for what test mode cannot show.
+const (
+	// amountOtherIssuer is paid from a bank whose QRIS payments have no refunds.
+	amountOtherIssuer = 10061
+	// amountStrayProduct is booked under a product_id that no call knows.
+	amountStrayProduct = 10062
+)
 
 // declines are test mode's card amounts that fail.
 var declines = map[amount]string{

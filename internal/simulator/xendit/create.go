@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 	"time"
 
@@ -41,6 +42,9 @@ func parseCreate(in wire.Incoming) engine.Request {
 		if problem := cmp.Or(c.problem(), c.propertyProblem()); problem != "" {
 			return invalid(problem)
 		}
+		if property, problem := c.valueProblem(); problem != "" {
+			return invalidField("channel_properties."+property, problem)
+		}
 		return c.create(b, in.BaseURL(Name))
 	}}
 }
@@ -64,8 +68,8 @@ func (c createRequest) problem() string {
 		return "payment_token_id is required for cards"
 	case c.Token != "" && rules.codeFormat != "":
 		return "payment_token_id is for cards and wallets"
-	case len([]rune(c.Description)) > 1000 || len(c.Metadata) > 50:
-		return "description may have 1000 characters, and metadata 50 keys"
+	case len([]rune(c.Description)) > 1000 || !metadataFits(c.Metadata):
+		return "description may have 1000 characters, and " + metadataRule
 	default:
 		return ""
 	}
@@ -87,6 +91,47 @@ func (c createRequest) propertyProblem() string {
 		return "channel_properties.skip_three_ds must be a boolean"
 	}
 	return ""
+}
+
+var (
+	lettersAndSpaces = regexp.MustCompile(`^[A-Za-z ]*$`)
+	bankName         = regexp.MustCompile(`(?i)\b(bank|bca|bni|bri|bsi|bjb|cimb|mandiri|permata)\b`)
+	httpsAddress     = regexp.MustCompile(`^https://.{3,247}$`)
+	e164             = regexp.MustCompile(`^\+[1-9][0-9]{7,14}$`)
+)
+
+// valueProblem holds the properties to Xendit's rules. Those for the name are
+// from its older Virtual Accounts API, since v3 publishes none.
+func (c createRequest) valueProblem() (property, problem string) {
+	challenged := c.ChannelCode == channelCards && string(c.Properties["skip_three_ds"]) != "true"
+	for property := range strings.FieldsSeq(returnURLs) {
+		if (challenged || c.Properties[property] != nil) && !httpsAddress.MatchString(c.text(property)) {
+			return property, "must be an HTTPS URL of 11 to 255 characters"
+		}
+	}
+	switch name := c.text("display_name"); {
+	case !lettersAndSpaces.MatchString(name), len(name) < channels[c.ChannelCode].nameLetters:
+		return "display_name", "must have only letters and spaces, and at least 3 for BCA"
+	case bankName.MatchString(name):
+		return "display_name", "must not contain the name of a bank"
+	case c.Properties["account_mobile_number"] != nil && !e164.MatchString(c.text("account_mobile_number")):
+		return "account_mobile_number", "must be in E.164 format"
+	default:
+		return "", ""
+	}
+}
+
+const metadataRule = "metadata 50 keys of 40 characters, with values of 500"
+
+func metadataFits(metadata map[string]json.RawMessage) bool {
+	for key, raw := range metadata {
+		var value string
+		_ = json.Unmarshal(raw, &value) // A value may also be a number or a boolean.
+		if len([]rune(key)) > 40 || len([]rune(value)) > 500 {
+			return false
+		}
+	}
+	return len(metadata) <= 50
 }
 
 // text returns a property, or "" if it is absent or not a string.

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/sekali/sekali/internal/simulator/engine"
 	"github.com/sekali/sekali/internal/simulator/wire"
@@ -47,6 +48,12 @@ func listRequests(in wire.Incoming) engine.Request {
 		if b.Settings().NoList {
 			return noRoute()
 		}
+		// The list is undocumented, and the older API calls the ID "id".
+		if len(p.Data) > 0 && b.TakeTurn("request list") {
+			for i, r := range p.Data {
+				p.Data[i].ID, p.Data[i].ShortID = "", r.ID
+			}
+		}
 		return wire.JSON(http.StatusOK, "", p)
 	})
 }
@@ -68,16 +75,21 @@ func listPayouts(in wire.Incoming) engine.Request {
 }
 
 type transactionBody struct {
-	ID          string `json:"id"`
-	ProductID   string `json:"product_id"`
-	Type        string `json:"type"`
-	Category    string `json:"channel_category"`
-	ChannelCode string `json:"channel_code"`
-	ReferenceID string `json:"reference_id"`
-	Currency    string `json:"currency"`
-	Amount      int64  `json:"amount"`
-	Cashflow    string `json:"cashflow"`
+	ID          string      `json:"id"`
+	ProductID   string      `json:"product_id"`
+	Type        string      `json:"type"`
+	Category    string      `json:"channel_category"`
+	ChannelCode string      `json:"channel_code"`
+	ReferenceID string      `json:"reference_id"`
+	Currency    string      `json:"currency"`
+	Amount      int64       `json:"amount"`
+	Cashflow    string      `json:"cashflow"`
+	Product     productData `json:"product_data,omitzero"`
 	stamps
+}
+
+type productData struct {
+	RequestID string `json:"payment_request_id"`
 }
 
 func listTransactions(in wire.Incoming) engine.Request {
@@ -95,7 +107,7 @@ func listTransactions(in wire.Incoming) engine.Request {
 }
 
 // transactions are a payment's lines in the account: none until it is paid.
-// They are the only sign of a reversal or chargeback.
+// They are the only sign of a reversal, and of a chargeback that has no dispute object.
 func (v view) transactions() []transactionBody {
 	if v.Payout || v.SettledAt.IsZero() {
 		return nil
@@ -103,12 +115,19 @@ func (v view) transactions() []transactionBody {
 	paid := transactionBody{
 		ID: "txn_" + v.paymentID(), ProductID: v.paymentID(), Type: "PAYMENT", Category: channels[v.Channel].category,
 		ChannelCode: v.Channel, ReferenceID: v.Reference, Currency: v.Currency, Amount: v.Amount,
-		Cashflow: "MONEY_IN", stamps: v.stamps("SUCCESS"),
+		Cashflow: "MONEY_IN", Product: productData{v.ID}, stamps: v.stamps("SUCCESS"),
 	}
-	if v.State == engine.StateReversed {
+	paid.Created = timeText(v.SettledAt)
+	if v.Channel == "QRIS" && v.kept.Request.RequestAmount == amountStrayProduct {
+		paid.ProductID, paid.Product = "qrpy_"+strings.TrimPrefix(v.paymentID(), paymentPrefix), productData{}
+	}
+	switch {
+	case v.State == engine.StateReversed && v.Channel == channelCards:
+		paid.Status = "VOIDED"
+	case v.State == engine.StateReversed:
 		paid.Status = "REVERSED"
 	}
-	if v.Disputed == 0 {
+	if v.Disputed == 0 || v.hasDisputeObject() {
 		return []transactionBody{paid}
 	}
 	taken := paid

@@ -77,6 +77,10 @@ func (p payoutRequest) create(b *engine.Book) engine.Reply {
 		return invalid("reference_id must have 1 to 255 characters")
 	case p.Amount == 0 || p.Currency != "IDR" || p.Properties.Holder == "":
 		return invalid("amount, currency IDR and channel_properties.account_holder_name are required")
+	case len([]rune(p.Properties.Holder)) > 100:
+		return invalidField("channel_properties.account_holder_name", "must have at most 100 characters")
+	case len([]rune(p.Description)) > 100 || !metadataFits(p.Metadata):
+		return invalid("description may have 100 characters, and " + metadataRule)
 	case !wire.OneOf(p.ChannelCode, payoutChannels):
 		return badRequest("CHANNEL_CODE_NOT_SUPPORTED", "The channel code is not supported")
 	case !accountPattern.MatchString(account):

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/sekali/sekali/internal/simulator/engine"
 	"github.com/sekali/sekali/internal/simulator/wire"
@@ -45,12 +46,15 @@ func parseRefund(in wire.Incoming) engine.Request {
 func (r refundRequest) run(b *engine.Book, record *engine.Record, v view) engine.Reply {
 	rules, rupiah := channels[v.Channel], cmp.Or(int64(r.Amount), v.Amount)
 	switch {
-	case rules.refundWindow == 0:
+	case rules.refundWindow == 0, v.issuer() == otherIssuer:
 		return badRequest("REFUND_NOT_SUPPORTED", "The channel has no refunds")
 	case !v.State.Paid(), v.Disputed > 0, b.Now.Sub(v.SettledAt) >= rules.refundWindow:
 		return badRequest("INELIGIBLE_TRANSACTION", "The payment cannot be refunded")
 	case rules.fullRefundOnly && rupiah < v.Amount:
 		return badRequest("PARTIAL_REFUND_NOT_SUPPORTED", "The channel has no partial refunds")
+	case strings.Contains(b.Secret(), wordOneRefund) &&
+		slices.ContainsFunc(v.Refunds, func(r engine.Refund) bool { return r.State == engine.StatePending }):
+		return badRequest("REFUND_IN_PROGRESS", "Wait until the pending refund has completed")
 	case rupiah > v.Refundable():
 		return badRequest("REFUND_AMOUNT_EXCEEDED", "The amount exceeds what is left to refund")
 	}

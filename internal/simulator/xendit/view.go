@@ -37,7 +37,9 @@ type stamps struct {
 }
 
 type requestBody struct {
-	ID string `json:"payment_request_id"`
+	ID string `json:"payment_request_id,omitempty"`
+	// ShortID replaces ID in some lists.
+	ShortID string `json:"id,omitempty"`
 	echoed
 	Actions         []action `json:"actions"`
 	LatestPaymentID string   `json:"latest_payment_id,omitempty"`
@@ -54,8 +56,13 @@ type paymentBody struct {
 	ID        string `json:"payment_id"`
 	RequestID string `json:"payment_request_id"`
 	echoed
-	Captures []capture `json:"captures,omitempty"`
+	Captures []capture      `json:"captures,omitempty"`
+	Details  paymentDetails `json:"payment_details,omitzero"`
 	stamps
+}
+
+type paymentDetails struct {
+	Issuer string `json:"issuer_name"`
 }
 
 type capture struct {
@@ -144,8 +151,23 @@ func (v view) payment() paymentBody {
 	body := paymentBody{ID: v.paymentID(), RequestID: v.ID, echoed: v.kept.Request, stamps: v.stamps(statusOf(v.State))}
 	if body.Status == "SUCCEEDED" {
 		body.Captures = []capture{{"cap-" + strings.TrimPrefix(body.ID, "py-"), v.Amount, timeText(v.SettledAt)}}
+		body.Details.Issuer = v.issuer()
 	}
 	return body
+}
+
+const otherIssuer = "BCA"
+
+// issuer is the bank or wallet that pays a QRIS code.
+func (v view) issuer() string {
+	switch {
+	case v.Channel != "QRIS":
+		return ""
+	case v.kept.Request.RequestAmount == amountOtherIssuer:
+		return otherIssuer
+	default:
+		return "ShopeePay"
+	}
 }
 
 // news gives the version's webhook event and its data, or "" if it has none.
@@ -158,6 +180,10 @@ func (v view) news() (string, []byte) {
 	case aboutRefund && refund.State != engine.StatePending:
 		body := v.refund(refund)
 		return "refund." + strings.ToLower(body.Status), wire.Marshal(body)
+	case v.Change.Dispute && v.hasDisputeObject():
+		body := v.dispute()
+		body.Event = "dispute.action_required"
+		return body.Event, wire.Marshal(body)
 	case v.Payout, aboutRefund, v.Change.Dispute:
 		return "", nil
 	case v.State == engine.StateExpired && !v.hasPayment():

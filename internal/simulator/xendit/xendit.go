@@ -45,6 +45,7 @@ var routes = []wire.Route{
 	{Pattern: "GET /v2/payouts/*", Parse: readPayout},
 	{Pattern: "POST /v2/payouts/*/cancel", Parse: cancelPayout},
 	{Pattern: "GET /transactions", Parse: listTransactions},
+	{Pattern: "GET /v1/disputes", Parse: listDisputes},
 }
 
 // Name implements engine.Provider.
@@ -67,13 +68,18 @@ func (Provider) Parse(r *http.Request, body []byte) engine.Request {
 	// Logged for every call, but only a payout sets a window for it.
 	request.IdempotencyKey = r.Header.Get("Idempotency-Key")
 	request.Secret, _, _ = r.BasicAuth()
-	switch {
+	switch denied, isDenied := denial(request.Secret, r.URL.Path); {
 	case !strings.HasPrefix(request.Secret, keyPrefix):
 		request.Process, request.Immediate = nil, refusal(http.StatusUnauthorized, "INVALID_API_KEY", "API key is invalid")
+	case isDenied:
+		request.Process = wire.Refuse(denied)
 	case strings.HasPrefix(r.URL.Path, "/v3/") && r.Header.Get("Api-Version") != apiVersion:
 		request.Process = wire.Refuse(invalid("header api-version must be " + apiVersion))
 	case len(body) > 0 && !strings.HasPrefix(r.Header.Get("Content-Type"), "application/json"):
 		request.Process = wire.Refuse(invalid("header Content-Type must be application/json"))
+	}
+	if request.Process != nil && strings.Contains(request.Secret, wordRateLimited) {
+		request.Process = limited(r.URL.Path, request.Process)
 	}
 	return request
 }
@@ -115,6 +121,9 @@ func (Provider) Callback(secret string, terms engine.Terms, t engine.Transaction
 		Created    string          `json:"created"`
 		Data       json.RawMessage `json:"data"`
 	}{event, businessID(t), timeText(time.Now()), data})
+	if t.Change.Dispute {
+		body = data // A dispute has no envelope.
+	}
 	header := http.Header{
 		"Content-Type": {"application/json"}, "X-Callback-Token": {callbackToken(secret)},
 		"Webhook-Id": {engine.NewID(uuidFormat)},
@@ -142,6 +151,20 @@ func badRequest(code, message string) engine.Reply {
 }
 
 func invalid(message string) engine.Reply { return badRequest("API_VALIDATION_ERROR", message) }
+
+// invalidField names the field only in errors[].path, as Xendit does.
+func invalidField(path, message string) engine.Reply {
+	type fault struct {
+		Path    string `json:"path"`
+		Message string `json:"message"`
+	}
+	const code = "API_VALIDATION_ERROR"
+	return wire.JSON(http.StatusBadRequest, code, struct {
+		Code    string  `json:"error_code"`
+		Message string  `json:"message"`
+		Errors  []fault `json:"errors"`
+	}{code, "Inputs are failing validation", []fault{{"body." + path, message}}})
+}
 
 func notFound() engine.Reply { return refusal(http.StatusNotFound, "DATA_NOT_FOUND", "Data not found") }
 
