@@ -30,10 +30,7 @@ func (c *client) exchange(ctx context.Context, request gateway.Request, token st
 	if response.Status/100 == http.StatusOK/100 {
 		return response, nil
 	}
-	if rejection := c.rejection(request, response, token); rejection != nil {
-		return response, rejection
-	}
-	return response, unreadable{response}
+	return response, c.rejection(request, response, token)
 }
 
 // ask makes a request whose answer is one object.

@@ -75,11 +75,11 @@ func (p *fieldPath) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// rejection reads an error reply. It returns nil for one that Xendit did not write, such as a proxy's page.
-func (c *client) rejection(request gateway.Request, response gateway.Response, token string) *gateway.Rejection {
+// rejection reads an error reply. One that Xendit did not write, such as a proxy's page, is only unreadable.
+func (c *client) rejection(request gateway.Request, response gateway.Response, token string) error {
 	body, err := wire.Decode[errorBody](response.Body)
 	if err != nil || body.Code == "" {
-		return nil
+		return unreadable{response}
 	}
 	var rejection gateway.Rejection
 	switch status := response.Status; {
