@@ -2,7 +2,6 @@ package test
 
 import (
 	"crypto/rand"
-	"encoding/json"
 	"net/http"
 	"testing"
 	"time"
@@ -21,12 +20,7 @@ func BenchmarkWebhookLatency(b *testing.B) {
 		}
 		n := len(r.got()) + 1
 		s.send(cardPayment(name), http.StatusCreated)
-		got := r.await(n)
-		var event struct {
-			Timestamp time.Time `json:"timestamp"`
-		}
-		require.NoError(b, json.Unmarshal(got.body, &event))
-		return got.at.Sub(event.Timestamp)
+		return r.await(n).delay(b)
 	})
 }
 

@@ -3,12 +3,14 @@ package test
 import (
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"slices"
 	"sync"
 	"sync/atomic"
+	"testing"
 	"time"
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
@@ -144,4 +146,13 @@ func (e webhookEndpoint) redeliver(event string) merchant.Request {
 // cardPayment takes a payment whose order, card and key all have one name.
 func cardPayment(name string) merchant.Request {
 	return merchant.NewOrder(name, merchant.Card(name)).Pay(name).Waiting(60)
+}
+
+// delay is the time from the event to its arrival.
+func (a arrival) delay(t testing.TB) time.Duration {
+	var event struct {
+		Timestamp time.Time `json:"timestamp"`
+	}
+	require.NoError(t, json.Unmarshal(a.body, &event))
+	return a.at.Sub(event.Timestamp)
 }

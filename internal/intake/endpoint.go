@@ -16,7 +16,6 @@ import (
 )
 
 const (
-	maxEndpoints = 16
 	// The overlap of a rotation, in seconds.
 	defaultOverlap = 24 * 60 * 60
 	maxOverlap     = 7 * defaultOverlap
@@ -89,9 +88,9 @@ func (in *Intake) CreateEndpoint(ctx context.Context, s EndpointSubmission, guar
 			URL: body.URL, EventTypes: body.EventTypes, Enabled: true, CreatedAt: in.Recorder.Now(),
 		}
 		return in.issueSecret(s, fingerprint, endpoint, func(claim store.AnsweredClaim, sealed []byte) error {
-			created, err := in.Store.CreateEndpoint(ctx, claim, endpoint, sealed, maxEndpoints)
+			created, err := in.Store.CreateEndpoint(ctx, claim, endpoint, sealed, webhook.MaxEndpoints)
 			if err == nil && !created {
-				return problem.New(problem.InvalidRequest, "A tenant can have at most %d webhook endpoints. Delete one first.", maxEndpoints)
+				return problem.New(problem.InvalidRequest, "A tenant can have at most %d webhook endpoints. Delete one first.", webhook.MaxEndpoints)
 			}
 			return err
 		})

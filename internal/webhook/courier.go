@@ -17,7 +17,12 @@ const (
 	pace = 50 * time.Millisecond
 	// pollInterval finds what another process committed and did not live to send.
 	pollInterval = time.Second
-	perTenant    = 4 * perEndpoint
+
+	// MaxEndpoints is how many endpoints a tenant can have.
+	MaxEndpoints = 16
+	// perTenant leaves every endpoint its whole share, whatever the others do. It
+	// binds only a tenant that keeps deleting busy endpoints and making new ones.
+	perTenant = MaxEndpoints * perEndpoint
 
 	retention     = 30 * 24 * time.Hour
 	pruneInterval = 10 * time.Minute
