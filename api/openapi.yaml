@@ -298,7 +298,7 @@ paths:
       summary: List events, oldest first
       description: >-
         Needs the `read` scope. To follow events, pass the `id` of the last one that you handled as `cursor`.
-        No event can later appear before one that you have been given.
+        No event can later appear before one that you have been given. A cursor also works if a restore from backup lost its event.
       parameters:
         - {name: payment_id, in: query, description: Matches the payment's refunds too., schema: {type: string}}
         - {name: type, in: query, schema: {$ref: "#/components/schemas/EventType"}}
@@ -822,10 +822,10 @@ components:
       type: object
       required: [id, type, timestamp, sequence, data]
       properties:
-        id: {type: string}
+        id: {type: string, description: "No other event has it, even after a restore from backup. Its form may change."}
         type: {$ref: "#/components/schemas/EventType"}
         timestamp: *time
-        sequence: {type: integer, description: "Of two events about one object, the higher is the newer."}
+        sequence: {type: integer, description: "Of two events about one object, the higher is the newer. A restore from backup takes the count back."}
         data: {$ref: "#/components/schemas/EventData"}
     EventData:
       description: The object after the change.

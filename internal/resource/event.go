@@ -16,20 +16,27 @@ type Event struct {
 	ID        string    `json:"id"`
 	Type      string    `json:"type"`
 	Timestamp time.Time `json:"timestamp"`
-	// Sequence counts the events of one object: the higher is the newer.
+	// Sequence counts the events of one object: the higher is the newer,
+	// except across a restore, which takes the count back.
 	Sequence int             `json:"sequence"`
 	Data     json.RawMessage `json:"data"`
 }
 
 // NewEvent returns a stored event as users see it.
 func NewEvent(event store.Event) Event {
-	return Event{
-		ID:   fmt.Sprintf("evt_%s_%d", event.OperationID, event.Sequence),
-		Type: event.Type, Timestamp: event.CreatedAt.UTC(), Sequence: event.Sequence, Data: event.Data,
-	}
+	return Event{ID: EventID(event.EventKey), Type: event.Type, Timestamp: event.CreatedAt.UTC(), Sequence: event.Sequence, Data: event.Data}
 }
 
-var eventIDForm = regexp.MustCompile(`^evt_([a-z]+_[a-z2-7]+)_([1-9][0-9]{0,8})$`)
+// EventID returns the ID by which users know an event.
+func EventID(key store.EventKey) string {
+	id := fmt.Sprintf("evt_%s_%d", key.OperationID, key.Sequence)
+	if key.Position != 0 {
+		id += fmt.Sprintf("_%d", key.Position)
+	}
+	return id
+}
+
+var eventIDForm = regexp.MustCompile(`^evt_([a-z]+_[a-z2-7]+)_([1-9][0-9]{0,8})(?:_([1-9][0-9]{15}))?$`)
 
 // ParseEventID returns the key of the event that an ID names.
 func ParseEventID(id string) (store.EventKey, bool) {
@@ -37,6 +44,8 @@ func ParseEventID(id string) (store.EventKey, bool) {
 	if parts == nil {
 		return store.EventKey{}, false
 	}
-	sequence, err := strconv.Atoi(parts[2])
-	return store.EventKey{OperationID: operation.ID(parts[1]), Sequence: sequence}, err == nil
+	// The form allows only numbers that fit. A short ID has no position, which gives zero.
+	sequence, _ := strconv.Atoi(parts[2])
+	position, _ := strconv.ParseInt(parts[3], 10, 64)
+	return store.EventKey{OperationID: operation.ID(parts[1]), Sequence: sequence, Position: position}, true
 }

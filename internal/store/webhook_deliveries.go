@@ -35,15 +35,15 @@ type DeliveryAttempt struct {
 	Error      string    `json:"error,omitempty"`
 }
 
-const deliveryColumns = " d.operation_id, d.sequence, e.type, d.status, d.queued_at, d.due_at, d.attempts "
+const deliveryColumns = " d.operation_id, d.sequence, e.id_position, e.type, d.status, d.queued_at, d.due_at, d.attempts "
 
 const selectDelivery = "SELECT" + deliveryColumns + "FROM webhook_deliveries d JOIN events e USING (operation_id, sequence) "
 
 // Delivery returns the delivery of one event. The caller checks whose endpoint it is.
 func (s *Store) Delivery(ctx context.Context, endpoint string, event EventKey) (Delivery, error) {
 	return s.queryOne(ctx, pgx.RowToStructByPos[Delivery],
-		selectDelivery+"WHERE d.endpoint_id = $1 AND d.operation_id = $2 AND d.sequence = $3",
-		replan, endpoint, event.OperationID, event.Sequence)
+		selectDelivery+"WHERE d.endpoint_id = $1 AND d.operation_id = $2 AND d.sequence = $3 AND e.id_position = $4",
+		replan, endpoint, event.OperationID, event.Sequence, event.Position)
 }
 
 // Deliveries lists an endpoint's deliveries, newest first, after the one that
@@ -67,13 +67,15 @@ func (s *Store) Deliveries(ctx context.Context, endpoint string, status Delivery
 // with a fresh schedule of retries.
 func (s *Store) Redeliver(ctx context.Context, endpoint EndpointKey, event EventKey) (Delivery, error) {
 	return s.queryOne(ctx, pgx.RowToStructByPos[Delivery], `
-		WITH e AS (SELECT operation_id, sequence, type FROM events WHERE operation_id = $3 AND sequence = $4 AND tenant_id || '' = $1),
+		WITH e AS (
+			SELECT operation_id, sequence, id_position, type FROM events
+			WHERE operation_id = $3 AND sequence = $4 AND id_position = $5 AND tenant_id || '' = $1),
 		d AS (
 			INSERT INTO webhook_deliveries (endpoint_id, operation_id, sequence)
 			SELECT w.id, operation_id, sequence FROM e, webhook_endpoints w WHERE w.tenant_id = $1 AND w.id = $2
 			ON CONFLICT (endpoint_id, operation_id, sequence) DO UPDATE SET status = 'pending', failures = 0, due_at = now()
 			RETURNING *)
-		SELECT`+deliveryColumns+"FROM d, e", endpoint.Tenant, endpoint.ID, event.OperationID, event.Sequence)
+		SELECT`+deliveryColumns+"FROM d, e", endpoint.Tenant, endpoint.ID, event.OperationID, event.Sequence, event.Position)
 }
 
 // PruneDeliveries drops up to limit deliveries that were queued more than

@@ -57,7 +57,7 @@ type Delivery struct {
 // NewDelivery returns a stored delivery as users see it.
 func NewDelivery(d store.Delivery) Delivery {
 	return Delivery{
-		EventID: resource.NewEvent(store.Event{EventKey: d.EventKey}).ID, EventType: d.Type,
+		EventID: resource.EventID(d.EventKey), EventType: d.Type,
 		Status: d.Status, Attempts: d.Attempts, NextAttemptAt: utc(d.DueAt), CreatedAt: d.QueuedAt.UTC(),
 	}
 }
