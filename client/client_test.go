@@ -195,7 +195,7 @@ func TestFollowingResumesAfterTheLastEvent(t *testing.T) {
 
 const (
 	secret    = "whsec_c2VrYWxpLWV4YW1wbGUtc2VjcmV0"
-	paidEvent = `{"id":"evt_pay_a_2","type":"payment.succeeded","sequence":2,"data":{"order_id":"INV-1"}}`
+	paidEvent = `{"id":"evt_pay_a_2","type":"order.paid","sequence":2,"data":{"order_id":"INV-1"}}`
 )
 
 // webhook sends one body under the signature of another.

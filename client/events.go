@@ -10,13 +10,18 @@ import (
 
 const followInterval = time.Second
 
+// OrderPaid is the type of the event on which to fulfil an order. It carries
+// the payment, and a duplicate payment makes none.
+const OrderPaid = "order.paid"
+
 // Event is a change to a payment, refund or payout.
 type Event struct {
 	ID string `json:"id"`
-	// Type is such as "payment.succeeded" or "refund.failed".
+	// Type is such as "order.paid", "payment.reversed" or "refund.failed".
 	Type      string    `json:"type"`
 	Timestamp time.Time `json:"timestamp"`
-	// Sequence counts the events of one object: the higher is the newer.
+	// Sequence counts the events of one object: the higher is the newer,
+	// except across a restore of Sekali's database, which takes the count back.
 	Sequence int `json:"sequence"`
 	// Data is the object after the change.
 	Data json.RawMessage `json:"data"`
@@ -35,7 +40,7 @@ func (e *Event) UnmarshalJSON(data []byte) error {
 		return err
 	}
 	switch object, _, _ := strings.Cut(e.Type, "."); object {
-	case "payment":
+	case "payment", "order":
 		return json.Unmarshal(e.Data, &e.Payment)
 	case "refund":
 		return json.Unmarshal(e.Data, &e.Refund)

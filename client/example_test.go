@@ -91,5 +91,5 @@ func ExampleVerifier() {
 		log.Fatal(err) // a handler answers 400
 	}
 	fmt.Println(event.Type, event.Payment.OrderID)
-	// Output: payment.succeeded INV-1
+	// Output: order.paid INV-1
 }

@@ -54,7 +54,7 @@ func (v *Verifier) Verify(r *http.Request) (Event, error) {
 // EndpointParams asks for a webhook endpoint.
 type EndpointParams struct {
 	URL string `json:"url"`
-	// EventTypes holds types such as "payment.succeeded" or "refund.*". Empty means all.
+	// EventTypes holds types such as "order.paid" or "refund.*". Empty means all.
 	EventTypes []string `json:"event_types,omitempty"`
 }
 

@@ -49,12 +49,14 @@ func checkout(ctx context.Context, sekali *client.Client, order string) error {
 	if payment.NextAction != nil {
 		fmt.Println("scan:", payment.NextAction.QRString)
 	}
-	if err := awaitPaid(ctx, sekali, payment.ID); err != nil {
+	paid, err := awaitPaid(ctx, sekali, first, payment)
+	if err != nil {
 		return err
 	}
+	fmt.Println("paid:", paid.AmountCaptured, paid.Currency)
 
 	part := "40000"
-	refund, err := sekali.CreateRefund(ctx, order+"/refund/1", client.RefundParams{PaymentID: payment.ID, Amount: &part})
+	refund, err := sekali.CreateRefund(ctx, order+"/refund/1", client.RefundParams{PaymentID: paid.ID, Amount: &part})
 	if err != nil {
 		return err
 	}
@@ -62,18 +64,33 @@ func checkout(ctx context.Context, sekali *client.Client, order string) error {
 	return nil
 }
 
-func awaitPaid(ctx context.Context, sekali *client.Client, id string) error {
-	for event, err := range sekali.FollowEvents(ctx, client.EventFilter{PaymentID: id}) {
+// awaitPaid returns the payment that paid the order. That can be the first
+// one, because a bank may still accept money for a canceled account.
+func awaitPaid(ctx context.Context, sekali *client.Client, first, current client.Payment) (*client.Payment, error) {
+	var sinceFirst client.EventFilter
+	for event, err := range sekali.Events(ctx, client.EventFilter{PaymentID: first.ID}) {
 		if err != nil {
-			return err
+			return nil, err
 		}
-		if event.Type == "payment.succeeded" {
-			fmt.Println("paid:", event.Payment.AmountCaptured, event.Payment.Currency)
-			return nil
+		sinceFirst.After = event.ID
+		break
+	}
+	for event, err := range sekali.FollowEvents(ctx, sinceFirst) {
+		if err != nil {
+			return nil, err
 		}
-		if event.Type == "payment.failed" || event.Type == "payment.expired" || event.Type == "payment.canceled" {
-			break
+		switch event.Type {
+		case client.OrderPaid:
+			if event.Payment.OrderID == current.OrderID {
+				return event.Payment, nil
+			}
+		case "payment.failed", "payment.expired", "payment.canceled":
+			if event.Payment.ID == current.ID {
+				return nil, errNotPaid
+			}
 		}
 	}
-	return errors.New("the order was not paid")
+	return nil, errNotPaid
 }
+
+var errNotPaid = errors.New("the order was not paid")
