@@ -3,7 +3,6 @@ name: sekali
 
 x-sekali: &sekali
   image: sekali:local
-  build: .
   read_only: true
   environment: &sekali-environment
     SEKALI_DATABASE_URL: postgres://sekali:${SEKALI_DB_PASSWORD:?set it in .env}@postgres/sekali
@@ -15,6 +14,7 @@ x-sekali: &sekali
 
 x-service: &service
   <<: *sekali
+  pull_policy: never # migrate builds the image
   restart: unless-stopped
   # Longer than the longest wait for an answer, so that no gateway call is cut short.
   stop_grace_period: 2m
@@ -31,22 +31,48 @@ x-health: &health
   timeout: 3s
   retries: 30
 
+x-postgres: &postgres
+  image: &postgres-image postgres:16.16
+  restart: unless-stopped
+  command: [postgres, -c, max_connections=300, -c, shared_buffers=256MB, -c, max_wal_size=4GB]
+  shm_size: 256m
+  healthcheck:
+    <<: *health
+    test: [CMD, pg_isready, --host, 127.0.0.1]
+
 services:
+  # Sekali and Temporal have a server and a volume each, so that Sekali's data
+  # can be restored without Temporal's. docs/backup.md says why that matters.
   postgres:
-    image: postgres:16.16
-    restart: unless-stopped
-    command: [postgres, -c, max_connections=300, -c, shared_buffers=256MB, -c, max_wal_size=4GB]
-    shm_size: 256m
+    <<: *postgres
     environment:
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set it in .env}
       SEKALI_DB_PASSWORD: ${SEKALI_DB_PASSWORD:?set it in .env}
-      TEMPORAL_DB_PASSWORD: ${TEMPORAL_DB_PASSWORD:?set it in .env}
     volumes:
       - postgres:/var/lib/postgresql/data
       - ./deploy/databases.sql:/docker-entrypoint-initdb.d/databases.sql:ro
-    healthcheck:
-      <<: *health
-      test: [CMD, pg_isready, --host, 127.0.0.1]
+
+  temporal-postgres:
+    <<: *postgres
+    environment:
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set it in .env}
+      TEMPORAL_DB_PASSWORD: ${TEMPORAL_DB_PASSWORD:?set it in .env}
+    volumes:
+      - temporal-postgres:/var/lib/postgresql/data
+      - ./deploy/temporal-databases.sql:/docker-entrypoint-initdb.d/databases.sql:ro
+
+  temporal-move:
+    image: *postgres-image
+    entrypoint: [bash, /move-temporal.sh, host=postgres, host=temporal-postgres]
+    restart: on-failure:10
+    environment:
+      PGUSER: postgres
+      PGPASSWORD: ${POSTGRES_PASSWORD:?set it in .env}
+    volumes:
+      - ./deploy/move-temporal.sh:/move-temporal.sh:ro
+    depends_on:
+      postgres: { condition: service_healthy }
+      temporal-postgres: { condition: service_healthy }
 
   temporal-schema:
     <<: *temporal-job
@@ -55,12 +81,12 @@ services:
     command:
       - |
         for pair in temporal:temporal temporal_visibility:visibility; do
-          tool="temporal-sql-tool --plugin postgres12 --ep postgres -p 5432 -u temporal --db $${pair%:*}"
+          tool="temporal-sql-tool --plugin postgres12 --ep temporal-postgres -p 5432 -u temporal --db $${pair%:*}"
           $$tool setup-schema -v 0.0
           $$tool update-schema -d "/etc/temporal/schema/postgresql/v12/$${pair#*:}/versioned"
         done
     depends_on:
-      postgres: { condition: service_healthy }
+      temporal-move: { condition: service_completed_successfully }
 
   temporal:
     image: temporalio/server:1.32.4
@@ -68,7 +94,7 @@ services:
     environment:
       DB: postgres12_pgx
       DB_PORT: "5432"
-      POSTGRES_SEEDS: postgres
+      POSTGRES_SEEDS: temporal-postgres
       POSTGRES_USER: temporal
       POSTGRES_PWD: ${TEMPORAL_DB_PASSWORD:?set it in .env}
       BIND_ON_IP: 0.0.0.0
@@ -103,6 +129,7 @@ services:
 
   migrate:
     <<: *sekali
+    build: .
     command: [sekali, migrate]
     restart: on-failure:10
     depends_on:
@@ -140,3 +167,4 @@ services:
 
 volumes:
   postgres:
+  temporal-postgres:
