@@ -35,6 +35,7 @@ func main() {
 		group("sending", "Stop or resume sending through every account, as after a restore",
 			sendingCommand("off", "Send nothing; status is still read and callbacks are taken", false),
 			sendingCommand("on", "Let the enabled accounts send again", true)),
+		group("access", "List or end what a restore can revive: keys, accounts and webhook endpoints", accessListCommand(), accessEndCommand()),
 		group("master-key", "Manage the master key", masterKeyRotateCommand()),
 		gatewayCommand(),
 	)
