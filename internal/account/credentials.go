@@ -66,9 +66,16 @@ func (d *Directory) SetCredentials(ctx context.Context, id string, credentials [
 	if err != nil {
 		return Replaced{}, err
 	}
-	same, err := d.sameMerchant(ctx, row, credentials, adapter)
+	old, err := d.box.Open(id, row.SealedCredentials)
 	if err != nil {
 		return Replaced{}, err
+	}
+	same, err := d.sameMerchant(ctx, row, old, credentials, adapter)
+	if err != nil {
+		return Replaced{}, err
+	}
+	if carryOver := d.providers[row.Provider].CarryOver; carryOver != nil {
+		credentials = carryOver(old, credentials)
 	}
 	if sealed := d.box.Seal(id, credentials); same {
 		err = awaitCaches(d.store.SetCredentials(ctx, id, row.SealedCredentials, sealed, time.Time{}))
@@ -100,11 +107,10 @@ func (d *Directory) replaceWithoutProof(ctx context.Context, row store.Account, 
 
 // sameMerchant reports whether new credentials are shown to belong to the
 // account's merchant. It refuses them if they cannot see what they should.
-func (d *Directory) sameMerchant(ctx context.Context, row store.Account, credentials []byte, adapter gateway.Gateway) (bool, error) {
+func (d *Directory) sameMerchant(ctx context.Context, row store.Account, old, credentials []byte, adapter gateway.Gateway) (bool, error) {
 	const advice = "If they belong to another merchant, add them as a new account with `sekali gateway add`"
-	old, err := d.box.Open(row.ID, row.SealedCredentials)
-	if err != nil || bytes.Equal(old, credentials) {
-		return err == nil, err
+	if bytes.Equal(old, credentials) {
+		return true, nil
 	}
 	if merchant := d.providers[row.Provider].Merchant; merchant != nil {
 		if merchant(old) != merchant(credentials) {

@@ -6,9 +6,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/sekali/sekali/internal/account"
 	"github.com/sekali/sekali/internal/app"
-	"github.com/sekali/sekali/internal/gateway"
 )
 
 const checkTimeout = 10 * time.Second
@@ -71,35 +69,19 @@ func (e *examination) accounts(ctx context.Context, a *app.App) {
 		e.check(ctx, "gateway accounts", func(context.Context) error { return err })
 	}
 	for _, listed := range accounts {
-		var note string
-		ok := e.check(ctx, listed.Provider+" account "+listed.ID, func(ctx context.Context) (err error) {
-			note, err = examineAccount(ctx, a, listed)
+		e.check(ctx, listed.Provider+" account "+listed.ID, func(ctx context.Context) error {
+			account, err := a.Accounts.Open(ctx, listed.ID)
+			if err == nil {
+				err = account.Check(ctx)
+			}
+			// A gateway can take the credentials, and still refuse one channel or call.
+			if err == nil && listed.Enabled && listed.Refusal != nil {
+				return errors.New(listed.DescribeRefusal())
+			}
 			return err
 		})
-		if ok {
-			e.findings[len(e.findings)-1].Detail = note
+		if last := &e.findings[len(e.findings)-1]; last.OK && listed.Paused {
+			last.Detail = "it is paused, and takes no new payment or payout"
 		}
-	}
-}
-
-// examineAccount returns what is wrong with an account, or else a note, which may be empty.
-func examineAccount(ctx context.Context, a *app.App, listed account.Listed) (string, error) {
-	opened, err := a.Accounts.Open(ctx, listed.ID)
-	if err != nil {
-		return "", err
-	}
-	err = opened.Check(ctx)
-	switch {
-	case err != nil && !errors.Is(err, gateway.ErrNoStatusCall):
-		return "", err
-	case listed.Refusal != nil && listed.Enabled:
-		// A gateway can take the credentials, and still refuse one channel or call.
-		return "", errors.New(listed.DescribeRefusal())
-	case err != nil:
-		return "the credentials can be decrypted, but were not tried: this gateway has no call for that", nil
-	case listed.Paused:
-		return "it is paused, and takes no new payment or payout", nil
-	default:
-		return "", nil
 	}
 }

@@ -67,7 +67,7 @@ func (e *Exchange) Ask(ctx context.Context, op *operation.Operation, question op
 	case err != nil:
 		finding.Found, finding.Trouble = nil, err.Error()
 	case len(finding.Found) == 0 && adapter.MayBeOtherMerchant(question.SentAt):
-		finding.Trouble = "nothing was found, but " + otherMerchant
+		finding = operation.Finding{Trouble: "nothing was found, but " + otherMerchant}
 	}
 	return finding, nil
 }
