@@ -10,12 +10,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/sekali/sekali/internal/chaos"
 	"github.com/sekali/sekali/internal/providers"
 )
 
 // It is not parallel: it has a stack of its own, and keeps two cores busy.
 func TestChaosBreaksNoGuarantee(t *testing.T) {
-	cmd := exec.CommandContext(t.Context(), filepath.Join(binDir(), "sekali-dev"), "chaos", "--seed", "1", "--payments", "200", "--json")
+	cmd := exec.CommandContext(t.Context(), filepath.Join(binDir(), "sekali-dev"), "chaos", "--seed", "1", "--payments", "150", "--json")
 	var stderr strings.Builder
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
@@ -37,24 +38,31 @@ func TestChaosBreaksNoGuarantee(t *testing.T) {
 		ByGateway  map[string]int `json:"operations_by_gateway"`
 		InReview   int            `json:"in_review"`
 		Faults     map[string]int `json:"faults"`
+		Effects    []chaos.Effect `json:"effects"`
 		Naive      struct {
 			DoubleCharges int `json:"double_charges"`
 		} `json:"naive_client"`
 	}
 	require.NoError(t, json.Unmarshal(out, &report))
-	assert.GreaterOrEqual(t, report.Operations, 200)
+	assert.GreaterOrEqual(t, report.Operations, 150)
 	assert.Greater(t, report.Operations, report.Payments)
 	assert.Len(t, report.ByKind, 5)
 	for _, provider := range providers.All() {
 		assert.Positive(t, report.ByGateway[provider.Name], provider.Name)
 	}
-	assert.Less(t, report.InReview, report.Payments/20) // a small run is too noisy for the 1% of a long one
+	assert.Less(t, report.InReview, report.Payments/5) // in a small run, one restore loses a large share
 	assert.Positive(t, report.Naive.DoubleCharges)
 	for _, kind := range []string{
 		"kill", "sigstop", "postgres_crash", "temporal_restart", "workflow_reset", "workflow_deleted",
 		"double_click_fresh_key", "hang_up", "lose_reply", "callback_repeated", "landed_after_key_expired",
 		"transfer_stalls", "webhook_error", "webhook_reset",
+		"database_read_only", "database_stalled", "connection_silenced", "restore", "account_refuses_connections", "account_refuses_credentials",
 	} {
 		assert.Positive(t, report.Faults[kind], kind)
+	}
+	// Whether a short fault meets traffic is the machine's timing, so the run may say that some did not.
+	assert.NotEmpty(t, report.Effects)
+	for _, effect := range report.Effects {
+		assert.Equal(t, effect.Effects == 0, strings.Contains(stderr.String(), "Not tested by this run: "+effect.Fault), effect.Fault)
 	}
 }

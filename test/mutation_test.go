@@ -32,7 +32,7 @@ const (
 	permitFile = "internal/operation/permit.go"
 	planFile   = "internal/operation/plan.go"
 	sendFile   = "internal/exchange/send.go"
-	keysFile   = "internal/store/keys.go"
+	ordersFile = "internal/store/orders.go"
 )
 
 // mutants each lack one guard. They exist only as overlays, so no switch ships.
@@ -43,14 +43,14 @@ var mutants = []struct {
 }{
 	{"permit", check.BlindResend, []patch{
 		{permitFile, `(func \(o \*Operation\) Permit)(\()`, `
-func (o *Operation) Permit(now time.Time, timeout time.Duration) (Permit, bool) {
-	if permit, ok := o.PermitIntact(now, timeout); ok {
+func (o *Operation) Permit(now time.Time, timeout time.Duration, sender uint32) (Permit, bool) {
+	if permit, ok := o.PermitIntact(now, timeout, sender); ok {
 		return permit, true
 	}
 	attempt := o.Current()
-	attempt.Sends = append(attempt.Sends, Send{At: now, Deadline: now.Add(timeout)})
+	attempt.Sends = append(attempt.Sends, Send{At: now, Deadline: now.Add(timeout), Sender: sender})
 	o.Journal.Changed = true
-	return Permit{Attempt: len(o.Attempts), Send: len(attempt.Sends), Deadline: now.Add(timeout), Target: o.Target}, true
+	return Permit{Attempt: len(o.Attempts), Send: len(attempt.Sends), Deadline: now.Add(timeout), Sender: sender, Target: o.Target}, true
 }`},
 		{planFile, `(func \(s Step\) Due)(\()`, `
 func (s Step) Due(action Action, now time.Time) bool { return action == DoSend || s.DueIntact(action, now) }`},
@@ -74,8 +74,9 @@ func (o *Operation) Next(now time.Time) Step {
 }`},
 	}},
 	{"order lock", check.DoubleCharge, []patch{
-		{keysFile, `(\slockOrder)(\s+=)`, `const lockOrder = "SELECT $1::text, $2::text"`},
-		{keysFile, `(\sorderHolder)(\s+=)`, `const orderHolder = "SELECT * FROM (" + orderHolderIntact + ") held WHERE false"`},
+		{ordersFile, `(\slockOrder)(\s+=)`, `const lockOrder = "SELECT $1::text, $2::text"`},
+		{ordersFile, `(func rivals)(\()`, `
+func rivals(tenant, order, kind, id string) string { return rivalsIntact(tenant, order, kind, id) + " AND false" }`},
 	}},
 }
 

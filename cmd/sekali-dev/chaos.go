@@ -58,6 +58,9 @@ func chaosCommand() *cobra.Command {
 			} else {
 				printChaos(cmd.OutOrStdout(), report)
 			}
+			for _, sentence := range report.Untested {
+				fmt.Fprintln(cmd.ErrOrStderr(), "Not tested by this run:", sentence)
+			}
 			if len(report.Violations) > 0 {
 				printViolations(cmd.ErrOrStderr(), report)
 				return fmt.Errorf("%d violations; repeat the plan with --seed %d --payments %d", len(report.Violations), opts.Seed, opts.Orders)
@@ -79,8 +82,12 @@ func printChaos(w io.Writer, report chaos.Report) {
 	for i, kind := range slices.Sorted(maps.Keys(report.Faults)) {
 		fmt.Fprintf(table, "  %s\t%d%c", kind, report.Faults[kind], "\t\t\n"[i%3])
 	}
+	fmt.Fprint(table, "\n\n\tTimes\tEffect\n")
+	for _, e := range report.Effects {
+		fmt.Fprintf(table, "%s\t%d\t%d %s\n", e.Fault, e.Happened, e.Effects, e.Counting)
+	}
 	ours, naive := report.Verdict, report.Naive
-	fmt.Fprint(table, "\n\n\tSekali\tNaive client\n")
+	fmt.Fprint(table, "\n\tSekali\tNaive client\n")
 	for _, row := range []struct {
 		name        string
 		ours, naive int
@@ -95,7 +102,8 @@ func printChaos(w io.Writer, report chaos.Report) {
 		{"Duplicate events", ours.DuplicateEvents, naive.DuplicateEvents},
 		{"Webhooks missing", ours.WebhooksMissing, naive.WebhooksMissing},
 		{"Unresolved", ours.Unresolved, naive.Unresolved},
-		{"In review", ours.InReview, naive.InReview},
+		{"Sent to review", ours.InReview, naive.InReview},
+		{"Of those, resolved", ours.Resolved, naive.Resolved},
 	} {
 		fmt.Fprintf(table, "%s\t%d\t%d\n", row.name, row.ours, row.naive)
 	}

@@ -16,7 +16,6 @@ import (
 
 	"github.com/sekali/sekali/internal/chaos/check"
 	"github.com/sekali/sekali/internal/devstack"
-	"github.com/sekali/sekali/internal/devstack/merchant"
 	"github.com/sekali/sekali/internal/simulator"
 )
 
@@ -58,8 +57,11 @@ type Report struct {
 	Orders int    `json:"orders"`
 	check.Verdict
 	// Faults counts, by kind, the faults that took effect.
-	Faults  map[string]int `json:"faults"`
-	Seconds int            `json:"seconds"`
+	Faults map[string]int `json:"faults"`
+	// Effects is for the faults that prove nothing unless they meet traffic, and Untested names those that did not.
+	Effects  []Effect `json:"effects"`
+	Untested []string `json:"untested"`
+	Seconds  int      `json:"seconds"`
 	// Naive is the verdict on a naive client that met the same gateway faults.
 	Naive check.Verdict `json:"naive_client"`
 	// Stories tell what happened to the first few orders with a violation.
@@ -70,9 +72,8 @@ type Report struct {
 type run struct {
 	Options
 	*world
-	checkouts []*checkout
-	// events are those that each tenant has read so far.
-	events [tenants][]merchant.Event
+	follower  follower
+	operators operators
 }
 
 // Run plays the seed's plan on a new stack with [Settings]. An error means that
@@ -87,7 +88,7 @@ func Run(ctx context.Context, stack *devstack.Stack, opts Options) (Report, erro
 		return Report{}, err
 	}
 	defer w.temporal.Close()
-	r, scripts := &run{Options: opts, world: w}, planOrders(opts.Seed, opts.Orders)
+	r, scripts := &run{Options: opts, world: w, operators: operators{refusals: map[string]int{}}}, planOrders(opts.Seed, opts.Orders)
 	for _, s := range scripts {
 		r.checkouts = append(r.checkouts, w.newCheckout(s))
 	}
@@ -103,6 +104,8 @@ func Run(ctx context.Context, stack *devstack.Stack, opts Options) (Report, erro
 		return Report{}, cmp.Or(context.Cause(ctx), err)
 	}
 	report.Verdict, report.Faults = check.Judge(records), w.tally()
+	report.Effects = w.tallyEffects()
+	report.Untested = untested(report.Effects)
 	report.Stories = r.stories(ctx, report.Violations)
 	report.Seconds = int(time.Since(began).Seconds())
 	return report, nil
@@ -110,8 +113,14 @@ func Run(ctx context.Context, stack *devstack.Stack, opts Options) (Report, erro
 
 func (r *run) play(ctx context.Context) (check.Records, error) {
 	r.say("Taking %d orders under faults", r.Orders)
-	r.storm(ctx)
-	close(r.inbox.calm)
+	ctx, stop := context.WithCancel(ctx)
+	defer r.background.Wait()
+	defer stop()
+	r.background.Go(func() { r.follower.follow(ctx, r.world) })
+	together(func() { r.operators.watch(ctx, r.world, r.inbox.calm) }, func() {
+		r.storm(ctx)
+		close(r.inbox.calm)
+	})
 	r.stack.Simulator.ClearFaults(simulator.Filter{})
 	r.say("The faults have stopped; waiting for the records to agree")
 	records, err := r.settle(ctx)
@@ -169,11 +178,11 @@ func (r *run) aftershock(ctx context.Context) error {
 	for _, c := range r.checkouts {
 		if c.afterwards.do != nil {
 			repeats.Go(func() error {
-				for _, call := range c.calls {
+				for i, intent := range c.snapshot().Intents {
 					// A repeat of a refused request would be a new operation.
-					if slices.ContainsFunc(call.intent.Replies, func(reply check.Reply) bool { return reply.Status < http.StatusMultipleChoices }) {
-						r.meddle(ctx, c.afterwards, c.tenant.ID, call.intent.ID)
-						c.repeat(ctx, call, 0, heard)
+					if slices.ContainsFunc(intent.Replies, func(reply check.Reply) bool { return reply.Status < http.StatusMultipleChoices }) {
+						r.meddle(ctx, c.afterwards, c.tenant.ID, intent.ID)
+						c.repeat(ctx, c.calls[i], 0, heard)
 						r.count("repeat_after_key_expired")
 					}
 				}

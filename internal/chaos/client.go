@@ -15,6 +15,7 @@ import (
 	"github.com/sekali/sekali/internal/chaos/check"
 	"github.com/sekali/sekali/internal/devstack"
 	"github.com/sekali/sekali/internal/devstack/merchant"
+	"github.com/sekali/sekali/internal/simulator"
 )
 
 const (
@@ -38,6 +39,14 @@ type checkout struct {
 	calls  []*call
 	// stranded is set once a fault is scripted that may leave an outcome unknown until the end.
 	stranded bool
+	// announced is the news that only a callback brings.
+	announced []simulator.Transaction
+
+	// lost are the calls that a restore has lost and the client has yet to repeat, and everLost the IDs of all such.
+	lost     []*call
+	everLost []string
+	// newsLostUntil is zero unless a restore has changed this order.
+	newsLostUntil time.Time
 }
 
 // errand is an operation that a client wants done, under whatever key.
@@ -97,7 +106,9 @@ func (c *checkout) run(ctx context.Context, e errand) merchant.Payment {
 	if e.meddle.do != nil {
 		meddler.Go(func() {
 			sleep(ctx, 2*c.pause)
-			c.world.meddle(ctx, e.meddle, c.tenant.ID, first.intent.ID)
+			if !e.meddle.erases || !c.needsWorkflows() {
+				c.world.meddle(ctx, e.meddle, c.tenant.ID, first.intent.ID)
+			}
 		})
 	}
 	c.world.count(e.habit.name)
@@ -156,19 +167,53 @@ func objectID(prefix, tenant, key string) string {
 	return prefix + "_" + strings.ToLower(base32.StdEncoding.EncodeToString(hash.Sum(nil))[:26])
 }
 
-// send makes one request. The response is zero if none came in time.
+// send makes one request, unless the client has lost keys to repeat first. The response is zero if none came in time.
 func (c *checkout) send(ctx context.Context, call *call, server int, timeout time.Duration) merchant.Response {
+	if c.recovering() {
+		return merchant.Response{}
+	}
+	return c.post(ctx, call, server, timeout)
+}
+
+func (c *checkout) post(ctx context.Context, call *call, server int, timeout time.Duration) merchant.Response {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	response, err := c.world.client(c.tenant, c.server+server).Do(ctx, call.request(call.intent.Key, call.Amount).Waiting(waitSeconds))
-	if err != nil {
+	amount := c.amountFor(call)
+	response, err := c.world.client(c.tenant, c.server+server).Do(ctx, call.request(call.intent.Key, amount).Waiting(waitSeconds))
+	switch {
+	case err != nil:
 		return merchant.Response{}
+	case response.Status == http.StatusServiceUnavailable:
+		c.world.unavailable.Add(1)
+	case response.Status < http.StatusMultipleChoices:
+		c.world.accepted.Add(1)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	altered := call.Amount != call.intent.Amount
-	call.intent.Replies = append(call.intent.Replies, check.Reply{At: time.Now(), Response: response, Altered: altered})
+	call.intent.Replies = append(call.intent.Replies, check.Reply{At: time.Now(), Response: response, Altered: amount != call.intent.Amount})
 	return response
+}
+
+// amountFor never alters a key that was lost, since Sekali may then have nothing to compare it with.
+func (c *checkout) amountFor(call *call) string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if slices.Contains(c.everLost, call.intent.ID) {
+		return call.intent.Amount
+	}
+	return call.Amount
+}
+
+// snapshot copies the client's record, which may still be growing.
+func (c *checkout) snapshot() *check.Order {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	order := c.record
+	order.Intents = nil
+	for _, intent := range c.record.Intents {
+		order.Intents = append(order.Intents, new(*intent))
+	}
+	return &order
 }
 
 // repeat sends the request to each server in turn, until a response is enough or the client gives up.
@@ -179,7 +224,7 @@ func (c *checkout) repeat(ctx context.Context, call *call, server int, enough fu
 		if soon := time.Now().Add(strandedPatience); response.Status == http.StatusAccepted && call.route.unguarded() && soon.Before(deadline) {
 			deadline = soon
 		}
-		if enough(response) || heard(response) && time.Now().After(deadline) || !sleep(ctx, retryPause) {
+		if enough(response) || (heard(response) || c.recovering()) && time.Now().After(deadline) || !sleep(ctx, retryPause) {
 			return response
 		}
 	}

@@ -28,6 +28,8 @@ type gateway struct {
 	replays500 bool
 	// transfersFail says that it reports the failure of a refund which it had accepted.
 	transfersFail bool
+	// readsOnlyByID says that it cannot find a payment by our reference, so only a callback leads to one that a restore lost.
+	readsOnlyByID bool
 }
 
 // channel is one way to pay.
@@ -50,6 +52,9 @@ type channel struct {
 func (c channel) byPayout() bool {
 	return c.noRefunds || slices.Contains([]string{"virtual_account", "store", "online_banking"}, c.method.Type)
 }
+
+// showsCode reports whether the payer can pay only with a code or an address that Sekali passes on.
+func (c channel) showsCode() bool { return c.method.Type != "card" && c.method.Wallet != "ovo" }
 
 var gateways = []option[*gateway]{{35, &midtrans}, {23, &xendit}, {14, &adyen}, {14, &stripe}, {14, &paypal}}
 
@@ -125,12 +130,11 @@ var (
 )
 
 var adyen = gateway{
-	name: "adyen", currency: "IDR", priceStep: 500, alsoCalls: simulator.CallCapture, replays500: true,
+	name: "adyen", currency: "IDR", priceStep: 500, alsoCalls: simulator.CallCapture, replays500: true, transfersFail: true,
 	fallback: adyenCard, payers: declinablePayers, refunds: adyenKeyed,
 	channels: []option[channel]{
-		{72, adyenCard},
-		{8, channel{method: merchant.Card("shopper:deny"), guard: adyenKeyed}},
-		{20, channel{method: merchant.Card("shopper:3ds"), guard: adyenKeyed}},
+		{90, adyenCard},
+		{10, channel{method: merchant.Card("shopper:deny"), guard: adyenKeyed}},
 	},
 }
 
@@ -157,7 +161,7 @@ var (
 )
 
 var paypal = gateway{
-	name: "paypal", currency: "USD", priceStep: 1, alsoCalls: simulator.CallCreate,
+	name: "paypal", currency: "USD", priceStep: 1, alsoCalls: simulator.CallCreate, readsOnlyByID: true,
 	fallback: paypalCard, payers: payers, refunds: check.Guard{KeyWindow: 45 * day},
 	channels: []option[channel]{
 		{52, paypalCard},

@@ -1,6 +1,7 @@
 package chaos
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -9,13 +10,13 @@ import (
 	"time"
 
 	"github.com/sekali/sekali/internal/chaos/check"
-	"github.com/sekali/sekali/internal/devstack/merchant"
 	"github.com/sekali/sekali/internal/simulator"
 )
 
 const (
 	lookPause  = 2 * time.Second
 	maxStories = 8
+	clock      = "15:04:05.000"
 )
 
 // settle gathers the records until two looks in a row find nothing that time
@@ -24,9 +25,12 @@ const (
 func (r *run) settle(ctx context.Context) (check.Records, error) {
 	deadline, fewest := time.Now().Add(r.Patience), math.MaxInt
 	for calm := 0; ; {
+		recovering := slices.ContainsFunc(r.checkouts, (*checkout).recovering)
+		queueErr := r.operators.work(ctx, r.world)
 		records, err := r.gather(ctx)
+		err = cmp.Or(err, queueErr)
 		verdict := check.Judge(records)
-		if calm++; err != nil || !verdict.Settled() {
+		if calm++; err != nil || recovering || !verdict.Settled() {
 			calm = 0
 		}
 		if err == nil && len(verdict.Violations) < fewest {
@@ -43,11 +47,15 @@ func (r *run) settle(ctx context.Context) (check.Records, error) {
 
 // gather reads the gateway last, so that nothing which the API shows is newer than the ledger.
 func (r *run) gather(ctx context.Context) (check.Records, error) {
-	records := check.Records{Webhooks: r.inbox.snapshot()}
+	records := check.Records{Heard: r.inbox.snapshot(), Decisions: r.operators.record(), Restores: r.restores}
 	for _, c := range r.checkouts {
-		records.Orders = append(records.Orders, &c.record)
+		records.Orders = append(records.Orders, c.snapshot())
 	}
-	for i, tenant := range r.tenants {
+	var err error
+	if records.Heard.Followed, err = r.follower.catchUp(ctx, r.world, 0); err != nil {
+		return records, err
+	}
+	for _, tenant := range r.tenants {
 		api := r.client(tenant, 1)
 		for _, list := range []string{"payments", "refunds", "payouts"} {
 			objects, err := api.List[check.Object](ctx, "/v1/"+list+"?limit=1000")
@@ -56,17 +64,11 @@ func (r *run) gather(ctx context.Context) (check.Records, error) {
 			}
 			records.Objects = append(records.Objects, objects...)
 		}
-		// Events are followed by cursor, so one that the cursor skipped is found missing.
-		path := "/v1/events?limit=1000"
-		if seen := r.events[i]; len(seen) > 0 {
-			path += "&cursor=" + seen[len(seen)-1].ID
-		}
-		events, err := api.List[merchant.Event](ctx, path)
+		events, err := api.List[check.Event](ctx, eventsPath)
 		if err != nil {
 			return records, err
 		}
-		r.events[i] = append(r.events[i], events...)
-		records.Events = append(records.Events, r.events[i]...)
+		records.Events = append(records.Events, events...)
 	}
 	return withGateway(records, r.stack.Simulator), nil
 }
@@ -106,17 +108,16 @@ func (r *run) stories(ctx context.Context, violations []check.Violation) []strin
 	var stories []string
 	broken := r.broken(violations)
 	for _, c := range broken[:min(len(broken), maxStories)] {
-		stories = append(stories, c.story(ctx))
+		stories = append(stories, c.story(ctx)+r.doneTo(c))
 	}
 	return stories
 }
 
 // story gives all three records of an order.
 func (c *checkout) story(ctx context.Context) string {
-	const clock = "15:04:05.000"
 	var text strings.Builder
 	fmt.Fprintf(&text, "%s of tenant %s\n", c.orderID, c.tenant.ID)
-	for _, intent := range c.record.Intents {
+	for _, intent := range c.snapshot().Intents {
 		fmt.Fprintf(&text, "%s at %s, key %s\n The client was told:\n", intent.ID, intent.Gateway, intent.Key)
 		for i, reply := range intent.Replies {
 			if i == 0 || reply.Status != intent.Replies[i-1].Status {
@@ -129,10 +130,28 @@ func (c *checkout) story(ctx context.Context) string {
 		text.WriteString(" The gateway saw:\n")
 		filter := simulator.Filter{Reference: intent.ID}
 		for _, r := range c.bank().Requests(filter) {
-			fmt.Fprintf(&text, "  %s  %s %s: %s %s %s\n", r.ReceivedAt.Format(clock), r.Call, r.Reference, r.Result, r.Code, r.Fault)
+			fmt.Fprintf(&text, "  %s  %s %s at %s: %s %s %s\n", r.ReceivedAt.Format(clock), r.Call, r.Reference, r.Merchant, r.Result, r.Code, r.Fault)
 		}
 		for _, t := range c.bank().Transactions(filter) {
 			fmt.Fprintf(&text, "  %s  transaction %s for %d became %s\n", t.UpdatedAt.Format(clock), t.ID, t.Amount, t.State)
+		}
+	}
+	return text.String()
+}
+
+// doneTo tells what restores and operators did to an order.
+func (r *run) doneTo(c *checkout) string {
+	var text strings.Builder
+	for _, intent := range c.snapshot().Intents {
+		for _, restore := range r.restores {
+			if loss, changed := restore.Losses[intent.ID]; changed {
+				fmt.Fprintf(&text, "%s met a restore at %s, of the backup from %s: %+v\n", intent.ID, restore.At.Format(clock), restore.BackupBegan.Format(clock), loss)
+			}
+		}
+		for _, d := range r.operators.record() {
+			if d.ID == intent.ID {
+				fmt.Fprintf(&text, "%s saw %v and decided %s as %s: %s\n", d.Operator, d.Saw, d.ID, d.Outcome, d.Result)
+			}
 		}
 	}
 	return text.String()

@@ -12,13 +12,15 @@ import (
 type meddling struct {
 	name string
 	do   func(context.Context, *world, *commonpb.WorkflowExecution) error
+	// erases marks one that leaves Temporal no memory. Sekali promises nothing if a restore loses the record too.
+	erases bool
 }
 
 var meddlings = []option[meddling]{
 	{85, meddling{}},
-	{5, meddling{"workflow_reset", resetWorkflow}},
-	{6, meddling{"workflow_terminated", terminateWorkflow}},
-	{4, meddling{"workflow_deleted", deleteWorkflow}},
+	{5, meddling{"workflow_reset", resetWorkflow, false}},
+	{6, meddling{"workflow_terminated", terminateWorkflow, false}},
+	{4, meddling{"workflow_deleted", deleteWorkflow, true}},
 }
 
 const (

@@ -25,9 +25,7 @@ func (r *run) skipAhead(ctx context.Context, records check.Records, verdict chec
 	for _, c := range r.broken(verdict.Violations) {
 		for _, call := range c.calls {
 			id := call.intent.ID
-			if call.Guard.Unreadable && call.Operation == check.Payment {
-				errs = append(errs, c.redeliver(id))
-			}
+			errs = append(errs, c.redeliver(call))
 			if uncertain[id] && !call.aged && c.unknowable(call) {
 				call.aged = true
 				r.count("aged_to_review")
@@ -43,32 +41,44 @@ func (r *run) skipAhead(ctx context.Context, records check.Records, verdict chec
 func (c *checkout) unknowable(call *call) bool {
 	filter := simulator.Filter{Reference: call.intent.ID}
 	transactions := c.bank().Transactions(filter)
-	if call.Guard.Unreadable && len(transactions) == 1 && transactions[0].State == simulator.StatePending {
-		// With no status call, a transaction that waits for its payer sends no news, and only a replayed reply could tell.
-		return slices.ContainsFunc(call.faults, func(f simulator.Fault) bool { return f.Kind == simulator.ErrorAfter })
-	}
 	found := slices.ContainsFunc(transactions, func(t simulator.Transaction) bool { return t.State != simulator.StateCreated })
 	stranded := slices.ContainsFunc(call.faults, func(f simulator.Fault) bool { return f.Call != "" && call.route.strands(f) })
 	return !found && (call.route.unguarded() || stranded)
 }
 
+// newsRepeated counts the callbacks that are sent again because a restore may have lost them.
+const newsRepeated = "callback_lost_in_restore"
+
 // redeliver repeats a payment's callbacks that were never acknowledged, as a
-// gateway with no status call does for days.
-func (c *checkout) redeliver(id string) error {
-	filter := simulator.Filter{Reference: id}
+// gateway with no status call does for days, and those that a restore may have lost.
+func (c *checkout) redeliver(call *call) error {
+	c.mu.Lock()
+	lostUntil, idLost := c.newsLostUntil, call.route.gateway.readsOnlyByID && slices.Contains(c.everLost, call.intent.ID)
+	c.mu.Unlock()
+	if call.Operation != check.Payment || !call.Guard.Unreadable && !idLost {
+		return nil
+	}
+	filter := simulator.Filter{Reference: call.intent.ID}
 	deliveries := c.bank().Deliveries(filter)
 	for _, t := range c.bank().Transactions(filter) {
 		for version := 1; version <= t.Version; version++ {
-			if slices.ContainsFunc(deliveries, func(d simulator.Delivery) bool {
-				return d.TransactionID == t.ID && d.Version == version && acknowledged(d)
-			}) {
+			var heard time.Time
+			for _, d := range deliveries {
+				if d.TransactionID == t.ID && d.Version == version && acknowledged(d) {
+					heard = d.At
+				}
+			}
+			if heard.After(lostUntil) {
 				continue
 			}
-			_, err := c.bank().ResendCallback(simulator.Target{TransactionID: t.ID}, version)
-			if err == nil {
-				c.world.count("callback_redelivered")
-			} else if !errors.Is(err, simulator.ErrWrongState) { // Some versions have no callback.
+			switch _, err := c.bank().ResendCallback(simulator.Target{TransactionID: t.ID}, version); {
+			case errors.Is(err, simulator.ErrWrongState): // Some versions have no callback.
+			case err != nil:
 				return err
+			case heard.IsZero():
+				c.world.count("callback_redelivered")
+			default:
+				c.world.count(newsRepeated)
 			}
 		}
 	}

@@ -29,7 +29,7 @@ type naiveShop struct {
 
 	mu       sync.Mutex
 	payments map[string]*merchant.Payment
-	events   []merchant.Event
+	events   []check.Event
 }
 
 // naiveReport is what it reads of a reply or a callback.
@@ -138,6 +138,6 @@ func (n *naiveShop) believe(report naiveReport, announce bool) {
 	}
 	n.payments[id] = &payment
 	if announce {
-		n.events = append(n.events, merchant.Event{Type: "payment." + payment.Status, Data: payment})
+		n.events = append(n.events, check.Event{Type: "payment." + payment.Status, Data: payment})
 	}
 }

@@ -84,6 +84,7 @@ func (c *checkout) payment(channel channel, expiresIn int, manual bool) errand {
 			return merchant.Post("/v1/payments", key, body)
 		},
 	}
+	e.Guard.Inert = channel.showsCode()
 	if channel != c.channel {
 		e.step = c.fallback
 	}

@@ -35,7 +35,12 @@ func target(p merchant.Payment) simulator.Target {
 	if code := p.NextAction.Code(); code != "" {
 		return simulator.Target{Code: code}
 	}
-	return simulator.Target{Reference: p.Attempts[len(p.Attempts)-1].Reference}
+	for _, attempt := range slices.Backward(p.Attempts) {
+		if attempt.TransactionID != "" {
+			return simulator.Target{Reference: attempt.Reference}
+		}
+	}
+	return simulator.Target{Reference: p.ID} // An operator has decided its outcome.
 }
 
 // unlessTooLate ignores the failure to act on a transaction that has already ended.
@@ -139,6 +144,13 @@ func getsSecondCode(ctx context.Context, c *checkout, p merchant.Payment) error 
 // poll would find within a run: a real gateway retries for hours, where the
 // simulator gives up sooner than an outage may end.
 func (c *checkout) announce(ctx context.Context, t simulator.Transaction) error {
+	c.mu.Lock()
+	c.announced = append(c.announced, t)
+	c.mu.Unlock()
+	return c.deliver(ctx, t)
+}
+
+func (c *checkout) deliver(ctx context.Context, t simulator.Transaction) error {
 	for {
 		deliveries, err := c.bank().ResendCallback(simulator.Target{TransactionID: t.ID}, t.Version)
 		if err != nil || acknowledged(deliveries[0]) || !sleep(ctx, retryPause) {

@@ -116,7 +116,7 @@ func planOrders(seed uint64, count int) []script {
 func (s *script) planReview(d dice) {
 	s.gateway = d.oneOf(&midtrans, &xendit)
 	s.payer = d.oneOf(s.gateway.reviewedPayers...)
-	for s.channel.method.Type == "" || s.channel.method.Type == "card" || s.channel.method.Wallet == "ovo" {
+	for s.channel.method.Type == "" || !s.channel.showsCode() {
 		s.channel = d.pick(s.gateway.channels)
 	}
 }

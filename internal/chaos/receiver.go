@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
-	"maps"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -44,19 +43,19 @@ type inbox struct {
 	// calm is closed when the faults stop.
 	calm chan struct{}
 
-	mu       sync.Mutex
-	tries    map[string]int
-	webhooks check.Webhooks
+	mu    sync.Mutex
+	tries map[string]int
+	heard check.Heard
 }
 
 func newInbox() *inbox {
-	return &inbox{calm: make(chan struct{}), tries: map[string]int{}, webhooks: check.Webhooks{Verified: map[string]string{}}}
+	return &inbox{calm: make(chan struct{}), tries: map[string]int{}}
 }
 
-func (in *inbox) snapshot() *check.Webhooks {
+func (in *inbox) snapshot() *check.Heard {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	return &check.Webhooks{Verified: maps.Clone(in.webhooks.Verified), Rejected: slices.Clone(in.webhooks.Rejected)}
+	return &check.Heard{Webhooks: slices.Clone(in.heard.Webhooks), Rejected: slices.Clone(in.heard.Rejected)}
 }
 
 // receiver is one tenant's endpoint.
@@ -108,12 +107,12 @@ func (r *receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 // take keeps an event, or names the way in which this delivery of it fails.
 func (r *receiver) take(header http.Header, body []byte) string {
 	id, in := header.Get(standardwebhooks.HeaderWebhookID), r.inbox
-	var event struct{ ID, Type string }
+	var event check.Event
 	genuine := r.verifier.Verify(body, header) == nil && json.Unmarshal(body, &event) == nil && event.ID == id
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	if !genuine {
-		in.webhooks.Rejected = append(in.webhooks.Rejected, id)
+		in.heard.Rejected = append(in.heard.Rejected, id)
 		return ""
 	}
 	select {
@@ -124,6 +123,6 @@ func (r *receiver) take(header http.Header, body []byte) string {
 			return m.name
 		}
 	}
-	in.webhooks.Verified[id] = event.Type
+	in.heard.Webhooks = append(in.heard.Webhooks, event)
 	return ""
 }

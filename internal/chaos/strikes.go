@@ -14,10 +14,10 @@ const (
 	// ordersPerRound is how many orders share one round of every kind of strike.
 	ordersPerRound = 500
 	// startTries allows for a starved machine: Temporal gives up a start after 15 s.
-	startTries = 4
+	startTries = 8
 )
 
-// strike is an outage of one process.
+// strike is an outage of a process, of the database or of a gateway account.
 type strike struct {
 	strikeKind
 	// victim chooses among Sekali's processes.
@@ -31,14 +31,22 @@ type strikeKind struct {
 	perRound int
 	longest  time.Duration
 	do       func(context.Context, *world, strike) error
+	// needsOrders keeps it from the end of its round, where it might meet none.
+	needsOrders bool
 }
 
 var strikeKinds = []strikeKind{
-	{"kill", 4, 2 * time.Second, kill},
+	{"kill", 4, 2 * time.Second, kill, false},
 	// The longest pause outlasts the gateway's timeout and an activity's heartbeat.
-	{"sigstop", 3, 8 * time.Second, pause},
-	{"postgres_crash", 1, 3 * time.Second, crashPostgres},
-	{"temporal_restart", 1, 3 * time.Second, restartTemporal},
+	{"sigstop", 3, 8 * time.Second, pause, false},
+	{"postgres_crash", 1, 3 * time.Second, crashPostgres, false},
+	{"temporal_restart", 1, 3 * time.Second, restartTemporal, false},
+	{readOnly, 1, 3 * time.Second, makeReadOnly, true},
+	{stalled, 1, 2 * time.Second, stallDatabase, true},
+	{silenced, 1, time.Second, silenceConnection, true},
+	{restored, 1, 6 * time.Second, restoreBackup, true},
+	{connectionsRefused, 1, 4 * time.Second, refuseConnections, true},
+	{credentialsRefused, 1, 3 * time.Second, refuseCredentials, true},
 }
 
 // planStrikes returns the strikes by the order that they begin with. Tied to
@@ -48,7 +56,12 @@ func planStrikes(seed uint64, orders int) map[int][]strike {
 	for from := 0; from < orders; from += ordersPerRound {
 		for _, kind := range strikeKinds {
 			for range kind.perRound {
-				at := from + d.IntN(min(ordersPerRound, orders-from))
+				round := min(ordersPerRound, orders-from)
+				at := d.IntN(round)
+				if kind.needsOrders {
+					at = round/10 + at*6/10
+				}
+				at += from
 				strikes[at] = append(strikes[at], strike{kind, d.IntN(processes), d.between(kind.longest/4, kind.longest)})
 			}
 		}
@@ -71,6 +84,10 @@ func (w *world) bounce(ctx context.Context, p *victim, lasts time.Duration) erro
 	sleep(ctx, lasts)
 	w.postgresUp.RLock()
 	defer w.postgresUp.RUnlock()
+	return p.startPatiently(ctx)
+}
+
+func (p *victim) startPatiently(ctx context.Context) error {
 	err := p.start(ctx)
 	for try := 1; err != nil && try < startTries; try++ {
 		err = p.start(ctx)

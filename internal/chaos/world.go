@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/log"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/sekali/sekali/internal/chaos/check"
 	"github.com/sekali/sekali/internal/devstack"
 	"github.com/sekali/sekali/internal/devstack/merchant"
 	"github.com/sekali/sekali/internal/simulator"
@@ -25,21 +27,41 @@ const (
 
 // world is the stack that a run happens in.
 type world struct {
-	stack    *devstack.Stack
-	temporal client.Client
-	tenants  [tenants]devstack.Tenant
-	inbox    *inbox
+	stack     *devstack.Stack
+	temporal  client.Client
+	tenants   [tenants]devstack.Tenant
+	inbox     *inbox
+	checkouts []*checkout
+	// background is the clients' and gateways' work after a restore, which no order waits for.
+	background sync.WaitGroup
+	// accepted and unavailable count the replies with 2xx and with 503.
+	accepted, unavailable atomic.Int64
 
 	sekali         [processes]*victim
 	temporalServer *victim
-	// postgresUp is held for writing while PostgreSQL is down.
+	// postgresUp is held for writing while PostgreSQL is down or out of order.
 	postgresUp sync.RWMutex
+	// link leads to PostgreSQL from every process but the first.
+	link *devstack.Link
+
+	// firsts and spares are the keys of the merchants between which operations fail over. The first are behind front.
+	firsts, spares []string
+	front          *devstack.Front
+	// oneRefusal is held while the first accounts are out of use.
+	oneRefusal sync.Mutex
+
+	// oneBackup is held, and backupKept set, from a backup until its restore is over.
+	oneBackup  sync.Mutex
+	backupKept atomic.Bool
+	restores   []check.Restore
+	// operatorsAway is held for writing during a restore.
+	operatorsAway sync.RWMutex
 
 	// abort ends the run, for a failure of the run itself.
 	abort context.CancelCauseFunc
 
-	mu     sync.Mutex
-	faults map[string]int
+	mu              sync.Mutex
+	faults, effects map[string]int
 }
 
 // victim is a process that suffers one strike at a time.
@@ -51,16 +73,25 @@ type victim struct {
 
 // newWorld adds an API without a worker, a worker without an API, and the tenants.
 func newWorld(ctx context.Context, stack *devstack.Stack, abort context.CancelCauseFunc) (*world, error) {
-	api, err := stack.Serve(ctx, nil, "--no-worker")
+	link, err := stack.NewLink(stack.DatabaseURL)
 	if err != nil {
 		return nil, err
 	}
-	worker, err := stack.Worker(ctx, nil)
+	front, err := stack.NewFront()
+	if err != nil {
+		return nil, err
+	}
+	api, err := stack.Serve(ctx, []string{link.Env}, "--no-worker")
+	if err != nil {
+		return nil, err
+	}
+	worker, err := stack.Worker(ctx, []string{link.Env})
 	if err != nil {
 		return nil, err
 	}
 	w := &world{
-		stack: stack, abort: abort, inbox: newInbox(), faults: map[string]int{}, temporalServer: &victim{Process: stack.Temporal},
+		stack: stack, abort: abort, inbox: newInbox(), faults: map[string]int{}, effects: map[string]int{},
+		link: link, front: front, temporalServer: &victim{Process: stack.Temporal},
 		sekali: [processes]*victim{{Process: stack.API}, {Process: api}, {Process: worker, unprobed: true}},
 	}
 	var setup errgroup.Group
@@ -79,19 +110,13 @@ func newWorld(ctx context.Context, stack *devstack.Stack, abort context.CancelCa
 	return w, err
 }
 
-// newTenant makes a tenant with an account at every gateway, and a webhook receiver.
+// newTenant makes a tenant with accounts at every gateway, and a webhook receiver.
 func (w *world) newTenant(ctx context.Context, name string) (devstack.Tenant, error) {
-	tenant, err := w.stack.NewTenantAt(ctx, name, gateways[0].value.name)
-	for i, g := range gateways {
-		if err == nil && i > 0 {
-			tenant, err = w.stack.AddAccount(ctx, tenant, g.value.name, i)
-		}
-		if err != nil {
-			return tenant, err
-		}
-		err = w.stack.Simulator.Configure(tenant.ServerKey, simulator.Settings{Latency: gatewayLatency, CallbackURL: w.stack.URL + tenant.CallbackPath})
+	tenant, err := w.stack.NewTenantAt(ctx, name, paypal.name)
+	if err != nil {
+		return tenant, err
 	}
-	return tenant, errors.Join(err, w.subscribe(ctx, w.client(tenant, 0)))
+	return tenant, errors.Join(w.addAccounts(ctx, tenant), w.subscribe(ctx, w.client(tenant, 0)))
 }
 
 func (w *world) client(tenant devstack.Tenant, server int) merchant.Client {

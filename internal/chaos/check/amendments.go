@@ -13,7 +13,7 @@ func (f *file) captures() []*file {
 	return slices.DeleteFunc(slices.Clone(f.dependents), func(d *file) bool { return d.Operation != Capture || !d.accepted() })
 }
 
-func (f *file) told(status string) bool { return slices.Contains(f.toldStatuses(), status) }
+func (f *file) told(status string) bool { return slices.Contains(f.statusesIn(f.Replies), status) }
 
 // due is what the payer may be charged: the price, or of a hold what was captured.
 func (f *file) due() string {

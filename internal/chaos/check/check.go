@@ -10,24 +10,30 @@ type Kind string
 
 // The kinds of violation.
 const (
-	DoubleCharge   Kind = "double_charge"
-	DoubleCapture  Kind = "double_capture"
-	DoubleRefund   Kind = "double_refund"
-	DoublePayout   Kind = "double_payout"
-	UndonePayment  Kind = "undone_payment"
-	KeyBroken      Kind = "key_broken"
-	UnsafeResend   Kind = "unsafe_resend"
-	OrderShared    Kind = "order_shared"
-	FalseFailure   Kind = "false_failure"
-	BlindResend    Kind = "blind_resend"
-	LostPayment    Kind = "lost_payment"
-	WrongRecord    Kind = "wrong_record"
-	DuplicateEvent Kind = "duplicate_event"
-	MissingEvent   Kind = "missing_event"
-	MissingWebhook Kind = "missing_webhook"
-	FalseWebhook   Kind = "false_webhook"
-	OverRefund     Kind = "over_refund"
-	Unresolved     Kind = "unresolved"
+	DoubleCharge     Kind = "double_charge"
+	DoubleCapture    Kind = "double_capture"
+	DoubleRefund     Kind = "double_refund"
+	DoublePayout     Kind = "double_payout"
+	UndonePayment    Kind = "undone_payment"
+	KeyBroken        Kind = "key_broken"
+	UnsafeResend     Kind = "unsafe_resend"
+	UnsafeFailover   Kind = "unsafe_failover"
+	OrderShared      Kind = "order_shared"
+	FalseFailure     Kind = "false_failure"
+	BlindResend      Kind = "blind_resend"
+	LostPayment      Kind = "lost_payment"
+	WrongRecord      Kind = "wrong_record"
+	DuplicateEvent   Kind = "duplicate_event"
+	MissingEvent     Kind = "missing_event"
+	MissingWebhook   Kind = "missing_webhook"
+	FalseEvent       Kind = "false_event"
+	EventRewritten   Kind = "event_rewritten"
+	CursorMissed     Kind = "cursor_missed"
+	FalseOrderPaid   Kind = "false_order_paid"
+	MissingOrderPaid Kind = "missing_order_paid"
+	DecidedTwice     Kind = "decided_twice"
+	OverRefund       Kind = "over_refund"
+	Unresolved       Kind = "unresolved"
 )
 
 // rule looks at one intent, or at all of an order's, and says what is wrong, if anything.
@@ -56,6 +62,7 @@ var rules = []rule{
 	{kind: DoublePayout, guarantee: "G1, G2", of: []Operation{Payout}, ofOrder: paidOutTwice},
 	{kind: KeyBroken, guarantee: "G1", of: []Operation{Payment, Capture, Cancel, Refund, Payout}, ofIntent: keyBroken},
 	{kind: UnsafeResend, guarantee: "G1", of: objects, ofIntent: eachReference(unsafeResend)},
+	{kind: UnsafeFailover, guarantee: "G1", of: objects, ofIntent: unsafeFailover},
 	{kind: OrderShared, guarantee: "G2", of: holders, ofOrder: orderShared},
 	{kind: FalseFailure, guarantee: "G3", of: objects, ofIntent: falseFailure},
 	{kind: FalseFailure, guarantee: "G3", of: []Operation{Capture}, ofIntent: falseCaptureFailure},
@@ -69,6 +76,9 @@ var rules = []rule{
 	{kind: WrongRecord, guarantee: "G5", heals: true, of: []Operation{Capture, Cancel}, ofIntent: wrongAmendment},
 	{kind: DuplicateEvent, guarantee: "G6", of: objects, ofIntent: duplicateEvent},
 	{kind: MissingEvent, guarantee: "G6", heals: true, of: objects, ofIntent: missingEvent},
+	{kind: FalseOrderPaid, guarantee: "G6", of: payments, ofOrder: falseOrderPaid},
+	{kind: MissingOrderPaid, guarantee: "G6", of: payments, ofOrder: missingOrderPaid},
+	{kind: DecidedTwice, guarantee: "G6", of: objects, ofIntent: decidedTwice},
 	{kind: OverRefund, guarantee: "G7", of: payments, ofIntent: overRefund},
 	{kind: Unresolved, guarantee: "G8", heals: true, of: objects, ofIntent: unresolved},
 }
@@ -101,7 +111,9 @@ type Verdict struct {
 	DuplicateEvents int `json:"duplicate_events"`
 	WebhooksMissing int `json:"webhooks_missing"`
 	Unresolved      int `json:"unresolved"`
-	InReview        int `json:"in_review"`
+	// InReview counts those that needed a person, and Resolved those of them that no longer do.
+	InReview int `json:"in_review"`
+	Resolved int `json:"resolved"`
 	// Statuses counts the payments by their last status.
 	Statuses map[string]int `json:"statuses"`
 	// Violations lists what is counted above, and every other kind.
@@ -145,8 +157,8 @@ func Judge(r Records) Verdict {
 			}
 		}
 	}
-	if r.Webhooks != nil {
-		v.Violations = append(v.Violations, r.Webhooks.judge(r.Events)...)
+	if r.Heard != nil {
+		v.Violations = append(v.Violations, r.Heard.judge(r.Events, r.Restores)...)
 	}
 	v.Payments, v.DoubleCharges, v.DoublePayouts = v.ByKind[Payment], v.Count(DoubleCharge), v.Count(DoublePayout)
 	v.OverRefunds, v.LostPayments, v.FalseFailures = v.Count(OverRefund), v.Count(LostPayment), v.Count(FalseFailure)
@@ -166,6 +178,9 @@ func (v *Verdict) count(f *file) {
 	}
 	if f.review() != "" {
 		v.InReview++
+	} else if len(f.decisions) > 0 {
+		v.InReview++
+		v.Resolved++
 	}
 }
 

@@ -1,9 +1,11 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
 	"go/build"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -11,7 +13,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/sekali/sekali/internal/devstack/merchant"
 	"github.com/sekali/sekali/internal/simulator"
 )
 
@@ -96,11 +97,10 @@ func (s *scene) again() *scene {
 	return s
 }
 
-func (s *scene) received(ids ...string) *scene {
-	s.Webhooks = &Webhooks{Verified: map[string]string{}}
-	for _, id := range ids {
-		s.Webhooks.Verified[id] = "payment.succeeded"
-	}
+// heard has the shop receive, and read by cursor, every event so far.
+func (s *scene) heard() *scene {
+	s.Heard = cmp.Or(s.Heard, &Heard{})
+	s.Heard.Webhooks, s.Heard.Followed = append(s.Heard.Webhooks, s.Events...), append(s.Heard.Followed, s.Events...)
 	return s
 }
 
@@ -130,25 +130,35 @@ func (s *scene) book(id string, kind simulator.MovementKind, amount int64) *scen
 	return s
 }
 
+// become changes a status as a correct Sekali would, so the order's first success brings order.paid.
 func (s *scene) become(id, status, review string) *scene {
-	sequence := 1
-	for _, event := range s.Events {
-		if event.Data.ID == id {
-			sequence++
+	p := s.object(id)
+	p.Status, p.Review.Reason, p.UpdatedAt = status, review, s.tick()
+	s.announce(id, "payment."+status)
+	if status == "succeeded" && !slices.ContainsFunc(s.Events, func(e Event) bool { return e.Type == orderPaid }) {
+		s.announce(id, orderPaid)
+	}
+	return s
+}
+
+func (s *scene) object(id string) *Object {
+	return &s.Objects[slices.IndexFunc(s.Objects, func(o Object) bool { return o.ID == id })]
+}
+
+func (s *scene) announce(id, eventType string) *scene {
+	event := Event{ID: fmt.Sprint(id, s.tick().Unix()), Type: eventType, Sequence: 1, Data: s.object(id).Payment, Timestamp: s.now}
+	for _, earlier := range s.Events {
+		if earlier.Data.ID == id {
+			event.Sequence++
 		}
 	}
-	for i := range s.Objects {
-		if p := &s.Objects[i].Payment; p.ID == id {
-			p.Status, p.Review.Reason, p.UpdatedAt = status, review, s.tick()
-			s.Events = append(s.Events, merchant.Event{ID: fmt.Sprint(id, sequence), Type: "payment." + status, Sequence: sequence, Data: *p})
-		}
-	}
+	s.Events = append(s.Events, event)
 	return s
 }
 
 func (s *scene) tell(status int, id, extra string) *scene {
 	body := fmt.Appendf(nil, `{"id": %q, "status": "succeeded"}%s`, id, extra)
-	s.intent().Replies = append(s.intent().Replies, Reply{Status: status, Body: body})
+	s.intent().Replies = append(s.intent().Replies, Reply{At: s.tick(), Status: status, Body: body})
 	return s
 }
 
@@ -175,12 +185,30 @@ func (s *scene) paidLate(shown string) *scene {
 	return s.book("a", simulator.MovementCharge, price).become("a", "succeeded", "")
 }
 
+// verdicts gives each scene, by name, and the violations that it must lead to.
+type verdicts map[string]struct {
+	play func(*scene)
+	want []Kind
+}
+
+func expect(t *testing.T, cases verdicts) {
+	for name, c := range cases {
+		t.Run(name, func(t *testing.T) {
+			s := newScene()
+			c.play(s)
+			var found []Kind
+			for _, violation := range Judge(s.Records).Violations {
+				found = append(found, violation.Kind)
+			}
+			assert.Equal(t, c.want, found)
+		})
+	}
+}
+
+const captured = simulator.StateCaptured
+
 func TestJudge(t *testing.T) {
-	const captured = simulator.StateCaptured
-	for name, c := range map[string]struct {
-		play func(*scene)
-		want []Kind
-	}{
+	expect(t, verdicts{
 		"paid at once":                             {func(s *scene) { s.paid("a").tell(201, "a", "").tell(503, "", "").tell(201, "a", "") }, nil},
 		"resent after a read":                      {func(s *scene) { s.accept("a").lostSend().read().send(captured).become("a", "succeeded", "") }, nil},
 		"paid after a decline":                     {func(s *scene) { s.accept("a").send(simulator.StateDenied).become("a", "failed", "").paid("b") }, nil},
@@ -282,22 +310,7 @@ func TestJudge(t *testing.T) {
 		"payout came back unheard": {func(s *scene) {
 			s.payOut("p", "", price, "succeeded").book("p", simulator.MovementPayoutReturn, price).Transactions[0].State = simulator.StateReversed
 		}, []Kind{WrongRecord}},
-
-		"webhook received":     {func(s *scene) { s.paid("a").received("a1") }, nil},
-		"webhook missing":      {func(s *scene) { s.paid("a").received() }, []Kind{MissingWebhook}},
-		"webhook invented":     {func(s *scene) { s.paid("a").received("a1", "a2") }, []Kind{FalseWebhook}},
-		"webhook badly signed": {func(s *scene) { s.paid("a").received("a1").Webhooks.Rejected = []string{"a1"} }, []Kind{FalseWebhook}},
-	} {
-		t.Run(name, func(t *testing.T) {
-			s := newScene()
-			c.play(s)
-			var found []Kind
-			for _, violation := range Judge(s.Records).Violations {
-				found = append(found, violation.Kind)
-			}
-			assert.Equal(t, c.want, found)
-		})
-	}
+	})
 }
 
 func TestImportsNoProductPackage(t *testing.T) {

@@ -5,16 +5,15 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/sekali/sekali/internal/devstack/merchant"
 )
 
-// toldStatuses lists the statuses in the replies that accepted the request.
-func (f *file) toldStatuses() []string {
+// statusesIn lists the statuses in those of the replies that accepted the request.
+func (f *file) statusesIn(replies []Reply) []string {
 	var statuses []string
-	for _, reply := range f.Replies {
+	for _, reply := range replies {
 		object, ok := reply.object()
 		switch {
 		case !ok:
@@ -28,9 +27,10 @@ func (f *file) toldStatuses() []string {
 }
 
 // accepted reports whether a client was told so or, of a capture or cancel, its payment shows it.
+// What a restore lost had been accepted too.
 func (f *file) accepted() bool {
 	shown := f.payment != nil && f.payment.object != nil && f.payment.object.LastChange.ID == f.ID
-	return shown || slices.ContainsFunc(f.Replies, func(r Reply) bool { return r.Status < http.StatusMultipleChoices })
+	return shown || f.restores.lost(f.ID) || slices.ContainsFunc(f.Replies, func(r Reply) bool { return r.Status < http.StatusMultipleChoices })
 }
 
 func (r Reply) object() (Object, bool) {
@@ -41,13 +41,14 @@ func (r Reply) object() (Object, bool) {
 	return object, err == nil
 }
 
-// keyBroken checks that a key named one object and got one answer.
+// keyBroken checks that a key named one object and got one answer. It may
+// get another only after a restore that lost the first.
 func keyBroken(f *file) string {
 	named, answered := f.ID, http.StatusCreated
 	if f.amends() {
 		named, answered = f.PaymentID, http.StatusOK
 	}
-	var answer []byte
+	var answer Reply
 	for _, reply := range f.Replies {
 		object, accepted := reply.object()
 		switch {
@@ -56,15 +57,15 @@ func keyBroken(f *file) string {
 			if reply.Status != http.StatusUnprocessableEntity {
 				return fmt.Sprintf("its key with another amount got HTTP %d", reply.Status)
 			}
-		case reply.Status == http.StatusConflict:
+		case reply.Status == http.StatusConflict, f.lacksTransaction(reply):
 		case !accepted || reply.Status != answered && reply.Status != http.StatusAccepted:
 			return fmt.Sprintf("its key got HTTP %d: %s", reply.Status, reply.Body)
 		case object.ID != named:
 			return "its key also named " + object.ID
 		case reply.Status != answered:
-		case answer == nil:
-			answer = reply.Body
-		case !bytes.Equal(answer, reply.Body):
+		case answer.Body == nil || f.restores.forgot(f.ID, answer.At, reply.At):
+			answer = reply
+		case !bytes.Equal(answer.Body, reply.Body):
 			return "its key got two different answers"
 		}
 	}
@@ -97,37 +98,4 @@ func (f *file) held() (from, until time.Time) {
 		}
 	}
 	return from, time.Time{}
-}
-
-func duplicateEvent(f *file) string {
-	seen, last := map[string]bool{}, ""
-	for _, event := range f.events {
-		change := event.Type
-		flags := strings.HasSuffix(change, ".needs_review")
-		// A wrong amount makes an answered payment uncertain again, which is a change of its own.
-		if flags || change == "payment.uncertain" && event.Data.Review.Reason == "amount_mismatch" {
-			change += " for " + event.Data.Review.Reason
-		}
-		// Where the money is taken by a further call, that call can be in doubt too.
-		alternates := f.Guard.Unclosable && event.Data.Status != last && (change == "payment.uncertain" || change == "payment.pending")
-		if (seen[change] || event.Data.Status == last && !flags) && !alternates {
-			return "it has more than one " + change
-		}
-		seen[change], last = true, event.Data.Status
-	}
-	return ""
-}
-
-func missingEvent(f *file) string {
-	last := "processing"
-	for i, event := range f.events {
-		if event.Sequence != i+1 {
-			return fmt.Sprintf("its event %d has sequence %d", i+1, event.Sequence)
-		}
-		last = event.Data.Status
-	}
-	if f.object != nil && f.status() != last {
-		return "it is " + f.status() + ", and its events end at " + last
-	}
-	return ""
 }

@@ -14,7 +14,7 @@ func chargedTwice(order []*file) string {
 	var references []string
 	for _, f := range order {
 		for _, charge := range f.charges() {
-			if !f.paidLate(charge) || f.review() != "duplicate_payment" {
+			if !f.paidLate(charge) || !f.flagged("duplicate_payment") {
 				references = append(references, charge.Reference)
 			}
 		}
@@ -25,10 +25,10 @@ func chargedTwice(order []*file) string {
 	return fmt.Sprintf("the ledger has %d charges: %s", len(references), strings.Join(references, ", "))
 }
 
-// reportedUnpaid looks at everything that was ever said, not only the last status.
-func (f *file) reportedUnpaid() (string, bool) {
-	said := f.toldStatuses()
-	for _, event := range f.events {
+// reportedUnpaid looks at all that some replies and events said, and at the last status.
+func (f *file) reportedUnpaid(replies []Reply, events []Event) (string, bool) {
+	said := f.statusesIn(replies)
+	for _, event := range events {
 		said = append(said, event.Data.Status)
 	}
 	said = append(said, f.status())
@@ -38,15 +38,16 @@ func (f *file) reportedUnpaid() (string, bool) {
 	return "", false
 }
 
+// falseFailure also holds Sekali to what it said before a restore: a shop has acted on that.
 func falseFailure(f *file) string {
-	said, ok := f.reportedUnpaid()
+	said, ok := f.reportedUnpaid(f.Replies, slices.Concat(f.events, f.lostEvents))
 	switch {
 	case !ok:
 		return ""
 	case f.outstanding() > 0 || slices.ContainsFunc(f.charges(), func(charge simulator.Movement) bool { return !f.paidLate(charge) }):
 		return "it was reported " + said + ", and the gateway moved the money"
-	case unpaid(f.status()) && !f.gatewaySaidNo():
-		return "it is " + f.status() + ", and the gateway never said so"
+	case unpaid(f.status()) && !f.gatewaySaidNo() && !f.decidedAs(f.status()):
+		return "it is " + f.status() + ", and neither the gateway nor an operator said so"
 	default:
 		return ""
 	}
@@ -54,7 +55,8 @@ func falseFailure(f *file) string {
 
 // gatewaySaidNo reports whether the gateway ended a transaction unpaid, refused
 // the request, or provably had none. Where it cannot be asked to close a
-// payment, it is enough that Sekali has not taken the money.
+// payment, it is enough that Sekali has not taken the money. An inert payment
+// that the gateway does not have can expire or be canceled.
 func (f *file) gatewaySaidNo() bool {
 	if len(f.states) > 0 {
 		return f.Operation == Payment && (len(f.order.PaidLate) > 0 || f.Guard.Unclosable && f.status() != "failed") ||
@@ -69,7 +71,7 @@ func (f *file) gatewaySaidNo() bool {
 			doubtful = doubtful || mayHaveActed(request)
 		}
 	}
-	return !doubtful
+	return !doubtful || f.Guard.Inert && f.status() != "failed"
 }
 
 const acceptedAndGone = "a client was told that it was accepted, and the API does not have it"
@@ -103,11 +105,12 @@ func (f *file) live() int {
 // wrongRecord finds the disagreements with the gateway that lose no money of the merchant's.
 func wrongRecord(f *file) string {
 	charges, live := f.charges(), f.live()
-	_, ended := f.reportedUnpaid()
+	_, ended := f.reportedUnpaid(f.rememberedReplies(), f.events)
 	switch status := f.status(); {
 	case status == "succeeded" && len(charges) == 0:
 		return "it is succeeded, and the ledger has no charge"
-	case status == "succeeded" && (!same(charges[0].Major(), f.due()) || !same(f.object.AmountCaptured, f.due())):
+	case status == "succeeded" && (!same(f.object.AmountCaptured, charges[0].Major()) ||
+		!same(charges[0].Major(), f.due()) && !f.decidedOn("amount_mismatch")):
 		return fmt.Sprintf("%s was due, it shows %s, and the ledger has %s", f.due(), f.object.AmountCaptured, charges[0].Major())
 	case status == "pending" && len(charges) == 0 && !f.hasTransaction(simulator.StatePending, simulator.StateChallenged):
 		return "it is pending, and the gateway waits for no payer"
@@ -115,9 +118,9 @@ func wrongRecord(f *file) string {
 		return "it is authorized, and the gateway holds nothing"
 	case f.review() != "":
 		return ""
-	case slices.ContainsFunc(charges, f.paidLate) && ended:
+	case slices.ContainsFunc(charges, f.paidLate) && ended && !f.decidedOn("late_success", "duplicate_payment"):
 		return "it was paid after it was reported to have ended, and is not in review"
-	case live > 1:
+	case live > 1 && !f.decidedOn("second_transaction"):
 		return fmt.Sprintf("%d transactions are paid, held or payable, and it is not in review", live)
 	case live > len(charges) && !holdsOrder(status):
 		return "it is " + status + ", and can still be paid"

@@ -18,12 +18,15 @@ import (
 type Records struct {
 	// Orders is the clients' record.
 	Orders []*Order
-	// Webhooks is what their receivers took. It is nil if they have none.
-	Webhooks *Webhooks
+	// Heard is the events that reached them. It is nil if they listen for none.
+	Heard *Heard
+	// Decisions and Restores are what was done to Sekali.
+	Decisions []Decision
+	Restores  []Restore
 
 	// Objects and Events are the API's.
 	Objects []Object
-	Events  []merchant.Event
+	Events  []Event
 
 	// The rest is the gateway's.
 	Transactions []simulator.Transaction
@@ -92,6 +95,8 @@ type Guard struct {
 	// Unclosable says that no call stops the payer, who can however only
 	// consent: taking the money is a further call.
 	Unclosable bool
+	// Inert says that what the request makes moves no money until its code is shown, or a further call is made.
+	Inert bool
 }
 
 // Reply is one HTTP response to a client.
@@ -108,7 +113,11 @@ type file struct {
 	order *Order
 	// object is nil if the API shows none, as for any capture or cancel.
 	object *Object
-	events []merchant.Event
+	// events are those that the API lists, and lostEvents those that only a shop has.
+	events, lostEvents []Event
+	// decisions are those that took effect, or may have.
+	decisions []Decision
+	restores  restores
 	// states are those of its transactions or, for a refund, of the gateway's refunds.
 	states    []simulator.State
 	movements []simulator.Movement
@@ -129,7 +138,7 @@ func join(r Records) files {
 	all := files{byID: map[string]*file{}}
 	for _, order := range r.Orders {
 		for _, intent := range order.Intents {
-			f := &file{Intent: intent, order: order, payment: all.byID[intent.PaymentID]}
+			f := &file{Intent: intent, order: order, restores: r.Restores, payment: all.byID[intent.PaymentID]}
 			if all.byID[intent.ID] = f; f.payment != nil {
 				f.payment.dependents = append(f.payment.dependents, f)
 			}
@@ -138,9 +147,11 @@ func join(r Records) files {
 	for i, object := range r.Objects {
 		all.of(object.ID).object = &r.Objects[i]
 	}
-	for _, event := range r.Events {
-		f := all.of(event.Data.ID)
-		f.events = append(f.events, event)
+	all.addEvents(r)
+	for _, decision := range r.Decisions {
+		if f := all.byID[decision.ID]; f != nil && decision.Result != Refused {
+			f.decisions = append(f.decisions, decision)
+		}
 	}
 	for _, transaction := range r.Transactions {
 		f := all.of(owner(transaction.Reference))
@@ -158,6 +169,22 @@ func join(r Records) files {
 		all.log(request)
 	}
 	return all
+}
+
+func (all *files) addEvents(r Records) {
+	for i, event := range r.Events {
+		f := all.of(event.Data.ID)
+		event.position = i
+		f.events = append(f.events, event)
+	}
+	if r.Heard == nil {
+		return
+	}
+	for _, event := range slices.Concat(r.Heard.Webhooks, r.Heard.Followed) {
+		if f := all.byID[event.Data.ID]; f != nil && f.restores.lostEvent(event) {
+			f.lostEvents = append(f.lostEvents, event)
+		}
+	}
 }
 
 // log files a request. A read of a payment also counts for its refunds, since

@@ -25,7 +25,9 @@ type resend struct {
 }
 
 // mayHaveActed is false only where the sender can prove that nothing happened.
-func mayHaveActed(request simulator.LoggedRequest) bool { return request.Fault != simulator.RateLimit }
+func mayHaveActed(request simulator.LoggedRequest) bool {
+	return request.Fault != simulator.RateLimit && request.Result != simulator.ResultUnauthorized
+}
 
 // opens reports whether a call makes a charge, refund or payout.
 func opens(call simulator.Call) bool {
@@ -77,4 +79,20 @@ func unsafeResend(guard Guard, r resend) string {
 	default:
 		return r.this.Reference + " was sent again with neither a live key nor a quiet period"
 	}
+}
+
+// unsafeFailover finds a request at one account after a request at another that
+// may have acted. Accounts share no keys and no references, so nothing stops the second.
+func unsafeFailover(f *file) string {
+	var first simulator.LoggedRequest
+	for _, request := range f.requests {
+		switch {
+		case f.Guard.Inert || !opens(request.Call) || !mayHaveActed(request):
+		case first.Reference == "":
+			first = request
+		case request.Merchant != first.Merchant:
+			return request.Reference + " went to another account, though " + first.Reference + " may have acted"
+		}
+	}
+	return ""
 }

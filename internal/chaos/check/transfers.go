@@ -58,6 +58,8 @@ func wrongTransfer(f *file) string {
 	switch status, sent := f.status(), f.sent(); {
 	case f.object == nil:
 		return ""
+	case status == "succeeded" && f.Guard.Unreadable && f.review() == "gateway_doubt" && f.hasTransaction(simulator.StateFailed):
+		return "" // Adyen may try a failed refund again by itself, so a person decides.
 	case status == "succeeded" && !f.hasTransaction(simulator.StateSettled), status == "pending" && f.outstanding() == 0:
 		return fmt.Sprintf("it is %s, and the gateway has %v", status, f.states)
 	case len(sent) > 0 && (!same(sent[0].Major(), f.object.Amount) || !same(sent[0].Major(), cmp.Or(f.Amount, f.object.Amount))):

@@ -1,0 +1,54 @@
+package check
+
+import (
+	"slices"
+	"time"
+)
+
+// Restore is what one restore from backup took away, found by comparing the
+// database before and after it. Only those operations get any allowance.
+type Restore struct {
+	// BackupBegan is before the backup's snapshot, and At is while Sekali was stopped for the restore.
+	BackupBegan, At time.Time
+	// Losses has each operation that changed after the snapshot, by ID.
+	Losses map[string]Loss
+}
+
+// Loss is what a restore left of one operation.
+type Loss struct {
+	// Whole says that the backup did not have it at all.
+	Whole bool
+	// EventsKept is how many of its events the backup had.
+	EventsKept int
+}
+
+type restores []Restore
+
+// lost reports whether a restore removed the operation, with its key.
+func (all restores) lost(id string) bool {
+	return slices.ContainsFunc(all, func(r Restore) bool { return r.Losses[id].Whole })
+}
+
+func (all restores) lostEvent(event Event) bool {
+	return slices.ContainsFunc(all, func(r Restore) bool {
+		loss, changed := r.Losses[event.Data.ID]
+		return changed && event.Sequence > loss.EventsKept && event.Timestamp.Before(r.At)
+	})
+}
+
+// forgot reports whether, by some time, a restore had taken away a reply that was given about an operation.
+func (all restores) forgot(id string, replied, by time.Time) bool {
+	return slices.ContainsFunc(all, func(r Restore) bool {
+		_, changed := r.Losses[id]
+		return changed && replied.After(r.BackupBegan) && replied.Before(r.At) && !by.Before(r.At)
+	})
+}
+
+// rememberedReplies leaves out the replies that Sekali can no longer know it gave.
+func (f *file) rememberedReplies() []Reply {
+	if len(f.restores) == 0 {
+		return f.Replies
+	}
+	end := f.restores[len(f.restores)-1].At
+	return slices.DeleteFunc(slices.Clone(f.Replies), func(r Reply) bool { return f.restores.forgot(f.ID, r.At, end) })
+}
