@@ -93,8 +93,8 @@ func (s *shop) everyPage() (pages map[string]string, unresolved []string) {
 
 func TestBrowserShowsEveryPageReadablyOnAPhoneAndADesktop(t *testing.T) {
 	s := parallelShop(t)
-	page := s.browse(390, 844)
 	pages, unresolved := s.everyPage()
+	page := s.browse(390, 844)
 	widths := []int{390, 1280}
 	for name, path := range pages {
 		page.MustNavigate(stack.ConsoleURL + path).MustWaitLoad()
@@ -133,4 +133,7 @@ func TestBrowserShowsEveryPageReadablyOnAPhoneAndADesktop(t *testing.T) {
 		assert.Equal(t, "failed", s.payment(ticked[1]).Status)
 		s.inspect(page, named("review-results"), false)
 	}
+
+	page.MustEval(`() => { document.querySelector("main").style.width = "120px" }`)
+	assert.Contains(t, page.MustEval(unreadable).Str(), "a word is broken", "the check notices a squeezed page")
 }

@@ -109,7 +109,7 @@ func TestBrowserFindsAnUncertainPaymentInTemporalUI(t *testing.T) {
 
 func TestBrowserResolvesAnUncertainPaymentInTheConsole(t *testing.T) {
 	s := parallelShop(t)
-	page := s.browse(1120, 940)
+	page := s.browse(1120, 1000)
 	s.sql("UPDATE tenants SET name = 'Toko Contoh' WHERE id = $1", s.ID)
 	order := merchant.NewOrder("INV/2027/0043", merchant.Card("saved-card"))
 	id := s.stuck(order, simulator.ResetAfter)
