@@ -16,7 +16,8 @@ const (
 	// callTimeout bounds one use of a connection, and the wait for one while the database answers nobody.
 	callTimeout = 5 * time.Second
 	// queueTimeout bounds the wait for a connection while the database answers others.
-	queueTimeout = 30 * time.Second
+	// It is below the default gateway timeout, which a send permit spends while it waits.
+	queueTimeout = 20 * time.Second
 )
 
 // pool is a set of connections that knows when one of them last got an answer.
