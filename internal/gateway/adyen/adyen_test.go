@@ -172,6 +172,7 @@ func TestRequestsAgreeWithAdyensOpenAPIFile(t *testing.T) {
 		assert.Regexp(t, want.path+"$", <-paths)
 	}
 	_ = c.Check(t.Context()) // The reply is empty.
+	require.Len(t, paths, 1)
 	assert.Equal(t, "/paymentMethods", <-paths)
 }
 
