@@ -14,7 +14,7 @@ import (
 
 func TestHangingEndpointsLeaveAHealthyOneItsShare(t *testing.T) {
 	s := parallelShop(t)
-	// Each of the stack's two processes makes 16 attempts at once at an endpoint.
+	// Each payment makes two events, which is enough to fill the hanging endpoints' shares in two processes.
 	const hanging, payments = 5, 20
 	var hung []*receiver
 	for range hanging {

@@ -13,7 +13,7 @@ DECLARE
     -- The stored events count too, in case they were copied from a host with a faster clock.
     lowest bigint := greatest(
         (extract(epoch FROM clock_timestamp()) * one_second)::bigint - one_second,
-        (SELECT max(position) + 1 FROM events WHERE tenant_id = tenant));
+        (SELECT position + 1 FROM events WHERE tenant_id = tenant ORDER BY position DESC LIMIT 1));
     next_position bigint := nextval('events_position_seq');
 BEGIN
     IF next_position >= lowest THEN
