@@ -1,7 +1,6 @@
 package test
 
 import (
-	"log/slog"
 	"net/http"
 	"path/filepath"
 	"strings"
@@ -11,8 +10,9 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	commonpb "go.temporal.io/api/common/v1"
+	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
-	"go.temporal.io/sdk/log"
 
 	"github.com/sekali/sekali/internal/devstack"
 	"github.com/sekali/sekali/internal/devstack/merchant"
@@ -30,7 +30,7 @@ func backUp(t *testing.T, own *devstack.Stack) []string {
 	return []string{"SEKALI_DATABASE_URL=" + databaseURL(t, own, "backup")}
 }
 
-// It follows the steps of docs/deployment.md.
+// It follows the steps of docs/backup.md.
 func TestRecoveryAfterARestoreChargesNobodyTwice(t *testing.T) {
 	t.Parallel()
 	own := ownStack(t, devstack.Options{Env: []string{"SEKALI_SWEEP_INTERVAL=2s"}})
@@ -85,6 +85,9 @@ func TestAfterARestoreNoRepeatIsSentBlind(t *testing.T) {
 	t.Parallel()
 	own := ownStack(t, devstack.Options{Env: []string{"SEKALI_SWEEP_INTERVAL=1s"}})
 	sim := own.Simulator
+	workflows, err := client.Dial(client.Options{HostPort: own.TemporalAddress, Namespace: own.Namespace})
+	require.NoError(t, err)
+	defer workflows.Close()
 	first, err := own.NewTenantAt(t.Context(), "shop", "xendit")
 	require.NoError(t, err)
 	spare, err := own.AddAccount(t.Context(), first, "xendit", 1)
@@ -102,9 +105,11 @@ func TestAfterARestoreNoRepeatIsSentBlind(t *testing.T) {
 	paid := s.await(s.accepted(card("paid", "saved-card")), "succeeded").ID
 	throttle(first, simulator.CallCharge)
 	overdue, waiting := s.accepted(card("overdue", "saved-card")), s.accepted(card("waiting", "saved-card"))
+	unreported := s.accepted(card("unreported", "saved-card"))
 	require.NoError(t, own.API.Stop())
 	backup := filepath.Join(t.TempDir(), "backup")
 	require.NoError(t, own.BackUp(t.Context(), backup))
+	backedUp := time.Now()
 
 	// The period that will be lost.
 	sim.ClearFaults(simulator.Filter{})
@@ -115,7 +120,7 @@ func TestAfterARestoreNoRepeatIsSentBlind(t *testing.T) {
 		"a refund":                  merchant.Refund{PaymentID: paid, Amount: "40000"}.Send("refund"),
 		"a card with no protection": card("card", "saved-card"),
 	}
-	ids := []string{overdue, waiting}
+	ids := []string{overdue, waiting, unreported}
 	for _, request := range lost {
 		ids = append(ids, s.accepted(request))
 	}
@@ -129,12 +134,22 @@ func TestAfterARestoreNoRepeatIsSentBlind(t *testing.T) {
 	lateID := s.await(s.accepted(late), "pending").ID
 	s.await(s.idOf(s.until(merchant.Cancel(lateID, "cancel"), true)), "canceled")
 	twice := s.await(s.accepted(card("twice", "saved-card")), "succeeded").ID
+	orphanID := s.await(s.accepted(merchant.Refund{PaymentID: twice}.Send("orphan")), "succeeded").ID
 	_, err = sim.Pay(simulator.Target{Reference: lateID}, simulator.PayOptions{AfterExpiry: true})
 	require.NoError(t, err)
 	s.await(lateID, "succeeded")
-	for _, id := range append(ids, refused, twice) {
-		s.awaitClosed(own, id)
+	for _, id := range append(ids, refused, twice, orphanID) {
+		require.NoError(t, workflows.GetWorkflow(t.Context(), s.workflowID(id), "").Get(t.Context(), nil))
 	}
+	// Temporal knows nothing of an activity that never reported.
+	_, err = workflows.WorkflowService().DeleteWorkflowExecution(t.Context(), &workflowservice.DeleteWorkflowExecutionRequest{
+		Namespace: own.Namespace, WorkflowExecution: &commonpb.WorkflowExecution{WorkflowId: s.workflowID(unreported)},
+	})
+	require.NoError(t, err)
+	s.eventually("Temporal has forgotten it", func() bool {
+		_, err := workflows.DescribeWorkflow(t.Context(), s.workflowID(unreported), "")
+		return err != nil
+	})
 	require.NoError(t, own.API.Stop())
 	sim.ClearFaults(simulator.Filter{})
 	sim.DropKeys("")
@@ -145,6 +160,7 @@ func TestAfterARestoreNoRepeatIsSentBlind(t *testing.T) {
 	_, err = connect(t, own).Exec(t.Context(), "UPDATE operations SET created_at = created_at - interval '1 hour', version = version + 1 WHERE id = $1", overdue)
 	require.NoError(t, err)
 	sent := len(sim.Requests(simulator.Filter{}))
+	s.eventually("the restore has taken some seconds", func() bool { return time.Since(backedUp) > 10*time.Second })
 	require.NoError(t, own.API.Start(t.Context()))
 	for _, request := range lost {
 		s.accepted(request)
@@ -156,18 +172,12 @@ func TestAfterARestoreNoRepeatIsSentBlind(t *testing.T) {
 	}
 	assert.Equal(t, open.NextAction, s.await(open.ID, "pending").NextAction, "its workflow was still running")
 	s.await(refused, "failed")
+	orphan := s.refused(merchant.Refund{PaymentID: twice}.Send("orphan"), http.StatusConflict, "invalid_state")
+	assert.Contains(t, orphan.Detail, "before the database was restored")
 	s.await(s.accepted(card("twice", "saved-card")), "succeeded")
 	assert.Equal(t, "duplicate_payment", s.await(s.accepted(late), "succeeded").Review.Reason)
 	assert.Equal(t, ledger, sim.Ledger(simulator.Filter{}).Movements)
 	for _, request := range sim.Requests(simulator.Filter{})[sent:] {
 		assert.Equal(t, simulator.CallStatus, request.Call, "nothing was sent again")
 	}
-}
-
-func (s *shop) awaitClosed(on *devstack.Stack, id string) {
-	s.t.Helper()
-	own, err := client.Dial(client.Options{HostPort: on.TemporalAddress, Namespace: on.Namespace, Logger: log.NewStructuredLogger(slog.New(slog.DiscardHandler))})
-	require.NoError(s.t, err)
-	defer own.Close()
-	require.NoError(s.t, own.GetWorkflow(s.t.Context(), s.workflowID(id), "").Get(s.t.Context(), nil))
 }

@@ -128,8 +128,8 @@ func (d *Directory) EveryRoute(ctx context.Context, op *operation.Operation) ([]
 }
 
 // AmendRules returns the rules for a capture or cancel, if it can be sent now.
-func (d *Directory) AmendRules(op *operation.Operation) (operation.Rules, error) {
-	return d.providers[op.Payment.PaidThrough().Provider].AmendRules, d.checkFollowUp(context.TODO(), op)
+func (d *Directory) AmendRules(ctx context.Context, op *operation.Operation) (operation.Rules, error) {
+	return d.providers[op.Payment.PaidThrough().Provider].AmendRules, d.checkFollowUp(ctx, op)
 }
 
 // checkFollowUp refuses a capture, cancel or refund that the payment's own account cannot send now.

@@ -3,7 +3,6 @@ package exchange
 import (
 	"context"
 	"errors"
-	"strings"
 	"time"
 
 	"github.com/sekali/sekali/internal/account"
@@ -60,7 +59,7 @@ func (e *Exchange) Ask(ctx context.Context, op *operation.Operation, question op
 	finding.Found, err = adapter.Read(readCtx, query)
 	e.Accounts.NoteRead(ctx, adapter, err)
 	if errors.Is(err, gateway.ErrNoStatusCall) {
-		finding.Unasked, err = strings.ToUpper(adapter.Provider[:1])+adapter.Provider[1:], nil
+		finding.Unasked, err = adapter.Provider, nil
 	}
 	reading.EndWith(err)
 	switch {

@@ -43,12 +43,36 @@ type Exchange struct {
 // Send makes each call that is due now: the first, and then any next move or
 // next account, so that a charge of several steps needs only one activity.
 func (e *Exchange) Send(ctx context.Context, op *operation.Operation) error {
+	if err := e.lookBeforeLateSend(ctx, op); err != nil {
+		return err
+	}
 	for calls := 0; calls < maxCallsInARow && ctx.Err() == nil; calls++ {
 		if now := e.Recorder.Now(); !op.Next(now).Due(operation.DoSend, now) {
 			break
 		}
 		if err := e.sendOnce(ctx, op); err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+// lookBeforeLateSend holds an operation that a gateway has, although its record
+// shows no send. A read that fails holds nothing: the usual cause of a late
+// send is an outage, and the record is then right.
+func (e *Exchange) lookBeforeLateSend(ctx context.Context, op *operation.Operation) error {
+	permits := op.Permits()
+	for _, question := range op.BeforeLateSend(e.Recorder.Now()) {
+		finding, err := e.Ask(ctx, op, question)
+		if err != nil {
+			return err
+		}
+		if len(finding.Found) > 0 {
+			return e.Recorder.Apply(ctx, op, func(now time.Time) {
+				if op.Permits() == permits { // otherwise another runner has just sent it
+					op.RecordLoss(operation.Loss{Since: op.CreatedAt, Status: finding.Found[0].Status, Routes: op.Spare}, now)
+				}
+			})
 		}
 	}
 	return nil

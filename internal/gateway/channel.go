@@ -185,7 +185,7 @@ func (c Channel) checkOptions(details operation.Details, where string) *Refusal 
 	case details.ManualCapture && !c.ManualCapture:
 		return Refuse("capture", "cannot be manual for %s", where)
 	case details.Customer.Phone == "" && c.NeedsPhone:
-		return Refuse("customer.phone", "is required for %s", where)
+		return Refuse("customer.phone", "is required for %s, as 6 to 15 digits", where)
 	case details.ReturnURL == "" && c.NeedsReturnURL:
 		return Refuse("return_url", "is required for %s", where)
 	case details.ReturnURL == "" && details.Method.ThreeDS && c.ThreeDSReturns:

@@ -3,6 +3,7 @@ package intake
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/sekali/sekali/internal/operation"
@@ -38,7 +39,13 @@ func (in *Intake) admit(ctx context.Context, s Submission, payment *operation.Op
 	if s.Token != "" {
 		op.SealedToken = in.Box.Seal(string(op.ID), []byte(s.Token))
 	}
-	if err := in.accept(ctx, op, in.Recorder.Now()); err != nil {
+	op.CreatedAt = in.Recorder.Now()
+	if err := in.accept(ctx, op, op.CreatedAt); err != nil {
+		if refusal, ok := errors.AsType[*problem.Error](err); ok && refusal.Code != problem.Unavailable && in.ranBefore(ctx, op) {
+			// The usual refusal could advise another way to move the same money.
+			return nil, problem.New(problem.InvalidState, "This key was accepted before the database was restored, so its money may have moved. "+
+				"It cannot be recovered while this holds: %s Look it up at the gateway before you use a new key.", strings.TrimRight(refusal.Detail, ".")+".")
+		}
 		return nil, err
 	}
 	// A client that hangs up must not leave us unsure whether the claim committed.
@@ -83,7 +90,7 @@ func (in *Intake) accept(ctx context.Context, op *operation.Operation, now time.
 	}
 	op.OrderID = op.Payment.OrderID
 	if op.Kind.Amends() {
-		rules, err := in.Accounts.AmendRules(op)
+		rules, err := in.Accounts.AmendRules(ctx, op)
 		if err != nil {
 			return err
 		}

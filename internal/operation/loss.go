@@ -34,6 +34,24 @@ func (o *Operation) RecordLoss(loss Loss, now time.Time) {
 	o.Advance(now)
 }
 
+// lateAfter is how overdue a first send must be before the gateway is asked about it.
+const lateAfter = 5 * time.Second
+
+// BeforeLateSend lists the references that an overdue first send may have used
+// already. If an activity took its permit after the backup and never reported,
+// then neither the restored record nor Temporal knows of it.
+func (o *Operation) BeforeLateSend(now time.Time) []Question {
+	if o.Kind.Amends() || o.attemptsReached() > 0 || now.Before(o.retryAt(o.Current().Sends, o.CreatedAt).Add(lateAfter)) {
+		return nil
+	}
+	var questions []Question
+	for i, route := range append([]Route{o.Current().Route}, o.Spare...) {
+		number := len(o.Attempts) + i
+		questions = append(questions, Question{Attempt: number, Account: route.Account, Reference: o.ID.Reference(number)})
+	}
+	return questions
+}
+
 // EndsUnsent reports whether the change that is about to commit ends it unpaid, with no request having reached a gateway.
 func (o *Operation) EndsUnsent() bool {
 	return o.Journal.Answered && o.Status.Unpaid() && !reached(o.Current().Sends)
