@@ -140,8 +140,8 @@ func TestWritersThatAllFindTheSequenceBehindKeepTheOrder(t *testing.T) {
 		}
 		var followed []string
 		for deadline := time.Now().Add(patience); len(followed) < writers && time.Now().Before(deadline); {
-			for _, cursor = range l.after(cursor) {
-				followed = append(followed, cursor)
+			for _, id := range l.after(cursor) {
+				followed, cursor = append(followed, id), id
 			}
 		}
 		all.Wait()

@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -101,12 +102,14 @@ func TestRetryAfterOnlyLengthensTheWaitAndByADayAtMost(t *testing.T) {
 }
 
 func TestRoomIsBoundedByEndpointAndTenantOnly(t *testing.T) {
-	courier := &Courier{underWay: map[string]int{}}
+	c := &Courier{underWay: map[string]int{}}
 	key := func(tenant, id string) store.EndpointKey { return store.EndpointKey{Tenant: tenant, ID: id} }
-	for _, id := range []string{"a", "b", "c"} {
-		courier.count(key("slow", id), perEndpoint)
+	for i := range MaxEndpoints - 1 {
+		c.count(key("busy", strconv.Itoa(i)), perEndpoint)
 	}
-	courier.count(key("slow", "d"), 6)
-	assert.Equal(t, map[string]int{"d": perEndpoint - 6, "z": perEndpoint},
-		courier.room([]store.EndpointKey{key("slow", "a"), key("slow", "d"), key("slow", "e"), key("other", "z")}))
+	due := []store.EndpointKey{key("busy", "0"), key("busy", "healthy"), key("other", "z")}
+	assert.Equal(t, map[string]int{"healthy": perEndpoint, "z": perEndpoint}, c.room(due), "every other endpoint hangs")
+
+	c.count(key("busy", "deleted"), 6)
+	assert.Equal(t, map[string]int{"healthy": perEndpoint - 6, "z": perEndpoint}, c.room(due))
 }
