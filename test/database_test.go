@@ -1,7 +1,6 @@
 package test
 
 import (
-	"crypto/rand"
 	"errors"
 	"net/http"
 	"os/exec"
@@ -26,8 +25,6 @@ type linkRig struct {
 	link *devstack.Link
 	// linked is the process behind the link. It gets the callbacks.
 	linked *devstack.Process
-	// direct is the setting that leads to the same server without the link.
-	direct string
 }
 
 func newLinkRig(t testing.TB, own *devstack.Stack, databaseURL string) linkRig {
@@ -35,7 +32,7 @@ func newLinkRig(t testing.TB, own *devstack.Stack, databaseURL string) linkRig {
 	require.NoError(t, err)
 	linked, err := own.Serve(t.Context(), []string{link.Env})
 	require.NoError(t, err)
-	return linkRig{own: own, link: link, linked: linked, direct: "SEKALI_DATABASE_URL=" + databaseURL}
+	return linkRig{own: own, link: link, linked: linked}
 }
 
 func (r linkRig) shopAt(t testing.TB, provider string) *shop {
@@ -230,23 +227,26 @@ func TestOneFailedCallReplacesAPoolOfDeadConnections(t *testing.T) {
 	pingAtOnce(t, db, 64)
 }
 
-// BenchmarkSlowDatabase starts 400 payments at once while a round trip to the database takes 300 ms.
+// BenchmarkSlowDatabase lets 400 waiting payments finish while a round trip to the database takes 300 ms.
 func BenchmarkSlowDatabase(b *testing.B) {
 	own := ownStack(b, devstack.Options{NoServe: true})
 	rig := newLinkRig(b, own, own.DatabaseURL)
 	s, conn := shopOn(b, own), rig.connect(b)
 	const payments = 400
-	// They are accepted by another process while the only worker is away.
-	require.NoError(b, rig.linked.Stop())
-	intake, err := own.Serve(b.Context(), []string{rig.direct}, "--no-worker")
+	// The gateway turns them away until all are accepted, so that they wait to be sent again.
+	throttle, err := own.Simulator.AddFault(simulator.Fault{Kind: simulator.RateLimit, Times: simulator.Always})
 	require.NoError(b, err)
+	var clients sync.WaitGroup
 	for range payments {
-		key := rand.Text()
-		s.via(intake).idOf(s.via(intake).do(merchant.NewOrder(key, merchant.Card(key)).Pay(key).Waiting(0)))
+		clients.Go(func() {
+			request := freshPayment().Waiting(0)
+			s.eventually("it is accepted", func() bool { return s.do(request).Status == http.StatusAccepted })
+		})
 	}
+	clients.Wait()
 	rig.link.SetLatency(300 * time.Millisecond)
 	opened, began, paid := rig.link.Opened(), time.Now(), 0
-	require.NoError(b, rig.linked.Start(b.Context()))
+	require.NoError(b, own.Simulator.RemoveFault(throttle))
 	for ; paid < payments && time.Since(began) < patience; time.Sleep(100 * time.Millisecond) {
 		paid = s.countOn(conn, "SELECT count(*) FROM operations WHERE status = 'succeeded'")
 	}
