@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
 	"regexp"
@@ -54,6 +55,18 @@ func (r *Rejection) Is(target error) bool {
 // mayHaveHappened matches the names of errors that nobody has listed, but that sound as if money has moved or will.
 var mayHaveHappened = regexp.MustCompile(`(?i)duplicat|already|previous|exists|idempoten|conflict|progress|(still|is|being).process|processing.error|pending|time.?out|timed.?out|unknown($|.(error|status|result))`)
 
+var moneyIsBack = regexp.MustCompile(`(?i)(fully|partially).refunded|refund.amount.(exceeded|reached)|balance.on.payment|chargeback|dispute`)
+
+// RefusalCode is the cause of a refusal for which an adapter has none of its own.
+// Words which say that the payment's money has gone back already, perhaps through
+// the gateway's dashboard, give payment_ended. That allows no refund by payout.
+func RefusalCode(words string) operation.FailureCode {
+	if moneyIsBack.MatchString(words) {
+		return operation.PaymentEnded
+	}
+	return operation.GatewayRefused
+}
+
 func (r *Rejection) meaning() Meaning {
 	switch {
 	case r.Meaning != Unlisted:
@@ -84,9 +97,7 @@ func (r *Rejection) Reply() operation.Reply {
 		reply.Outcome = operation.NotSent
 	case AccountRefused, Invalid, InvalidNow:
 		reply.Outcome, reply.OfAccount, reply.ReadFirst = operation.Refused, meaning == AccountRefused, meaning == InvalidNow
-		if reply.Code == "" {
-			reply.Code = operation.GatewayRefused
-		}
+		reply.Code = cmp.Or(reply.Code, RefusalCode(r.Name))
 	default:
 		reply.Outcome = operation.Unknown
 	}

@@ -45,3 +45,13 @@ func TestOnlyTheRefusalOfAnAccountMatchesItsError(t *testing.T) {
 	assert.ErrorIs(t, &Rejection{Status: 403, Meaning: AccountRefused}, ErrAccountRefused)
 	assert.NotErrorIs(t, &Rejection{Status: 403}, ErrAccountRefused)
 }
+
+func TestARefusalOfMoneyThatHasGoneBackSaysThatThePaymentEnded(t *testing.T) {
+	for _, name := range []string{
+		"CAPTURE_FULLY_REFUNDED", "REFUND_AMOUNT_EXCEEDED", "MAXIMUM_REFUND_AMOUNT_REACHED", "REFUND_NOT_PERMITTED_DUE_TO_CHARGEBACK",
+		"TRANSACTION_DISPUTED", "Insufficient balance on payment",
+	} {
+		assert.Equal(t, operation.PaymentEnded, (&Rejection{Status: 422, Name: name}).Reply().Code, name)
+	}
+	assert.Equal(t, operation.GatewayRefused, RefusalCode("REFUND_TIME_LIMIT_EXCEEDED"))
+}

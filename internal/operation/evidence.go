@@ -86,6 +86,9 @@ func (o *Operation) learn(number int, news Transaction, maybeOld bool, now time.
 			known.Amount = news.Amount
 			o.revise()
 		}
+	case known.Status == Reversed && known.Doubted && news.Status == Succeeded && !news.Doubted && o.lastDecision().Outcome == Reversed:
+		// It may be an echo, or the gateway may have tried again after the operator gave up on it.
+		o.raise(Review{Reason: GatewayDoubt, About: digest(news.ID, "after its reversal")}, now)
 	case maybeOld && known.Undoes && known.Status.Unpaid() && news.Status == Succeeded:
 		o.await(newNotice(number, news, now))
 		return

@@ -101,6 +101,9 @@ func TestAnOperatorMayReverseOnlyASuccessThatTheGatewayDoubts(t *testing.T) {
 	require.NoError(t, r.resolve(Reversed))
 	r.believe(doubted)
 	r.is(Reversed, "")
+
+	r.believe(txn("a", Succeeded))
+	r.is(Reversed, GatewayDoubt)
 }
 
 func TestARowFromBeforeReviewRowsKeepsWhatWasOpenAndWhatWasDecided(t *testing.T) {

@@ -18,8 +18,8 @@ import (
 
 const refusedMessage = "The card was refused."
 
-// item has the signed fields of a webhook and its signature. The others, such
-// as reason and eventDate, could be anyone's and are not read.
+// item has the signed fields of a webhook and its signature. The others could be
+// anyone's. Of those only reason is read, and only to forbid a refund by payout.
 type item struct {
 	PSPReference      wire.Text               `json:"pspReference"`
 	OriginalReference wire.Text               `json:"originalReference"`
@@ -28,6 +28,7 @@ type item struct {
 	Amount            wire.Optional[reported] `json:"amount"`
 	Event             wire.Text               `json:"eventCode"`
 	Success           wire.Text               `json:"success"`
+	Reason            wire.Text               `json:"reason"`
 	Additional        wire.Optional[struct {
 		Signature wire.Text `json:"hmacSignature"`
 	}] `json:"additionalData"`
@@ -119,7 +120,7 @@ func (i item) callback() (gateway.Callback, bool) {
 		refund(operation.Succeeded)
 	case "REFUND false":
 		refund(operation.Failed)
-		claim.Failure = operation.Failure{Code: operation.GatewayRefused, Message: "Adyen took the refund, and then turned it down."}
+		claim.Failure = operation.Failure{Code: gateway.RefusalCode(string(i.Reason)), Message: "Adyen took the refund, and then turned it down."}
 	case "REFUND_FAILED":
 		// Adyen usually refunds again by itself, so the amount must not become free.
 		refund(operation.Succeeded)

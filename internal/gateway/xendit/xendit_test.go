@@ -144,7 +144,7 @@ func TestErrorReplies(t *testing.T) {
 		failure(400, "API_VALIDATION_ERROR"):           {Outcome: operation.Refused, Code: operation.GatewayRefused},
 		failure(400, "INVALID_TOKEN"):                  {Outcome: operation.Refused, Code: operation.InvalidToken},
 		failure(400, "RECIPIENT_ACCOUNT_NUMBER_ERROR"): {Outcome: operation.Refused, Code: operation.InvalidDestination},
-		failure(400, "REFUND_AMOUNT_EXCEEDED"):         {Outcome: operation.Refused, Code: operation.GatewayRefused, ReadFirst: true},
+		failure(400, "REFUND_AMOUNT_EXCEEDED"):         {Outcome: operation.Refused, Code: operation.PaymentEnded, ReadFirst: true},
 		failure(400, "PAYMENT_REQUEST_RATE_LIMITED"):   {Outcome: operation.NotSent},
 		failure(429, "RATE_LIMIT_EXCEEDED"):            {Outcome: operation.NotSent},
 		failure(400, "DUPLICATE_ERROR"):                {Outcome: operation.Conflict},
