@@ -48,7 +48,7 @@ func TestPartialCaptureLimitsTheRefund(t *testing.T) {
 		s.refused(merchant.Capture(id, "", "key-3"), http.StatusConflict, "invalid_state")
 		s.refused(merchant.Cancel(id, "key-3"), http.StatusConflict, "already_paid")
 		s.refused(merchant.Refund{PaymentID: id, Amount: "100001"}.Send("key-3"), http.StatusConflict, "refund_exceeds_captured")
-		assert.Equal(t, []string{"payment.authorized", "payment.succeeded", "order.paid"}, s.events(id))
+		assert.Equal(t, []string{"payment.authorized", "order.paid", "payment.succeeded"}, s.events(id))
 		s.history(s.workflowID(id)) // the payment's own workflow is told, and ends
 	})
 }

@@ -46,7 +46,7 @@ func TestCallbackSignalsTheWorkflowAndItsRepeatsCostNoRead(t *testing.T) {
 	s.resendCallback(simulator.Target{Reference: id}, 0)
 	assert.True(t, s.settled(id))
 	assert.Equal(t, calls, s.calls())
-	assert.Equal(t, []string{"payment.pending", "payment.succeeded", "order.paid"}, s.events(id))
+	assert.Equal(t, []string{"payment.pending", "order.paid", "payment.succeeded"}, s.events(id))
 	assert.Contains(t, s.timeline(id).String(), "is settlement (11 times)")
 	assert.Regexp(t, `"msg":"duplicate callback".*`+id, s.logs())
 }
@@ -64,14 +64,14 @@ func TestCallbackThatTheGatewayAwaitsBeforeItReplies(t *testing.T) {
 	payment := s.create(savedCard())
 	assert.Equal(t, "succeeded", payment.Status)
 	s.history(s.workflowID(payment.ID))
-	assert.Equal(t, []string{"payment.succeeded", "order.paid"}, s.events(payment.ID))
+	assert.Equal(t, []string{"order.paid", "payment.succeeded"}, s.events(payment.ID))
 	assert.Len(t, s.requests(charge), 1)
 }
 
 func TestCallbackAnswersAChargeWhoseReplyHangs(t *testing.T) {
 	s := parallelShop(t)
 	s.fault(simulator.Fault{Kind: simulator.LoseReply})
-	assert.Equal(t, []string{"payment.succeeded", "order.paid"}, s.events(s.create(savedCard()).ID))
+	assert.Equal(t, []string{"order.paid", "payment.succeeded"}, s.events(s.create(savedCard()).ID))
 	assert.Equal(t, 1, s.charges())
 }
 
@@ -90,7 +90,7 @@ func TestOneOutcomeMakesTheSameEventsHoweverItArrives(t *testing.T) {
 			id := s.create(transfer("bni")).ID
 			learn(s, id)
 			s.history(s.workflowID(id))
-			assert.Equal(t, []string{"payment.pending", "payment.succeeded", "order.paid"}, s.events(id))
+			assert.Equal(t, []string{"payment.pending", "order.paid", "payment.succeeded"}, s.events(id))
 		})
 	}
 }
@@ -134,7 +134,7 @@ func TestOldCallbacksNeverMoveAPaymentBack(t *testing.T) {
 	s.callBack(payment, "202", "deny", s.ServerKey, http.StatusOK)
 	s.eventually("both have been looked into", func() bool { return len(s.requests(status)) >= reads+3 })
 	assert.Equal(t, "succeeded", s.payment(payment.ID).Status)
-	assert.Equal(t, []string{"payment.pending", "payment.succeeded", "order.paid"}, s.events(payment.ID))
+	assert.Equal(t, []string{"payment.pending", "order.paid", "payment.succeeded"}, s.events(payment.ID))
 }
 
 func TestSuccessAfterExpiryReachesTheFollowUp(t *testing.T) {
@@ -147,7 +147,7 @@ func TestSuccessAfterExpiryReachesTheFollowUp(t *testing.T) {
 	s.pay(id, simulator.PayOptions{AfterExpiry: true})
 	assert.Equal(t, "late_success", s.await(id, "succeeded").Review.Reason)
 	assert.True(t, signalled(s.history(s.workflowID(id)+"/follow-up")))
-	assert.Equal(t, []string{"payment.pending", "payment.expired", "payment.succeeded", "order.paid"}, s.events(id))
+	assert.Equal(t, []string{"payment.pending", "payment.expired", "order.paid", "payment.succeeded"}, s.events(id))
 	s.refused(savedCard().Pay("key-2"), http.StatusConflict, "order_conflict")
 }
 
@@ -176,7 +176,7 @@ func TestSettlementReversedToDenyFreesTheOrder(t *testing.T) {
 
 	s.resendCallback(simulator.Target{Reference: id}, 2) // settlement
 	assert.Equal(t, "reversed", s.send(refresh(id), http.StatusOK).Status)
-	assert.Equal(t, []string{"payment.pending", "payment.succeeded", "order.paid", "payment.reversed"}, s.events(id))
+	assert.Equal(t, []string{"payment.pending", "order.paid", "payment.succeeded", "payment.reversed"}, s.events(id))
 	s.send(savedCard().Pay("key-2"), http.StatusCreated)
 }
 
@@ -186,7 +186,7 @@ func TestSecondTransactionUnderOurReferenceIsRecordedAndReviewed(t *testing.T) {
 	s.act(stack.Simulator.Duplicate, id)
 	s.eventually("it is in review", func() bool { return s.payment(id).Review.Reason == "second_transaction" })
 	assert.Len(t, s.payment(id).Attempts, 2)
-	assert.Equal(t, []string{"payment.succeeded", "order.paid", "payment.needs_review"}, s.events(id))
+	assert.Equal(t, []string{"order.paid", "payment.succeeded", "payment.needs_review"}, s.events(id))
 }
 
 func TestCallbackForAnUnknownReferenceIsKeptAndTouchesNoOtherTenant(t *testing.T) {

@@ -36,7 +36,7 @@ func TestPayPalCapturesOnceThePayerIsBack(t *testing.T) {
 			s.pay(id, simulator.PayOptions{})
 			s.await(id, "succeeded")
 			assert.Equal(t, 1, s.charges())
-			assert.Equal(t, []string{"payment.pending", "payment.succeeded", "order.paid"}, s.events(id))
+			assert.Equal(t, []string{"payment.pending", "order.paid", "payment.succeeded"}, s.events(id))
 		})
 	}
 }
@@ -108,7 +108,7 @@ func TestPayPalDisputeGoesToReview(t *testing.T) {
 	id := s.paid("paypal")
 	s.act(stack.Simulator.Dispute, id)
 	s.eventually("it is in review", func() bool { return s.payment(id).Review.Reason == "disputed" })
-	assert.Equal(t, []string{"payment.succeeded", "order.paid", "payment.disputed"}, s.events(id))
+	assert.Equal(t, []string{"order.paid", "payment.succeeded", "payment.disputed"}, s.events(id))
 }
 
 func TestPayPalReversalGoesToReviewAndARefundDoesNot(t *testing.T) {

@@ -51,7 +51,7 @@ func TestReconcileFindsAPaymentSettledInSilenceAfterItExpired(t *testing.T) {
 	difference := report.Differences[0]
 	assert.EqualValues(t, late, difference.ID)
 	assert.Equal(t, []string{"expired", "succeeded (review: late_success)"}, []string{difference.Before.String(), difference.After.String()})
-	assert.Equal(t, []string{"payment.pending", "payment.expired", "payment.succeeded", "order.paid"}, s.events(late))
+	assert.Equal(t, []string{"payment.pending", "payment.expired", "order.paid", "payment.succeeded"}, s.events(late))
 	assert.Empty(t, s.reconcile().Differences)
 	assert.Equal(t, version, s.version(paid), "what agrees is not written")
 }

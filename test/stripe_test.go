@@ -103,7 +103,7 @@ func TestStripeChallenge(t *testing.T) {
 			s.await(id, ends)
 			want := []string{"payment.pending", "payment." + ends}
 			if ends == "succeeded" {
-				want = append(want, "order.paid")
+				want = []string{"payment.pending", "order.paid", "payment.succeeded"}
 			}
 			assert.Equal(t, want, s.events(id))
 		})

@@ -53,7 +53,7 @@ func TestDaysOfDoubtGoToReviewAndContinueAsNewWithoutFailing(t *testing.T) {
 	assert.Empty(t, payment.Review.Reason)
 	assert.Greater(t, m.runs, 1, "it continued as new")
 	assert.Len(t, m.requests(simulator.CallCharge), 1)
-	assert.Equal(t, []string{"payment.uncertain", "payment.needs_review", "payment.succeeded", "order.paid"}, m.api.events(payment.ID))
+	assert.Equal(t, []string{"payment.uncertain", "payment.needs_review", "order.paid", "payment.succeeded"}, m.api.events(payment.ID))
 }
 
 func TestRequestThatNeverLandsIsNeitherFailedNorSentForEver(t *testing.T) {

@@ -32,7 +32,7 @@ func TestChargeWithNoReadableReplyIsReadAndNeverResent(t *testing.T) {
 			s.await(payment.ID, "succeeded")
 			assert.Equal(t, []simulator.Call{charge, status}, s.calls())
 			assert.Equal(t, 1, s.charges())
-			assert.Equal(t, []string{"payment.uncertain", "payment.succeeded", "order.paid"}, s.events(payment.ID))
+			assert.Equal(t, []string{"payment.uncertain", "order.paid", "payment.succeeded"}, s.events(payment.ID))
 			assert.Equal(t, "succeeded", s.create(savedCard()).Status, "the repeat gets the answer, not the 202")
 		})
 	}
@@ -97,7 +97,7 @@ func TestNotFoundNeverFailsAPaymentOrChangesItsReference(t *testing.T) {
 			require.NoError(t, stack.Simulator.RemoveFault(lag))
 			s.await(id, "succeeded")
 			assertResentSafely(s)
-			assert.Equal(t, []string{"payment.uncertain", "payment.succeeded", "order.paid"}, s.events(id))
+			assert.Equal(t, []string{"payment.uncertain", "order.paid", "payment.succeeded"}, s.events(id))
 			assert.Equal(t, 1, s.charges())
 		})
 	}
@@ -151,7 +151,7 @@ func TestLostRedirectWithoutKeysIsClosedAndReplaced(t *testing.T) {
 func TestThrottledChargeIsTriedAgainWithoutDoubt(t *testing.T) {
 	s := parallelShop(t)
 	s.fault(simulator.Fault{Kind: simulator.RateLimit})
-	assert.Equal(t, []string{"payment.succeeded", "order.paid"}, s.events(s.create(savedCard()).ID))
+	assert.Equal(t, []string{"order.paid", "payment.succeeded"}, s.events(s.create(savedCard()).ID))
 	assert.Equal(t, 1, s.charges())
 }
 

@@ -35,16 +35,16 @@ func TestWebhookIsTheSignedEventAndHeedsTheFilter(t *testing.T) {
 		assert.False(t, got.verifies(paid.Secret))
 		assert.Equal(t, []int{200}, all.awaitDelivery(event.ID, "succeeded").statuses())
 	}
-	assert.Equal(t, string(events[1]), string(paid.await(1).body))
+	assert.Equal(t, string(events[2]), string(paid.await(1).body))
 	assert.Len(t, paid.deliveries(""), 1)
 	assert.Len(t, payments.deliveries(""), 2)
-	assert.Equal(t, string(events[2]), string(orders.await(1).body))
+	assert.Equal(t, string(events[1]), string(orders.await(1).body))
 	assert.Len(t, orders.deliveries(""), 1)
 	assert.Empty(t, refunds.deliveries(""))
 	assert.Empty(t, stranger.deliveries(""))
 	paged := all.deliveries("?limit=1&status=succeeded")
 	require.Len(t, paged, 3)
-	assert.Equal(t, "order.paid", paged[0].EventType)
+	assert.Equal(t, "payment.succeeded", paged[0].EventType)
 	stranger.shop.refused(stranger.redeliver(paged[0].EventID), http.StatusNotFound, "not_found")
 }
 

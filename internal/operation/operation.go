@@ -127,11 +127,13 @@ type Journal struct {
 // OrderPaidEvent is the event on which merchants fulfil an order.
 const OrderPaidEvent = "order.paid"
 
-// Events lists the types of the events to publish, in order.
+// Events lists the types of the events to publish, in order. order.paid takes the
+// lower sequence, so that a receiver which skips overtaken events never skips
+// payment.succeeded because of it.
 func (j Journal) Events() []string {
 	switch {
 	case j.OrderPaid:
-		return []string{j.Event, OrderPaidEvent}
+		return []string{OrderPaidEvent, j.Event}
 	case j.Event != "":
 		return []string{j.Event}
 	default:

@@ -114,11 +114,11 @@ func (o *Operation) pollDue() (time.Time, bool) {
 	return at, true
 }
 
-// quietDue is the next read of a quiet period that will allow a resend, or rule
-// a charge out. The payer waits for it, so backing off must not stretch it.
+// quietDue is the next read of a quiet period that will allow a resend, rule a
+// charge out or end a search. The payer waits for it, so backing off must not stretch it.
 func (o *Operation) quietDue() (time.Time, bool) {
 	waiting := slices.ContainsFunc(o.Attempts, func(a Attempt) bool {
-		useful := a.Rules.UniqueReference && o.ReadAt.Before(o.sendBy()) || a.Rules.Inert && !o.ReadAt.Before(o.startBy())
+		useful := o.searching() || a.Rules.UniqueReference && o.ReadAt.Before(o.sendBy()) || a.Rules.Inert && !o.ReadAt.Before(o.startBy())
 		return useful && a.Absent.Reads > 0 && !a.Absent.quiet() && !a.Absent.Last.Before(o.ReadAt)
 	})
 	return o.ReadAt.Add(quietPeriod / (quietReads - 1)), waiting && !o.Status.Answered()

@@ -66,7 +66,7 @@ func (o *Operation) recordDecision(decision Decision, now time.Time) {
 	o.note(now, "operator", fmt.Sprintf("%s resolved it as %s: %s", decision.Operator, decision.Outcome, decision.Reason))
 	o.ReviewedAt, o.UpdatedAt = now, now
 	subject := o.Subject()
-	if decision.Outcome != o.Status && !o.Review().Needed() && !subject.inReview(Unresolved) {
+	if !o.Review().Needed() && !subject.inReview(Unresolved) {
 		subject.addReview(Review{Reason: Unresolved}, subject.Version+1, now) // nobody was asked, but the decision is kept
 	}
 	o.closeReviews(decision, now, Reasons()...)

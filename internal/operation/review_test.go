@@ -140,3 +140,13 @@ func TestADecisionCannotFailWhatANewCallbackSaysIsPaid(t *testing.T) {
 	r.is(Uncertain, CallbackUnconfirmed)
 	require.NoError(t, r.resolve(Failed))
 }
+
+func TestADecisionIsKeptEvenIfItsOwnReadAnsweredTheReview(t *testing.T) {
+	r := accept(t, Card, unprotected)
+	r.send(lost)
+	r.wait(time.Hour)
+	seen := r.Version
+	r.read(txn("a", Succeeded))
+	require.NoError(t, r.decide(decided(Succeeded, seen)))
+	require.ErrorContains(t, r.decide(decided(Succeeded, seen)), "ayu already resolved")
+}
