@@ -14,7 +14,7 @@ TOOLS := bin/tools
 TEMPORAL_MODULE := cmd/sekali-temporal
 MODULES         := . client $(TEMPORAL_MODULE)
 
-.PHONY: build dev demo chaos mutants upgrade bench dist test lint
+.PHONY: build dev demo chaos mutants upgrade bench dist test lint linters
 
 # Leaving out debug information shortens the link. Stack traces stay complete.
 build:
@@ -67,7 +67,9 @@ test: build $(TOOLS)/stripe-mock
 	RAPID_SEED=$(RAPID_SEED) SEKALI_BIN_DIR="$(BIN)" go test -count=1 -timeout 20m $(TESTFLAGS) ./...
 	go test -C client $(TESTFLAGS) ./...
 
-lint: $(TOOLS)/golangci-lint $(TOOLS)/workflowcheck
+linters: $(TOOLS)/golangci-lint $(TOOLS)/workflowcheck
+
+lint: linters
 	set -e; for module in $(MODULES); do \
 		go vet -C $$module ./...; \
 		(cd $$module && "$(BIN)/tools/golangci-lint" run); \

@@ -485,7 +485,7 @@ paths:
     get:
       operationId: getReadiness
       tags: [service]
-      summary: Check that the database answers
+      summary: Check that the database takes writes
       security: []
       responses:
         "200": {$ref: "#/components/responses/OK"}
@@ -637,9 +637,9 @@ components:
     Customer:
       type: object
       properties:
-        name: {type: string, maxLength: 255}
-        email: {type: string, maxLength: 255}
-        phone: {type: string, description: "6 to 15 digits. Spaces, dashes, dots and brackets are dropped.", example: "+6281234567890"}
+        name: {type: string, description: "Cut to 255 characters, and fitted to the channel."}
+        email: {type: string, description: "Left out if it cannot be used."}
+        phone: {type: string, description: "6 to 15 digits. Separators and invisible marks are dropped. Left out if it cannot be used, unless the channel requires it.", example: "+6281234567890"}
     Destination:
       type: object
       description: A bank account.

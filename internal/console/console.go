@@ -9,6 +9,9 @@ import (
 	"html/template"
 	"log/slog"
 	"net/http"
+	"time"
+
+	"golang.org/x/time/rate"
 
 	"github.com/sekali/sekali/internal/app"
 	"github.com/sekali/sekali/internal/review"
@@ -58,6 +61,7 @@ func Handler(a *app.App) http.Handler {
 func guard(password string, next http.Handler) http.Handler {
 	// Hashes are compared, so that the time taken does not tell the length either.
 	want := sha256.Sum256([]byte(password))
+	warning := rate.Sometimes{First: 20, Interval: time.Second} // a flood of guesses must not fill the log
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		header := w.Header()
 		header.Set("Content-Security-Policy", policy)
@@ -67,7 +71,7 @@ func guard(password string, next http.Handler) http.Handler {
 		_, given, _ := r.BasicAuth()
 		if got := sha256.Sum256([]byte(given)); given == "" || subtle.ConstantTimeCompare(got[:], want[:]) != 1 {
 			if given != "" {
-				slog.Warn("a wrong console password was given", "from", r.RemoteAddr)
+				warning.Do(func() { slog.Warn("a wrong console password was given", "from", r.RemoteAddr) })
 			}
 			header.Set("WWW-Authenticate", `Basic realm="Sekali console", charset="UTF-8"`)
 			http.Error(w, "Sign in with your own name and the console's password.", http.StatusUnauthorized)

@@ -97,21 +97,21 @@ func (e *Exchange) sendOnce(ctx context.Context, op *operation.Operation) error 
 	ctx = context.WithoutCancel(ctx)
 	var permit operation.Permit
 	var granted bool
-	var sentAt time.Time
+	var sentAt, grantedAt time.Time
 	err = e.Recorder.Apply(ctx, op, func(now time.Time) {
 		// A concurrent change may have moved on to an account other than the one opened above.
 		op.Advance(now)
 		if granted = op.Current().Account == adapter.ID; granted {
-			sentAt = op.Current().FirstReached()
+			sentAt, grantedAt = op.Current().FirstReached(), now
 			permit, granted = op.Permit(now, e.Timeout, rand.Uint32())
 		}
 	})
 	if !granted || errors.Is(err, store.ErrBroken) {
 		return err
 	}
-	if err != nil {
-		// The permit's commit may have landed, or may still land. Only we know that it will never be used.
-		unused := notSent("the database did not confirm the permit, so nobody was called")
+	if now := e.Recorder.Now(); err != nil || permit.Deadline.Sub(now) < now.Sub(grantedAt) {
+		// The permit's commit may still land, or has used most of the call's time. Only we know that it will never be used.
+		unused := notSent("the database did not confirm the permit in time, so nobody was called")
 		return e.record(ctx, op, func(now time.Time) { op.RecordReply(permit, unused, now) })
 	}
 

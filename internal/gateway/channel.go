@@ -73,7 +73,8 @@ func (p Provider) Offer(amount money.Money, details operation.Details) (operatio
 		if !offered {
 			return operation.Rules{}, p.refuseBank()
 		}
-		return channel.Rules, channel.checkAmount(amount, "a payout to "+bank+" at "+p.Name)
+		where := "a payout to " + bank + " at " + p.Name
+		return channel.Rules, cmp.Or(channel.checkAmount(amount, where), channel.checkOptions(details, where))
 	}
 	channel, offered := find(p.Channels, details.Method.Channel())
 	if !offered {
