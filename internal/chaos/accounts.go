@@ -53,8 +53,6 @@ func refuseCredentials(ctx context.Context, w *world, s strike) error {
 // refuse keeps the first accounts out of use for the strike's time, and a while
 // longer if no operation has failed over yet.
 func (w *world) refuse(ctx context.Context, s strike, set func(bool) error) error {
-	w.oneRefusal.Lock()
-	defer w.oneRefusal.Unlock()
 	began := time.Now()
 	if err := set(true); err != nil {
 		return err

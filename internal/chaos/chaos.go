@@ -137,7 +137,8 @@ func (r *run) play(ctx context.Context) (check.Records, error) {
 // storm plays every order and strike, and returns when all are over.
 func (r *run) storm(ctx context.Context) {
 	strikes := planStrikes(r.Seed, r.Orders)
-	var outages sync.WaitGroup
+	var outages, turn sync.WaitGroup
+	defer turn.Wait()
 	defer outages.Wait()
 	var orders errgroup.Group
 	orders.SetLimit(openOrders)
@@ -152,7 +153,12 @@ func (r *run) storm(ctx context.Context) {
 			return nil
 		})
 		for _, s := range strikes[i] {
-			outages.Go(func() { r.strike(ctx, s) })
+			group := &outages
+			if s.inTurn {
+				turn.Wait()
+				group = &turn
+			}
+			group.Go(func() { r.strike(ctx, s) })
 		}
 	}
 	_ = orders.Wait()

@@ -9,7 +9,7 @@ const (
 	// shortestStall is longer than Sekali waits for a commit.
 	shortestStall = 5 * time.Second
 	// trafficWait is how long a fault waits for the traffic that it needs.
-	trafficWait = 10 * time.Second
+	trafficWait = 5 * time.Second
 )
 
 func makeReadOnly(ctx context.Context, w *world, s strike) error {

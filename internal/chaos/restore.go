@@ -17,7 +17,7 @@ import (
 
 const (
 	// repliesLost is how many accepting replies should fall between a backup and its restore.
-	repliesLost = 25
+	repliesLost = 15
 	// newsDelay is how long Sekali must manage without the callbacks that a
 	// restore lost. It is longer than the quiet period, so that lost records reach review.
 	newsDelay = 15 * time.Second
@@ -26,8 +26,6 @@ const (
 // restoreBackup takes a backup under load and, some traffic later, puts it in
 // the database's place. Temporal keeps running, and nobody runs a command afterwards.
 func restoreBackup(ctx context.Context, w *world, s strike) error {
-	w.oneBackup.Lock()
-	defer w.oneBackup.Unlock()
 	w.backupKept.Store(true)
 	defer w.backupKept.Store(false)
 

@@ -23,6 +23,8 @@ type strike struct {
 	// victim chooses among Sekali's processes.
 	victim int
 	lasts  time.Duration
+	// inTurn makes it, and the orders after it, wait for the last such strike to end.
+	inTurn bool
 }
 
 type strikeKind struct {
@@ -31,39 +33,43 @@ type strikeKind struct {
 	perRound int
 	longest  time.Duration
 	do       func(context.Context, *world, strike) error
-	// needsOrders keeps it from the end of its round, where it might meet none.
-	needsOrders bool
 }
 
 var strikeKinds = []strikeKind{
-	{"kill", 4, 2 * time.Second, kill, false},
+	{"kill", 4, 2 * time.Second, kill},
 	// The longest pause outlasts the gateway's timeout and an activity's heartbeat.
-	{"sigstop", 3, 8 * time.Second, pause, false},
-	{"postgres_crash", 1, 3 * time.Second, crashPostgres, false},
-	{"temporal_restart", 1, 3 * time.Second, restartTemporal, false},
-	{readOnly, 1, 3 * time.Second, makeReadOnly, true},
-	{stalled, 1, 2 * time.Second, stallDatabase, true},
-	{silenced, 1, time.Second, silenceConnection, true},
-	{restored, 1, 6 * time.Second, restoreBackup, true},
-	{connectionsRefused, 1, 4 * time.Second, refuseConnections, true},
-	{credentialsRefused, 1, 3 * time.Second, refuseCredentials, true},
+	{"sigstop", 3, 8 * time.Second, pause},
+	{"postgres_crash", 1, 3 * time.Second, crashPostgres},
+	{"temporal_restart", 1, 3 * time.Second, restartTemporal},
+}
+
+// kindsInTurn need traffic to have an effect, so they take turns, each with its
+// own share of a round's orders. The restore is early, so that recovery meets the rest.
+var kindsInTurn = []strikeKind{
+	{connectionsRefused, 1, 4 * time.Second, refuseConnections},
+	{restored, 1, 5 * time.Second, restoreBackup},
+	{credentialsRefused, 1, 3 * time.Second, refuseCredentials},
+	{readOnly, 1, 3 * time.Second, makeReadOnly},
+	{silenced, 1, time.Second, silenceConnection},
+	{stalled, 1, 2 * time.Second, stallDatabase},
 }
 
 // planStrikes returns the strikes by the order that they begin with. Tied to
 // progress and not to the clock, they meet traffic on a machine of any speed.
 func planStrikes(seed uint64, orders int) map[int][]strike {
 	d, strikes := newDice(seed, 2), map[int][]strike{}
+	add := func(at int, kind strikeKind, inTurn bool) {
+		strikes[at] = append(strikes[at], strike{kind, d.IntN(processes), d.between(kind.longest/4, kind.longest), inTurn})
+	}
 	for from := 0; from < orders; from += ordersPerRound {
+		round := min(ordersPerRound, orders-from)
 		for _, kind := range strikeKinds {
 			for range kind.perRound {
-				round := min(ordersPerRound, orders-from)
-				at := d.IntN(round)
-				if kind.needsOrders {
-					at = round/10 + at*6/10
-				}
-				at += from
-				strikes[at] = append(strikes[at], strike{kind, d.IntN(processes), d.between(kind.longest/4, kind.longest)})
+				add(from+d.IntN(round), kind, false)
 			}
+		}
+		for turn, kind := range kindsInTurn {
+			add(from+round*turn/len(kindsInTurn), kind, true)
 		}
 	}
 	return strikes

@@ -47,11 +47,8 @@ type world struct {
 	// firsts and spares are the keys of the merchants between which operations fail over. The first are behind front.
 	firsts, spares []string
 	front          *devstack.Front
-	// oneRefusal is held while the first accounts are out of use.
-	oneRefusal sync.Mutex
 
-	// oneBackup is held, and backupKept set, from a backup until its restore is over.
-	oneBackup  sync.Mutex
+	// backupKept is set from a backup until its restore is over.
 	backupKept atomic.Bool
 	restores   []check.Restore
 	// operatorsAway is held for writing during a restore.
