@@ -16,7 +16,10 @@ import (
 const (
 	lookPause  = 2 * time.Second
 	maxStories = 8
-	clock      = "15:04:05.000"
+	// A long wait names some of what it waits for, once in looksPerNote looks.
+	looksPerNote = 15
+	maxAwaited   = 5
+	clock        = "15:04:05.000"
 )
 
 // settle gathers the records until two looks in a row find nothing that time
@@ -24,7 +27,7 @@ const (
 // patience passes with nothing mended, so that a slow machine is not a failure.
 func (r *run) settle(ctx context.Context) (check.Records, error) {
 	deadline, fewest := time.Now().Add(r.Patience), math.MaxInt
-	for calm := 0; ; {
+	for calm, looks := 0, 1; ; looks++ {
 		recovering := slices.ContainsFunc(r.checkouts, (*checkout).recovering)
 		queueErr := r.operators.work(ctx, r.world)
 		records, err := r.gather(ctx)
@@ -36,12 +39,22 @@ func (r *run) settle(ctx context.Context) (check.Records, error) {
 		if err == nil && len(verdict.Violations) < fewest {
 			deadline, fewest = time.Now().Add(r.Patience), len(verdict.Violations)
 		}
+		if looks%looksPerNote == 0 {
+			r.sayAwaited(verdict)
+		}
 		if err == nil {
 			err = r.skipAhead(ctx, records, verdict)
 		}
 		if calm == 2 || time.Now().After(deadline) || !sleep(ctx, lookPause) {
 			return records, err
 		}
+	}
+}
+
+func (r *run) sayAwaited(verdict check.Verdict) {
+	awaited := slices.DeleteFunc(slices.Clone(verdict.Violations), func(v check.Violation) bool { return !v.Heals })
+	for _, v := range awaited[:min(len(awaited), maxAwaited)] {
+		r.say("Still waiting: %s", v.Detail)
 	}
 }
 
