@@ -150,7 +150,7 @@ var stripe = gateway{
 	channels: []option[channel]{
 		{72, stripeCard},
 		{8, channel{method: merchant.Card("pm_deny"), guard: stripeKeyed}},
-		{20, channel{method: challenged("pm_3ds"), guard: stripeKeyed}},
+		{20, channel{method: challenged("pm_card_3ds"), guard: stripeKeyed}},
 	},
 }
 
