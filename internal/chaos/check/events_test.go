@@ -46,6 +46,10 @@ func (s *scene) reversed(id string) *scene {
 
 func TestOrderPaidComesOnceForEachPaidOrder(t *testing.T) {
 	expect(t, verdicts{
+		"before payment.succeeded": {func(s *scene) {
+			s.paid("a")
+			s.Events[0].Type, s.Events[1].Type = orderPaid, "payment.succeeded"
+		}, nil},
 		"left out":                {func(s *scene) { s.paid("a").Events = s.Events[:1] }, []Kind{MissingOrderPaid}},
 		"repeated":                {func(s *scene) { s.paid("a").announce("a", orderPaid) }, []Kind{FalseOrderPaid}},
 		"for a duplicate payment": {func(s *scene) { s.paidBothWays("duplicate_payment").announce("a", orderPaid) }, []Kind{FalseOrderPaid}},
