@@ -79,7 +79,8 @@ func orderShared(order []*file) string {
 		for _, b := range order[:i] {
 			fromA, untilA := a.held()
 			fromB, untilB := b.held()
-			if !fromA.IsZero() && !fromB.IsZero() && (untilB.IsZero() || fromA.Before(untilB)) && (untilA.IsZero() || fromB.Before(untilA)) {
+			if !fromA.IsZero() && !fromB.IsZero() && (untilB.IsZero() || fromA.Before(untilB)) && (untilA.IsZero() || fromB.Before(untilA)) &&
+				!onlyLookedFor(a, b, untilA, untilB) {
 				return b.ID + " and " + a.ID + " held the order at once"
 			}
 		}

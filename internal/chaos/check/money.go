@@ -9,12 +9,14 @@ import (
 )
 
 // chargedTwice excuses one thing only: the payer paid a code that had expired,
-// and that payment is flagged as a duplicate.
+// and that payment is flagged as a duplicate. After a restore the flag may be on
+// a lost payment instead, since it goes to whichever is found second.
 func chargedTwice(order []*file) string {
+	lostAndFlagged := slices.ContainsFunc(order, func(f *file) bool { return f.restores.lost(f.ID) && f.flagged("duplicate_payment") })
 	var references []string
 	for _, f := range order {
 		for _, charge := range f.charges() {
-			if !f.paidLate(charge) || !f.flagged("duplicate_payment") {
+			if !f.paidLate(charge) || !f.flagged("duplicate_payment") && !lostAndFlagged {
 				references = append(references, charge.Reference)
 			}
 		}

@@ -3,6 +3,8 @@ package check
 import (
 	"slices"
 	"time"
+
+	"github.com/sekali/sekali/internal/simulator"
 )
 
 // Restore is what one restore from backup took away, found by comparing the
@@ -51,4 +53,19 @@ func (f *file) rememberedReplies() []Reply {
 	}
 	end := f.restores[len(f.restores)-1].At
 	return slices.DeleteFunc(slices.Clone(f.Replies), func(r Reply) bool { return f.restores.forgot(f.ID, r.At, end) })
+}
+
+// onlyLookedFor excuses two holders of an order, if a restore lost one of them
+// and neither was sent again until one had let go. Sekali admits a lost key
+// beside the holder, so that it can find what that key had done.
+func onlyLookedFor(a, b *file, untilA, untilB time.Time) bool {
+	shared := func(at time.Time) bool {
+		return (untilA.IsZero() || at.Before(untilA)) && (untilB.IsZero() || at.Before(untilB))
+	}
+	return slices.ContainsFunc(a.restores, func(r Restore) bool {
+		sent := slices.ContainsFunc(slices.Concat(a.requests, b.requests), func(request simulator.LoggedRequest) bool {
+			return opens(request.Call) && request.ReceivedAt.After(r.At) && shared(request.ReceivedAt)
+		})
+		return (r.Losses[a.ID].Whole || r.Losses[b.ID].Whole) && !sent
+	})
 }

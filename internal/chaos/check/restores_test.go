@@ -70,3 +70,29 @@ func TestARestoreExcusesOnlyWhatItLost(t *testing.T) {
 		}, nil},
 	})
 }
+
+// lostB notes a restore, now, that lost "b".
+func (s *scene) lostB() *scene {
+	s.Restores = []Restore{{At: s.tick(), Losses: map[string]Loss{"b": {Whole: true}}}}
+	return s
+}
+
+func TestALostKeyMayJoinAHeldOrderOnlyToBeLookedFor(t *testing.T) {
+	// Both are paid before the restore, and "a" is found first.
+	paidTwice := func(s *scene, review string) *scene {
+		s.accept("a").send(captured).accept("b").send(captured).lostB()
+		return s.become("a", "succeeded", "").become("b", "succeeded", review)
+	}
+	expect(t, verdicts{
+		"found paid while the other is looked for": {func(s *scene) {
+			s.accept("a").send(simulator.StateExpired).accept("b").send(captured).lostB()
+			s.become("a", "uncertain", "").become("b", "succeeded", "").become("a", "expired", "")
+		}, nil},
+		"sent while the other holds the order": {func(s *scene) {
+			s.accept("a").send(simulator.StatePending).become("a", "pending", "").lostB().paid("b")
+		}, []Kind{OrderShared}},
+		"paid late, and the lost one flagged": {func(s *scene) { paidTwice(s, "duplicate_payment").order.PaidLate = []string{"a"} }, nil},
+		"paid late, and neither flagged":      {func(s *scene) { paidTwice(s, "").order.PaidLate = []string{"a"} }, []Kind{DoubleCharge}},
+		"flagged, but of our making":          {func(s *scene) { paidTwice(s, "duplicate_payment") }, []Kind{DoubleCharge}},
+	})
+}
