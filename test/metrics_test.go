@@ -158,7 +158,7 @@ func (s *shop) payThrough(process *devstack.Process, prepare func(merchant.Reque
 func TestGaugesMeasureEachBacklog(t *testing.T) {
 	s := parallelShop(t)
 	s.sql("CREATE SCHEMA gauges")
-	for _, table := range []string{"tenants", "operations", "callbacks", "webhook_endpoints", "webhook_deliveries"} {
+	for _, table := range []string{"tenants", "gateway_accounts", "operations", "callbacks", "webhook_endpoints", "webhook_deliveries"} {
 		s.sql("CREATE TABLE gauges." + table + " (LIKE " + table + " INCLUDING DEFAULTS)")
 	}
 	t.Cleanup(func() { _, _ = database.Exec(context.Background(), "DROP SCHEMA gauges CASCADE") })

@@ -105,7 +105,7 @@ func TestAfterARestoreNoRepeatIsSentBlind(t *testing.T) {
 	paid := s.await(s.accepted(card("paid", "saved-card")), "succeeded").ID
 	throttle(first, simulator.CallCharge)
 	overdue, waiting := s.accepted(card("overdue", "saved-card")), s.accepted(card("waiting", "saved-card"))
-	unreported := s.accepted(card("unreported", "saved-card"))
+	unreported, forgotten := s.accepted(card("unreported", "saved-card")), s.accepted(card("forgotten", "saved-card"))
 	require.NoError(t, own.API.Stop())
 	backup := filepath.Join(t.TempDir(), "backup")
 	require.NoError(t, own.BackUp(t.Context(), backup))
@@ -120,7 +120,7 @@ func TestAfterARestoreNoRepeatIsSentBlind(t *testing.T) {
 		"a refund":                  merchant.Refund{PaymentID: paid, Amount: "40000"}.Send("refund"),
 		"a card with no protection": card("card", "saved-card"),
 	}
-	ids := []string{overdue, waiting, unreported}
+	ids := []string{overdue, waiting, unreported, forgotten}
 	for _, request := range lost {
 		ids = append(ids, s.accepted(request))
 	}
@@ -142,14 +142,16 @@ func TestAfterARestoreNoRepeatIsSentBlind(t *testing.T) {
 		require.NoError(t, workflows.GetWorkflow(t.Context(), s.workflowID(id), "").Get(t.Context(), nil))
 	}
 	// Temporal knows nothing of an activity that never reported.
-	_, err = workflows.WorkflowService().DeleteWorkflowExecution(t.Context(), &workflowservice.DeleteWorkflowExecutionRequest{
-		Namespace: own.Namespace, WorkflowExecution: &commonpb.WorkflowExecution{WorkflowId: s.workflowID(unreported)},
-	})
-	require.NoError(t, err)
-	s.eventually("Temporal has forgotten it", func() bool {
-		_, err := workflows.DescribeWorkflow(t.Context(), s.workflowID(unreported), "")
-		return err != nil
-	})
+	for _, id := range []string{unreported, forgotten} {
+		_, err = workflows.WorkflowService().DeleteWorkflowExecution(t.Context(), &workflowservice.DeleteWorkflowExecutionRequest{
+			Namespace: own.Namespace, WorkflowExecution: &commonpb.WorkflowExecution{WorkflowId: s.workflowID(id)},
+		})
+		require.NoError(t, err)
+		s.eventually("Temporal has forgotten it", func() bool {
+			_, err := workflows.DescribeWorkflow(t.Context(), s.workflowID(id), "")
+			return err != nil
+		})
+	}
 	require.NoError(t, own.API.Stop())
 	sim.ClearFaults(simulator.Filter{})
 	sim.DropKeys("")
@@ -161,6 +163,12 @@ func TestAfterARestoreNoRepeatIsSentBlind(t *testing.T) {
 	require.NoError(t, err)
 	sent := len(sim.Requests(simulator.Filter{}))
 	s.eventually("the restore has taken some seconds", func() bool { return time.Since(backedUp) > 10*time.Second })
+	// With no worker, each cancel comes before any workflow has looked at the row.
+	alone, err := own.Serve(t.Context(), nil, "--no-worker")
+	require.NoError(t, err)
+	for _, id := range []string{forgotten, waiting, s.via(alone).accepted(lost["a card with no protection"].Waiting(0))} {
+		assert.Contains(t, s.via(alone).refused(merchant.Cancel(id, "cancel-"+id), http.StatusConflict, "invalid_state").Detail, "may be paid already")
+	}
 	require.NoError(t, own.API.Start(t.Context()))
 	for _, request := range lost {
 		s.accepted(request)

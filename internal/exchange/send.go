@@ -43,7 +43,7 @@ type Exchange struct {
 // Send makes each call that is due now: the first, and then any next move or
 // next account, so that a charge of several steps needs only one activity.
 func (e *Exchange) Send(ctx context.Context, op *operation.Operation) error {
-	if err := e.lookBeforeLateSend(ctx, op); err != nil {
+	if err := e.LookBeforeLateSend(ctx, op); err != nil {
 		return err
 	}
 	for calls := 0; calls < maxCallsInARow && ctx.Err() == nil; calls++ {
@@ -57,10 +57,10 @@ func (e *Exchange) Send(ctx context.Context, op *operation.Operation) error {
 	return nil
 }
 
-// lookBeforeLateSend holds an operation that a gateway has, although its record
+// LookBeforeLateSend holds an operation that a gateway has, although its record
 // shows no send. A read that fails holds nothing: the usual cause of a late
 // send is an outage, and the record is then right.
-func (e *Exchange) lookBeforeLateSend(ctx context.Context, op *operation.Operation) error {
+func (e *Exchange) LookBeforeLateSend(ctx context.Context, op *operation.Operation) error {
 	permits := op.Permits()
 	for _, question := range op.BeforeLateSend(e.Recorder.Now()) {
 		finding, err := e.Ask(ctx, op, question)

@@ -37,7 +37,7 @@ func (o *Operation) moveSlot(known *Known, now time.Time) (time.Time, bool) {
 	case reached(tries):
 		end = o.sendBy()
 	}
-	_, refused := refusal(tries)
+	_, refused := moveRefusal(tries)
 	safe := !reached(tries) || attempt.Rules.Guarded || covers(attempt.keyEndOf(tries), at)
 	return at, safe && !refused && at.Before(end) && o.applicable()
 }
@@ -56,13 +56,21 @@ func (o *Operation) moveInDoubt() bool {
 	return known != nil && doubtful(o.Current().tries(known.Needs))
 }
 
+// moveRefusal returns the refusal that ends the tries of a move. An earlier try
+// may be in doubt: the transaction is then closed, which fails if that try took
+// the money. A refused account could close nothing, so it goes on trying.
+func moveRefusal(tries []Send) (Send, bool) {
+	send, certain := refusal(tries)
+	return send, certain || send.Outcome == Refused && !send.OfAccount && !answered(tries)
+}
+
 // noteRefusedMove keeps the cause, for when the gateway confirms that the transaction is closed.
 func (o *Operation) noteRefusedMove() {
 	known := o.awaiting()
 	if known == nil || known.Failure != (Failure{}) {
 		return
 	}
-	if send, refused := refusal(o.Current().tries(known.Needs)); refused {
+	if send, refused := moveRefusal(o.Current().tries(known.Needs)); refused {
 		known.Failure = send.failure()
 	}
 }

@@ -115,3 +115,18 @@ func TestARefusalThatNeededAReadIsWatchedForADay(t *testing.T) {
 	r.follow(day, func() { r.read() })
 	assert.Equal(t, Rest, r.Next(r.now).Action)
 }
+
+func TestAMoveThatIsRefusedAfterALostTryIsClosedAndNotRepeated(t *testing.T) {
+	r := accept(t, Card, stepped)
+	r.send(answer(needing("a", "confirm")))
+	r.send(lost)
+	r.wait(time.Minute)
+	r.read(needing("a", "confirm"))
+	r.send(spentToken)
+	r.wait(time.Minute)
+	r.is(Uncertain, "")
+	assert.Equal(t, []string{"a"}, r.closing())
+	r.read(txn("a", Canceled))
+	r.is(Failed, "")
+	assert.Equal(t, InvalidToken, r.Failure.Code)
+}

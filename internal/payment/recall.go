@@ -58,5 +58,5 @@ func (r *Refresher) ConfirmUnsent(ctx context.Context, tenant string, id operati
 	if err := r.Recall(ctx, stored, workflows.Memory{}); err != nil {
 		return fmt.Errorf("%w: ask Temporal whether %s was ever sent: %w", store.ErrUnavailable, id, err)
 	}
-	return nil
+	return r.Exchange.LookBeforeLateSend(ctx, stored)
 }
