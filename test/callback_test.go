@@ -146,6 +146,7 @@ func TestSuccessAfterExpiryReachesTheFollowUp(t *testing.T) {
 
 	s.pay(id, simulator.PayOptions{AfterExpiry: true})
 	assert.Equal(t, "late_success", s.await(id, "succeeded").Review.Reason)
+	s.command(resolving(id, "succeeded")...) // The follow-up stays open while it needs review.
 	assert.True(t, signalled(s.history(s.workflowID(id)+"/follow-up")))
 	assert.Equal(t, []string{"payment.pending", "payment.expired", "order.paid", "payment.succeeded"}, s.events(id))
 	s.refused(savedCard().Pay("key-2"), http.StatusConflict, "order_conflict")

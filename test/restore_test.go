@@ -163,6 +163,9 @@ func TestAfterARestoreNoRepeatIsSentBlind(t *testing.T) {
 	require.NoError(t, err)
 	sent := len(sim.Requests(simulator.Filter{}))
 	s.eventually("the restore has taken some seconds", func() bool { return time.Since(backedUp) > 10*time.Second })
+	// A read that fails must not let a restored row be sent.
+	_, err = sim.AddFault(simulator.Fault{Kind: simulator.StatusError, Reference: unreported, Times: 3})
+	require.NoError(t, err)
 	// With no worker, each cancel comes before any workflow has looked at the row.
 	alone, err := own.Serve(t.Context(), nil, "--no-worker")
 	require.NoError(t, err)

@@ -81,7 +81,7 @@ func New(cfg config.Config, clock func() time.Time) (*App, error) {
 	a.Exchange = &exchange.Exchange{Recorder: recorder, Accounts: a.Accounts, Box: box, Timeout: cfg.GatewayTimeout}
 	a.Intake = &intake.Intake{Store: db, Recorder: recorder, Accounts: a.Accounts, Box: box, Dispatcher: a.Dispatcher, Repeats: repeats}
 	a.Callbacks = &callback.Receiver{Store: db, Repeats: repeats, Accounts: a.Accounts, Exchange: a.Exchange, Dispatcher: a.Dispatcher}
-	a.Refresher = &payment.Refresher{Exchange: a.Exchange, Dispatcher: a.Dispatcher}
+	a.Refresher = &payment.Refresher{Store: db, Exchange: a.Exchange, Dispatcher: a.Dispatcher}
 	recorder.Outdated, recorder.ConfirmUnsent = a.Refresher.Nudge, a.Refresher.ConfirmUnsent
 	a.Timelines = &timeline.Teller{Store: db, Repeats: repeats}
 	a.Sweeper = &sweep.Sweeper{Store: db, Recorder: recorder, Wake: a.Dispatcher.Wake, Retention: cfg.ResponseRetention}

@@ -1,6 +1,7 @@
 package operation
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -23,7 +24,11 @@ func (o *Operation) RecordLoss(loss Loss, now time.Time) {
 		return // only moves are left, and the gateway refuses a repeat of those
 	}
 	attempt := o.Current()
-	others := slices.DeleteFunc(slices.Clone(loss.Routes), func(r Route) bool { return r.Account == attempt.Account })
+	// One that has reached a gateway never tries another.
+	others := slices.DeleteFunc(slices.Clone(loss.Routes), func(r Route) bool {
+		return r.Account == attempt.Account || o.attemptsReached() > 0 && !o.searching()
+	})
+	loss.Status, loss.Since = cmp.Or(loss.Status, o.Loss.Status), earlier(loss.Since, orElse(o.Loss.Since, loss.Since))
 	loss.Routes = append([]Route{attempt.Route}, others...)
 	if o.Kind.Amends() {
 		loss.Routes = nil // its payment's status is the only thing to read
@@ -34,12 +39,23 @@ func (o *Operation) RecordLoss(loss Loss, now time.Time) {
 	o.Advance(now)
 }
 
+// LastCall is the latest time at which it was accepted, took a permit or recorded a reply.
+func (o *Operation) LastCall() time.Time {
+	last := o.CreatedAt
+	for _, attempt := range o.Attempts {
+		for _, send := range attempt.Calls() {
+			last = later(last, later(send.At, send.RepliedAt))
+		}
+	}
+	return last
+}
+
 // lateAfter is how overdue a first send must be before the gateway is asked about it.
 const lateAfter = 5 * time.Second
 
 // BeforeLateSend lists the references that an overdue first send may have used
-// already. If an activity took its permit after the backup and never reported,
-// then neither the restored record nor Temporal knows of it.
+// already. A database cannot tell that it was restored from a disk snapshot, and
+// Temporal does not know of an activity that took its permit and never reported.
 func (o *Operation) BeforeLateSend(now time.Time) []Question {
 	if o.Kind.Amends() || o.attemptsReached() > 0 || now.Before(o.retryAt(o.Current().Sends, o.CreatedAt).Add(lateAfter)) {
 		return nil

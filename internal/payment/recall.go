@@ -15,7 +15,13 @@ import (
 // was lost or set back by a restore of the database, and is held until its
 // accounts have been read. memory is zero for a caller that has none of its own.
 func (r *Refresher) Recall(ctx context.Context, op *operation.Operation, memory workflows.Memory) error {
-	loss, err := r.lossOf(ctx, op, memory)
+	if !op.AnsweredAt.IsZero() {
+		return nil
+	}
+	loss, err := r.lossKnownToTemporal(ctx, op, memory)
+	if err == nil && loss.Since.IsZero() {
+		loss, err = r.lossKnownToDatabase(ctx, op)
+	}
 	if err != nil || loss.Since.IsZero() {
 		return err
 	}
@@ -27,18 +33,33 @@ func (r *Refresher) Recall(ctx context.Context, op *operation.Operation, memory 
 	compared := workflows.MemoryOf(op)
 	return r.Exchange.Recorder.Apply(ctx, op, func(now time.Time) {
 		// If the record has moved on since it was read, Temporal was only newer than our copy.
-		if !memory.AcceptedAt.IsZero() || workflows.MemoryOf(op) == compared {
+		if memory.Outruns(op) || op.Permits() == compared.Permits && (op.Status == compared.Status || !memory.AcceptedAt.IsZero()) {
 			slog.WarnContext(ctx, "an operation ran before the database was restored, so its accounts are read first", "tenant", op.Tenant, "id", op.ID)
 			op.RecordLoss(loss, now)
 		}
 	})
 }
 
-// lossOf returns the zero Loss if the record is whole.
-func (r *Refresher) lossOf(ctx context.Context, op *operation.Operation, memory workflows.Memory) (operation.Loss, error) {
-	switch {
-	case !op.AnsweredAt.IsZero():
+// shortestRestore spares a new operation the question whether it is older than a restore.
+const shortestRestore = 2 * time.Second
+
+// lossKnownToDatabase covers an activity that took its permit after the backup
+// and never reported, of which Temporal knows nothing.
+func (r *Refresher) lossKnownToDatabase(ctx context.Context, op *operation.Operation) (operation.Loss, error) {
+	now := r.Exchange.Recorder.Now()
+	if now.Sub(op.CreatedAt) < shortestRestore {
 		return operation.Loss{}, nil
+	}
+	restoredAt, err := r.Store.LastRestore(ctx, now)
+	if err != nil || !op.LastCall().Before(restoredAt) {
+		return operation.Loss{}, err
+	}
+	return operation.Loss{Since: op.CreatedAt}, nil
+}
+
+// lossKnownToTemporal returns the zero Loss unless Temporal knows more than the record.
+func (r *Refresher) lossKnownToTemporal(ctx context.Context, op *operation.Operation, memory workflows.Memory) (operation.Loss, error) {
+	switch {
 	case memory.AcceptedAt.IsZero() && op.Loss.Since.IsZero():
 		return r.Dispatcher.Recall(ctx, op)
 	case memory.Outruns(op):

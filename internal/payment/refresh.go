@@ -17,6 +17,7 @@ import (
 type Refresher struct {
 	Exchange   *exchange.Exchange
 	Dispatcher *dispatch.Dispatcher
+	Store      *store.Store
 }
 
 // Refresh reads the gateway now, brings op up to date, and reports whether the

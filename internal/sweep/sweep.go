@@ -54,6 +54,10 @@ func (s *Sweeper) Run(ctx context.Context) (int, error) {
 			s.woken.Delete(due)
 		}
 	}
+	// Whatever is accepted before a restore is noticed is taken to be older than it.
+	if _, err := s.Store.LastRestore(ctx, now); err != nil {
+		return 0, err
+	}
 	woken, err := s.wakeOverdue(ctx, now.Add(-Grace))
 	return woken, errors.Join(err, s.prune(ctx, now.Add(-s.Retention)))
 }
