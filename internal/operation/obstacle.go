@@ -46,7 +46,7 @@ func (o *Operation) refundObstacle() *obstacle {
 		return about(problem.InvalidState, PaymentEnded, "is %s, and only a succeeded payment can be refunded", payment.Status)
 	}
 	// Each of these says that the money may have gone back already, or never came.
-	for _, reason := range []Reason{Disputed, Contradicted, CallbackUnconfirmed} {
+	for _, reason := range []Reason{Disputed, Contradicted, GatewayDoubt, CallbackUnconfirmed} {
 		if payment.inReview(reason) {
 			return about(problem.InvalidState, PaymentInReview, "is %s, so a refund could give its money back twice: an operator must resolve its review first", reasonWords[reason])
 		}
@@ -62,7 +62,8 @@ func (o *Operation) refundObstacle() *obstacle {
 }
 
 var reasonWords = map[Reason]string{
-	Disputed: "disputed", Contradicted: "unpaid by the gateway's word", CallbackUnconfirmed: "named in a callback that its status does not confirm",
+	Disputed: "disputed", Contradicted: "unpaid by the gateway's word", GatewayDoubt: "doubted by its gateway",
+	CallbackUnconfirmed: "named in a callback that its status does not confirm",
 }
 
 // refundable is what the payment has left for this refund, after all its others.

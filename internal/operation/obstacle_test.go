@@ -55,6 +55,7 @@ func TestWhatRefusesARefundAlsoStopsOneThatIsUnsent(t *testing.T) {
 		"a dispute":                       func(r *record) { r.read(chargedBack("a")) },
 		"a dispute that is not confirmed": func(r *record) { r.notify(1, chargedBack("a")) },
 		"a dispute of another ID":         func(r *record) { r.believe(Transaction{ID: "other", Disputed: true}) },
+		"a capture that failed later":     func(r *record) { r.believe(Transaction{ID: "a", Status: Succeeded, Amount: price, Doubted: true}) },
 		"a reversal":                      func(r *record) { r.read(txn("a", Reversed)) },
 		"a reversal that is not confirmed": func(r *record) {
 			r.notify(1, txn("a", Reversed))
