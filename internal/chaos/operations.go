@@ -2,6 +2,7 @@ package chaos
 
 import (
 	"context"
+	"errors"
 	"strconv"
 	"sync"
 
@@ -167,6 +168,9 @@ func (c *checkout) meetFate(ctx context.Context, sent merchant.Payment) merchant
 	}
 	sleep(ctx, c.pause)
 	ended, err := c.fate.end(c.bank(), target(sent))
+	if errors.Is(err, simulator.ErrNotFound) {
+		return sent // It was refused or never arrived. The checker judges its record.
+	}
 	if err != nil {
 		c.world.fail(unlessTooLate(ended, err))
 		return sent

@@ -48,14 +48,11 @@ func (d *Dispatcher) followUpMemory(ctx context.Context, op *operation.Operation
 	if !op.AnsweredAt.IsZero() {
 		return workflows.Memory{}, nil
 	}
-	latest, err := d.client.DescribeWorkflowExecution(ctx, workflows.Ref{Tenant: op.Tenant, ID: op.ID}.FollowUpID(), "")
-	if err != nil && !unknown(err) {
-		return workflows.Memory{}, fmt.Errorf("describe workflow: %w", err)
-	}
-	if status := statusOf(latest.GetWorkflowExecutionInfo()); status.Answered() {
+	latest, err := d.describe(ctx, workflows.Ref{Tenant: op.Tenant, ID: op.ID}.FollowUpID(), "")
+	if status := statusOf(latest); status.Answered() {
 		return workflows.Memory{AcceptedAt: op.CreatedAt, Status: status}, nil
 	}
-	return workflows.Memory{}, nil
+	return workflows.Memory{}, err
 }
 
 // statusOf is the last status that a workflow published.
@@ -67,24 +64,25 @@ func statusOf(info *workflowpb.WorkflowExecutionInfo) operation.Status {
 // the earliest run started. It returns nil if Temporal has no such workflow.
 func (d *Dispatcher) describeFirst(ctx context.Context, op *operation.Operation) (*workflowpb.WorkflowExecutionInfo, time.Time, error) {
 	id := workflows.Ref{Tenant: op.Tenant, ID: op.ID}.WorkflowID()
-	latest, err := d.client.DescribeWorkflowExecution(ctx, id, "")
-	if unknown(err) {
-		return nil, time.Time{}, nil
+	latest, err := d.describe(ctx, id, "")
+	earliest := latest
+	if latest.GetFirstRunId() != latest.GetExecution().GetRunId() {
+		earliest, err = d.describe(ctx, id, latest.GetFirstRunId()) // Temporal's retention may have passed for it
 	}
-	info, earliest := latest.GetWorkflowExecutionInfo(), latest
-	if err == nil && info.GetFirstRunId() != info.GetExecution().GetRunId() {
-		if earliest, err = d.client.DescribeWorkflowExecution(ctx, id, info.GetFirstRunId()); unknown(err) {
-			earliest, err = latest, nil // Temporal's retention has passed for that run
-		}
-	}
-	if err != nil {
-		return nil, time.Time{}, fmt.Errorf("describe workflow: %w", err)
-	}
-	return info, earliest.GetWorkflowExecutionInfo().GetStartTime().AsTime(), nil
+	return latest, cmp.Or(earliest, latest).GetStartTime().AsTime(), err
 }
 
-func unknown(err error) bool {
+// describe returns nil if Temporal has no such run. An empty runID names the latest.
+func (d *Dispatcher) describe(ctx context.Context, id, runID string) (*workflowpb.WorkflowExecutionInfo, error) {
+	description, err := d.client.DescribeWorkflow(ctx, id, runID)
 	_, noWorkflow := errors.AsType[*serviceerror.NotFound](err)
 	_, noNamespace := errors.AsType[*serviceerror.NamespaceNotFound](err)
-	return noWorkflow || noNamespace
+	switch {
+	case noWorkflow || noNamespace:
+		return nil, nil
+	case err != nil:
+		return nil, fmt.Errorf("describe workflow: %w", err)
+	default:
+		return description.RawResponse.GetWorkflowExecutionInfo(), nil
+	}
 }

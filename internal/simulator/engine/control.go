@@ -189,7 +189,7 @@ func (e *Engine) resolve(target Target, n need) (*Record, error) {
 		return r == nil || (merchantID != "" && r.Versions[0].Merchant != merchantID)
 	})
 	if len(found) == 0 {
-		return nil, fmt.Errorf("%w: no transaction matches", ErrNotFound)
+		return nil, fmt.Errorf("%w: no transaction matches %s", ErrNotFound, cmp.Or(target.TransactionID, target.Code, target.Reference))
 	}
 	for _, r := range slices.Backward(found) {
 		if n.met(r.Current()) {
