@@ -24,10 +24,10 @@ func (o *Operation) RecordLoss(loss Loss, now time.Time) {
 		return // only moves are left, and the gateway refuses a repeat of those
 	}
 	attempt := o.Current()
-	// One that has reached a gateway never tries another.
-	others := slices.DeleteFunc(slices.Clone(loss.Routes), func(r Route) bool {
-		return r.Account == attempt.Account || o.attemptsReached() > 0 && !o.searching()
-	})
+	if o.attemptsReached() > 0 {
+		loss.Routes = o.Loss.Routes // It tries no new account from then on, but an earlier search goes on.
+	}
+	others := slices.DeleteFunc(slices.Clone(loss.Routes), func(r Route) bool { return r.Account == attempt.Account })
 	loss.Status, loss.Since = cmp.Or(loss.Status, o.Loss.Status), earlier(loss.Since, orElse(o.Loss.Since, loss.Since))
 	loss.Routes = append([]Route{attempt.Route}, others...)
 	if o.Kind.Amends() {

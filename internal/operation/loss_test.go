@@ -110,3 +110,16 @@ func TestASenderWhosePermitWasRestoredAwayHoldsTheOperation(t *testing.T) {
 	r.search(nothing)
 	r.noPermit()
 }
+
+func TestARestoredOperationThatHadReachedItsGatewayIsLookedForOnlyThere(t *testing.T) {
+	r := accept(t, Card, longKeyed)
+	r.send(lost)
+	for range 2 {
+		r.commit(func() { r.RecordLoss(Loss{Since: start, Routes: []Route{{Account: "second", Rules: longKeyed}}}, r.now) })
+	}
+	r.search(func(q Question) Finding {
+		assert.Equal(t, "account", q.Account)
+		return Finding{}
+	})
+	r.permit()
+}
