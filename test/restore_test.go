@@ -172,6 +172,7 @@ func TestAfterARestoreNoRepeatIsSentBlind(t *testing.T) {
 	for _, id := range []string{forgotten, waiting, s.via(alone).accepted(lost["a card with no protection"].Waiting(0))} {
 		assert.Contains(t, s.via(alone).refused(merchant.Cancel(id, "cancel-"+id), http.StatusConflict, "invalid_state").Detail, "may be paid already")
 	}
+	assert.Contains(t, mustRun(t, own, nil, "review", "recheck", overdue), "is succeeded", "an operator's read searches too")
 	require.NoError(t, own.API.Start(t.Context()))
 	for _, request := range lost {
 		s.accepted(request)

@@ -115,7 +115,9 @@ func TestARestoredOperationThatHadReachedItsGatewayIsLookedForOnlyThere(t *testi
 	r := accept(t, Card, longKeyed)
 	r.send(lost)
 	for range 2 {
-		r.commit(func() { r.RecordLoss(Loss{Since: start, Routes: []Route{{Account: "second", Rules: longKeyed}}}, r.now) })
+		r.commit(func() {
+			r.RecordLoss(Loss{Since: start, Routes: []Route{{Account: "second", Rules: longKeyed}}}, r.now)
+		})
 	}
 	r.search(func(q Question) Finding {
 		assert.Equal(t, "account", q.Account)

@@ -1,6 +1,7 @@
 package payment
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -18,12 +19,13 @@ func (r *Refresher) Recall(ctx context.Context, op *operation.Operation, memory 
 	if !op.AnsweredAt.IsZero() {
 		return nil
 	}
-	loss, err := r.lossKnownToTemporal(ctx, op, memory)
-	if err == nil && loss.Since.IsZero() {
+	loss, unheard := r.lossKnownToTemporal(ctx, op, memory)
+	var err error
+	if loss.Since.IsZero() {
 		loss, err = r.lossKnownToDatabase(ctx, op)
 	}
-	if err != nil || loss.Since.IsZero() {
-		return err
+	if loss.Since.IsZero() {
+		return cmp.Or(unheard, err)
 	}
 	if kind := op.WireKind(); kind == operation.Charge || kind == operation.Payout {
 		if loss.Routes, err = r.Exchange.Accounts.EveryRoute(ctx, op); err != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/sekali/sekali/internal/operation"
 	"github.com/sekali/sekali/internal/problem"
 	"github.com/sekali/sekali/internal/store"
+	"github.com/sekali/sekali/workflows"
 )
 
 // Dismissed is the one outcome that a callback about an unknown reference can be given.
@@ -71,6 +72,16 @@ func unread(op *operation.Operation, reading operation.Reading) string {
 func (d Desk) read(ctx context.Context, op *operation.Operation) (*operation.Operation, operation.Reading, error) {
 	// A workflow asleep on an old plan would also keep its old search attributes.
 	status := op.Status
+	// A decision ends the search for a lost record, so that search must come first.
+	// Operators must still be able to work while Temporal is down.
+	if err := d.Refresher.Recall(ctx, op, workflows.Memory{}); err != nil {
+		slog.WarnContext(ctx, "Temporal could not say whether an operation ran before a restore", "id", op.ID, "error", err)
+		fresh, err := d.load(ctx, string(op.ID))
+		if err != nil {
+			return nil, operation.ReadFailed, err
+		}
+		op = fresh
+	}
 	reading, err := d.Refresher.Exchange.Read(ctx, op)
 	if err != nil {
 		return nil, reading, err
