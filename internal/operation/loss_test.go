@@ -125,3 +125,12 @@ func TestARestoredOperationThatHadReachedItsGatewayIsLookedForOnlyThere(t *testi
 	})
 	r.permit()
 }
+
+func TestALostPaymentThatWasCanceledIsNeverCompleted(t *testing.T) {
+	r := restoredWith(t, Canceled, stepped)
+	r.finish(r.Probe(r.now), finding(1, needing("a", "capture")))
+	r.noPermit()
+	assert.Equal(t, []string{"a"}, r.closing())
+	r.read(txn("a", Canceled))
+	r.is(Canceled, "")
+}

@@ -90,5 +90,7 @@ func (o *Operation) checkObstacle() error {
 // cancel also waits while its payment is uncertain: that may be paid, which a cancel could undo.
 func (o *Operation) applicable() bool {
 	stands := !o.Kind.Amends() || o.Payment.Status == Pending || o.Payment.Status == Authorized
-	return stands && o.obstacle() == nil && !o.searching() && !o.inReview(Halted)
+	// The merchant was told that a lost one had ended, though its gateway may still take our next move.
+	ended := o.Loss.Status.Unpaid() && !o.Kind.Amends()
+	return stands && !ended && o.obstacle() == nil && !o.searching() && !o.inReview(Halted)
 }

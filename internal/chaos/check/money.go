@@ -58,22 +58,23 @@ func falseFailure(f *file) string {
 // gatewaySaidNo reports whether the gateway ended a transaction unpaid, refused
 // the request, or provably had none. Where it cannot be asked to close a
 // payment, it is enough that Sekali has not taken the money. An inert payment
-// that the gateway does not have can expire or be canceled.
+// that the gateway does not have can expire or be canceled, or fail if its last
+// request was refused.
 func (f *file) gatewaySaidNo() bool {
 	if len(f.states) > 0 {
 		return f.Operation == Payment && (len(f.order.PaidLate) > 0 || f.Guard.Unclosable && f.status() != "failed") ||
 			f.hasTransaction(simulator.StateDenied, simulator.StateFailed, simulator.StateCanceled, simulator.StateExpired, simulator.StateReversed)
 	}
-	doubtful := false
+	doubtful, lastRefused := false, false
 	for _, request := range f.requests {
 		if opens(request.Call) {
 			if request.Result == simulator.ResultProcessed {
 				return true
 			}
-			doubtful = doubtful || mayHaveActed(request)
+			doubtful, lastRefused = doubtful || mayHaveActed(request), request.Result == simulator.ResultUnauthorized
 		}
 	}
-	return !doubtful || f.Guard.Inert && f.status() != "failed"
+	return !doubtful || f.Guard.Inert && (f.status() != "failed" || lastRefused)
 }
 
 const acceptedAndGone = "a client was told that it was accepted, and the API does not have it"

@@ -26,8 +26,12 @@ func TestOnlyAnInertPaymentEndsWithoutTheGatewaysWord(t *testing.T) {
 		return &s.accept("a").lostSend().become("a", status, "").intent().Guard
 	}
 	expect(t, verdicts{
-		"inert and expired":   {func(s *scene) { lost(s, "expired").Inert = true }, nil},
-		"inert and failed":    {func(s *scene) { lost(s, "failed").Inert = true }, []Kind{FalseFailure}},
+		"inert and expired": {func(s *scene) { lost(s, "expired").Inert = true }, nil},
+		"inert and failed":  {func(s *scene) { lost(s, "failed").Inert = true }, []Kind{FalseFailure}},
+		"inert, and then its account is refused": {func(s *scene) {
+			s.accept("a").lostSend().read().elsewhere().become("a", "failed", "").intent().Guard.Inert = true
+			s.Requests[len(s.Requests)-1].Result = simulator.ResultUnauthorized
+		}, nil},
 		"payable and expired": {func(s *scene) { lost(s, "expired") }, []Kind{FalseFailure}},
 	})
 }
