@@ -29,8 +29,9 @@ func TestOnlyAnInertPaymentEndsWithoutTheGatewaysWord(t *testing.T) {
 		"inert and expired": {func(s *scene) { lost(s, "expired").Inert = true }, nil},
 		"inert and failed":  {func(s *scene) { lost(s, "failed").Inert = true }, []Kind{FalseFailure}},
 		"inert, and then its account is refused": {func(s *scene) {
-			s.accept("a").lostSend().read().elsewhere().become("a", "failed", "").intent().Guard.Inert = true
-			s.Requests[len(s.Requests)-1].Result = simulator.ResultUnauthorized
+			s.accept("a").lostSend().read().lostSend().become("a", "failed", "").intent().Guard.Inert = true
+			last := &s.Requests[len(s.Requests)-1]
+			last.Reference, last.Result = "a-2", simulator.ResultUnauthorized
 		}, nil},
 		"payable and expired": {func(s *scene) { lost(s, "expired") }, []Kind{FalseFailure}},
 	})
