@@ -188,6 +188,7 @@ func TestAfterARestoreNoRepeatIsSentBlind(t *testing.T) {
 	assert.Contains(t, orphan.Detail, "before the database was restored")
 	s.await(s.accepted(card("twice", "saved-card")), "succeeded")
 	assert.Equal(t, "duplicate_payment", s.await(s.accepted(late), "succeeded").Review.Reason)
+	s.refused(merchant.Cancel(lateID, "cancel"), http.StatusConflict, "already_paid")
 	assert.Equal(t, ledger, sim.Ledger(simulator.Filter{}).Movements)
 	for _, request := range sim.Requests(simulator.Filter{})[sent:] {
 		assert.Equal(t, simulator.CallStatus, request.Call, "nothing was sent again")

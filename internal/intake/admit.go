@@ -3,7 +3,6 @@ package intake
 import (
 	"context"
 	"errors"
-	"strings"
 	"time"
 
 	"github.com/sekali/sekali/internal/operation"
@@ -41,12 +40,7 @@ func (in *Intake) admit(ctx context.Context, s Submission, payment *operation.Op
 	}
 	op.CreatedAt = in.Recorder.Now()
 	if err := in.accept(ctx, op, op.CreatedAt); err != nil {
-		if refusal, ok := errors.AsType[*problem.Error](err); ok && refusal.Code != problem.Unavailable && in.ranBefore(ctx, op) {
-			// The usual refusal could advise another way to move the same money.
-			return nil, problem.New(problem.InvalidState, "This key was accepted before the database was restored, so its money may have moved. "+
-				"It cannot be recovered while this holds: %s Look it up at the gateway before you use a new key.", strings.TrimRight(refusal.Detail, ".")+".")
-		}
-		return nil, err
+		return nil, in.warnIfLost(ctx, op, err)
 	}
 	// A client that hangs up must not leave us unsure whether the claim committed.
 	holder, err := in.Recorder.Create(context.WithoutCancel(ctx), op, fingerprint)
@@ -62,6 +56,21 @@ func (in *Intake) admit(ctx context.Context, s Submission, payment *operation.Op
 		return nil, conflict(holder)
 	default:
 		return op, nil
+	}
+}
+
+// warnIfLost replaces the refusal of a key that a restore has lost, because the
+// usual one could advise another way to move the same money. A capture or cancel
+// keeps its refusal, which says how its payment stands.
+func (in *Intake) warnIfLost(ctx context.Context, op *operation.Operation, err error) error {
+	refusal, ok := errors.AsType[*problem.Error](err)
+	if !ok || refusal.Code == problem.Unavailable || op.Kind.Amends() || !in.ranBefore(ctx, op) {
+		return err
+	}
+	return &problem.Error{
+		Code: problem.InvalidState, PaymentID: refusal.PaymentID, PaymentStatus: refusal.PaymentStatus,
+		Detail: "This key was accepted before the database was restored, so its money may have moved. Look it up at the gateway " +
+			"before you use a new key. It cannot be recovered now, because a new request would be refused: " + refusal.Detail,
 	}
 }
 
