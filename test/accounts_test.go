@@ -58,6 +58,23 @@ func TestCredentialsAreReplacedOnlyWithThoseOfTheSameMerchant(t *testing.T) {
 	}
 }
 
+// The restore procedure replaces credentials while lost operations are still being searched for.
+func TestCredentialsCanBeReplacedDuringTheSearchForALostOperation(t *testing.T) {
+	t.Parallel()
+	s := shopAt(t, "midtrans")
+	s.paid("midtrans")
+	s.fault(simulator.Fault{Kind: simulator.ErrorBefore, Times: simulator.Always})
+	id := s.await(s.accepted(cardPayment("lost")), "uncertain").ID
+	s.rewriteProgress(id, `"attempts":`,
+		`"loss":{"since":"2027-01-01T00:00:00Z","status":"succeeded","routes":[{"account":"`+s.AccountID+`","provider":"midtrans","rules":{}}]},"attempts":`)
+
+	rotated := simulator.NewMerchant("midtrans", rand.Text())
+	require.NoError(t, stack.Simulator.SetCredential(simulator.Credential{Key: rotated.Key, Merchant: s.ServerKey}))
+	out, err := s.setCredentials(rotated)
+	require.NoError(t, err)
+	assert.Equal(t, s.AccountID+" uses the new credentials.\n", out)
+}
+
 func TestNotFoundAtAnotherMerchantAllowsNoResend(t *testing.T) {
 	t.Parallel()
 	s := shopAt(t, "xendit")

@@ -176,7 +176,8 @@ func (d *Directory) samples(ctx context.Context, row store.Account) ([]sample, e
 		expected := func(k operation.Known) bool {
 			return k.Status == operation.Succeeded || k.Status.Open() && (op.ExpiresAt.IsZero() || op.ExpiresAt.After(now))
 		}
-		for _, question := range op.Probe(now).Questions {
+		// Audit asks only about the attempts on record. The search for a lost operation asks about others too.
+		for _, question := range op.Audit(now).Questions {
 			if question.Account == row.ID {
 				samples = append(samples, sample{QueryOf(op, question), slices.ContainsFunc(op.Attempts[question.Attempt-1].Transactions, expected)})
 			}
