@@ -9,7 +9,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	commonpb "go.temporal.io/api/common/v1"
 	historypb "go.temporal.io/api/history/v1"
+	"go.temporal.io/api/workflowservice/v1"
 
 	"github.com/sekali/sekali/internal/devstack/merchant"
 	"github.com/sekali/sekali/internal/simulator"
@@ -146,8 +148,12 @@ func TestSuccessAfterExpiryReachesTheFollowUp(t *testing.T) {
 
 	s.pay(id, simulator.PayOptions{AfterExpiry: true})
 	assert.Equal(t, "late_success", s.await(id, "succeeded").Review.Reason)
-	s.command(resolving(id, "succeeded")...) // The follow-up stays open while it needs review.
-	assert.True(t, signalled(s.history(s.workflowID(id)+"/follow-up")))
+	// The follow-up stays open while it needs review, so its history is read as it stands.
+	history, err := temporal.WorkflowService().GetWorkflowExecutionHistory(t.Context(), &workflowservice.GetWorkflowExecutionHistoryRequest{
+		Namespace: stack.Namespace, Execution: &commonpb.WorkflowExecution{WorkflowId: s.workflowID(id) + "/follow-up"},
+	})
+	require.NoError(t, err)
+	assert.True(t, signalled(history.GetHistory().GetEvents()))
 	assert.Equal(t, []string{"payment.pending", "payment.expired", "order.paid", "payment.succeeded"}, s.events(id))
 	s.refused(savedCard().Pay("key-2"), http.StatusConflict, "order_conflict")
 }

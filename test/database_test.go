@@ -150,15 +150,31 @@ func (r linkRig) readOnlySpellNeedsNoRestart(t *testing.T) {
 	t.Logf("paid %s after the database took writes again", time.Since(began))
 }
 
-func (r linkRig) silentHostLosesItsLocks(t *testing.T) {
-	s, conn := r.shopAt(t, "midtrans"), r.connect(t)
-	id := s.create(transfer("bca")).ID
+// silenceWithLocks kills the process in the middle of a write to a new payment. It
+// reports whether that session has kept its locks. It has not if PostgreSQL refused
+// the write as stale, or if the process ended the session before it was killed.
+func (r linkRig) silenceWithLocks(s *shop, conn *pgx.Conn) (id string, locked bool) {
+	id = s.create(transfer("bca")).ID
 	sprung := r.link.SilenceInBatch(`"deadline"`) // This is in the payment's row, so only a write has it.
 	go func() { _, _ = r.own.Simulator.Pay(simulator.Target{Reference: id}, simulator.PayOptions{}) }()
 	s.awaitFault(sprung)
-	require.NoError(t, r.linked.Kill()) // The link keeps the session's socket open.
+	require.NoError(s.t, r.linked.Kill()) // The link keeps the session's socket open.
 	const writers = "SELECT count(*) FROM pg_locks WHERE relation = 'operations'::regclass AND mode = 'RowExclusiveLock'"
-	s.eventually("the silent session holds its locks", func() bool { return s.countOn(conn, writers) > 0 })
+	for end := time.Now().Add(3 * time.Second); !locked && time.Now().Before(end); time.Sleep(20 * time.Millisecond) {
+		locked = s.countOn(conn, writers) > 0
+	}
+	return id, locked
+}
+
+func (r linkRig) silentHostLosesItsLocks(t *testing.T) {
+	s, conn := r.shopAt(t, "midtrans"), r.connect(t)
+	id, locked := r.silenceWithLocks(s, conn)
+	for try := 1; !locked; try++ {
+		require.NoError(t, r.linked.Start(t.Context()))
+		require.Less(t, try, 8, "the silent session never held its locks")
+		s = r.shopAt(t, "midtrans")
+		id, locked = r.silenceWithLocks(s, conn)
+	}
 
 	began := time.Now()
 	require.NoError(t, r.linked.Start(t.Context()))
