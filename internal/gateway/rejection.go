@@ -39,7 +39,7 @@ type Rejection struct {
 	// Name is the gateway's own name for the error, if it gave one.
 	Name    string
 	Meaning Meaning
-	// Code is the cause to show. It is gateway_refused unless set.
+	// Code is the cause to show. If it is not set, RefusalCode chooses it.
 	Code operation.FailureCode
 	// Detail is a short account for people. It holds no secret.
 	Detail string

@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// Loss is what Temporal remembers of an operation whose record a restore has
-// lost, or has set back to before a permit.
+// Loss is what is still known of an operation whose record a restore has lost,
+// or may have set back to before a permit.
 type Loss struct {
 	// Since is when the operation was first accepted.
 	Since time.Time `json:"since"`
@@ -17,8 +17,8 @@ type Loss struct {
 	Routes []Route `json:"routes,omitempty"`
 }
 
-// RecordLoss takes the operation for sent, to any of the routes or its own and
-// under any reference. Nothing is sent until all of them have been read.
+// RecordLoss assumes that the operation was sent, under any reference, to its own
+// account or to one of the loss's routes. Nothing is sent until all have been read.
 func (o *Operation) RecordLoss(loss Loss, now time.Time) {
 	if !o.AnsweredAt.IsZero() {
 		return // only moves are left, and the gateway refuses a repeat of those

@@ -90,7 +90,8 @@ func (o *Operation) checkObstacle() error {
 // cancel also waits while its payment is uncertain: that may be paid, which a cancel could undo.
 func (o *Operation) applicable() bool {
 	stands := !o.Kind.Amends() || o.Payment.Status == Pending || o.Payment.Status == Authorized
-	// The merchant was told that a lost one had ended, though its gateway may still take our next move.
+	// Before a restore, the merchant was told that this operation had ended unpaid. At PayPal
+	// its order may still be approved, so a capture now would charge a canceled payment.
 	ended := o.Loss.Status.Unpaid() && !o.Kind.Amends()
 	return stands && !ended && o.obstacle() == nil && !o.searching() && !o.inReview(Halted)
 }

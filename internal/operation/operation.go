@@ -80,7 +80,7 @@ type Progress struct {
 	// Reserved sums a payment's open and succeeded refunds, and Refunded the succeeded ones, in minor units.
 	Reserved int64 `json:"reserved,omitempty"`
 	Refunded int64 `json:"refunded,omitempty"`
-	// RefundRefused is set once the gateway has definitely failed a refund of this payment.
+	// RefundRefused allows a refund by payout, because the gateway has failed an ordinary one. See noteRefusal.
 	RefundRefused bool `json:"refund_refused,omitempty"`
 	// Strays are reports about refunds that no refund has claimed yet.
 	Strays []Transaction `json:"strays,omitempty"`

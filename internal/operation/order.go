@@ -3,7 +3,8 @@ package operation
 import "time"
 
 // Rival is another payment that holds the same order, or another payout that
-// holds the same reference. Two hold one only when an ended one was paid late.
+// holds the same reference. An order has two holders only if an ended payment
+// was paid late, or if a payment that a restore lost has been admitted again.
 type Rival struct {
 	ID ID
 	// Paid says that it has succeeded, and has not been reversed.

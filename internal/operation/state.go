@@ -137,7 +137,7 @@ func (o *Operation) deriveFromSends(now time.Time) (Status, Failure) {
 	case slices.ContainsFunc(o.Attempts, func(a Attempt) bool { return !a.FirstReached().IsZero() && len(a.Transactions) == 0 }):
 		return Uncertain, Failure{}
 	default:
-		return Expired, Failure{} // nothing left before the expiry, or the gateway has closed what did
+		return Expired, Failure{} // No request was sent before the expiry, or the gateway has closed each one.
 	}
 }
 

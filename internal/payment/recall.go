@@ -12,20 +12,20 @@ import (
 	"github.com/sekali/sekali/workflows"
 )
 
-// Recall sets the record against Temporal's memory. A record that knows less
-// was lost or set back by a restore of the database, and is held until its
-// accounts have been read. memory is zero for a caller that has none of its own.
+// Recall asks Temporal, and then the database, whether a restore has lost a part
+// of an unanswered operation's record. If so, the operation is held until its
+// accounts have been read. memory is zero for a caller that is not a workflow.
 func (r *Refresher) Recall(ctx context.Context, op *operation.Operation, memory workflows.Memory) error {
 	if !op.AnsweredAt.IsZero() {
 		return nil
 	}
-	loss, unheard := r.lossKnownToTemporal(ctx, op, memory)
+	loss, temporalErr := r.lossKnownToTemporal(ctx, op, memory)
 	var err error
 	if loss.Since.IsZero() {
 		loss, err = r.lossKnownToDatabase(ctx, op)
 	}
 	if loss.Since.IsZero() {
-		return cmp.Or(unheard, err)
+		return cmp.Or(temporalErr, err)
 	}
 	if kind := op.WireKind(); kind == operation.Charge || kind == operation.Payout {
 		if loss.Routes, err = r.Exchange.Accounts.EveryRoute(ctx, op); err != nil {
@@ -42,7 +42,7 @@ func (r *Refresher) Recall(ctx context.Context, op *operation.Operation, memory 
 	})
 }
 
-// shortestRestore spares a new operation the question whether it is older than a restore.
+// shortestRestore is the least time that a restore takes. A younger operation needs no query about one.
 const shortestRestore = 2 * time.Second
 
 // lossKnownToDatabase covers an activity that took its permit after the backup

@@ -70,7 +70,6 @@ func unread(op *operation.Operation, reading operation.Reading) string {
 // read brings op up to date. It returns the capture or cancel that is still
 // open on it, if there is one, and otherwise op as it now stands.
 func (d Desk) read(ctx context.Context, op *operation.Operation) (*operation.Operation, operation.Reading, error) {
-	// A workflow asleep on an old plan would also keep its old search attributes.
 	status := op.Status
 	// A decision ends the search for a lost record, so that search must come first.
 	// Operators must still be able to work while Temporal is down.
@@ -86,6 +85,7 @@ func (d Desk) read(ctx context.Context, op *operation.Operation) (*operation.Ope
 	if err != nil {
 		return nil, reading, err
 	}
+	// A workflow asleep on an old plan would also keep its old search attributes.
 	if now := d.Refresher.Exchange.Recorder.Now(); op.Status != status || op.Next(now).Action != operation.Rest {
 		d.Refresher.Nudge(ctx, op.Tenant, op.ID)
 	}

@@ -11,9 +11,9 @@ import (
 const lockOrder = "SELECT pg_advisory_xact_lock(1, hashtext($1 || '/' || $2))"
 
 // rivals is the condition for the other operations, called r, that hold an
-// order or a payout's reference. Its arguments are SQL. Each || ” hides a column
-// from the planner: a plan made while the table was small would otherwise walk
-// all of the tenant's payments.
+// order or a payout's reference. Its arguments are SQL. Joining an empty string to
+// a column hides it from the planner. A plan made while the table was small would
+// otherwise walk all of the tenant's payments.
 func rivals(tenant, order, kind, id string) string {
 	return fmt.Sprintf(`r.order_id = %s AND r.tenant_id || '' = %s AND r.kind || '' = %s AND r.id || '' <> %s
 		AND r.payment_id || '' IS NULL AND holds_order(r.status)`, order, tenant, kind, id)

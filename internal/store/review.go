@@ -26,7 +26,7 @@ func (s *Store) InReview(ctx context.Context, tenant string, after Place, limit 
 		ORDER BY created_at, id`, replan, tenant, after.At, after.ID, limit)
 }
 
-// scanForQueue lists even a row that cannot be decoded, which is why it is there.
+// scanForQueue is scanOperation for operators' lists, which must also show a row that cannot be decoded.
 func scanForQueue(row pgx.CollectableRow) (*operation.Operation, error) {
 	op, undecodable, err := scanColumns(row)
 	if undecodable != nil {
