@@ -194,3 +194,46 @@ func TestAfterARestoreNoRepeatIsSentBlind(t *testing.T) {
 		assert.Equal(t, simulator.CallStatus, request.Call, "nothing was sent again")
 	}
 }
+
+// No gateway knows of these cancels, and no workflow hears of the last.
+func TestAPaymentWhoseCancelARestoreLostIsNeverCharged(t *testing.T) {
+	t.Parallel()
+	own := ownStack(t, devstack.Options{Env: []string{"SEKALI_SWEEP_INTERVAL=1s"}})
+	sim := own.Simulator
+	at := func(provider string) *shop {
+		tenant, err := own.NewTenantAt(t.Context(), "shop", provider)
+		require.NoError(t, err)
+		return &shop{t: t, Tenant: tenant, api: merchant.Client{URL: own.URL, APIKey: tenant.APIKey}}
+	}
+	paypal, adyen, midtrans := at("paypal"), at("adyen"), at("midtrans")
+	withPayer := map[*shop]string{paypal: paypal.redirected(paypalWallet, 0).ID, adyen: adyen.create(adyenCard("3ds")).ID}
+	_, err := sim.AddFault(simulator.Fault{Kind: simulator.RateLimit, Merchant: midtrans.ServerKey, Call: simulator.CallCharge, Times: simulator.Always})
+	require.NoError(t, err)
+	unsent := midtrans.accepted(cardPayment("unsent"))
+	backup := filepath.Join(t.TempDir(), "backup")
+	require.NoError(t, own.API.Stop())
+	require.NoError(t, own.BackUp(t.Context(), backup))
+
+	require.NoError(t, own.API.Start(t.Context()))
+	for s, id := range withPayer {
+		s.accepted(merchant.Cancel(id, "cancel"))
+		s.await(id, "canceled")
+	}
+	require.NoError(t, own.API.Stop())
+	alone, err := own.Serve(t.Context(), nil, "--no-worker")
+	require.NoError(t, err)
+	assert.Equal(t, "canceled", midtrans.via(alone).send(merchant.Cancel(unsent, "cancel"), http.StatusOK).Status)
+	require.NoError(t, alone.Stop())
+
+	require.NoError(t, own.Restore(t.Context(), backup))
+	sim.ClearFaults(simulator.Filter{})
+	require.NoError(t, own.API.Start(t.Context()))
+	for s, id := range withPayer {
+		require.Equal(t, "pending", s.payment(id).Status, "the cancel is lost")
+		_, err = sim.Pay(simulator.Target{Reference: id}, simulator.PayOptions{})
+		require.NoError(t, err)
+		s.await(id, "canceled")
+	}
+	midtrans.await(unsent, "canceled")
+	assert.Zero(t, sim.Ledger(simulator.Filter{}).Charges)
+}

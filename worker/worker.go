@@ -36,6 +36,7 @@ func Register(registry interface {
 }, a *app.App,
 ) {
 	registry.RegisterWorkflow(workflows.Operation)
+	registry.RegisterWorkflow(workflows.Ending)
 	registry.RegisterWorkflow(workflows.Sweep)
 	registry.RegisterWorkflow(workflows.Reconcile)
 	registry.RegisterActivity(&activities.Reconciliation{Store: a.Store, Refresher: a.Refresher})

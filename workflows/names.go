@@ -20,6 +20,7 @@ const (
 	UpkeepQueue = "sekali-upkeep"
 
 	OperationWorkflow = "Operation"
+	EndingWorkflow    = "Ending"
 	SweepWorkflow     = "Sweep"
 
 	SendActivity    = "Send"
@@ -55,6 +56,9 @@ func (r Ref) WorkflowID() string { return r.Tenant + "/" + string(r.ID) }
 
 // FollowUpID is the ID of the workflow that takes over once the first has closed.
 func (r Ref) FollowUpID() string { return r.WorkflowID() + "/follow-up" }
+
+// EndingID is the ID of the operation's Ending workflow.
+func (r Ref) EndingID() string { return r.WorkflowID() + "/ending" }
 
 // Memory is what a workflow last saw of the record. It decides nothing, but a
 // record that knows less than this has been restored from a backup.

@@ -10,6 +10,7 @@ import (
 	enums "go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
 	workflowpb "go.temporal.io/api/workflow/v1"
+	"go.temporal.io/sdk/temporal"
 
 	"github.com/sekali/sekali/internal/operation"
 	"github.com/sekali/sekali/workflows"
@@ -40,6 +41,28 @@ func (d *Dispatcher) Recall(ctx context.Context, op *operation.Operation) (loss 
 		return err
 	})
 	return loss, err
+}
+
+// RememberEnding starts the Ending workflow of an operation that is about to end unpaid.
+func (d *Dispatcher) RememberEnding(ctx context.Context, op *operation.Operation) error {
+	options := startOptions(op, workflows.Ref{Tenant: op.Tenant, ID: op.ID}.EndingID())
+	options.TypedSearchAttributes = temporal.NewSearchAttributes(options.TypedSearchAttributes.Copy(), workflows.ReviewAttribute.ValueSet(false))
+	return d.call(ctx, func(ctx context.Context) error {
+		_, err := d.client.ExecuteWorkflow(ctx, options, workflows.EndingWorkflow)
+		return err
+	})
+}
+
+// RecallEnding returns the status that RememberEnding was given. It is empty if there was no such call.
+func (d *Dispatcher) RecallEnding(ctx context.Context, op *operation.Operation) (status operation.Status, err error) {
+	err = d.call(ctx, func(ctx context.Context) error {
+		info, err := d.describe(ctx, workflows.Ref{Tenant: op.Tenant, ID: op.ID}.EndingID(), "")
+		if info != nil {
+			status = statusOf(info)
+		}
+		return err
+	})
+	return status, err
 }
 
 // followUpMemory returns the answer that the latest follow-up saw, for an

@@ -28,6 +28,8 @@ type Recorder struct {
 	// ConfirmUnsent is called before an operation ends because it was never
 	// sent. Only a record that a restore has not set back can show that.
 	ConfirmUnsent func(ctx context.Context, tenant string, id operation.ID) error
+	// RememberEnding is called before an operation ends in a way that no gateway has a record of.
+	RememberEnding func(ctx context.Context, op *operation.Operation) error
 
 	store     *store.Store
 	clock     func() time.Time
@@ -121,10 +123,8 @@ func (r *Recorder) commit(ctx context.Context, op *operation.Operation, save fun
 		if changed == nil || !changed.Journal.Changed {
 			continue
 		}
-		if changed.EndsUnsent() {
-			if err := r.ConfirmUnsent(ctx, changed.Tenant, changed.ID); err != nil {
-				return err
-			}
+		if err := r.guardEnding(ctx, changed); err != nil {
+			return err
 		}
 		write, err := r.prepare(changed)
 		if err != nil {
@@ -143,6 +143,19 @@ func (r *Recorder) commit(ctx context.Context, op *operation.Operation, save fun
 		}
 	}
 	return nil
+}
+
+// guardEnding keeps an unpaid end true across restores: one that came before it, and one that may follow.
+func (r *Recorder) guardEnding(ctx context.Context, op *operation.Operation) (err error) {
+	if op.EndsUnsent() {
+		err = r.ConfirmUnsent(ctx, op.Tenant, op.ID)
+	}
+	if err == nil && op.EndsUntraced() {
+		if err = r.RememberEnding(ctx, op); err != nil {
+			err = fmt.Errorf("%w: tell Temporal that %s ends: %w", store.ErrUnavailable, op.ID, err)
+		}
+	}
+	return err
 }
 
 // outdatedBy lists the operations whose workflows should hear of a change. An

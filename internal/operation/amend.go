@@ -153,7 +153,7 @@ func (o *Operation) rejects(sends []Send) bool {
 
 // canceling reports whether an unpaid end at the gateway is our cancel taking effect.
 func (o *Operation) canceling() bool {
-	return o.Status == Canceled || o.Status.Open() && o.Amendment.Kind == Cancel && o.Amendment.Open()
+	return o.Status == Canceled || o.Status.Open() && (o.Amendment.Kind == Cancel && o.Amendment.Open() || o.Loss.Status == Canceled)
 }
 
 // tellPayment passes a change of status on to the payment that o acts on.

@@ -21,7 +21,12 @@ type Loss struct {
 // account or to one of the loss's routes. Nothing is sent until all have been read.
 func (o *Operation) RecordLoss(loss Loss, now time.Time) {
 	if !o.AnsweredAt.IsZero() {
-		return // only moves are left, and the gateway refuses a repeat of those
+		// Only moves are left. The gateway refuses a repeat of those, but it knows nothing of an untraced end.
+		if loss.Status.Unpaid() && o.AwaitsMove() {
+			o.Loss.Since, o.Loss.Status = loss.Since, loss.Status
+			o.note(now, "attempt", "it was "+string(loss.Status)+" before a restore of the database, so it is closed and not completed")
+		}
+		return
 	}
 	attempt := o.Current()
 	if o.attemptsReached() > 0 {
@@ -73,9 +78,33 @@ func (o *Operation) EndsUnsent() bool {
 	return o.Journal.Answered && o.Status.Unpaid() && !reached(o.Current().Sends)
 }
 
+// EndsUntraced reports whether the change that is about to commit ends it unpaid on
+// our word alone. If a restore lost that, no gateway would keep it from being paid.
+func (o *Operation) EndsUntraced() bool {
+	if !o.Journal.Moved || !o.Status.Unpaid() || o.Kind.Amends() {
+		return false
+	}
+	if main := o.main(); main != nil {
+		return main.Untraced || main.Status.Open()
+	}
+	_, refused := refusal(o.Current().Sends)
+	return !refused
+}
+
 // lostSend stands for every send whose permit was lost. A gateway's key counts from the earliest.
 func (o *Operation) lostSend(now time.Time) Send {
 	return Send{At: o.Loss.Since, Deadline: now, RepliedAt: now, Outcome: Unknown, Detail: "a restore lost the record of what was sent"}
+}
+
+// assumeLostMove puts the awaited move in doubt too, since its permit may have been lost with the rest.
+func (o *Operation) assumeLostMove(now time.Time) {
+	if o.Loss.Since.IsZero() || !o.AnsweredAt.IsZero() || !o.AwaitsMove() {
+		return
+	}
+	attempt, lost := o.Current(), o.lostSend(now)
+	if lost.Move = o.awaiting().Needs; !reached(attempt.tries(lost.Move)) {
+		attempt.Moves, o.Journal.Changed = append(attempt.Moves, lost), true
+	}
 }
 
 func (o *Operation) searching() bool { return len(o.Loss.Routes) > 0 && o.main() == nil }

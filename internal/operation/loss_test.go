@@ -134,3 +134,74 @@ func TestALostPaymentThatWasCanceledIsNeverCompleted(t *testing.T) {
 	r.read(txn("a", Canceled))
 	r.is(Canceled, "")
 }
+
+func TestARestoredPendingPaymentThatWasCanceledIsNeverCompleted(t *testing.T) {
+	r := accept(t, Card, stepped)
+	r.send(answer(payable("a")))
+	r.read(staged(1, needing("a", "capture")))
+	require.True(t, r.AwaitsMove())
+	r.commit(func() { r.RecordLoss(Loss{Since: start, Status: Canceled}, r.now) })
+	r.noPermit()
+	assert.Equal(t, []string{"a"}, r.closing())
+	r.read(txn("a", Expired))
+	r.is(Canceled, "")
+}
+
+func TestOnlyAnEndThatNoGatewayHasARecordOfIsUntraced(t *testing.T) {
+	closedByUs := txn("a", Expired)
+	closedByUs.Untraced = true
+	reply := func(reply Reply) func(*record) {
+		return func(r *record) {
+			permit := r.permit()
+			r.RecordReply(permit, reply, r.now)
+		}
+	}
+	for name, c := range map[string]struct {
+		end      func(*record)
+		untraced bool
+	}{
+		"declined":                 {reply(answer(denied("a"))), false},
+		"refused":                  {reply(Reply{Outcome: Refused, Code: GatewayRefused}), false},
+		"expired at the gateway":   {reply(answer(txn("a", Expired))), false},
+		"closed by making no move": {reply(answer(closedByUs)), true},
+		"never sent":               {func(r *record) { r.Advance(r.now.Add(day)) }, true},
+		"decided by an operator": {func(r *record) {
+			r.send(lost)
+			require.NoError(t, r.Resolve(decided(Failed, r.Version), r.now))
+		}, true},
+	} {
+		r := accept(t, Card, unprotected)
+		c.end(r)
+		require.True(t, r.Status.Unpaid(), name)
+		assert.Equal(t, c.untraced, r.EndsUntraced(), name)
+	}
+}
+
+func TestALostPaymentsMoveIsInDoubtUntilItHasBeenRead(t *testing.T) {
+	rules := stepped
+	rules.Guarded = true
+	r := restoredWith(t, Processing, rules)
+	r.finish(r.Probe(r.now), finding(1, needing("a", "capture")))
+	_, err := r.tryStart(Cancel, money.Money{}, rules)
+	require.ErrorContains(t, err, "may be paid already")
+	r.wait(time.Second)
+	r.read(needing("a", "capture"))
+	assert.Equal(t, Move("capture"), r.permit().Move)
+}
+
+func TestAReplayedFirstReplyIsNoGroundForALostPaymentsMove(t *testing.T) {
+	rules := stepped
+	rules.Guarded, rules.KeyWindow = true, day
+	r := restoredWith(t, Processing, rules)
+	for r.Next(r.now).Action != DoSend {
+		r.now = r.Next(r.now).At
+		r.finish(r.Probe(r.now), nothing)
+	}
+	r.now = r.Next(r.now).At
+	permit := r.permit()
+	r.wait(time.Second)
+	r.reply(permit, answer(needing("a", "capture")))
+	assert.Equal(t, DoRead, r.Next(r.now).Action)
+	r.wait(time.Second)
+	r.noPermit()
+}

@@ -19,6 +19,9 @@ func (o *Operation) awaiting() *Known {
 	return first
 }
 
+// AwaitsMove reports whether a further call of ours may yet complete the charge.
+func (o *Operation) AwaitsMove() bool { return o.awaiting() != nil && !o.Loss.Status.Unpaid() }
+
 // tries lists the sends of one move.
 func (a *Attempt) tries(move Move) []Send {
 	return slices.DeleteFunc(slices.Clone(a.Moves), func(s Send) bool { return s.Move != move })

@@ -17,6 +17,7 @@ func (o *Operation) Advance(now time.Time) {
 	o.doubtRejectedMove()
 	o.replaceAttempt(now)
 	o.chooseMain()
+	o.assumeLostMove(now)
 	if status, failure := o.derive(now); status != o.Status {
 		o.become(status, failure, now)
 	}

@@ -39,6 +39,9 @@ type Transaction struct {
 	// Undoes marks an unpaid status that means a reversal when the same
 	// transaction had succeeded before.
 	Undoes bool `json:"undoes,omitempty"`
+	// Untraced marks an unpaid end that the gateway has no record of: it holds
+	// only because we will make no move. It is not stored; see EndsUntraced.
+	Untraced bool `json:"-"`
 	// Disputed marks a chargeback or dispute, whole or partial.
 	Disputed bool `json:"disputed,omitempty"`
 	// Doubted marks a result that the gateway itself cannot vouch for, or a

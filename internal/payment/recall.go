@@ -13,11 +13,11 @@ import (
 )
 
 // Recall asks Temporal, and then the database, whether a restore has lost a part
-// of an unanswered operation's record. If so, the operation is held until its
+// of an operation's record. If so, one that has no answer is held until its
 // accounts have been read. memory is zero for a caller that is not a workflow.
 func (r *Refresher) Recall(ctx context.Context, op *operation.Operation, memory workflows.Memory) error {
 	if !op.AnsweredAt.IsZero() {
-		return nil
+		return r.recallEnding(ctx, op)
 	}
 	loss, temporalErr := r.lossKnownToTemporal(ctx, op, memory)
 	var err error
@@ -27,6 +27,11 @@ func (r *Refresher) Recall(ctx context.Context, op *operation.Operation, memory 
 	if loss.Since.IsZero() {
 		return cmp.Or(temporalErr, err)
 	}
+	ending, err := r.Dispatcher.RecallEnding(ctx, op)
+	if err != nil {
+		return err
+	}
+	loss.Status = cmp.Or(ending, loss.Status)
 	if kind := op.WireKind(); kind == operation.Charge || kind == operation.Payout {
 		if loss.Routes, err = r.Exchange.Accounts.EveryRoute(ctx, op); err != nil {
 			return err
@@ -34,22 +39,36 @@ func (r *Refresher) Recall(ctx context.Context, op *operation.Operation, memory 
 	}
 	compared := workflows.MemoryOf(op)
 	return r.Exchange.Recorder.Apply(ctx, op, func(now time.Time) {
-		// If the record has moved on since it was read, Temporal was only newer than our copy.
-		if memory.Outruns(op) || op.Permits() == compared.Permits && (op.Status == compared.Status || !memory.AcceptedAt.IsZero()) {
+		// If the record has moved on since it was read, Temporal may only have been newer than our copy.
+		movedOn := op.Permits() != compared.Permits || op.Status != compared.Status && memory.AcceptedAt.IsZero()
+		if !movedOn || memory.Outruns(op) {
 			slog.WarnContext(ctx, "an operation ran before the database was restored, so its accounts are read first", "tenant", op.Tenant, "id", op.ID)
 			op.RecordLoss(loss, now)
 		}
 	})
 }
 
-// shortestRestore is the least time that a restore takes. A younger operation needs no query about one.
+// recallEnding keeps us from completing a pending payment that had ended before a
+// restore. It is asked before every such move, since not every restore shows itself.
+func (r *Refresher) recallEnding(ctx context.Context, op *operation.Operation) error {
+	if !op.AwaitsMove() {
+		return nil
+	}
+	ending, err := r.Dispatcher.RecallEnding(ctx, op)
+	if ending == "" {
+		return err
+	}
+	return r.Exchange.Recorder.Apply(ctx, op, func(now time.Time) { op.RecordLoss(operation.Loss{Since: op.CreatedAt, Status: ending}, now) })
+}
+
+// shortestRestore is the least time that a restore takes. The first send of a younger operation needs no query about one.
 const shortestRestore = 2 * time.Second
 
 // lossKnownToDatabase covers an activity that took its permit after the backup
 // and never reported, of which Temporal knows nothing.
 func (r *Refresher) lossKnownToDatabase(ctx context.Context, op *operation.Operation) (operation.Loss, error) {
 	now := r.Exchange.Recorder.Now()
-	if now.Sub(op.CreatedAt) < shortestRestore {
+	if op.Permits() == 0 && now.Sub(op.CreatedAt) < shortestRestore {
 		return operation.Loss{}, nil
 	}
 	restoredAt, err := r.Store.LastRestore(ctx, now)

@@ -72,7 +72,7 @@ func (c *client) cancel(ctx context.Context, key string, target operation.Target
 	body.PaymentReference = target.Reference
 	reply := c.post(ctx, request[modification]{path: "/cancels", key: key, body: body}, answer.receipt)
 	if reply.Outcome == operation.Answered {
-		reply.Transaction = operation.Transaction{ID: target.ID, Unnamed: true, Status: unnamedEnds, Amount: target.Amount}
+		reply.Transaction = operation.Transaction{ID: target.ID, Unnamed: true, Untraced: true, Status: unnamedEnds, Amount: target.Amount}
 	}
 	return reply
 }

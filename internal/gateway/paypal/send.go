@@ -119,7 +119,9 @@ func (c *client) cancelPending(ctx context.Context, call gateway.Call) operation
 	t, err := c.readOrder(ctx, call.Target.ID, call.Target.Method)
 	switch {
 	case call.Target.Handle == "" && (errors.Is(err, errNotFound) || err == nil && uncaptured(t)):
-		return answered(ended(call, operation.Canceled), "the PayPal order will not be captured")
+		t = ended(call, operation.Canceled)
+		t.Untraced = true
+		return answered(t, "the PayPal order will not be captured")
 	case err != nil:
 		return withheld(err)
 	case t.Status == operation.Authorized:
@@ -144,6 +146,6 @@ func (c *client) Close(ctx context.Context, query gateway.Query, transactionID s
 	case query.Unsettled || len(query.Handles) > 0: // with a handle, the read is stale
 		return operation.Transaction{}, errUnsettled
 	default:
-		return operation.Transaction{ID: transactionID, Status: operation.Expired, Amount: query.Amount}, nil
+		return operation.Transaction{ID: transactionID, Status: operation.Expired, Untraced: true, Amount: query.Amount}, nil
 	}
 }
