@@ -39,6 +39,13 @@ func shopOn(t testing.TB, own *devstack.Stack) *shop {
 	return &shop{t: t, Tenant: own.Tenant, api: merchant.Client{URL: own.URL, APIKey: own.APIKey}}
 }
 
+// shopOnAt returns a new tenant of the stack, with an account at the provider.
+func shopOnAt(t testing.TB, own *devstack.Stack, provider string) *shop {
+	tenant, err := own.NewTenantAt(t.Context(), "shop", provider)
+	require.NoError(t, err)
+	return &shop{t: t, Tenant: tenant, api: merchant.Client{URL: own.URL, APIKey: tenant.APIKey}}
+}
+
 // crashRig has one Sekali process, which dies at a chosen boundary.
 type crashRig struct {
 	*shop

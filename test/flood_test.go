@@ -2,6 +2,7 @@ package test
 
 import (
 	"net/http"
+	"strconv"
 	"sync"
 	"testing"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sekali/sekali/internal/devstack"
+	"github.com/sekali/sekali/internal/simulator"
 )
 
 func TestOneTenantsSlowReadsLeaveConnectionsForOthers(t *testing.T) {
@@ -47,4 +49,33 @@ func TestOneTenantsSlowReadsLeaveConnectionsForOthers(t *testing.T) {
 	_, err = conn.Exec(t.Context(), "ROLLBACK")
 	assert.NoError(t, err)
 	flood.Wait()
+}
+
+func TestOneTenantsSlowSendsLeavePlacesForOthers(t *testing.T) {
+	t.Parallel()
+	own := ownStack(t, devstack.Options{Env: []string{"SEKALI_GATEWAY_TIMEOUT=90s"}})
+	flooder, bystander, sim := shopOn(t, own), shopOnAt(t, own, "midtrans"), own.Simulator
+	slow, err := sim.AddFault(simulator.Fault{
+		Kind: simulator.ProcessSlowly, Merchant: flooder.ServerKey, Call: simulator.CallCharge, Delay: 2 * patience, Times: simulator.Always,
+	})
+	require.NoError(t, err)
+	held := func() int { return len(sim.Requests(simulator.Filter{Merchant: flooder.ServerKey})) }
+	const share = 256
+	var last string
+	for i := range share + 10 {
+		last = flooder.accepted(cardPayment(strconv.Itoa(i)).Waiting(0))
+		if i == share-1 {
+			flooder.eventually("the flood has filled its share", func() bool { return held() >= share })
+		}
+	}
+	flooder.awaitInTimeline(last, "too many calls to this gateway are still open")
+
+	assert.Equal(t, "succeeded", bystander.send(cardPayment("card").Waiting(60), http.StatusCreated).Status)
+	id := bystander.create(transfer("bca")).ID
+	_, err = sim.Pay(simulator.Target{Reference: id}, simulator.PayOptions{})
+	require.NoError(t, err)
+	bystander.await(id, "succeeded")
+	assert.Equal(t, share, held())
+	require.NoError(t, sim.Release(slow))
+	require.NoError(t, sim.RemoveFault(slow))
 }

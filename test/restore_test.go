@@ -88,11 +88,10 @@ func TestAfterARestoreNoRepeatIsSentBlind(t *testing.T) {
 	workflows, err := client.Dial(client.Options{HostPort: own.TemporalAddress, Namespace: own.Namespace})
 	require.NoError(t, err)
 	defer workflows.Close()
-	first, err := own.NewTenantAt(t.Context(), "shop", "xendit")
-	require.NoError(t, err)
+	s := shopOnAt(t, own, "xendit")
+	first := s.Tenant
 	spare, err := own.AddAccount(t.Context(), first, "xendit", 1)
 	require.NoError(t, err)
-	s := &shop{t: t, Tenant: first, api: merchant.Client{URL: own.URL, APIKey: first.APIKey}}
 	throttle := func(account devstack.Tenant, call simulator.Call) {
 		_, err := sim.AddFault(simulator.Fault{Kind: simulator.RateLimit, Merchant: account.ServerKey, Call: call, Times: simulator.Always})
 		require.NoError(t, err)
@@ -200,12 +199,7 @@ func TestAPaymentWhoseCancelARestoreLostIsNeverCharged(t *testing.T) {
 	t.Parallel()
 	own := ownStack(t, devstack.Options{Env: []string{"SEKALI_SWEEP_INTERVAL=1s"}})
 	sim := own.Simulator
-	at := func(provider string) *shop {
-		tenant, err := own.NewTenantAt(t.Context(), "shop", provider)
-		require.NoError(t, err)
-		return &shop{t: t, Tenant: tenant, api: merchant.Client{URL: own.URL, APIKey: tenant.APIKey}}
-	}
-	paypal, adyen, midtrans := at("paypal"), at("adyen"), at("midtrans")
+	paypal, adyen, midtrans := shopOnAt(t, own, "paypal"), shopOnAt(t, own, "adyen"), shopOnAt(t, own, "midtrans")
 	withPayer := map[*shop]string{paypal: paypal.redirected(paypalWallet, 0).ID, adyen: adyen.create(adyenCard("3ds")).ID}
 	_, err := sim.AddFault(simulator.Fault{Kind: simulator.RateLimit, Merchant: midtrans.ServerKey, Call: simulator.CallCharge, Times: simulator.Always})
 	require.NoError(t, err)
@@ -236,4 +230,27 @@ func TestAPaymentWhoseCancelARestoreLostIsNeverCharged(t *testing.T) {
 	}
 	midtrans.await(unsent, "canceled")
 	assert.Zero(t, sim.Ledger(simulator.Filter{}).Charges)
+}
+
+func TestWithSendingOffEveryKindOfOperationIsRefused(t *testing.T) {
+	t.Parallel()
+	own := ownStack(t, devstack.Options{})
+	s := shopOnAt(t, own, "xendit")
+	hold := func(name string) string {
+		order := merchant.NewOrder(name, merchant.Card("saved-card"))
+		order.Capture = "manual"
+		return s.await(s.accepted(order.Pay(name)), "authorized").ID
+	}
+	requests := []merchant.Request{
+		cardPayment("new"), merchant.Capture(hold("first"), "100000", "capture"), merchant.Cancel(hold("second"), "cancel"),
+		merchant.Refund{PaymentID: s.await(s.accepted(cardPayment("paid")), "succeeded").ID}.Send("refund"), merchant.NewPayout("WD-1").Send("payout"),
+	}
+	mustRun(t, own, nil, "sending", "off")
+	for _, request := range requests {
+		s.refused(request, http.StatusServiceUnavailable, "unavailable")
+	}
+	mustRun(t, own, nil, "sending", "on")
+	for _, request := range requests {
+		assert.Less(t, s.until(request, true).Status, http.StatusAccepted, "the refusal did not use up the key")
+	}
 }

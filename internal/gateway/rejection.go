@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"regexp"
+	"slices"
 
 	"github.com/sekali/sekali/internal/operation"
 )
@@ -67,6 +68,12 @@ func RefusalCode(words string) operation.FailureCode {
 	return operation.GatewayRefused
 }
 
+// Refuses reports whether a status says that the same request would be refused again.
+func Refuses(status int) bool {
+	passing := []int{http.StatusRequestTimeout, http.StatusConflict, http.StatusLocked, http.StatusTooEarly, http.StatusTooManyRequests}
+	return status/100 == http.StatusBadRequest/100 && !slices.Contains(passing, status)
+}
+
 func (r *Rejection) meaning() Meaning {
 	switch {
 	case r.Meaning != Unlisted:
@@ -77,8 +84,7 @@ func (r *Rejection) meaning() Meaning {
 		return TryLater
 	case r.Status == http.StatusUnauthorized:
 		return AccountRefused
-	case r.Status/100 != 4, r.Status == http.StatusRequestTimeout, r.Status == http.StatusLocked, r.Status == http.StatusTooEarly,
-		mayHaveHappened.MatchString(r.Name):
+	case !Refuses(r.Status), mayHaveHappened.MatchString(r.Name):
 		return Undecided
 	default:
 		return InvalidNow

@@ -282,7 +282,11 @@ func ReadingOf(findings []Finding) Reading {
 
 // Silence is all that can be said of a provider with no status call.
 func Silence(provider string, heardBefore bool) string {
-	words := strings.ToUpper(provider[:1]) + provider[1:] + " cannot be asked, and has sent nothing"
+	name := strings.ToUpper(provider[:1]) + provider[1:]
+	if provider == "paypal" {
+		name = "PayPal"
+	}
+	words := name + " cannot be asked, and has sent nothing"
 	if heardBefore {
 		return words + " new"
 	}

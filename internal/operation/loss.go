@@ -137,7 +137,9 @@ func (o *Operation) searchQuestions(now time.Time) []Question {
 // that has reached one gateway never tries another, so that ends the search.
 func (o *Operation) recordSearch(probe Probe, findings []Finding, overtaken bool, now time.Time) {
 	hit := slices.IndexFunc(findings, func(f Finding) bool { return len(f.Found) > 0 })
-	adopt := hit >= 0 && o.searching()
+	// The accounts may have changed since the probe began.
+	route := slices.IndexFunc(o.Loss.Routes, func(r Route) bool { return hit >= 0 && r.Account == probe.Questions[hit].Account })
+	adopt := route >= 0 && o.searching()
 	for i, question := range probe.Questions {
 		adopt = adopt && (question.Account != probe.Questions[hit].Account || findings[i].Trouble == "")
 	}
@@ -147,7 +149,7 @@ func (o *Operation) recordSearch(probe Probe, findings []Finding, overtaken bool
 		switch {
 		case !adopt || len(found) == 0:
 		case question.Account == probe.Questions[hit].Account:
-			o.reopenAttempt(question, now)
+			o.reopenAttempt(question.Attempt, o.Loss.Routes[route], now)
 			for _, transaction := range found {
 				o.learn(question.Attempt, transaction, overtaken, now)
 			}
@@ -158,7 +160,7 @@ func (o *Operation) recordSearch(probe Probe, findings []Finding, overtaken bool
 	switch reading := ReadingOf(findings); {
 	case adopt:
 		o.Loss.Routes = nil
-	case reading == ReadFailed:
+	case reading == ReadFailed || hit >= 0:
 		o.Current().Absent = Absence{}
 	case o.searching() && !o.Status.Answered():
 		o.recordEmptySearch(probe.startedAt, reading == NotAsked, now)
@@ -166,12 +168,11 @@ func (o *Operation) recordSearch(probe Probe, findings []Finding, overtaken bool
 }
 
 // reopenAttempt gives the operation the attempt under which a search found a transaction.
-func (o *Operation) reopenAttempt(found Question, now time.Time) {
-	route := o.Loss.Routes[slices.IndexFunc(o.Loss.Routes, func(r Route) bool { return r.Account == found.Account })]
-	for len(o.Attempts) < found.Attempt {
+func (o *Operation) reopenAttempt(number int, route Route, now time.Time) {
+	for len(o.Attempts) < number {
 		o.Attempts = append(o.Attempts, Attempt{Route: route})
 	}
-	attempt := &o.Attempts[found.Attempt-1]
+	attempt := &o.Attempts[number-1]
 	attempt.Route, attempt.Absent = route, Absence{}
 	if attempt.FirstReached().IsZero() {
 		attempt.Sends = append(attempt.Sends, o.lostSend(now))

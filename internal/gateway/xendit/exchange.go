@@ -55,13 +55,13 @@ func rejected(err error, status int, code string) bool {
 // barred reports whether Xendit itself refuses a look-up, and will go on refusing it.
 func barred(err error) bool {
 	rejection, ok := errors.AsType[*gateway.Rejection](err)
-	return ok && refuses(rejection.Status)
+	return ok && gateway.Refuses(rejection.Status)
 }
 
 // transient reports whether a look-up failed in a way that waiting is likely to cure.
 func transient(err error) bool {
 	if reply, ok := errors.AsType[unreadable](err); ok {
-		return reply.response.Status/100 != http.StatusOK/100 && !refuses(reply.response.Status)
+		return reply.response.Status/100 != http.StatusOK/100 && !gateway.Refuses(reply.response.Status)
 	}
 	return err != nil && !barred(err) && !errors.Is(err, errIncomplete)
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/sekali/sekali/internal/gateway"
@@ -85,7 +84,7 @@ func (c *client) rejection(request gateway.Request, response gateway.Response, t
 	switch status := response.Status; {
 	case body.Code == "STILL_PROCESSING_ERROR":
 		rejection.Meaning = gateway.Undecided
-	case !refuses(status):
+	case !gateway.Refuses(status):
 		// The class decides. A 409 means "exists" and a 5xx is unknown, whatever the code.
 	case request.Method == http.MethodGet && status == http.StatusForbidden:
 		rejection.Meaning = gateway.AccountRefused
@@ -97,12 +96,6 @@ func (c *client) rejection(request gateway.Request, response gateway.Response, t
 	rejection.Status, rejection.Name = response.Status, string(body.Code)
 	rejection.Detail = c.clean(fmt.Sprintf("Xendit %d %s: %s", response.Status, body.Code, body.words()), token)
 	return &rejection
-}
-
-// refuses reports whether a status says that the same request would be refused again.
-func refuses(status int) bool {
-	passing := []int{http.StatusRequestTimeout, http.StatusConflict, http.StatusLocked, http.StatusTooEarly, http.StatusTooManyRequests}
-	return status/100 == http.StatusBadRequest/100 && !slices.Contains(passing, status)
 }
 
 // words puts the fields first, because a long text is cut at its end.

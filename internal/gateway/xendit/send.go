@@ -28,7 +28,7 @@ func (c *client) Send(ctx context.Context, call gateway.Call) operation.Reply {
 	}
 	o, err := c.ask(ctx, request, call.Token)
 	if rejection, ok := errors.AsType[*gateway.Rejection](err); ok {
-		if call.Kind == operation.Refund && rejection.Name == refundInProgress && refuses(rejection.Status) {
+		if call.Kind == operation.Refund && rejection.Name == refundInProgress && gateway.Refuses(rejection.Status) {
 			return c.behindRefund(ctx, call, rejection.Detail)
 		}
 		return rejection.Reply()
