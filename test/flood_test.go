@@ -53,7 +53,7 @@ func TestOneTenantsSlowReadsLeaveConnectionsForOthers(t *testing.T) {
 
 func TestOneTenantsSlowSendsLeavePlacesForOthers(t *testing.T) {
 	t.Parallel()
-	own := ownStack(t, devstack.Options{Env: []string{"SEKALI_GATEWAY_TIMEOUT=90s"}})
+	own := ownStack(t, devstack.Options{Env: []string{"SEKALI_GATEWAY_TIMEOUT=2m"}})
 	flooder, bystander, sim := shopOn(t, own), shopOnAt(t, own, "midtrans"), own.Simulator
 	slow, err := sim.AddFault(simulator.Fault{
 		Kind: simulator.ProcessSlowly, Merchant: flooder.ServerKey, Call: simulator.CallCharge, Delay: 2 * patience, Times: simulator.Always,

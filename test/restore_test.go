@@ -254,3 +254,31 @@ func TestWithSendingOffEveryKindOfOperationIsRefused(t *testing.T) {
 		assert.Less(t, s.until(request, true).Status, http.StatusAccepted, "the refusal did not use up the key")
 	}
 }
+
+func TestARestoredPaymentWhoseCodeWasShownIsNotCanceledUnread(t *testing.T) {
+	t.Parallel()
+	own := ownStack(t, devstack.Options{Env: []string{"SEKALI_SWEEP_INTERVAL=1s"}})
+	s, sim := shopOn(t, own), own.Simulator
+	for _, kind := range []simulator.FaultKind{simulator.ResetAfter, simulator.StatusError} {
+		_, err := sim.AddFault(simulator.Fault{Kind: kind, Times: simulator.Always})
+		require.NoError(t, err)
+	}
+	id := s.await(s.accepted(transfer("bca").Pay("key")), "uncertain").ID
+	backup := filepath.Join(t.TempDir(), "backup")
+	require.NoError(t, own.API.Stop())
+	require.NoError(t, own.BackUp(t.Context(), backup))
+
+	sim.ClearFaults(simulator.Filter{})
+	require.NoError(t, own.API.Start(t.Context()))
+	s.await(id, "pending")
+	require.NoError(t, own.API.Stop())
+	_, err := sim.Pay(simulator.Target{Reference: id}, simulator.PayOptions{})
+	require.NoError(t, err)
+
+	require.NoError(t, own.Restore(t.Context(), backup))
+	alone, err := own.Serve(t.Context(), nil, "--no-worker")
+	require.NoError(t, err)
+	assert.Contains(t, s.via(alone).refused(merchant.Cancel(id, "cancel"), http.StatusConflict, "invalid_state").Detail, "may be paid already")
+	require.NoError(t, own.API.Start(t.Context()))
+	assert.Empty(t, s.await(id, "succeeded").Review.Reason)
+}

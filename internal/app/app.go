@@ -82,7 +82,7 @@ func New(cfg config.Config, clock func() time.Time) (*App, error) {
 	a.Intake = &intake.Intake{Store: db, Recorder: recorder, Accounts: a.Accounts, Box: box, Dispatcher: a.Dispatcher, Repeats: repeats}
 	a.Callbacks = &callback.Receiver{Store: db, Repeats: repeats, Accounts: a.Accounts, Exchange: a.Exchange, Dispatcher: a.Dispatcher}
 	a.Refresher = &payment.Refresher{Store: db, Exchange: a.Exchange, Dispatcher: a.Dispatcher}
-	recorder.Outdated, recorder.ConfirmUnsent = a.Refresher.Nudge, a.Refresher.ConfirmUnsent
+	recorder.Outdated, recorder.ConfirmRecord = a.Refresher.Nudge, a.Refresher.ConfirmRecord
 	recorder.RememberEnding = a.Refresher.Dispatcher.RememberEnding
 	a.Timelines = &timeline.Teller{Store: db, Repeats: repeats}
 	a.Sweeper = &sweep.Sweeper{Store: db, Recorder: recorder, Wake: a.Dispatcher.Wake, Retention: cfg.ResponseRetention}

@@ -53,8 +53,9 @@ const newsRepeated = "callback_lost_in_restore"
 // gateway with no status call does for days, and those that a restore may have lost.
 func (c *checkout) redeliver(call *call) error {
 	c.mu.Lock()
-	lostUntil, idLost := c.newsLostUntil, call.route.gateway.readsOnlyByID && slices.Contains(c.everLost, call.intent.ID)
+	lostUntil := c.newsLostUntil
 	c.mu.Unlock()
+	idLost := call.route.gateway.readsOnlyByID && !lostUntil.IsZero() // a row that was only set back may lack it too
 	if call.Operation != check.Payment || !call.Guard.Unreadable && !idLost {
 		return nil
 	}

@@ -25,9 +25,9 @@ type Recorder struct {
 	// Outdated is called for each operation whose workflow may be asleep on a
 	// plan that a commit has outdated. It must not block.
 	Outdated func(ctx context.Context, tenant string, id operation.ID)
-	// ConfirmUnsent is called before an operation ends because it was never
-	// sent. Only a record that a restore has not set back can show that.
-	ConfirmUnsent func(ctx context.Context, tenant string, id operation.ID) error
+	// ConfirmRecord is called before an operation ends because it was never sent
+	// or shown. Only a record that a restore has not set back can show that.
+	ConfirmRecord func(ctx context.Context, tenant string, id operation.ID) error
 	// RememberEnding is called before an operation ends in a way that no gateway has a record of.
 	RememberEnding func(ctx context.Context, op *operation.Operation) error
 
@@ -147,8 +147,8 @@ func (r *Recorder) commit(ctx context.Context, op *operation.Operation, save fun
 
 // guardEnding keeps an unpaid end true across restores: one that came before it, and one that may follow.
 func (r *Recorder) guardEnding(ctx context.Context, op *operation.Operation) (err error) {
-	if op.EndsUnsent() {
-		err = r.ConfirmUnsent(ctx, op.Tenant, op.ID)
+	if op.EndsByRecord() {
+		err = r.ConfirmRecord(ctx, op.Tenant, op.ID)
 	}
 	if err == nil && op.EndsUntraced() {
 		if err = r.RememberEnding(ctx, op); err != nil {

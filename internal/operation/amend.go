@@ -78,7 +78,7 @@ func (o *Operation) cancelable() bool {
 	case known != nil && !reached(o.Current().tries(known.Needs)):
 		return true
 	default:
-		return o.Status == Uncertain && o.Current().Rules.Inert
+		return o.Status == Uncertain && o.Current().Rules.Inert && o.Loss.Status != Pending // else its code was shown
 	}
 }
 

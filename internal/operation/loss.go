@@ -73,9 +73,10 @@ func (o *Operation) BeforeLateSend(now time.Time) []Question {
 	return questions
 }
 
-// EndsUnsent reports whether the change that is about to commit ends it unpaid, with no request having reached a gateway.
-func (o *Operation) EndsUnsent() bool {
-	return o.Journal.Answered && o.Status.Unpaid() && !reached(o.Current().Sends)
+// EndsByRecord reports whether the change that is about to commit ends it unpaid because
+// of what its record lacks: no request has reached a gateway, or no code has been shown.
+func (o *Operation) EndsByRecord() bool {
+	return o.Journal.Answered && o.Status.Unpaid() && (!reached(o.Current().Sends) || o.EndsUntraced())
 }
 
 // EndsUntraced reports whether the change that is about to commit ends it unpaid on

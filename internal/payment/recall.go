@@ -90,15 +90,15 @@ func (r *Refresher) lossKnownToTemporal(ctx context.Context, op *operation.Opera
 	}
 }
 
-// ConfirmUnsent is Recall for an operation that is about to end because its
-// record shows no send. If it is held instead, the commit that would end it is stale.
-func (r *Refresher) ConfirmUnsent(ctx context.Context, tenant string, id operation.ID) error {
+// ConfirmRecord is Recall for an operation that is about to end because its record
+// shows no send or no code. If it is held instead, the commit that would end it is stale.
+func (r *Refresher) ConfirmRecord(ctx context.Context, tenant string, id operation.ID) error {
 	stored, err := r.Exchange.Recorder.Load(ctx, tenant, id)
 	if err != nil {
 		return err
 	}
 	if err := r.Recall(ctx, stored, workflows.Memory{}); err != nil {
-		return fmt.Errorf("%w: ask Temporal whether %s was ever sent: %w", store.ErrUnavailable, id, err)
+		return fmt.Errorf("%w: ask Temporal what it knows of %s: %w", store.ErrUnavailable, id, err)
 	}
 	return r.Exchange.LookBeforeLateSend(ctx, stored)
 }
