@@ -132,9 +132,22 @@ func (o *Operation) deriveAmendment(now time.Time) (Status, Failure) {
 		return Failed, Failure{Code: PaymentEnded, Message: "The hold ended before it was captured."}
 	case payment.rejects(o.Current().Sends):
 		return Failed, Failure{Code: GatewayRefused, Message: "The gateway took the request, and then turned it down."}
+	case o.overtaken():
+		return Failed, Failure{Code: GatewayRefused, Message: "The payer authorized the payment before the cancel took effect. Cancel it again, with a new key, to release the hold."}
 	default:
 		return o.deriveFromSends(now)
 	}
+}
+
+// overtaken reports whether a pending payment has become a hold, and the gateway has
+// refused its cancel since. An earlier try that is still in doubt would be refused too.
+func (o *Operation) overtaken() bool {
+	sends := o.Current().Sends
+	if o.Target.Status != Pending || o.Payment.Status != Authorized || len(sends) == 0 {
+		return false
+	}
+	last := sends[len(sends)-1]
+	return last.Outcome == Refused && !last.OfAccount && !last.At.Before(o.Payment.ChangedAt)
 }
 
 // noteRejection keeps every receipt that was turned down, since the news of an

@@ -151,3 +151,24 @@ func TestDecisionIsRefusedWhenAReviewIsRaisedUnderIt(t *testing.T) {
 	require.Equal(t, Unresolved, r.Review().Reason, "the event that asks for a review is true")
 	require.NoError(t, c.resolve(Failed))
 }
+
+func TestACancelInDoubtEndsOnceItIsRefusedForAPaymentThatHasBecomeAHold(t *testing.T) {
+	refused := Reply{Outcome: Refused, Code: GatewayRefused, ReadFirst: true}
+	r := paymentAs(t, payable("a"))
+	c := r.start(Cancel, all, guarded)
+	resend := func(found Transaction, reply Reply) {
+		r.wait(time.Minute)
+		c.read(found)
+		c.send(reply)
+	}
+	c.send(lost)
+	resend(payable("a"), refused)
+	r.wait(time.Second)
+	c.read(txn("a", Authorized))
+	require.Equal(t, Uncertain, c.Status, "that refusal had another cause, so the first try may still release the hold")
+	resend(txn("a", Authorized), refused)
+	require.Equal(t, Failed, c.Status)
+
+	r.start(Cancel, all, guarded).send(answer(txn("a", Canceled)))
+	r.is(Canceled, "")
+}
