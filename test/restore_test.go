@@ -282,3 +282,26 @@ func TestARestoredPaymentWhoseCodeWasShownIsNotCanceledUnread(t *testing.T) {
 	require.NoError(t, own.API.Start(t.Context()))
 	assert.Empty(t, s.await(id, "succeeded").Review.Reason)
 }
+
+// The restore here is so quick that Temporal's clock cannot tell the two acceptances apart.
+func TestAKeyThatIsRepeatedSecondsAfterItWasLostIsStillRecognised(t *testing.T) {
+	t.Parallel()
+	own := ownStack(t, devstack.Options{})
+	require.NoError(t, own.API.Stop())
+	alone, err := own.Serve(t.Context(), nil, "--no-worker")
+	require.NoError(t, err)
+	workflows, err := client.Dial(client.Options{HostPort: own.TemporalAddress, Namespace: own.Namespace})
+	require.NoError(t, err)
+	defer workflows.Close()
+	s := shopOn(t, own).via(alone)
+	id := s.accepted(cardPayment("lost").Waiting(0))
+	s.eventually("its workflow has started", func() bool {
+		_, err := workflows.DescribeWorkflow(t.Context(), s.workflowID(id), "")
+		return err == nil
+	})
+	_, err = connect(t, own).Exec(t.Context(), "TRUNCATE operations, idempotency_keys CASCADE")
+	require.NoError(t, err)
+
+	require.Equal(t, id, s.accepted(cardPayment("lost").Waiting(0)))
+	assert.Contains(t, s.refused(merchant.Cancel(id, "cancel"), http.StatusConflict, "invalid_state").Detail, "may be paid already")
+}

@@ -10,6 +10,7 @@ import (
 	enums "go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
 	workflowpb "go.temporal.io/api/workflow/v1"
+	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/sekali/sekali/internal/operation"
@@ -28,7 +29,11 @@ func (d *Dispatcher) Recall(ctx context.Context, op *operation.Operation) (loss 
 		ended := info.GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_COMPLETED || info.GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_FAILED
 		status := statusOf(info)
 		ahead := status.Answered() || status == operation.Uncertain && op.Status == operation.Processing
-		if info != nil && (ended || ahead || startedAt.Before(op.CreatedAt.Add(-clockSkew))) {
+		lost := ended || ahead || startedAt.Before(op.CreatedAt.Add(-clockSkew))
+		if info != nil && err == nil && !lost {
+			lost, err = d.startedForEarlierRow(ctx, info, op)
+		}
+		if info != nil && lost {
 			loss = operation.Loss{Since: startedAt.Add(-clockSkew), Status: status}
 		}
 		if err != nil {
@@ -41,6 +46,22 @@ func (d *Dispatcher) Recall(ctx context.Context, op *operation.Operation) (loss 
 		return err
 	})
 	return loss, err
+}
+
+// startedForEarlierRow goes by the time of acceptance in a run's input, which needs no allowance for clocks.
+func (d *Dispatcher) startedForEarlierRow(ctx context.Context, run *workflowpb.WorkflowExecutionInfo, op *operation.Operation) (bool, error) {
+	execution := run.GetExecution()
+	history := d.client.GetWorkflowHistory(ctx, execution.GetWorkflowId(), execution.GetRunId(), false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
+	if !history.HasNext() {
+		return false, nil
+	}
+	started, err := history.Next()
+	if err != nil {
+		return false, fmt.Errorf("read a workflow's input: %w", err)
+	}
+	var in workflows.Input
+	err = converter.GetDefaultDataConverter().FromPayloads(started.GetWorkflowExecutionStartedEventAttributes().GetInput(), &in)
+	return !in.Memory.AcceptedAt.IsZero() && in.Memory.AcceptedAt.Before(op.CreatedAt), err
 }
 
 // RememberEnding starts the Ending workflow of an operation that is about to end unpaid.

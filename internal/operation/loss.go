@@ -193,6 +193,8 @@ func (o *Operation) recordEmptySearch(readAt time.Time, unasked bool, now time.T
 		o.become(Failed, Failure{Code: GatewayRefused, Message: "It had failed before the database was restored, and its cause was lost."}, now)
 	case remembered.Unpaid():
 		o.become(remembered, Failure{}, now)
+	case remembered == Pending && unasked && o.Kind == Refund && !elsewhere:
+		o.Loss.Routes = nil // It has one reference, so a resend under its key gets the lost receipt.
 	case remembered != "" && remembered.Answered(), elsewhere:
 		o.flag(RecordLost, now)
 	default:

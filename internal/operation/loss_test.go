@@ -205,3 +205,18 @@ func TestAReplayedFirstReplyIsNoGroundForALostPaymentsMove(t *testing.T) {
 	r.wait(time.Second)
 	r.noPermit()
 }
+
+func TestALostRefundThatCannotBeReadRecoversItsReceiptByItsKey(t *testing.T) {
+	for remembered, resent := range map[Status]bool{Pending: true, Succeeded: false} {
+		r := paymentAs(t, txn("a", Succeeded))
+		c := r.start(Refund, all, longKeyed)
+		c.commit(func(now time.Time) { c.RecordLoss(Loss{Since: start, Status: remembered}, now) })
+		for range 3 {
+			r.wait(5 * time.Second)
+			c.commit(func(now time.Time) { c.RecordRead(c.Probe(now), []Finding{{Unasked: "adyen"}}, now) })
+		}
+		_, granted := c.tryPermit()
+		assert.Equal(t, resent, granted, remembered)
+		assert.Equal(t, resent, !c.Review().Needed(), remembered)
+	}
+}
