@@ -29,7 +29,7 @@ func (o *Operation) RecordLoss(loss Loss, now time.Time) {
 		return
 	}
 	attempt := o.Current()
-	if o.attemptsReached() > 0 {
+	if slices.ContainsFunc(o.Attempts, bindsAccount) {
 		loss.Routes = o.Loss.Routes // It tries no new account from then on, but an earlier search goes on.
 	}
 	others := slices.DeleteFunc(slices.Clone(loss.Routes), func(r Route) bool { return r.Account == attempt.Account })
@@ -42,6 +42,12 @@ func (o *Operation) RecordLoss(loss Loss, now time.Time) {
 	attempt.Sends, attempt.Absent = append(attempt.Sends, o.lostSend(now)), Absence{}
 	o.note(now, "attempt", "it ran before a restore of the database, so every account that it could have used is read first")
 	o.Advance(now)
+}
+
+// bindsAccount reports whether an attempt rules out any failover. A send that
+// has not reported does not, since its lost reply may have said that it never left.
+func bindsAccount(a Attempt) bool {
+	return len(a.Transactions) > 0 || slices.ContainsFunc(a.Sends, func(s Send) bool { return s.Outcome != InFlight && s.reached() && !s.OfAccount })
 }
 
 // LastCall is the latest time at which it was accepted, took a permit or recorded a reply.

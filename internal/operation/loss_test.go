@@ -220,3 +220,18 @@ func TestALostRefundThatCannotBeReadRecoversItsReceiptByItsKey(t *testing.T) {
 		assert.Equal(t, resent, !c.Review().Needed(), remembered)
 	}
 }
+
+func TestARestoredOperationWhoseSendHadNotReportedIsLookedForAtEveryAccount(t *testing.T) {
+	r := accept(t, Card, keyed)
+	r.permit()
+	r.wait(time.Minute)
+	r.commit(func() { r.RecordLoss(Loss{Since: start, Routes: []Route{{Account: "second", Rules: keyed}}}, r.now) })
+	r.finish(r.Probe(r.now), func(q Question) Finding {
+		if q.Account == "second" && q.Attempt == 2 {
+			return Finding{Found: []Transaction{txn("a", Succeeded)}}
+		}
+		return Finding{}
+	})
+	r.is(Succeeded, "")
+	assert.Equal(t, "second", r.PaidThrough().Account)
+}
