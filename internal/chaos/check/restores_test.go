@@ -96,3 +96,26 @@ func TestALostKeyMayJoinAHeldOrderOnlyToBeLookedFor(t *testing.T) {
 		"flagged, but of our making":          {func(s *scene) { paidTwice(s, "duplicate_payment") }, []Kind{DoubleCharge}},
 	})
 }
+
+func TestAForgottenReferenceMayBeUsedAgainOnlyForACodeThatNobodyHas(t *testing.T) {
+	reuse := func(guard Guard, forgotten bool, reads int) func(*scene) {
+		return func(s *scene) {
+			s.accept("a").intent().Guard = guard
+			restore := s.backUp()
+			if s.lostSend(); forgotten {
+				restore()
+			}
+			for range reads {
+				s.read().tick()
+				s.tick()
+			}
+			s.send(captured).become("a", "succeeded", "").heard()
+		}
+	}
+	expect(t, verdicts{
+		"after a quiet period": {reuse(Guard{Inert: true}, true, 3), nil},
+		"after one read":       {reuse(Guard{Inert: true}, true, 1), []Kind{UnsafeResend}},
+		"with no restore":      {reuse(Guard{Inert: true}, false, 3), []Kind{UnsafeResend}},
+		"for a card":           {reuse(Guard{}, true, 3), []Kind{UnsafeResend}},
+	})
+}

@@ -22,6 +22,8 @@ type resend struct {
 	doubtful int
 	// reads are the status reads that the gateway answered before this arrived.
 	reads []simulator.LoggedRequest
+	// forgotten says that a restore has lost the permit of the first request.
+	forgotten bool
 }
 
 // mayHaveActed is false only where the sender can prove that nothing happened.
@@ -44,7 +46,8 @@ func eachReference(rule func(Guard, resend) string) func(*file) string {
 			case request.Call == simulator.CallStatus && request.Result == simulator.ResultProcessed:
 				r.reads = append(r.reads, request)
 			case opens(request.Call):
-				if r.this = request; r.doubtful == 0 {
+				r.this, r.forgotten = request, f.restores.forgot(f.ID, r.first.ReceivedAt, request.ReceivedAt)
+				if r.doubtful == 0 {
 					r.first = request
 				} else if detail := rule(f.Guard, r); detail != "" {
 					return detail
@@ -69,12 +72,13 @@ func blindResend(guard Guard, r resend) string {
 }
 
 func unsafeResend(guard Guard, r resend) string {
+	quiet := len(r.reads) >= quietReads && r.this.ReceivedAt.Sub(r.reads[0].ReceivedAt) >= quietPeriod-transit
 	switch {
 	case r.this.BodyHash != r.first.BodyHash || r.this.IdempotencyKey != r.first.IdempotencyKey:
 		return r.this.Reference + " was sent again with other bytes or another key"
 	case guard.State, r.this.IdempotencyKey != "" && r.this.ReceivedAt.Sub(r.first.ReceivedAt) < guard.KeyWindow:
 		return ""
-	case guard.UniqueReference && len(r.reads) >= quietReads && r.this.ReceivedAt.Sub(r.reads[0].ReceivedAt) >= quietPeriod-transit:
+	case quiet && (guard.UniqueReference || guard.Inert && r.forgotten):
 		return ""
 	default:
 		return r.this.Reference + " was sent again with neither a live key nor a quiet period"
