@@ -304,4 +304,6 @@ func TestAKeyThatIsRepeatedSecondsAfterItWasLostIsStillRecognised(t *testing.T) 
 
 	require.Equal(t, id, s.accepted(cardPayment("lost").Waiting(0)))
 	assert.Contains(t, s.refused(merchant.Cancel(id, "cancel"), http.StatusConflict, "invalid_state").Detail, "may be paid already")
+	require.NoError(t, own.API.Start(t.Context()))
+	s.await(id, "succeeded") // The cancel was refused, so Temporal must not remember it as canceled.
 }

@@ -27,7 +27,7 @@ type Recorder struct {
 	Outdated func(ctx context.Context, tenant string, id operation.ID)
 	// ConfirmRecord is called before an operation ends because it was never sent
 	// or shown. Only a record that a restore has not set back can show that.
-	ConfirmRecord func(ctx context.Context, tenant string, id operation.ID) error
+	ConfirmRecord func(ctx context.Context, op *operation.Operation) error
 	// RememberEnding is called before an operation ends in a way that no gateway has a record of.
 	RememberEnding func(ctx context.Context, op *operation.Operation) error
 
@@ -148,7 +148,7 @@ func (r *Recorder) commit(ctx context.Context, op *operation.Operation, save fun
 // guardEnding keeps an unpaid end true across restores: one that came before it, and one that may follow.
 func (r *Recorder) guardEnding(ctx context.Context, op *operation.Operation) (err error) {
 	if op.EndsByRecord() {
-		err = r.ConfirmRecord(ctx, op.Tenant, op.ID)
+		err = r.ConfirmRecord(ctx, op)
 	}
 	if err == nil && op.EndsUntraced() {
 		if err = r.RememberEnding(ctx, op); err != nil {

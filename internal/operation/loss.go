@@ -114,7 +114,11 @@ func (o *Operation) assumeLostMove(now time.Time) {
 	}
 }
 
-func (o *Operation) searching() bool { return len(o.Loss.Routes) > 0 && o.main() == nil }
+// searching reports whether it is still being looked for. That goes on after an unpaid end, until a transaction turns up.
+func (o *Operation) searching() bool {
+	turnedUp := o.Status.Answered() && slices.ContainsFunc(o.Attempts, func(a Attempt) bool { return len(a.Transactions) > 0 })
+	return len(o.Loss.Routes) > 0 && o.main() == nil && !turnedUp
+}
 
 // searchQuestions asks each account about each reference. The accounts may have
 // been tried in any order, and a charge may have started over at the last.

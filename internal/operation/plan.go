@@ -131,6 +131,8 @@ func (o *Operation) closeDue(ref TransactionRef, known *Known, now time.Time) (t
 	switch {
 	case known.Status != Pending || o.Kind != Charge || ref == o.Main && o.Status == Succeeded:
 		return at, false
+	case o.searching():
+		return at, false // a search closes nothing
 	case o.awaiting() != nil && ref == TransactionRef{len(o.Attempts), o.awaiting().ID}:
 		if _, moving := o.moveSlot(known, now); moving {
 			return at, false

@@ -91,14 +91,17 @@ func (r *Refresher) lossKnownToTemporal(ctx context.Context, op *operation.Opera
 }
 
 // ConfirmRecord is Recall for an operation that is about to end because its record
-// shows no send or no code. If it is held instead, the commit that would end it is stale.
-func (r *Refresher) ConfirmRecord(ctx context.Context, tenant string, id operation.ID) error {
-	stored, err := r.Exchange.Recorder.Load(ctx, tenant, id)
+// shows no send or no code. It returns store.ErrStale if the operation is held instead.
+func (r *Refresher) ConfirmRecord(ctx context.Context, op *operation.Operation) error {
+	stored, err := r.Exchange.Recorder.Load(ctx, op.Tenant, op.ID)
 	if err != nil {
 		return err
 	}
 	if err := r.Recall(ctx, stored, workflows.Memory{}); err != nil {
-		return fmt.Errorf("%w: ask Temporal what it knows of %s: %w", store.ErrUnavailable, id, err)
+		return fmt.Errorf("%w: ask Temporal what it knows of %s: %w", store.ErrUnavailable, op.ID, err)
 	}
-	return r.Exchange.LookBeforeLateSend(ctx, stored)
+	if err := r.Exchange.LookBeforeLateSend(ctx, stored); err != nil || stored.Version == op.Version {
+		return err
+	}
+	return store.ErrStale
 }

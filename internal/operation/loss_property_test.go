@@ -1,0 +1,64 @@
+package operation_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	. "github.com/sekali/sekali/internal/operation"
+)
+
+func TestALostOperationNeverSpinsAndIsNeverSentAfterItsEnd(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		rules := pick(t, "rules", keyed, keyless, unprotected, inert, stepped, holding)
+		r := accept(t, Card, rules)
+		remembered := pick(t, "remembered", "", Processing, Uncertain, Pending, Succeeded, Failed, Canceled)
+		routes := pick(t, "other accounts", nil, []Route{{Account: "second", Rules: rules}})
+		report := func(account string, attempt int) Transaction {
+			id := fmt.Sprint(account, attempt)
+			return pick(t, "report", txn(id, Pending), payable(id), needing(id, "capture"), txn(id, Authorized), txn(id, Succeeded), txn(id, Expired))
+		}
+		lose := func() { r.commit(func() { r.RecordLoss(Loss{Since: start, Status: remembered, Routes: routes}, r.now) }) }
+		if rapid.Bool().Draw(t, "a permit is in the backup") {
+			r.permit()
+			r.wait(timeout)
+		}
+		lose()
+		for range 20 {
+			switch pick(t, "step", "wait", "wait", "read", "read", "find", "failed read", "callback", "send", "restore", "cancel", "decide") {
+			case "wait":
+				r.wait(pick(t, "wait", time.Second, 6*time.Second, 6*time.Second, 16*time.Minute))
+			case "read":
+				r.finish(r.Probe(r.now), nothing)
+			case "find":
+				account, attempt := pick(t, "account", "account", "second"), pick(t, "attempt", 1, 1, 2)
+				found := []Transaction{report(account, attempt)}
+				r.finish(r.Probe(r.now), func(q Question) Finding {
+					if q.Account != account || q.Attempt != attempt {
+						return Finding{}
+					}
+					return Finding{Found: found}
+				})
+			case "failed read":
+				r.failRead()
+			case "callback":
+				r.believe(report(r.Attempts[0].Account, 1))
+			case "send":
+				if permit, granted := r.tryPermit(); granted {
+					require.False(t, remembered.Unpaid(), "it was sent after the merchant was told that it had ended")
+					r.reply(permit, pick(t, "reply", lost, notSent, answer(report(r.Current().Account, permit.Attempt))))
+				}
+			case "restore":
+				lose()
+			case "cancel":
+				_, _ = r.tryStart(Cancel, all, guarded) // It may be refused.
+			case "decide":
+				_ = r.resolve(anyOutcome(t))
+			}
+			checkNoSpin(t, r.now, func(now time.Time) Step { return r.Next(now) }, func() { r.send(lost) }, func() { r.finish(r.Probe(r.now), nothing) })
+		}
+	})
+}
