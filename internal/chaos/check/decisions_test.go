@@ -20,6 +20,11 @@ func (s *scene) decide(outcome, saw string, result Result) *scene {
 func TestADecisionExcusesOnlyWhatItsAuthorSaw(t *testing.T) {
 	unknown := func(s *scene) *scene { return s.accept("a").lostSend().become("a", "uncertain", "unresolved") }
 	duplicate := func(s *scene) *scene { return s.paidBothWays("duplicate_payment") }
+	secondHold := func(s *scene) *scene {
+		s.accept("a").send(simulator.StateCanceled).become("a", "canceled", "")
+		s.Transactions = append(s.Transactions, simulator.Transaction{ID: "late", Reference: "a-1", State: simulator.StateAuthorized})
+		return s
+	}
 	refusedRefund := func(s *scene) {
 		s.ask(Refund, "r", "a", price).Objects = s.Objects[:1]
 		s.intent().Replies = []Reply{{Status: http.StatusBadRequest, Body: []byte(`{"code": "refund_destination_required"}`)}}
@@ -30,8 +35,10 @@ func TestADecisionExcusesOnlyWhatItsAuthorSaw(t *testing.T) {
 		"failed, though the money moved": {func(s *scene) {
 			unknown(s).read().send(captured).decide("failed", "unresolved", Accepted)
 		}, []Kind{FalseFailure, LostPayment}},
-		"duplicate seen":   {func(s *scene) { duplicate(s).decide("succeeded", "duplicate_payment", Accepted) }, nil},
-		"duplicate unseen": {func(s *scene) { duplicate(s).decide("succeeded", "unresolved", Accepted) }, []Kind{DoubleCharge, WrongRecord}},
+		"duplicate seen":     {func(s *scene) { duplicate(s).decide("succeeded", "duplicate_payment", Accepted) }, nil},
+		"duplicate unseen":   {func(s *scene) { duplicate(s).decide("succeeded", "unresolved", Accepted) }, []Kind{DoubleCharge, WrongRecord}},
+		"second hold seen":   {func(s *scene) { secondHold(s).decide("canceled", "second_transaction", Accepted) }, nil},
+		"second hold unseen": {func(s *scene) { secondHold(s).decide("canceled", "unresolved", Accepted) }, []Kind{WrongRecord}},
 		"wrong amount seen": {func(s *scene) {
 			s.underpaid().decide("succeeded", "amount_mismatch", Accepted).object("a").AmountCaptured = "9999"
 		}, nil},

@@ -125,7 +125,7 @@ func wrongRecord(f *file) string {
 		return "it was paid after it was reported to have ended, and is not in review"
 	case live > 1 && !f.decidedOn("second_transaction"):
 		return fmt.Sprintf("%d transactions are paid, held or payable, and it is not in review", live)
-	case live > len(charges) && !holdsOrder(status):
+	case live > len(charges) && !holdsOrder(status) && !f.decidedOn("second_transaction"):
 		return "it is " + status + ", and can still be paid"
 	default:
 		return ""
