@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/sekali/sekali/internal/chaos/check"
@@ -37,13 +38,17 @@ func (r *run) skipAhead(ctx context.Context, records check.Records, verdict chec
 }
 
 // unknowable reports whether the gateway has nothing that a read could find,
-// and a resend would be unsafe or get the same 500.
+// and a resend would be unsafe, get the same 500 or need a fourth attempt.
 func (c *checkout) unknowable(call *call) bool {
 	filter := simulator.Filter{Reference: call.intent.ID}
 	transactions := c.bank().Transactions(filter)
 	found := slices.ContainsFunc(transactions, func(t simulator.Transaction) bool { return t.State != simulator.StateCreated })
 	stranded := slices.ContainsFunc(call.faults, func(f simulator.Fault) bool { return f.Call != "" && call.route.strands(f) })
-	return !found && (call.route.unguarded() || stranded)
+	// A plan loses at most two codes, but a restore uses up an attempt too.
+	spent := call.route.inert && slices.ContainsFunc(c.bank().Requests(filter), func(r simulator.LoggedRequest) bool {
+		return r.Call == simulator.CallCharge && strings.HasSuffix(r.Reference, "-3")
+	})
+	return !found && (call.route.unguarded() || stranded || spent)
 }
 
 // newsRepeated counts the callbacks that are sent again because a restore may have lost them.
