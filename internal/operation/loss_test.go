@@ -235,3 +235,12 @@ func TestARestoredOperationWhoseSendHadNotReportedIsLookedForAtEveryAccount(t *t
 	r.is(Succeeded, "")
 	assert.Equal(t, "second", r.PaidThrough().Account)
 }
+
+func TestALostPaymentWhoseCodeCannotBeRecoveredGetsNoSecondCode(t *testing.T) {
+	r := restoredWith(t, Pending, inert)
+	r.finish(r.Probe(r.now), finding(1, txn("a", Pending)))
+	assert.Equal(t, []string{"a"}, r.closing())
+	r.read(txn("a", Expired))
+	r.is(Expired, "")
+	assert.Len(t, r.Attempts, 1)
+}

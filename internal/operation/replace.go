@@ -66,9 +66,10 @@ func (o *Operation) mayStartOver(now time.Time) bool {
 
 // closedUnseen reports whether the current attempt ended only because its code
 // was lost. A card's token may be spent by then, so it gets no second attempt.
+// Nor does a lost record, whose code may have been shown before the restore.
 func (o *Operation) closedUnseen() bool {
 	transactions := o.Current().Transactions
-	return len(transactions) > 0 && o.Details.Method.Type != Card &&
+	return len(transactions) > 0 && o.Details.Method.Type != Card && o.Loss.Since.IsZero() &&
 		!slices.ContainsFunc(transactions, func(k Known) bool { return !k.Unseen || k.Status != Expired && k.Status != Canceled })
 }
 
