@@ -21,7 +21,9 @@ func TestALostOperationNeverSpinsAndIsNeverSentAfterItsEnd(t *testing.T) {
 			id := fmt.Sprint(account, attempt)
 			return pick(t, "report", txn(id, Pending), payable(id), needing(id, "capture"), txn(id, Authorized), txn(id, Succeeded), txn(id, Expired))
 		}
-		lose := func() { r.commit(func() { r.RecordLoss(Loss{Since: start, Status: remembered, Routes: routes}, r.now) }) }
+		lose := func() {
+			r.commit(func() { r.RecordLoss(Loss{Since: start, Status: remembered, Routes: routes}, r.now) })
+		}
 		if rapid.Bool().Draw(t, "a permit is in the backup") {
 			r.permit()
 			r.wait(timeout)
