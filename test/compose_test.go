@@ -10,16 +10,16 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// These tests read the Compose file. They need no Docker engine, and start nothing.
 type composeService struct {
-	Image       string            `yaml:"image"`
-	Build       any               `yaml:"build"`
-	PullPolicy  string            `yaml:"pull_policy"`
-	Environment map[string]string `yaml:"environment"`
-	Volumes     []string          `yaml:"volumes"`
-	DependsOn   map[string]any    `yaml:"depends_on"`
+	Image       string              `yaml:"image"`
+	Build       yaml.RawMessage     `yaml:"build"`
+	PullPolicy  string              `yaml:"pull_policy"`
+	Environment map[string]string   `yaml:"environment"`
+	Volumes     []string            `yaml:"volumes"`
+	DependsOn   map[string]struct{} `yaml:"depends_on"`
 }
 
+// composeServices only reads the Compose file, so it needs no Docker engine.
 func composeServices(t *testing.T) map[string]composeService {
 	text, err := os.ReadFile("../docker-compose.yml")
 	require.NoError(t, err)

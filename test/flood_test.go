@@ -75,6 +75,7 @@ func TestOneTenantsSlowSendsLeavePlacesForOthers(t *testing.T) {
 	_, err = sim.Pay(simulator.Target{Reference: id}, simulator.PayOptions{})
 	require.NoError(t, err)
 	bystander.await(id, "succeeded")
+	assert.Equal(t, share, held())
 	require.NoError(t, sim.Release(slow))
 	require.NoError(t, sim.RemoveFault(slow))
 }

@@ -83,7 +83,7 @@ func New(cfg config.Config, clock func() time.Time) (*App, error) {
 	a.Callbacks = &callback.Receiver{Store: db, Repeats: repeats, Accounts: a.Accounts, Exchange: a.Exchange, Dispatcher: a.Dispatcher}
 	a.Refresher = &payment.Refresher{Store: db, Exchange: a.Exchange, Dispatcher: a.Dispatcher}
 	recorder.Outdated, recorder.ConfirmRecord = a.Refresher.Nudge, a.Refresher.ConfirmRecord
-	recorder.RememberEnding = a.Refresher.Dispatcher.RememberEnding
+	recorder.RememberEnding = a.Dispatcher.RememberEnding
 	a.Timelines = &timeline.Teller{Store: db, Repeats: repeats}
 	a.Sweeper = &sweep.Sweeper{Store: db, Recorder: recorder, Wake: a.Dispatcher.Wake, Retention: cfg.ResponseRetention}
 	a.Webhooks = webhook.NewSender(db, box, webhook.NewGuard(cfg.AllowPrivateWebhooks))

@@ -48,7 +48,8 @@ func (d *Dispatcher) Recall(ctx context.Context, op *operation.Operation) (loss 
 	return loss, err
 }
 
-// startedForEarlierRow goes by the time of acceptance in a run's input, which needs no allowance for clocks.
+// startedForEarlierRow reports whether the run was started for an earlier row with the same ID.
+// Its input has that row's exact time of acceptance, so Temporal's clock does not matter.
 func (d *Dispatcher) startedForEarlierRow(ctx context.Context, run *workflowpb.WorkflowExecutionInfo, op *operation.Operation) (bool, error) {
 	execution := run.GetExecution()
 	history := d.client.GetWorkflowHistory(ctx, execution.GetWorkflowId(), execution.GetRunId(), false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)

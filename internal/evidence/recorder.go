@@ -145,7 +145,8 @@ func (r *Recorder) commit(ctx context.Context, op *operation.Operation, save fun
 	return nil
 }
 
-// guardEnding keeps an unpaid end true across restores: one that came before it, and one that may follow.
+// guardEnding runs before an unpaid end commits. It checks that no restore has made
+// the record wrong, and then tells Temporal, so that a later restore cannot undo the end.
 func (r *Recorder) guardEnding(ctx context.Context, op *operation.Operation) (err error) {
 	if op.EndsByRecord() {
 		err = r.ConfirmRecord(ctx, op)

@@ -78,7 +78,8 @@ func (o *Operation) cancelable() bool {
 	case known != nil && !reached(o.Current().tries(known.Needs)):
 		return true
 	default:
-		return o.Status == Uncertain && o.Current().Rules.Inert && o.Loss.Status != Pending // else its code was shown
+		shownBeforeRestore := o.Loss.Status == Pending
+		return o.Status == Uncertain && o.Current().Rules.Inert && !shownBeforeRestore
 	}
 }
 
@@ -132,16 +133,16 @@ func (o *Operation) deriveAmendment(now time.Time) (Status, Failure) {
 		return Failed, Failure{Code: PaymentEnded, Message: "The hold ended before it was captured."}
 	case payment.rejects(o.Current().Sends):
 		return Failed, Failure{Code: GatewayRefused, Message: "The gateway took the request, and then turned it down."}
-	case o.overtaken():
+	case o.refusedSinceHold():
 		return Failed, Failure{Code: GatewayRefused, Message: "The payer authorized the payment before the cancel took effect. Cancel it again, with a new key, to release the hold."}
 	default:
 		return o.deriveFromSends(now)
 	}
 }
 
-// overtaken reports whether a pending payment has become a hold, and the gateway has
+// refusedSinceHold reports whether a pending payment has become a hold, and the gateway has
 // refused its cancel since. An earlier try that is still in doubt would be refused too.
-func (o *Operation) overtaken() bool {
+func (o *Operation) refusedSinceHold() bool {
 	sends := o.Current().Sends
 	if o.Target.Status != Pending || o.Payment.Status != Authorized || len(sends) == 0 {
 		return false

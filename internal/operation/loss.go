@@ -29,7 +29,7 @@ func (o *Operation) RecordLoss(loss Loss, now time.Time) {
 		return
 	}
 	attempt := o.Current()
-	if slices.ContainsFunc(o.Attempts, bindsAccount) {
+	if slices.ContainsFunc(o.Attempts, rulesOutFailover) {
 		loss.Routes = o.Loss.Routes // It tries no new account from then on, but an earlier search goes on.
 	}
 	others := slices.DeleteFunc(slices.Clone(loss.Routes), func(r Route) bool { return r.Account == attempt.Account })
@@ -44,9 +44,9 @@ func (o *Operation) RecordLoss(loss Loss, now time.Time) {
 	o.Advance(now)
 }
 
-// bindsAccount reports whether an attempt rules out any failover. A send that
-// has not reported does not, since its lost reply may have said that it never left.
-func bindsAccount(a Attempt) bool {
+// rulesOutFailover reports whether the attempt is known to have reached its gateway. A send
+// with no reply on record does not count: it may have failed to connect, and the next account may have been tried.
+func rulesOutFailover(a Attempt) bool {
 	return len(a.Transactions) > 0 || slices.ContainsFunc(a.Sends, func(s Send) bool { return s.Outcome != InFlight && s.reached() && !s.OfAccount })
 }
 
