@@ -35,12 +35,6 @@ func newLinkRig(t testing.TB, own *devstack.Stack, databaseURL string) linkRig {
 	return linkRig{own: own, link: link, linked: linked}
 }
 
-func (r linkRig) shopAt(t testing.TB, provider string) *shop {
-	tenant, err := r.own.NewTenantAt(t.Context(), provider, provider)
-	require.NoError(t, err)
-	return &shop{t: t, Tenant: tenant, api: merchant.Client{URL: r.own.URL, APIKey: tenant.APIKey}}
-}
-
 func (r linkRig) charges(s *shop) int { return r.own.Simulator.Ledger(s.filter()).Charges }
 
 // connect returns a connection that passes through neither the link nor a pooler.
@@ -111,7 +105,7 @@ func TestBehindPgBouncer(t *testing.T) {
 }
 
 func (r linkRig) orderIsPaidOnce(t *testing.T) {
-	s, conn := r.shopAt(t, "midtrans"), r.connect(t)
+	s, conn := shopOnAt(t, r.own, "midtrans"), r.connect(t)
 	// Both requests begin their transactions, and then wait for the order's lock.
 	_, err := conn.Exec(t.Context(), "SELECT pg_advisory_lock(1, hashtext($1 || '/INV-1'))", s.ID)
 	require.NoError(t, err)
@@ -132,7 +126,7 @@ func (r linkRig) orderIsPaidOnce(t *testing.T) {
 }
 
 func (r linkRig) readOnlySpellNeedsNoRestart(t *testing.T) {
-	s := r.shopAt(t, "midtrans")
+	s := shopOnAt(t, r.own, "midtrans")
 	require.NoError(t, r.own.SetReadOnly(t.Context(), true))
 	s.eventually("reads work on new connections", func() bool { return s.do(get("/v1/payments")).Status == http.StatusOK })
 	var refill sync.WaitGroup
@@ -167,12 +161,12 @@ func (r linkRig) silenceWithLocks(s *shop, conn *pgx.Conn) (id string, locked bo
 }
 
 func (r linkRig) silentHostLosesItsLocks(t *testing.T) {
-	s, conn := r.shopAt(t, "midtrans"), r.connect(t)
+	s, conn := shopOnAt(t, r.own, "midtrans"), r.connect(t)
 	id, locked := r.silenceWithLocks(s, conn)
 	for try := 1; !locked; try++ {
 		require.NoError(t, r.linked.Start(t.Context()))
 		require.Less(t, try, 8, "the silent session never held its locks")
-		s = r.shopAt(t, "midtrans")
+		s = shopOnAt(t, r.own, "midtrans")
 		id, locked = r.silenceWithLocks(s, conn)
 	}
 
@@ -188,7 +182,7 @@ func (r linkRig) silentHostLosesItsLocks(t *testing.T) {
 
 // Nothing protects a resend of a Xendit card, so a permit that seems used would need a person.
 func (r linkRig) permitThatLandsLateIsRecordedAsUnused(t *testing.T) {
-	s := r.shopAt(t, "xendit")
+	s := shopOnAt(t, r.own, "xendit")
 	sprung := r.link.StallAtBatch(`"deadline"`, 7*time.Second) // The first write with a deadline is the permit.
 	id := s.submit(savedCard())
 	s.awaitFault(sprung)
