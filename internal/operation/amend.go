@@ -141,14 +141,15 @@ func (o *Operation) deriveAmendment(now time.Time) (Status, Failure) {
 }
 
 // refusedSinceHold reports whether a pending payment has become a hold, and the gateway has
-// refused its cancel since. An earlier try that is still in doubt would be refused too.
+// refused its cancel since. An earlier try may have released the hold, so a read must follow.
 func (o *Operation) refusedSinceHold() bool {
 	sends := o.Current().Sends
 	if o.Target.Status != Pending || o.Payment.Status != Authorized || len(sends) == 0 {
 		return false
 	}
 	last := sends[len(sends)-1]
-	return last.Outcome == Refused && !last.OfAccount && !last.At.Before(o.Payment.ChangedAt)
+	read := !doubtful(sends) || o.Current().Absent.Reads > 0
+	return read && last.Outcome == Refused && !last.OfAccount && !last.At.Before(o.Payment.ChangedAt)
 }
 
 // noteRejection keeps every receipt that was turned down, since the news of an

@@ -167,6 +167,9 @@ func TestACancelInDoubtEndsOnceItIsRefusedForAPaymentThatHasBecomeAHold(t *testi
 	c.read(txn("a", Authorized))
 	require.Equal(t, Uncertain, c.Status, "that refusal had another cause, so the first try may still release the hold")
 	resend(txn("a", Authorized), refused)
+	require.Equal(t, Uncertain, c.Status, "the first try may have just released the hold")
+	r.wait(time.Second)
+	c.read(txn("a", Authorized))
 	require.Equal(t, Failed, c.Status)
 
 	r.start(Cancel, all, guarded).send(answer(txn("a", Canceled)))
