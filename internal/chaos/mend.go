@@ -5,10 +5,10 @@ import (
 	"errors"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/sekali/sekali/internal/chaos/check"
+	"github.com/sekali/sekali/internal/devstack/merchant"
 	"github.com/sekali/sekali/internal/simulator"
 )
 
@@ -18,16 +18,18 @@ const reviewAfter = 15 * time.Minute
 // skipAhead brings about, for orders that have not settled, the two things
 // that take longer than a run. Whatever else is unanswered stays a violation.
 func (r *run) skipAhead(ctx context.Context, records check.Records, verdict check.Verdict) error {
-	uncertain := map[string]bool{}
+	uncertain := map[string]check.Object{}
 	for _, object := range records.Objects {
-		uncertain[object.ID] = object.Status == "uncertain" && object.Review.Reason == ""
+		if object.Status == "uncertain" && object.Review.Reason == "" {
+			uncertain[object.ID] = object
+		}
 	}
 	var errs []error
 	for _, c := range r.broken(verdict.Violations) {
 		for _, call := range c.calls {
 			id := call.intent.ID
 			errs = append(errs, c.redeliver(call))
-			if uncertain[id] && !call.aged && c.unknowable(call) {
+			if object, ok := uncertain[id]; ok && !call.aged && c.unknowable(call, object) {
 				call.aged = true
 				r.count("aged_to_review")
 				errs = append(errs, r.stack.Age(ctx, id, reviewAfter))
@@ -39,15 +41,13 @@ func (r *run) skipAhead(ctx context.Context, records check.Records, verdict chec
 
 // unknowable reports whether the gateway has nothing that a read could find,
 // and a resend would be unsafe, get the same 500 or need a fourth attempt.
-func (c *checkout) unknowable(call *call) bool {
-	filter := simulator.Filter{Reference: call.intent.ID}
-	transactions := c.bank().Transactions(filter)
+func (c *checkout) unknowable(call *call, object check.Object) bool {
+	transactions := c.bank().Transactions(simulator.Filter{Reference: call.intent.ID})
 	found := slices.ContainsFunc(transactions, func(t simulator.Transaction) bool { return t.State != simulator.StateCreated })
 	stranded := slices.ContainsFunc(call.faults, func(f simulator.Fault) bool { return f.Call != "" && call.route.strands(f) })
 	// A plan loses at most two codes, but a restore uses up an attempt too.
-	spent := call.route.inert && slices.ContainsFunc(c.bank().Requests(filter), func(r simulator.LoggedRequest) bool {
-		return r.Call == simulator.CallCharge && strings.HasSuffix(r.Reference, "-3")
-	})
+	inDoubt := slices.DeleteFunc(slices.Clone(object.Attempts), func(a merchant.Attempt) bool { return a.Outcome != "uncertain" })
+	spent := call.route.inert && len(inDoubt) >= 3
 	return !found && (call.route.unguarded() || stranded || spent)
 }
 
