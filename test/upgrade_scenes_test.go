@@ -113,7 +113,7 @@ func needsThePayer(provider string) merchant.Request {
 	case "paypal":
 		order.Method = paypalWallet
 	default:
-		order.Method.Token, order.Method.ThreeDS = order.Method.Token+"-3ds", true
+		order.Method.Token, order.Method.ThreeDS = order.Method.Token+"-3ds", provider != "adyen" // Adyen's own rules decide
 	}
 	order.Gateway = provider
 	return fullOrder(order, "key-1")
