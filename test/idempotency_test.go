@@ -143,7 +143,7 @@ func TestKeyOutlivesItsAnswerAndItsWorkflow(t *testing.T) {
 	payment := s.create(transfer("bri"))
 	s.pay(payment.ID, simulator.PayOptions{})
 	s.history(s.workflowID(payment.ID))
-	s.deleteWorkflow(payment.ID)
+	s.deleteWorkflow(stack, payment.ID)
 	s.sql("UPDATE idempotency_keys SET answered_at = now() - interval '31 days' WHERE tenant_id = $1", s.ID)
 
 	s.eventually("the sweep has pruned the answer", func() bool { return s.create(transfer("bri")).Status == "succeeded" })

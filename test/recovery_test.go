@@ -138,14 +138,6 @@ func TestDatabaseRefusesAnIllegalChangeOfStatus(t *testing.T) {
 	assert.ErrorContains(t, err, "cannot go from succeeded to failed")
 }
 
-func (s *shop) deleteWorkflow(id string) {
-	s.t.Helper()
-	_, err := temporal.WorkflowService().DeleteWorkflowExecution(s.t.Context(), &workflowservice.DeleteWorkflowExecutionRequest{
-		Namespace: stack.Namespace, WorkflowExecution: &commonpb.WorkflowExecution{WorkflowId: s.workflowID(id)},
-	})
-	require.NoError(s.t, err)
-}
-
 func TestRecheckSignalReadsNowAndTheWorkflowExplainsItself(t *testing.T) {
 	t.Parallel()
 	s := shopAt(t, "xendit")

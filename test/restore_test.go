@@ -30,6 +30,23 @@ func backUp(t *testing.T, own *devstack.Stack) []string {
 	return []string{"SEKALI_DATABASE_URL=" + databaseURL(t, own, "backup")}
 }
 
+// deleteWorkflow makes Temporal forget an operation's first workflow.
+func (s *shop) deleteWorkflow(own *devstack.Stack, id string) {
+	workflows, err := client.Dial(client.Options{HostPort: own.TemporalAddress, Namespace: own.Namespace})
+	require.NoError(s.t, err)
+	defer workflows.Close()
+	s.eventually("its workflow is deleted", func() bool {
+		_, err := workflows.WorkflowService().DeleteWorkflowExecution(s.t.Context(), &workflowservice.DeleteWorkflowExecutionRequest{
+			Namespace: own.Namespace, WorkflowExecution: &commonpb.WorkflowExecution{WorkflowId: s.workflowID(id)},
+		})
+		return err == nil
+	})
+	s.eventually("Temporal has forgotten it", func() bool {
+		_, err := workflows.DescribeWorkflow(s.t.Context(), s.workflowID(id), "")
+		return err != nil
+	})
+}
+
 // It follows the steps of docs/backup.md.
 func TestRecoveryAfterARestoreChargesNobodyTwice(t *testing.T) {
 	t.Parallel()
@@ -142,14 +159,7 @@ func TestAfterARestoreNoRepeatIsSentBlind(t *testing.T) {
 	}
 	// Temporal knows nothing of an activity that never reported.
 	for _, id := range []string{unreported, forgotten} {
-		_, err = workflows.WorkflowService().DeleteWorkflowExecution(t.Context(), &workflowservice.DeleteWorkflowExecutionRequest{
-			Namespace: own.Namespace, WorkflowExecution: &commonpb.WorkflowExecution{WorkflowId: s.workflowID(id)},
-		})
-		require.NoError(t, err)
-		s.eventually("Temporal has forgotten it", func() bool {
-			_, err := workflows.DescribeWorkflow(t.Context(), s.workflowID(id), "")
-			return err != nil
-		})
+		s.deleteWorkflow(own, id)
 	}
 	require.NoError(t, own.API.Stop())
 	sim.ClearFaults(simulator.Filter{})
@@ -194,7 +204,8 @@ func TestAfterARestoreNoRepeatIsSentBlind(t *testing.T) {
 	}
 }
 
-// No gateway knows of these cancels, and no workflow hears of the last.
+// No gateway knows of these cancels, and no workflow hears of the last two.
+// As after a disk snapshot, the database cannot tell that it was restored.
 func TestAPaymentWhoseCancelARestoreLostIsNeverCharged(t *testing.T) {
 	t.Parallel()
 	own := ownStack(t, devstack.Options{Env: []string{"SEKALI_SWEEP_INTERVAL=1s"}})
@@ -216,10 +227,16 @@ func TestAPaymentWhoseCancelARestoreLostIsNeverCharged(t *testing.T) {
 	require.NoError(t, own.API.Stop())
 	alone, err := own.Serve(t.Context(), nil, "--no-worker")
 	require.NoError(t, err)
-	assert.Equal(t, "canceled", midtrans.via(alone).send(merchant.Cancel(unsent, "cancel"), http.StatusOK).Status)
+	neverStarted := midtrans.via(alone).accepted(cardPayment("never-started").Waiting(0))
+	midtrans.deleteWorkflow(own, neverStarted)
+	for _, id := range []string{unsent, neverStarted} {
+		assert.Equal(t, "canceled", midtrans.via(alone).send(merchant.Cancel(id, "cancel-"+id), http.StatusOK).Status)
+	}
 	require.NoError(t, alone.Stop())
 
 	require.NoError(t, own.Restore(t.Context(), backup))
+	_, err = connect(t, own).Exec(t.Context(), "UPDATE last_restore SET identity = database_identity()")
+	require.NoError(t, err)
 	sim.ClearFaults(simulator.Filter{})
 	require.NoError(t, own.API.Start(t.Context()))
 	for s, id := range withPayer {
@@ -229,6 +246,7 @@ func TestAPaymentWhoseCancelARestoreLostIsNeverCharged(t *testing.T) {
 		s.await(id, "canceled")
 	}
 	midtrans.await(unsent, "canceled")
+	midtrans.await(midtrans.accepted(cardPayment("never-started")), "canceled")
 	assert.Zero(t, sim.Ledger(simulator.Filter{}).Charges)
 }
 
@@ -281,6 +299,28 @@ func TestARestoredPaymentWhoseCodeWasShownIsNotCanceledUnread(t *testing.T) {
 	assert.Contains(t, s.via(alone).refused(merchant.Cancel(id, "cancel"), http.StatusConflict, "invalid_state").Detail, "may be paid already")
 	require.NoError(t, own.API.Start(t.Context()))
 	assert.Empty(t, s.await(id, "succeeded").Review.Reason)
+}
+
+func TestWithTemporalDownAnOperatorStillSearchesForARestoredPayment(t *testing.T) {
+	t.Parallel()
+	own := ownStack(t, devstack.Options{Env: []string{"SEKALI_SWEEP_INTERVAL=1s"}})
+	s, sim := shopOn(t, own), own.Simulator
+	_, err := sim.AddFault(simulator.Fault{Kind: simulator.RateLimit, Times: simulator.Always})
+	require.NoError(t, err)
+	id := s.accepted(cardPayment("paid"))
+	s.eventually("a send has been refused", func() bool { return len(sim.Requests(simulator.Filter{})) > 0 })
+	backup := filepath.Join(t.TempDir(), "backup")
+	require.NoError(t, own.API.Stop())
+	require.NoError(t, own.BackUp(t.Context(), backup))
+
+	sim.ClearFaults(simulator.Filter{})
+	require.NoError(t, own.API.Start(t.Context()))
+	s.await(id, "succeeded")
+	require.NoError(t, own.API.Stop())
+
+	require.NoError(t, own.Restore(t.Context(), backup))
+	require.NoError(t, own.Temporal.Kill())
+	assert.Contains(t, mustRun(t, own, nil, "review", "recheck", id), "is succeeded")
 }
 
 // The restore here is so quick that Temporal's clock cannot tell the two acceptances apart.

@@ -71,6 +71,12 @@ func (d *Dispatcher) RememberEnding(ctx context.Context, op *operation.Operation
 	options.TypedSearchAttributes = temporal.NewSearchAttributes(options.TypedSearchAttributes.Copy(), workflows.ReviewAttribute.ValueSet(false))
 	return d.call(ctx, func(ctx context.Context) error {
 		_, err := d.client.ExecuteWorkflow(ctx, options, workflows.EndingWorkflow)
+		if err == nil && op.Permits() == 0 {
+			// Its start may have been lost, and a repeated key is recognised only by the first workflow's ID.
+			unsent := *op
+			unsent.Status = operation.Processing
+			_, err = d.start(ctx, &unsent)
+		}
 		return err
 	})
 }

@@ -99,7 +99,7 @@ func (r *Recorder) ApplyCallback(ctx context.Context, op *operation.Operation, c
 		}
 		*op = *fresh
 	}
-	return fmt.Errorf("%w: %s is being changed by too many at once", store.ErrUnavailable, op.ID)
+	return fmt.Errorf("%s is %w: too many are changing it at once", op.ID, store.ErrUnavailable)
 }
 
 // Yield pauses a writer that keeps losing races, so that a crowd on one payment thins out.
@@ -153,7 +153,7 @@ func (r *Recorder) guardEnding(ctx context.Context, op *operation.Operation) (er
 	}
 	if err == nil && op.EndsUntraced() {
 		if err = r.RememberEnding(ctx, op); err != nil {
-			err = fmt.Errorf("%w: tell Temporal that %s ends: %w", store.ErrUnavailable, op.ID, err)
+			err = fmt.Errorf("%s cannot end while Temporal is %w: %w", op.ID, store.ErrUnavailable, err)
 		}
 	}
 	return err

@@ -100,6 +100,8 @@ func (o *Operation) explainResend(now time.Time) string {
 		return "no: the gateway's amount or recipient is not ours, so a person must decide"
 	case o.searching():
 		return "no: it ran before a restore of the database, and no account has shown what became of it"
+	case o.Loss.Status.Unpaid():
+		return "no: Temporal knows that it was about to end as " + string(o.Loss.Status)
 	case o.obstacle() != nil:
 		return "no. " + o.obstacle().fact
 	case !now.Before(o.sendBy()):

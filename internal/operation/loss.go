@@ -1,7 +1,6 @@
 package operation
 
 import (
-	"cmp"
 	"slices"
 	"time"
 )
@@ -9,9 +8,9 @@ import (
 // Loss is what is still known of an operation whose record a restore has lost,
 // or may have set back to before a permit.
 type Loss struct {
-	// Since is when the operation was first accepted.
+	// Since is when the operation was first accepted. It is zero if only its end is known to be lost.
 	Since time.Time `json:"since"`
-	// Status is the last that its workflow saw. It is empty if that is not known.
+	// Status is the last that Temporal knows of. It is empty if that is not known.
 	Status Status `json:"status,omitempty"`
 	// Routes lists the accounts that it could have used, until the search of them is over.
 	Routes []Route `json:"routes,omitempty"`
@@ -22,10 +21,7 @@ type Loss struct {
 func (o *Operation) RecordLoss(loss Loss, now time.Time) {
 	if !o.AnsweredAt.IsZero() {
 		// Only moves are left. The gateway refuses a repeat of those, but it knows nothing of an untraced end.
-		if loss.Status.Unpaid() && o.AwaitsMove() {
-			o.Loss.Since, o.Loss.Status = loss.Since, loss.Status
-			o.note(now, "attempt", "it was "+string(loss.Status)+" before a restore of the database, so it is closed and not completed")
-		}
+		o.RecordEnding(loss.Status, now)
 		return
 	}
 	attempt := o.Current()
@@ -33,7 +29,10 @@ func (o *Operation) RecordLoss(loss Loss, now time.Time) {
 		loss.Routes = o.Loss.Routes // It tries no new account from then on, but an earlier search goes on.
 	}
 	others := slices.DeleteFunc(slices.Clone(loss.Routes), func(r Route) bool { return r.Account == attempt.Account })
-	loss.Status, loss.Since = cmp.Or(loss.Status, o.Loss.Status), earlier(loss.Since, orElse(o.Loss.Since, loss.Since))
+	if loss.Status == "" || o.Loss.Status.Unpaid() && loss.Status.Open() {
+		loss.Status = o.Loss.Status
+	}
+	loss.Since = earlier(loss.Since, orElse(o.Loss.Since, loss.Since))
 	loss.Routes = append([]Route{attempt.Route}, others...)
 	if o.Kind.Amends() {
 		loss.Routes = nil // its payment's status is the only thing to read
@@ -42,6 +41,29 @@ func (o *Operation) RecordLoss(loss Loss, now time.Time) {
 	attempt.Sends, attempt.Absent = append(attempt.Sends, o.lostSend(now)), Absence{}
 	o.note(now, "attempt", "it ran before a restore of the database, so every account that it could have used is read first")
 	o.Advance(now)
+}
+
+// MayHaveEnded reports whether a lost unpaid end would change what the operation does next.
+func (o *Operation) MayHaveEnded() bool {
+	known := o.Loss.Status != "" && !o.Loss.Status.Open()
+	return !known && !o.Kind.Amends() && (o.AnsweredAt.IsZero() || o.AwaitsMove())
+}
+
+// RecordEnding stops all further sends of an operation that was about to end unpaid.
+// Either a restore lost that end, or its commit failed. So it says nothing about a send that is in doubt.
+func (o *Operation) RecordEnding(status Status, now time.Time) {
+	if status.Unpaid() && o.MayHaveEnded() {
+		o.Loss.Status = status
+		o.note(now, "attempt", "Temporal knows that it was about to end as "+string(status)+", and the database does not, so nothing more is sent")
+	}
+}
+
+// rememberedEnd is the unpaid end that Temporal knows of.
+func (l Loss) rememberedEnd() (Status, Failure) {
+	if l.Status == Failed {
+		return Failed, Failure{Code: GatewayRefused, Message: "It had failed before the database was restored, and its cause was lost."}
+	}
+	return l.Status, Failure{}
 }
 
 // rulesOutFailover reports whether the attempt is known to have reached its gateway. A send
@@ -198,11 +220,10 @@ func (o *Operation) recordEmptySearch(readAt time.Time, unasked bool, now time.T
 	elsewhere := len(o.Loss.Routes) > 1 && slices.ContainsFunc(o.Loss.Routes, func(r Route) bool { return !r.Rules.Inert })
 	switch remembered := o.Loss.Status; {
 	case !absent.quiet():
-	case remembered == Failed:
-		// The merchant was told so, and may have moved the money under another key since.
-		o.become(Failed, Failure{Code: GatewayRefused, Message: "It had failed before the database was restored, and its cause was lost."}, now)
 	case remembered.Unpaid():
-		o.become(remembered, Failure{}, now)
+		// The merchant was told so, and may have moved the money under another key since.
+		status, failure := o.Loss.rememberedEnd()
+		o.become(status, failure, now)
 	case remembered == Pending && unasked && o.Kind == Refund && !elsewhere:
 		o.Loss.Routes = nil // It has one reference, so a resend under its key gets the lost receipt.
 	case remembered != "" && remembered.Answered(), elsewhere:

@@ -29,8 +29,9 @@ func TestALostOperationNeverSpinsAndIsNeverSentAfterItsEnd(t *testing.T) {
 			r.wait(timeout)
 		}
 		lose()
+		ended := remembered.Unpaid()
 		for range 20 {
-			switch pick(t, "step", "wait", "wait", "read", "read", "find", "failed read", "callback", "send", "restore", "cancel", "decide") {
+			switch pick(t, "step", "wait", "wait", "read", "read", "find", "failed read", "callback", "send", "restore", "ending", "cancel", "decide") {
 			case "wait":
 				r.wait(pick(t, "wait", time.Second, 6*time.Second, 6*time.Second, 16*time.Minute))
 			case "read":
@@ -50,11 +51,14 @@ func TestALostOperationNeverSpinsAndIsNeverSentAfterItsEnd(t *testing.T) {
 				r.believe(report(r.Attempts[0].Account, 1))
 			case "send":
 				if permit, granted := r.tryPermit(); granted {
-					require.False(t, remembered.Unpaid(), "it was sent after the merchant was told that it had ended")
+					require.False(t, ended, "it was sent after the merchant was told that it had ended")
 					r.reply(permit, pick(t, "reply", lost, notSent, answer(report(r.Current().Account, permit.Attempt))))
 				}
 			case "restore":
 				lose()
+			case "ending":
+				ended = ended || r.MayHaveEnded()
+				r.commit(func() { r.RecordEnding(Canceled, r.now) })
 			case "cancel":
 				_, _ = r.tryStart(Cancel, all, guarded) // It may be refused.
 			case "decide":

@@ -147,6 +147,42 @@ func TestARestoredPendingPaymentThatWasCanceledIsNeverCompleted(t *testing.T) {
 	r.is(Canceled, "")
 }
 
+func TestAnUnsentOperationEndsAsTemporalRemembers(t *testing.T) {
+	for _, unpaid := range []Status{Failed, Canceled, Expired} {
+		r := accept(t, Card, keyed)
+		r.commit(func() { r.RecordEnding(unpaid, r.now) })
+		r.noPermit()
+		r.is(unpaid, "")
+	}
+}
+
+// The record of an end is false if its commit lost a race to the send.
+func TestARememberedEndStopsAResendButDoesNotEndASendInDoubt(t *testing.T) {
+	r := accept(t, Card, longKeyed)
+	r.send(lost)
+	r.commit(func() { r.RecordEnding(Canceled, r.now) })
+	r.search(nothing)
+	r.noPermit()
+	r.is(Uncertain, "")
+	r.read(txn("a", Succeeded))
+	r.is(Succeeded, "")
+}
+
+func TestARememberedEndYieldsOnlyToARememberedPayment(t *testing.T) {
+	for seen, want := range map[Status]Status{Uncertain: Canceled, Pending: Canceled, Succeeded: Uncertain} {
+		endingFirst, endingLast := accept(t, VirtualAccount, keyed), restoredWith(t, seen, keyed)
+		endingFirst.commit(func() {
+			endingFirst.RecordEnding(Canceled, start)
+			endingFirst.RecordLoss(Loss{Since: start, Status: seen}, start)
+		})
+		endingLast.commit(func() { endingLast.RecordEnding(Canceled, start) })
+		for _, r := range []*record{endingFirst, endingLast} {
+			r.search(nothing)
+			assert.Equal(t, want, r.Status, seen)
+		}
+	}
+}
+
 func TestOnlyAnEndThatNoGatewayHasARecordOfIsUntraced(t *testing.T) {
 	closedByUs := txn("a", Expired)
 	closedByUs.Untraced = true

@@ -129,6 +129,8 @@ func (o *Operation) deriveFromSends(now time.Time) (Status, Failure) {
 		return Failed, send.failure()
 	case reached(attempt.Sends):
 		return o.Status, Failure{}
+	case o.Loss.Status.Unpaid():
+		return o.Loss.rememberedEnd()
 	case o.obstacle() != nil:
 		return Failed, o.obstacle().failure()
 	case now.Before(o.startBy()):

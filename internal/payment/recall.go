@@ -16,9 +16,15 @@ import (
 // of an operation's record. If so, one that has no answer is held until its
 // accounts have been read. memory is zero for a caller that is not a workflow.
 func (r *Refresher) Recall(ctx context.Context, op *operation.Operation, memory workflows.Memory) error {
-	if !op.AnsweredAt.IsZero() {
-		return r.recallEnding(ctx, op)
+	if op.AnsweredAt.IsZero() {
+		if err := r.recallLoss(ctx, op, memory); err != nil {
+			return err
+		}
 	}
+	return r.recallEnding(ctx, op)
+}
+
+func (r *Refresher) recallLoss(ctx context.Context, op *operation.Operation, memory workflows.Memory) error {
 	loss, temporalErr := r.lossKnownToTemporal(ctx, op, memory)
 	var err error
 	if loss.Since.IsZero() {
@@ -27,11 +33,6 @@ func (r *Refresher) Recall(ctx context.Context, op *operation.Operation, memory 
 	if loss.Since.IsZero() {
 		return cmp.Or(temporalErr, err)
 	}
-	ending, err := r.Dispatcher.RecallEnding(ctx, op)
-	if err != nil {
-		return err
-	}
-	loss.Status = cmp.Or(ending, loss.Status)
 	if kind := op.WireKind(); kind == operation.Charge || kind == operation.Payout {
 		if loss.Routes, err = r.Exchange.Accounts.EveryRoute(ctx, op); err != nil {
 			return err
@@ -48,30 +49,34 @@ func (r *Refresher) Recall(ctx context.Context, op *operation.Operation, memory 
 	})
 }
 
-// recallEnding keeps us from completing a pending payment that had ended before a
-// restore. It is asked before every such move, since not every restore shows itself.
+// recallEnding keeps us from sending an operation that had ended before a restore.
+// Not every restore shows itself, so only a new operation is spared the question.
 func (r *Refresher) recallEnding(ctx context.Context, op *operation.Operation) error {
-	if !op.AwaitsMove() {
+	if !op.MayHaveEnded() || r.isNew(op) && op.Loss.Since.IsZero() {
 		return nil
 	}
 	ending, err := r.Dispatcher.RecallEnding(ctx, op)
 	if ending == "" {
 		return err
 	}
-	return r.Exchange.Recorder.Apply(ctx, op, func(now time.Time) { op.RecordLoss(operation.Loss{Since: op.CreatedAt, Status: ending}, now) })
+	return r.Exchange.Recorder.Apply(ctx, op, func(now time.Time) { op.RecordEnding(ending, now) })
 }
 
-// shortestRestore is the least time that a restore takes. The first send of a younger operation needs no query about one.
+// shortestRestore is the least time that a restore takes.
 const shortestRestore = 2 * time.Second
+
+// isNew reports whether the operation is unsent, and too young to have come from a backup.
+func (r *Refresher) isNew(op *operation.Operation) bool {
+	return op.Permits() == 0 && r.Exchange.Recorder.Now().Sub(op.CreatedAt) < shortestRestore
+}
 
 // lossKnownToDatabase covers an activity that took its permit after the backup
 // and never reported, of which Temporal knows nothing.
 func (r *Refresher) lossKnownToDatabase(ctx context.Context, op *operation.Operation) (operation.Loss, error) {
-	now := r.Exchange.Recorder.Now()
-	if op.Permits() == 0 && now.Sub(op.CreatedAt) < shortestRestore {
+	if r.isNew(op) {
 		return operation.Loss{}, nil
 	}
-	restoredAt, err := r.Store.LastRestore(ctx, now)
+	restoredAt, err := r.Store.LastRestore(ctx, r.Exchange.Recorder.Now())
 	if err != nil || !op.LastCall().Before(restoredAt) {
 		return operation.Loss{}, err
 	}
@@ -98,7 +103,7 @@ func (r *Refresher) ConfirmRecord(ctx context.Context, op *operation.Operation) 
 		return err
 	}
 	if err := r.Recall(ctx, stored, workflows.Memory{}); err != nil {
-		return fmt.Errorf("%w: ask Temporal what it knows of %s: %w", store.ErrUnavailable, op.ID, err)
+		return fmt.Errorf("%s cannot end while Temporal or the database is %w: %w", op.ID, store.ErrUnavailable, err)
 	}
 	if err := r.Exchange.LookBeforeLateSend(ctx, stored); err != nil || stored.Version == op.Version {
 		return err

@@ -55,7 +55,7 @@ func (s *Store) call(ctx context.Context, p *pool, use func(context.Context, *pg
 	defer stopWaiting()
 	leave, err := enterShare(waiting)
 	if err != nil {
-		return fmt.Errorf("%w: wait for the caller's share of the connections: %w", ErrUnavailable, err)
+		return fmt.Errorf("database %w: wait for the caller's share of the connections: %w", ErrUnavailable, err)
 	}
 	defer leave()
 	conn, err := p.Acquire(waiting)
@@ -63,7 +63,7 @@ func (s *Store) call(ctx context.Context, p *pool, use func(context.Context, *pg
 		if ctx.Err() == nil && p.silent() {
 			s.renewals.Do(s.renew)
 		}
-		return fmt.Errorf("%w: wait for a connection: %w", ErrUnavailable, err)
+		return fmt.Errorf("database %w: wait for a connection: %w", ErrUnavailable, err)
 	}
 	defer conn.Release()
 	stopWaiting()

@@ -26,7 +26,7 @@ var (
 	// PostgreSQL refuses its change of status. Trying again would not help.
 	ErrBroken = errors.New("broken operation")
 	// ErrUnavailable wraps every other failure. A write may or may not have committed.
-	ErrUnavailable = errors.New("database unavailable")
+	ErrUnavailable = errors.New("unavailable")
 )
 
 // Store is the connections to Sekali's database.
@@ -140,7 +140,7 @@ func classify(err error) error {
 	case fromServer && pgErr.Code == refusedTransition:
 		return fmt.Errorf("%w: %s", ErrBroken, pgErr.Message)
 	default:
-		return fmt.Errorf("%w: %w", ErrUnavailable, err)
+		return fmt.Errorf("database %w: %w", ErrUnavailable, err)
 	}
 }
 
