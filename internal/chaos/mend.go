@@ -39,16 +39,18 @@ func (r *run) skipAhead(ctx context.Context, records check.Records, verdict chec
 	return errors.Join(errs...)
 }
 
-// unknowable reports whether the gateway has nothing that a read could find,
+// unknowable reports whether the gateway has no news that a read could find,
 // and a resend would be unsafe, get the same 500 or need a fourth attempt.
 func (c *checkout) unknowable(call *call, object check.Object) bool {
 	transactions := c.bank().Transactions(simulator.Filter{Reference: call.intent.ID})
-	found := slices.ContainsFunc(transactions, func(t simulator.Transaction) bool { return t.State != simulator.StateCreated })
+	allAre := func(states ...simulator.State) bool {
+		return !slices.ContainsFunc(transactions, func(t simulator.Transaction) bool { return !slices.Contains(states, t.State) })
+	}
 	stranded := slices.ContainsFunc(call.faults, func(f simulator.Fault) bool { return f.Call != "" && call.route.strands(f) })
-	// A plan loses at most two codes, but a restore uses up an attempt too.
-	inDoubt := slices.DeleteFunc(slices.Clone(object.Attempts), func(a merchant.Attempt) bool { return a.Outcome != "uncertain" })
-	spent := call.route.inert && len(inDoubt) >= 3
-	return !found && (call.route.unguarded() || stranded || spent)
+	// A plan loses at most two codes, but a restore uses up an attempt too. One that failed over does not count.
+	used := slices.DeleteFunc(slices.Clone(object.Attempts), func(a merchant.Attempt) bool { return a.Outcome == "failed" })
+	spent := call.route.inert && len(used) >= 3 && allAre(simulator.StateCreated, simulator.StateCanceled, simulator.StateExpired)
+	return spent || allAre(simulator.StateCreated) && (call.route.unguarded() || stranded)
 }
 
 // newsRepeated counts the callbacks that are sent again because a restore may have lost them.
