@@ -68,3 +68,19 @@ func TestAFailedRefundMayStaySucceededOnlyInReviewAtAGatewayWithNoReads(t *testi
 		"elsewhere":     {func(s *scene) { failed(s, "gateway_doubt", false) }, []Kind{WrongRecord}},
 	})
 }
+
+func TestADoubtMayReturnOnceAfterAReversalAtAGatewayWithNoReads(t *testing.T) {
+	doubt := func(s *scene) *scene {
+		s.object("a").Review.Reason = "gateway_doubt"
+		return s.announce("a", "payment.needs_review")
+	}
+	twice := func(s *scene, unreadable bool) *scene {
+		doubt(s.paid("a")).intent().Guard.Unreadable = unreadable
+		return doubt(s.reversed("a"))
+	}
+	expect(t, verdicts{
+		"once":                {func(s *scene) { twice(s, true) }, nil},
+		"and again":           {func(s *scene) { doubt(twice(s, true)) }, []Kind{DuplicateEvent}},
+		"where reads can say": {func(s *scene) { twice(s, false) }, []Kind{DuplicateEvent}},
+	})
+}

@@ -99,6 +99,10 @@ func duplicateEvent(f *file) string {
 		if flags || change == "payment.uncertain" && event.Data.Review.Reason == "amount_mismatch" {
 			change += " for " + event.Data.Review.Reason
 		}
+		// Where nothing can be read, a success after an operator's reversal may be a repeat or a retry, so it is a new doubt.
+		if flags && f.Guard.Unreadable && event.Data.Status == "reversed" {
+			change += " after its reversal"
+		}
 		// Where the money is taken by a further call, that call can be in doubt too.
 		alternates := f.Guard.Unclosable && event.Data.Status != last && (change == "payment.uncertain" || change == "payment.pending")
 		if (seen[change] || event.Data.Status == last && !flags) && !alternates {
