@@ -8,12 +8,9 @@ import (
 )
 
 // honestOutcome is what an operator decides after a look at the gateway's own
-// records. It is empty while those settle nothing, as when a request is on its way.
+// records. It is empty while those settle nothing, as when a request on its way may yet move the money.
 func honestOutcome(sim *simulator.Simulator, it item) string {
 	filter := simulator.Filter{Reference: it.ID}
-	if slices.ContainsFunc(sim.Requests(filter), func(r simulator.LoggedRequest) bool { return r.Result == simulator.ResultWaiting }) {
-		return ""
-	}
 	var states []simulator.State
 	for _, t := range sim.Transactions(filter) {
 		if strings.HasPrefix(t.Reference, it.ID) {
@@ -25,7 +22,11 @@ func honestOutcome(sim *simulator.Simulator, it item) string {
 			}
 		}
 	}
-	return outcomeOf(it, states)
+	onItsWay := slices.ContainsFunc(sim.Requests(filter), func(r simulator.LoggedRequest) bool { return r.Result == simulator.ResultWaiting })
+	if outcome := outcomeOf(it, states); outcome == "succeeded" || !onItsWay {
+		return outcome
+	}
+	return ""
 }
 
 func outcomeOf(it item, states []simulator.State) string {
