@@ -1,7 +1,9 @@
 package operation_test
 
 import (
+	"encoding/json"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -65,6 +67,34 @@ func TestALostOperationNeverSpinsAndIsNeverSentAfterItsEnd(t *testing.T) {
 				_ = r.resolve(anyOutcome(t))
 			}
 			checkNoSpin(t, r.now, func(now time.Time) Step { return r.Next(now) }, func() { r.send(lost) }, func() { r.finish(r.Probe(r.now), nothing) })
+		}
+	})
+}
+
+func TestASearchFromAnyBackupAsksAboutEveryReferenceThatWasUsed(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		routes := []Route{{Account: "account", Rules: inert}, {Account: "second", Rules: inert}, {Account: "third", Rules: inert}}
+		r := accept(t, VirtualAccount, inert)
+		r.commit(func() { r.Spare, r.Journal.Changed = routes[1:], true })
+		backups := [][]byte{r.stored}
+		for range 8 {
+			if permit, granted := r.tryPermit(); granted {
+				backups = append(backups, r.stored)
+				r.reply(permit, pick(t, "reply", notSent, lost))
+				backups = append(backups, r.stored)
+			}
+			r.wait(5 * time.Second)
+			r.finish(r.Probe(r.now), nothing)
+			backups = append(backups, r.stored)
+		}
+		for _, backup := range backups {
+			var old Operation
+			require.NoError(t, json.Unmarshal(backup, &old))
+			old.RecordLoss(Loss{Since: start, Routes: routes}, r.now)
+			for i, attempt := range r.Attempts {
+				asked := slices.ContainsFunc(old.Probe(r.now).Questions, func(q Question) bool { return q.Attempt == i+1 && q.Account == attempt.Account })
+				require.True(t, asked || attempt.FirstReached().IsZero(), "attempt %d at %s is not looked for", i+1, attempt.Account)
+			}
 		}
 	})
 }

@@ -48,6 +48,32 @@ func TestALostOperationIsFoundAtAnyAccountUnderAnyReference(t *testing.T) {
 	}
 }
 
+func TestAClosedCodeDoesNotEndTheSearchForALostPayment(t *testing.T) {
+	closed := finding(1, txn("a", Canceled))
+	for _, remembered := range []Status{Uncertain, Pending, Succeeded} {
+		r := restored(t, remembered, inert)
+		r.finish(r.Probe(r.now), closed) // the status of the code that replaced it is lagging
+		r.is(Uncertain, "")
+		r.search(func(q Question) Finding {
+			return Finding{Found: append(closed(q).Found, finding(2, txn("b", Succeeded))(q).Found...)}
+		})
+		r.is(Succeeded, "")
+	}
+
+	unpaid := restored(t, Pending, inert)
+	unpaid.search(closed)
+	unpaid.is(Canceled, "")
+}
+
+func TestALostPaymentThatWasPaidNeverEndsUnpaidByItself(t *testing.T) {
+	for _, found := range []Status{Pending, Canceled, Expired, Failed} {
+		r := restored(t, Succeeded, inert)
+		r.search(finding(1, txn("a", found)))
+		r.is(Uncertain, RecordLost)
+		require.NoError(t, r.resolve(Failed))
+	}
+}
+
 func TestALostOperationWaitsWhileOneAccountCannotBeRead(t *testing.T) {
 	for _, silence := range []Finding{{Trouble: "timeout"}, {Unasked: "adyen"}} {
 		r := restoredWith(t, Processing, inert, Route{Account: "second", Rules: holding})

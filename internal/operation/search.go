@@ -1,0 +1,121 @@
+package operation
+
+import (
+	"slices"
+	"time"
+)
+
+// searching reports whether it is still being looked for. That goes on after an unpaid end, until a transaction turns up.
+func (o *Operation) searching() bool {
+	turnedUp := o.Status.Answered() && slices.ContainsFunc(o.Attempts, func(a Attempt) bool { return len(a.Transactions) > 0 })
+	return len(o.Loss.Routes) > 0 && o.main() == nil && !turnedUp
+}
+
+// searchQuestions asks each account about each reference. After the attempts on record,
+// the other accounts may have been tried in any order, and a charge may have started over at the last.
+func (o *Operation) searchQuestions(now time.Time) []Question {
+	references := len(o.Attempts) + len(o.Loss.Routes) - 1
+	if o.Kind == Charge {
+		references += maxAttempts - 1
+	}
+	var questions []Question
+	for _, route := range o.Loss.Routes {
+		for number := 1; number <= references; number++ {
+			question := Question{Attempt: number, Reference: o.ID.Reference(number)}
+			if number <= len(o.Attempts) {
+				question = o.question(number, now)
+			}
+			if question.Account != route.Account {
+				question.Known = nil
+			}
+			question.Account, question.SentAt, question.Close = route.Account, o.Loss.Since, nil
+			questions = append(questions, question)
+		}
+	}
+	return questions
+}
+
+// recordSearch follows the first account that has a transaction. An operation
+// that has reached one gateway never tries another.
+func (o *Operation) recordSearch(probe Probe, findings []Finding, overtaken bool, now time.Time) {
+	hit := slices.IndexFunc(findings, func(f Finding) bool { return len(f.Found) > 0 })
+	// The accounts may have changed since the probe began.
+	route := slices.IndexFunc(o.Loss.Routes, func(r Route) bool { return hit >= 0 && r.Account == probe.Questions[hit].Account })
+	adopt := route >= 0 && o.searching()
+	for i, question := range probe.Questions {
+		adopt = adopt && (question.Account != probe.Questions[hit].Account || findings[i].Trouble == "")
+	}
+	for i, question := range probe.Questions {
+		found := findings[i].Found
+		o.note(now, "read", question.Reference+" at "+question.Account+": "+findings[i].describe(false))
+		switch {
+		case !adopt || len(found) == 0:
+		case question.Account == probe.Questions[hit].Account:
+			o.reopenAttempt(question.Attempt, o.Loss.Routes[route], now)
+			for _, transaction := range found {
+				o.learn(question.Attempt, transaction, overtaken, now)
+			}
+		case slices.ContainsFunc(found, func(t Transaction) bool { return t.Status.HoldsOrder() && !o.Knows(t.ID) }):
+			o.flag(SecondTransaction, now)
+		}
+	}
+	switch reading := ReadingOf(findings); {
+	case adopt:
+		o.recordFind(probe.startedAt, now)
+	case reading == ReadFailed || hit >= 0:
+		o.Current().Absent = Absence{}
+	case o.searching() && !o.Status.Answered():
+		o.recordEmptySearch(probe.startedAt, reading == NotAsked, now)
+	}
+}
+
+// reopenAttempt gives the operation the attempt under which a search found a transaction.
+func (o *Operation) reopenAttempt(number int, route Route, now time.Time) {
+	for len(o.Attempts) < number {
+		o.Attempts = append(o.Attempts, Attempt{Route: route})
+	}
+	attempt := &o.Attempts[number-1]
+	attempt.Route = route
+	if attempt.FirstReached().IsZero() {
+		attempt.Sends = append(attempt.Sends, o.lostSend(now))
+	}
+}
+
+// recordFind ends a search that has found a transaction, unless a charge's find may only be
+// a code that was replaced. "Not found" under its other references then needs the quiet period.
+func (o *Operation) recordFind(readAt, now time.Time) {
+	paid := func(s Status) bool { return s == Succeeded || s == Reversed }
+	var foundPaid, foundOpen bool
+	for _, known := range o.transactions() {
+		foundPaid, foundOpen = foundPaid || paid(known.Status), foundOpen || known.Status.Open()
+	}
+	absent := &o.Current().Absent
+	absent.extend(readAt, false)
+	switch wasPaid := paid(o.Loss.Status); {
+	case o.Kind != Charge || o.Status.Answered() || foundPaid, !wasPaid && (foundOpen || absent.quiet()):
+		o.Loss.Routes, *absent = nil, Absence{}
+	case absent.quiet():
+		o.flag(RecordLost, now)
+	}
+}
+
+// recordEmptySearch goes by Temporal's memory once no account has shown anything for the quiet period.
+func (o *Operation) recordEmptySearch(readAt time.Time, unasked bool, now time.Time) {
+	absent := &o.Current().Absent
+	absent.extend(readAt, unasked)
+	// A key at one account does not stop a request that is still on its way to another.
+	elsewhere := len(o.Loss.Routes) > 1 && slices.ContainsFunc(o.Loss.Routes, func(r Route) bool { return !r.Rules.Inert })
+	switch remembered := o.Loss.Status; {
+	case !absent.quiet():
+	case remembered.Unpaid():
+		// The merchant was told so, and may have moved the money under another key since.
+		status, failure := o.Loss.rememberedEnd()
+		o.become(status, failure, now)
+	case remembered == Pending && unasked && o.Kind == Refund && !elsewhere:
+		o.Loss.Routes = nil // It has one reference, so a resend under its key gets the lost receipt.
+	case remembered != "" && remembered.Answered(), elsewhere:
+		o.flag(RecordLost, now)
+	default:
+		o.Loss.Routes = nil // it is now like any other send with no reply
+	}
+}
