@@ -116,6 +116,24 @@ func TestAdyenRefundIsFreedByAPersonOrByItsReversal(t *testing.T) {
 	assert.Equal(t, []int{3, 2}, []int{s.moved(simulator.MovementRefund), s.moved(simulator.MovementRefundReturn)})
 }
 
+func TestAdyenRefundThatWasDecidedWithNoReplyStillHearsThatItFailed(t *testing.T) {
+	s := adyenShop(t)
+	refund := merchant.Refund{PaymentID: s.paid("adyen"), Amount: "40000"}
+	s.await(s.accepted(refund.Send("first")), "succeeded") // The simulator's next refund names only the payment.
+	s.deafen(simulator.ResetAfter, simulator.CallRefund)
+	id := s.await(s.accepted(refund.Send("second")), "uncertain").ID
+	s.abandon(id, id)
+	s.sekali(resolving(id, "succeeded")...)
+
+	s.eventually("the gateway has paid it", func() bool {
+		return stack.Simulator.Transactions(s.filter())[0].Refunds[1].State == simulator.StateSettled
+	})
+	require.NoError(t, stack.Simulator.Configure(s.ServerKey, simulator.Settings{}))
+	s.act(stack.Simulator.FailTransfer, refund.PaymentID)
+	assert.Equal(t, "succeeded", s.awaitReview(id, "gateway_doubt").Status)
+	s.sekali(resolving(id, "reversed")...)
+}
+
 func TestAdyenReversalMadeElsewhereIsRecorded(t *testing.T) {
 	t.Parallel()
 	for ends, begin := range map[string]func(*shop, string) string{"canceled": (*shop).held, "reversed": (*shop).paid} {

@@ -153,12 +153,15 @@ func (r *Receiver) addressee(ctx context.Context, source account.Opened, callbac
 		return op, callback.Reference, nil
 	}
 	refunds, err := r.Store.OperationsOn(ctx, op)
-	for _, refund := range refunds {
-		if refund.Knows(callback.Claim.ID) {
-			return refund, refund.ID.Reference(len(refund.Attempts)), nil
-		}
+	slices.Reverse(refunds) // Of two that may own it, the later one replaced the earlier.
+	i := slices.IndexFunc(refunds, func(refund *operation.Operation) bool { return refund.Knows(callback.Claim.ID) })
+	if i < 0 && callback.Trusted {
+		i = slices.IndexFunc(refunds, func(refund *operation.Operation) bool { return refund.MayOwn(callback.Claim) })
 	}
-	return op, callback.Reference, err
+	if i < 0 {
+		return op, callback.Reference, err
+	}
+	return refunds[i], refunds[i].ID.Reference(len(refunds[i].Attempts)), nil
 }
 
 func (r *Receiver) announce(ctx context.Context, op *operation.Operation) {

@@ -102,6 +102,59 @@ func TestARefundIsUndoneWhicheverCallbackComesFirst(t *testing.T) {
 	}
 }
 
+func TestARefundThatWasDecidedWithoutItsGatewayIDStillHearsOfItself(t *testing.T) {
+	doubted := txn("r1", Succeeded)
+	doubted.Doubted = true
+	for _, c := range []struct {
+		decided, want Status
+		report        Transaction
+		reason        Reason
+	}{
+		{Succeeded, Succeeded, txn("r1", Succeeded), ""},
+		{Succeeded, Succeeded, doubted, GatewayDoubt},
+		{Succeeded, Succeeded, txn("r1", Failed), Contradicted},
+		{Failed, Succeeded, txn("r1", Succeeded), LateSuccess},
+		{Failed, Failed, costing(short, txn("r1", Succeeded)), ""},
+	} {
+		for _, heardFirst := range []bool{true, false} {
+			r := paymentAs(t, txn("t1", Succeeded))
+			refund := r.start(Refund, all, longKeyed)
+			refund.send(lost)
+			hear := func() {
+				r.commit(func() { r.KeepStray(c.report) })
+				refund.advance()
+			}
+			if heardFirst {
+				hear()
+				require.Equal(t, Uncertain, refund.Status, "it may be another refund, and a resend can still tell")
+			}
+			require.NoError(t, refund.resolve(c.decided))
+			if !heardFirst {
+				hear()
+			}
+			require.Equal(t, c.want, refund.Status)
+			require.Equal(t, c.reason, refund.Review().Reason)
+		}
+	}
+}
+
+func TestADecidedRefundDoesNotTakeTheReportOfItsReplacement(t *testing.T) {
+	r := paymentAs(t, txn("t1", Succeeded))
+	first := r.start(Refund, all, longKeyed)
+	first.send(lost)
+	require.NoError(t, first.resolve(Failed))
+	second := r.start(Refund, all, longKeyed)
+	r.commit(func() { r.KeepStray(txn("r2", Succeeded)) })
+	first.advance()
+	second.send(answer(txn("r2", Pending)))
+	first.advance()
+	require.Equal(t, []Status{Failed, Succeeded}, []Status{first.Status, second.Status})
+
+	r.commit(func() { r.KeepStray(txn("r1", Succeeded)) })
+	first.advance()
+	require.Equal(t, OverRefunded, r.Review().Reason)
+}
+
 func TestATrustedSuccessThatMayPredateItsFailureIsRead(t *testing.T) {
 	r := paymentAs(t, denied("t1"))
 	require.True(t, r.believe(txn("t1", Succeeded)))

@@ -74,6 +74,15 @@ func (o *Operation) KeepStray(report Transaction) {
 	}
 }
 
+// MayOwn reports whether a report that names only the payment may be about this refund,
+// which was decided before it learned its gateway ID. Only the amount can tell. So it is
+// not taken while another refund of the payment is open, and may yet learn that ID.
+func (o *Operation) MayOwn(report Transaction) bool {
+	attempt := o.Current()
+	unnamed := o.WireKind() == Refund && o.Status.Answered() && len(attempt.Transactions) == 0 && doubtful(attempt.Sends)
+	return unnamed && report.Amount == o.Amount && o.Payment.Reserved == o.Payment.Refunded
+}
+
 // adoptStrays takes the reports that were waiting for this refund.
 func (o *Operation) adoptStrays(now time.Time) {
 	if o.Kind != Refund {
@@ -81,7 +90,7 @@ func (o *Operation) adoptStrays(now time.Time) {
 	}
 	payment := o.Payment
 	payment.Strays = slices.DeleteFunc(payment.Strays, func(report Transaction) bool {
-		if o.Current().find(report.ID) == nil {
+		if o.Current().find(report.ID) == nil && !o.MayOwn(report) {
 			return false
 		}
 		o.learnReported(len(o.Attempts), report, now)
