@@ -80,7 +80,7 @@ func TestAdyenCaptureFailedMayComeBeforeItsCapture(t *testing.T) {
 	target := simulator.Target{Reference: id}
 	reversed, err := stack.Simulator.Reverse(target)
 	require.NoError(t, err)
-	require.NoError(t, stack.Simulator.Configure(s.ServerKey, simulator.Settings{CallbackURL: stack.URL + s.CallbackPath}))
+	s.unmute()
 	for _, version := range []int{reversed.Version, reversed.Version - 1} {
 		s.resendCallback(target, version)
 		payment := s.payment(id)
@@ -128,7 +128,7 @@ func TestAdyenRefundThatWasDecidedWithNoReplyStillHearsThatItFailed(t *testing.T
 	s.eventually("the gateway has paid it", func() bool {
 		return stack.Simulator.Transactions(s.filter())[0].Refunds[1].State == simulator.StateSettled
 	})
-	require.NoError(t, stack.Simulator.Configure(s.ServerKey, simulator.Settings{}))
+	s.unmute()
 	s.act(stack.Simulator.FailTransfer, refund.PaymentID)
 	assert.Equal(t, "succeeded", s.awaitReview(id, "gateway_doubt").Status)
 	s.sekali(resolving(id, "reversed")...)

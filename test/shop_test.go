@@ -184,6 +184,10 @@ func (s *shop) mute() {
 	require.NoError(s.t, stack.Simulator.Configure(s.ServerKey, simulator.Settings{NoCallbacks: true}))
 }
 
+func (s *shop) unmute() {
+	require.NoError(s.t, stack.Simulator.Configure(s.ServerKey, simulator.Settings{CallbackURL: stack.URL + s.CallbackPath}))
+}
+
 // act does something to a payment at the gateway, as a payer or a bank would.
 func (s *shop) act(action func(simulator.Target) (simulator.Transaction, error), id string) {
 	s.t.Helper()
