@@ -123,6 +123,32 @@ func TestALostOperationWithNoAnswerIsResentOnlyWhereThatCannotPayTwice(t *testin
 	mayHaveFailedOver.is(Uncertain, RecordLost)
 }
 
+func TestALostPaymentWhoseMoveMayHaveBeenMadeIsNeverGivenUp(t *testing.T) {
+	rules := Rules{KeyWindow: 6 * time.Hour, Guarded: true, Inert: true, DefaultExpiry: time.Hour}
+	unasked := func(Question) Finding { return Finding{Unasked: "paypal"} }
+
+	r := restoredWith(t, Uncertain, rules)
+	for r.now.Before(start.Add(time.Hour)) {
+		r.search(unasked)
+		if permit, granted := r.tryPermit(); granted {
+			r.reply(permit, lost)
+		}
+		_, err := r.tryStart(Cancel, money.Money{}, guarded)
+		require.ErrorContains(t, err, "may be paid already")
+	}
+	r.is(Uncertain, Unresolved)
+	assert.Len(t, r.Attempts, 1)
+
+	elsewhere := restored(t, Uncertain, rules)
+	elsewhere.search(unasked)
+	elsewhere.is(Uncertain, RecordLost)
+
+	rules.KeyWindow = time.Hour
+	keyForgotten := restoredWith(t, Uncertain, rules)
+	keyForgotten.search(unasked)
+	keyForgotten.noPermit()
+}
+
 func TestALostOperationThatTwoAccountsPaidGoesToReview(t *testing.T) {
 	r := restored(t, Succeeded, keyed)
 	r.finish(r.Probe(r.now), func(q Question) Finding { return finding(1, txn(q.Account, Succeeded))(q) })

@@ -51,3 +51,6 @@ const (
 	// watchPeriod is how long an ended operation with a send unaccounted for is polled.
 	watchPeriod = 24 * time.Hour
 )
+
+// paidByMove reports whether a charge is inert because it waits for our move, and not for its code to be shown.
+func (r Rules) paidByMove() bool { return r.Inert && r.Guarded }

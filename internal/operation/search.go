@@ -93,7 +93,8 @@ func (o *Operation) recordFind(readAt, now time.Time) {
 	absent.extend(readAt, false)
 	switch wasPaid := paid(o.Loss.Status); {
 	case o.Kind != Charge || o.Status.Answered() || foundPaid, !wasPaid && (foundOpen || absent.quiet()):
-		o.Loss.Routes, *absent = nil, Absence{}
+		*absent = Absence{}
+		o.endSearch()
 	case absent.quiet():
 		o.flag(RecordLost, now)
 	}
@@ -104,7 +105,7 @@ func (o *Operation) recordEmptySearch(readAt time.Time, unasked bool, now time.T
 	absent := &o.Current().Absent
 	absent.extend(readAt, unasked)
 	// A key at one account does not stop a request that is still on its way to another.
-	elsewhere := len(o.Loss.Routes) > 1 && slices.ContainsFunc(o.Loss.Routes, func(r Route) bool { return !r.Rules.Inert })
+	elsewhere := len(o.Loss.Routes) > 1 && slices.ContainsFunc(o.Loss.Routes, func(r Route) bool { return !r.Rules.Inert || r.Rules.paidByMove() })
 	switch remembered := o.Loss.Status; {
 	case !absent.quiet():
 	case remembered.Unpaid():
@@ -112,10 +113,19 @@ func (o *Operation) recordEmptySearch(readAt time.Time, unasked bool, now time.T
 		status, failure := o.Loss.rememberedEnd()
 		o.become(status, failure, now)
 	case remembered == Pending && unasked && o.Kind == Refund && !elsewhere:
-		o.Loss.Routes = nil // It has one reference, so a resend under its key gets the lost receipt.
+		o.endSearch() // It has one reference, so a resend under its key gets the lost receipt.
 	case remembered != "" && remembered.Answered(), elsewhere:
 		o.flag(RecordLost, now)
 	default:
-		o.Loss.Routes = nil // it is now like any other send with no reply
+		o.endSearch() // it is now like any other send with no reply
+	}
+}
+
+// endSearch lets the operation go on. Its move may have been made before the restore, and may
+// have taken the money. So an attempt that was not found cannot be given up, and only its key allows a resend.
+func (o *Operation) endSearch() {
+	o.Loss.Routes = nil
+	if attempt := o.Current(); len(attempt.Transactions) == 0 && attempt.Rules.paidByMove() {
+		attempt.Rules.Inert, attempt.Rules.Guarded = false, false
 	}
 }
