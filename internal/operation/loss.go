@@ -61,7 +61,7 @@ func (o *Operation) RecordEnding(status Status, now time.Time) {
 // rememberedEnd is the unpaid end that Temporal knows of.
 func (l Loss) rememberedEnd() (Status, Failure) {
 	if l.Status == Failed {
-		return Failed, Failure{Code: GatewayRefused, Message: "It had failed before the database was restored, and its cause was lost."}
+		return Failed, Failure{Code: GatewayRefused, Message: "Temporal knows that it had failed, and the database has lost the cause."}
 	}
 	return l.Status, Failure{}
 }

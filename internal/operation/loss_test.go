@@ -208,6 +208,18 @@ func TestAnUnsentOperationEndsAsTemporalRemembers(t *testing.T) {
 	}
 }
 
+// A second runner can read the record of an end before the first has committed that end.
+func TestARememberedFailureKeepsTheCauseThatTheRecordShows(t *testing.T) {
+	blocked, overdue := accept(t, Card, keyed), accept(t, Card, keyed)
+	blocked.meet(Rival{ID: NewID(Charge, "tenant", "other")})
+	overdue.now = start.Add(day)
+	for r, want := range map[*record]FailureCode{blocked: OrderConflict, overdue: NotAttempted} {
+		r.commit(func() { r.RecordEnding(Failed, r.now) })
+		r.noPermit()
+		assert.Equal(t, want, r.Failure.Code)
+	}
+}
+
 // The record of an end is false if its commit lost a race to the send.
 func TestARememberedEndStopsAResendButDoesNotEndASendInDoubt(t *testing.T) {
 	r := accept(t, Card, longKeyed)

@@ -129,10 +129,12 @@ func (o *Operation) deriveFromSends(now time.Time) (Status, Failure) {
 		return Failed, send.failure()
 	case reached(attempt.Sends):
 		return o.Status, Failure{}
-	case o.Loss.Status.Unpaid():
-		return o.Loss.rememberedEnd()
+	case o.Loss.Status == Canceled:
+		return Canceled, Failure{}
 	case o.obstacle() != nil:
 		return Failed, o.obstacle().failure()
+	case o.Loss.Status.Unpaid() && now.Before(o.startBy()):
+		return o.Loss.rememberedEnd() // only now, since Temporal does not know the cause of a failure
 	case now.Before(o.startBy()):
 		return o.Status, Failure{}
 	case o.attemptsReached() == 0 && o.startBy().Equal(o.sendBy()):
