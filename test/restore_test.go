@@ -246,6 +246,7 @@ func TestAPaymentWhoseCancelARestoreLostIsNeverCharged(t *testing.T) {
 		s.await(id, "canceled")
 	}
 	midtrans.await(unsent, "canceled")
+	midtrans.send(merchant.Cancel(unsent, "cancel-"+unsent), http.StatusOK)
 	midtrans.await(midtrans.accepted(cardPayment("never-started")), "canceled")
 	assert.Zero(t, sim.Ledger(simulator.Filter{}).Charges)
 }

@@ -43,6 +43,8 @@ func (o *Operation) AcceptAmendment(rules Rules, now time.Time) error {
 		// Nothing that can take money has left, or nobody has seen its code, so the
 		// gateway need not be asked. Whatever turns up there later is closed as an orphan.
 		payment.become(Canceled, Failure{}, now)
+	}
+	if payment.Status == Canceled {
 		o.Advance(now)
 	}
 	return nil
@@ -59,6 +61,8 @@ func (o *Operation) checkAmendment() error {
 		return payment.refusal(problem.InvalidState, "is "+string(payment.Status)+", and only an authorized payment can be captured")
 	case o.Amount.Minor > payment.Amount.Minor:
 		return problem.Invalid("amount", "must be at most the %s that is held", payment.Amount)
+	case o.Kind == Cancel && payment.Status == Canceled && payment.Loss.Status == Canceled && payment.Amendment.Status != Succeeded:
+		return nil // an earlier try of this cancel reached Temporal and not the database, and took effect from there
 	case o.Kind == Cancel && !payment.Status.Open():
 		return payment.refusal(problem.InvalidState, "is "+string(payment.Status)+" already")
 	case o.Kind == Cancel && !payment.cancelable():

@@ -208,6 +208,17 @@ func TestAnUnsentOperationEndsAsTemporalRemembers(t *testing.T) {
 	}
 }
 
+func TestACancelThatTookEffectFromTemporalsRecordStillSucceedsOnce(t *testing.T) {
+	r := accept(t, Card, keyed)
+	r.commit(func() { r.RecordEnding(Canceled, r.now) })
+	r.noPermit()
+	r.is(Canceled, "")
+	assert.Equal(t, Succeeded, r.start(Cancel, all, guarded).Status)
+	assert.Equal(t, []string{"payment.canceled"}, r.events)
+	_, err := r.tryStart(Cancel, all, guarded)
+	require.ErrorContains(t, err, "is canceled already")
+}
+
 // A second runner can read the record of an end before the first has committed that end.
 func TestARememberedFailureKeepsTheCauseThatTheRecordShows(t *testing.T) {
 	blocked, overdue := accept(t, Card, keyed), accept(t, Card, keyed)
