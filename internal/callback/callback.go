@@ -153,7 +153,7 @@ func (r *Receiver) addressee(ctx context.Context, source account.Opened, callbac
 		return op, callback.Reference, nil
 	}
 	refunds, err := r.Store.OperationsOn(ctx, op)
-	slices.Reverse(refunds) // Of two that may own it, the later one replaced the earlier.
+	slices.Reverse(refunds) // If two refunds match, the newer one has replaced the older.
 	i := slices.IndexFunc(refunds, func(refund *operation.Operation) bool { return refund.Knows(callback.Claim.ID) })
 	if i < 0 && callback.Trusted {
 		i = slices.IndexFunc(refunds, func(refund *operation.Operation) bool { return refund.MayOwn(callback.Claim) })

@@ -62,7 +62,7 @@ func (o *Operation) checkAmendment() error {
 	case o.Amount.Minor > payment.Amount.Minor:
 		return problem.Invalid("amount", "must be at most the %s that is held", payment.Amount)
 	case o.Kind == Cancel && payment.Status == Canceled && payment.Loss.Status == Canceled && payment.Amendment.Status != Succeeded:
-		return nil // an earlier try of this cancel reached Temporal and not the database, and took effect from there
+		return nil // Temporal's record of a cancel ended the payment, and the database has no such cancel yet.
 	case o.Kind == Cancel && !payment.Status.Open():
 		return payment.refusal(problem.InvalidState, "is "+string(payment.Status)+" already")
 	case o.Kind == Cancel && !payment.cancelable():
@@ -125,7 +125,7 @@ func (o *Operation) targetOf(attempt int, known *Known) Target {
 // when the payment shows it, whoever brought the news.
 func (o *Operation) deriveAmendment(now time.Time) (Status, Failure) {
 	payment := o.Payment
-	paid := payment.Status == Succeeded || payment.Status == Reversed
+	paid := payment.Status.moneyMoved()
 	switch {
 	case o.Status.Answered():
 		return o.Status, o.Failure

@@ -74,13 +74,13 @@ func (o *Operation) KeepStray(report Transaction) {
 	}
 }
 
-// MayOwn reports whether a report that names only the payment may be about this refund,
-// which was decided before it learned its gateway ID. Only the amount can tell. So it is
-// not taken while another refund of the payment is open, and may yet learn that ID.
+// MayOwn reports whether a report that names only the payment may be about this refund.
+// A refund that was decided before it had a gateway ID can be matched only by its amount.
+// Nothing matches while another refund is open, because the report may be about that one.
 func (o *Operation) MayOwn(report Transaction) bool {
 	attempt := o.Current()
-	unnamed := o.WireKind() == Refund && o.Status.Answered() && len(attempt.Transactions) == 0 && doubtful(attempt.Sends)
-	return unnamed && report.Amount == o.Amount && o.Payment.Reserved == o.Payment.Refunded
+	decidedWithoutID := o.WireKind() == Refund && o.Status.Answered() && len(attempt.Transactions) == 0 && doubtful(attempt.Sends)
+	return decidedWithoutID && report.Amount == o.Amount && o.Payment.Reserved == o.Payment.Refunded
 }
 
 // adoptStrays takes the reports that were waiting for this refund.

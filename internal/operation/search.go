@@ -61,7 +61,7 @@ func (o *Operation) recordSearch(probe Probe, findings []Finding, overtaken bool
 	}
 	switch reading := ReadingOf(findings); {
 	case adopt:
-		o.recordFind(probe.startedAt, now)
+		o.recordFoundSearch(probe.startedAt, now)
 	case reading == ReadFailed || hit >= 0:
 		o.Current().Absent = Absence{}
 	case o.searching() && !o.Status.Answered():
@@ -81,18 +81,20 @@ func (o *Operation) reopenAttempt(number int, route Route, now time.Time) {
 	}
 }
 
-// recordFind ends a search that has found a transaction, unless a charge's find may only be
-// a code that was replaced. "Not found" under its other references then needs the quiet period.
-func (o *Operation) recordFind(readAt, now time.Time) {
-	paid := func(s Status) bool { return s == Succeeded || s == Reversed }
+// recordFoundSearch takes a search that has found a transaction. A charge's unpaid transaction
+// may have been replaced by one that the gateway does not show yet, so that search may have to go on.
+func (o *Operation) recordFoundSearch(readAt, now time.Time) {
 	var foundPaid, foundOpen bool
 	for _, known := range o.transactions() {
-		foundPaid, foundOpen = foundPaid || paid(known.Status), foundOpen || known.Status.Open()
+		foundPaid = foundPaid || known.Status.moneyMoved()
+		foundOpen = foundOpen || known.Status.Open()
 	}
 	absent := &o.Current().Absent
 	absent.extend(readAt, false)
-	switch wasPaid := paid(o.Loss.Status); {
-	case o.Kind != Charge || o.Status.Answered() || foundPaid, !wasPaid && (foundOpen || absent.quiet()):
+	nothingToWaitFor := o.Kind != Charge || o.Status.Answered() || foundPaid
+	rememberedAsPaid := o.Loss.Status.moneyMoved()
+	switch {
+	case nothingToWaitFor, !rememberedAsPaid && (foundOpen || absent.quiet()):
 		*absent = Absence{}
 		o.endSearch()
 	case absent.quiet():
@@ -121,8 +123,8 @@ func (o *Operation) recordEmptySearch(readAt time.Time, unasked bool, now time.T
 	}
 }
 
-// endSearch lets the operation go on. Its move may have been made before the restore, and may
-// have taken the money. So an attempt that was not found cannot be given up, and only its key allows a resend.
+// endSearch lets the operation go on. If it is paid by our move, that move may have taken the money
+// before the restore. An attempt that was not found is then never given up, and is resent only under a live key.
 func (o *Operation) endSearch() {
 	o.Loss.Routes = nil
 	if attempt := o.Current(); len(attempt.Transactions) == 0 && attempt.Rules.paidByMove() {

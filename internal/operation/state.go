@@ -134,7 +134,7 @@ func (o *Operation) deriveFromSends(now time.Time) (Status, Failure) {
 	case o.obstacle() != nil:
 		return Failed, o.obstacle().failure()
 	case o.Loss.Status.Unpaid() && now.Before(o.startBy()):
-		return o.Loss.rememberedEnd() // only now, since Temporal does not know the cause of a failure
+		return o.Loss.rememberedEnd() // A cause on record goes first, because Temporal keeps only the status.
 	case now.Before(o.startBy()):
 		return o.Status, Failure{}
 	case o.attemptsReached() == 0 && o.startBy().Equal(o.sendBy()):
@@ -162,7 +162,7 @@ func (o *Operation) become(status Status, failure Failure, now time.Time) {
 	case status == Succeeded:
 		o.PaidAt = later(orElse(main.PaidAt, now), o.CreatedAt) // gateways drop the fraction of a second
 	}
-	if status == Succeeded || status == Reversed {
+	if status.moneyMoved() {
 		o.checkRefunds(now)
 		o.closeAnswered(now, CallbackUnconfirmed)
 	}

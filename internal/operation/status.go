@@ -30,5 +30,8 @@ func (s Status) Open() bool { return !s.Answered() || s == Pending || s == Autho
 // Unpaid reports whether it ended with no money having moved.
 func (s Status) Unpaid() bool { return s == Failed || s == Canceled || s == Expired }
 
+// moneyMoved reports whether the money has moved, even if it came back later.
+func (s Status) moneyMoved() bool { return s == Succeeded || s == Reversed }
+
 // HoldsOrder reports whether no other payment may be accepted for the order.
 func (s Status) HoldsOrder() bool { return s.Open() || s == Succeeded }
