@@ -138,6 +138,18 @@ func TestARefundThatWasDecidedWithoutItsGatewayIDStillHearsOfItself(t *testing.T
 	}
 }
 
+func TestADecidedRefundIgnoresReportsThatDisagreeOnTheAmount(t *testing.T) {
+	r := paymentAs(t, txn("t1", Succeeded))
+	refund := r.start(Refund, all, longKeyed)
+	refund.send(lost)
+	r.commit(func() {
+		r.KeepStray(txn("r1", Pending))
+		r.KeepStray(costing(short, txn("r1", Succeeded)))
+	})
+	require.NoError(t, refund.resolve(Succeeded))
+	require.Equal(t, Succeeded, refund.Status)
+}
+
 func TestADecidedRefundDoesNotTakeTheReportOfItsReplacement(t *testing.T) {
 	r := paymentAs(t, txn("t1", Succeeded))
 	first := r.start(Refund, all, longKeyed)

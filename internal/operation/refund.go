@@ -80,7 +80,9 @@ func (o *Operation) KeepStray(report Transaction) {
 func (o *Operation) MayOwn(report Transaction) bool {
 	attempt := o.Current()
 	decidedWithoutID := o.WireKind() == Refund && o.Status.Answered() && len(attempt.Transactions) == 0 && doubtful(attempt.Sends)
-	return decidedWithoutID && report.Amount == o.Amount && o.Payment.Reserved == o.Payment.Refunded
+	otherAmount := report.Amount != o.Amount ||
+		slices.ContainsFunc(o.Payment.Strays, func(stray Transaction) bool { return stray.ID == report.ID && stray.Amount != o.Amount })
+	return decidedWithoutID && !otherAmount && o.Payment.Reserved == o.Payment.Refunded
 }
 
 // adoptStrays takes the reports that were waiting for this refund.
