@@ -2,8 +2,11 @@ package test
 
 import (
 	"context"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -104,4 +107,32 @@ func TestInstallWaitsForANamespaceThatWasJustCreated(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, dispatcher.Install(t.Context(), 0))
 	assert.NoError(t, dispatcher.CheckSchedules(t.Context()))
+
+	require.NoError(t, fresh.ScheduleClient().GetHandle(t.Context(), "sekali-reconcile").Delete(t.Context()))
+	assert.ErrorContains(t, dispatcher.CheckSchedules(t.Context()), "sekali-reconcile does not exist; `sekali migrate` creates it")
+}
+
+// A busy Temporal can lose a task of a schedule's own workflow. It then answers
+// no question about that schedule for longer than one call may take.
+func TestCommandsWaitForAScheduleThatAnswersLate(t *testing.T) {
+	t.Parallel()
+	own := ownStack(t, devstack.Options{Bare: true})
+	mustRun(t, own, nil, "migrate")
+	proxy := temporalProxy(own)
+	for _, command := range []string{"doctor", "migrate"} {
+		var stalled atomic.Bool
+		front := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if strings.HasSuffix(r.URL.Path, "/DescribeSchedule") && !stalled.Swap(true) {
+				<-r.Context().Done()
+				return
+			}
+			proxy.ServeHTTP(w, r)
+		}))
+		front.Config.Protocols = plainHTTP2()
+		front.Start()
+		t.Cleanup(front.Close)
+		out, err := sekaliWith(t, own, []string{"SEKALI_TEMPORAL_ADDRESS=" + front.Listener.Addr().String(), "SEKALI_SWEEP_INTERVAL=5s"}, command)
+		assert.NoError(t, err, "%s: %s", command, out)
+		assert.True(t, stalled.Load(), command)
+	}
 }

@@ -80,13 +80,23 @@ func TestRateLimitRefusesOneTenantAndLeavesItsKeyUnused(t *testing.T) {
 	assert.Equal(t, "succeeded", s.await(s.submit(savedCard()), "succeeded").Status)
 }
 
+// temporalProxy passes each call on to a stack's Temporal.
+func temporalProxy(on *devstack.Stack) *httputil.ReverseProxy {
+	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: on.TemporalAddress})
+	proxy.Transport, proxy.FlushInterval = &http.Transport{Protocols: plainHTTP2()}, -1
+	return proxy
+}
+
+func plainHTTP2() *http.Protocols {
+	protocols := new(http.Protocols)
+	protocols.SetUnencryptedHTTP2(true)
+	return protocols
+}
+
 // guardedTemporal puts TLS in front of the stack's Temporal, and lets through only
 // a client with the front's own certificate or with the API key.
 func guardedTemporal(s *shop, apiKey string) (address, certFile, keyFile string) {
-	plain := new(http.Protocols)
-	plain.SetUnencryptedHTTP2(true)
-	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: stack.TemporalAddress})
-	proxy.Transport, proxy.FlushInterval = &http.Transport{Protocols: plain}, -1
+	proxy := temporalProxy(stack)
 	var front *httptest.Server
 	front = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") != "Bearer "+apiKey && !slices.ContainsFunc(r.TLS.PeerCertificates, front.Certificate().Equal) {

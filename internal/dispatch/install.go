@@ -22,6 +22,7 @@ const (
 	defaultSweepInterval = 30 * time.Second
 	installTimeout       = time.Minute
 	cachePoll            = 100 * time.Millisecond
+	scheduleTries        = 3
 
 	reconcileSchedule = "sekali-reconcile"
 	// reconcileAt is the time of day in UTC: 02:00 in Jakarta.
@@ -113,15 +114,34 @@ func (d *Dispatcher) CheckNamespace(ctx context.Context) error {
 // CheckSchedules checks that the sweep and reconciliation are scheduled and not paused.
 func (d *Dispatcher) CheckSchedules(ctx context.Context) error {
 	for _, id := range []string{sweepSchedule, reconcileSchedule} {
-		description, err := d.client.ScheduleClient().GetHandle(ctx, id).Describe(ctx)
-		if err != nil {
-			return fmt.Errorf("%s, which `sekali migrate` creates: %w", id, err)
-		}
-		if description.Schedule.State.Paused {
+		var description *client.ScheduleDescription
+		err := retryScheduleCall(func() (err error) {
+			description, err = d.client.ScheduleClient().GetHandle(ctx, id).Describe(ctx)
+			return err
+		})
+		switch _, absent := errors.AsType[*serviceerror.NotFound](err); {
+		case absent:
+			return fmt.Errorf("%s does not exist; `sekali migrate` creates it", id)
+		case err != nil:
+			return fmt.Errorf("read the schedule %s: %w", id, err)
+		case description.Schedule.State.Paused:
 			return fmt.Errorf("%s is paused", id)
 		}
 	}
 	return nil
+}
+
+// retryScheduleCall repeats a call that reads a schedule, if it times out. Temporal
+// runs each schedule as a workflow. When a busy server loses a task of that workflow,
+// it replaces the task after 10 s, which is also the SDK's limit for one call.
+func retryScheduleCall(call func() error) (err error) {
+	for range scheduleTries {
+		err = call()
+		if _, late := errors.AsType[*serviceerror.DeadlineExceeded](err); !late && !errors.Is(err, context.DeadlineExceeded) {
+			break
+		}
+	}
+	return err
 }
 
 // CheckAttributes checks that the search attributes are usable.
@@ -152,12 +172,11 @@ func (d *Dispatcher) ScheduleSweep(ctx context.Context, interval time.Duration) 
 	if interval == 0 {
 		return nil
 	}
-	return d.client.ScheduleClient().GetHandle(ctx, sweepSchedule).Update(ctx, client.ScheduleUpdateOptions{
-		DoUpdate: func(in client.ScheduleUpdateInput) (*client.ScheduleUpdate, error) {
-			in.Description.Schedule.Spec = &spec
-			return &client.ScheduleUpdate{Schedule: &in.Description.Schedule}, nil
-		},
-	})
+	update := client.ScheduleUpdateOptions{DoUpdate: func(in client.ScheduleUpdateInput) (*client.ScheduleUpdate, error) {
+		in.Description.Schedule.Spec = &spec
+		return &client.ScheduleUpdate{Schedule: &in.Description.Schedule}, nil
+	}}
+	return retryScheduleCall(func() error { return d.client.ScheduleClient().GetHandle(ctx, sweepSchedule).Update(ctx, update) })
 }
 
 // SweepNow runs a sweep ahead of its schedule.

@@ -9,7 +9,11 @@ import (
 	"github.com/sekali/sekali/internal/app"
 )
 
-const checkTimeout = 10 * time.Second
+const (
+	checkTimeout = 10 * time.Second
+	// schedulesTimeout is longer, because a schedule on a busy Temporal can be silent for 10 s.
+	schedulesTimeout = 30 * time.Second
+)
 
 // Finding is the result of one check.
 type Finding struct {
@@ -23,7 +27,11 @@ type examination struct {
 }
 
 func (e *examination) check(ctx context.Context, name string, run func(context.Context) error) bool {
-	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+	return e.checkWithin(ctx, checkTimeout, name, run)
+}
+
+func (e *examination) checkWithin(ctx context.Context, limit time.Duration, name string, run func(context.Context) error) bool {
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	finding := Finding{Check: name, OK: true}
 	if err := run(ctx); err != nil {
@@ -38,7 +46,7 @@ func Examine(ctx context.Context, a *app.App) []Finding {
 	var e examination
 	if e.check(ctx, "Temporal", a.Dispatcher.CheckNamespace) {
 		e.check(ctx, "search attributes", a.Dispatcher.CheckAttributes)
-		e.check(ctx, "schedules", a.Dispatcher.CheckSchedules)
+		e.checkWithin(ctx, schedulesTimeout, "schedules", a.Dispatcher.CheckSchedules)
 	}
 	if !e.check(ctx, "database", a.Store.Ping) {
 		return e.findings
