@@ -80,10 +80,11 @@ func TestRateLimitRefusesOneTenantAndLeavesItsKeyUnused(t *testing.T) {
 	assert.Equal(t, "succeeded", s.await(s.submit(savedCard()), "succeeded").Status)
 }
 
-// temporalProxy passes each call on to a stack's Temporal.
+// temporalProxy passes each call on to a stack's Temporal. It must not set FlushInterval:
+// a gRPC error has only headers, and the client loses that error if they are flushed early.
 func temporalProxy(on *devstack.Stack) *httputil.ReverseProxy {
 	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: on.TemporalAddress})
-	proxy.Transport, proxy.FlushInterval = &http.Transport{Protocols: plainHTTP2()}, -1
+	proxy.Transport = &http.Transport{Protocols: plainHTTP2()}
 	return proxy
 }
 
