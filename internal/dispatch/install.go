@@ -137,7 +137,7 @@ func (d *Dispatcher) CheckSchedules(ctx context.Context) error {
 func retryScheduleCall(call func() error) (err error) {
 	for range scheduleTries {
 		err = call()
-		if _, late := errors.AsType[*serviceerror.DeadlineExceeded](err); !late && !errors.Is(err, context.DeadlineExceeded) {
+		if _, timedOut := errors.AsType[*serviceerror.DeadlineExceeded](err); !timedOut {
 			break
 		}
 	}
