@@ -59,7 +59,7 @@ linters:
           list-mode: lax
           files:
             - "!${config-path}/internal/store/**"
-            - "!${config-path}/internal/devstack/**"
+            - "!${config-path}/internal/dev/devstack/**"
             - "!${config-path}/cmd/sekali-temporal/**"
             - "!$test"
           deny:
@@ -70,17 +70,21 @@ linters:
         providers:
           list-mode: lax
           files:
-            - "!${config-path}/internal/providers/**"
+            - "!${config-path}/internal/gateway/providers/**"
             - "!$test"
+          allow:
+            - github.com/sekali/sekali/internal/gateway/account
+            - github.com/sekali/sekali/internal/gateway/providers
+            - github.com/sekali/sekali/internal/gateway/wire
           deny:
-            - { pkg: github.com/sekali/sekali/internal/gateway/, desc: only internal/providers names a provider }
+            - { pkg: github.com/sekali/sekali/internal/gateway/, desc: only internal/gateway/providers names a provider }
 
         simulator:
           list-mode: lax
           files:
-            - ${config-path}/internal/simulator/**
+            - ${config-path}/internal/dev/simulator/**
           allow:
-            - github.com/sekali/sekali/internal/simulator
+            - github.com/sekali/sekali/internal/dev/simulator
           deny:
             - pkg: github.com/sekali/sekali
               desc: code shared with the product would let both agree on the same mistake
@@ -89,19 +93,11 @@ linters:
           list-mode: lax
           files:
             - "!${config-path}/cmd/sekali-dev/**"
-            - "!${config-path}/internal/bench/**"
-            - "!${config-path}/internal/chaos/**"
-            - "!${config-path}/internal/demo/**"
-            - "!${config-path}/internal/devstack/**"
-            - "!${config-path}/internal/simulator/**"
+            - "!${config-path}/internal/dev/**"
             - "!${config-path}/test/**"
             - "!$test"
           deny:
-            - { pkg: github.com/sekali/sekali/internal/bench, desc: &dev-only the sekali binary holds no development code }
-            - { pkg: github.com/sekali/sekali/internal/chaos, desc: *dev-only }
-            - { pkg: github.com/sekali/sekali/internal/demo, desc: *dev-only }
-            - { pkg: github.com/sekali/sekali/internal/devstack, desc: *dev-only }
-            - { pkg: github.com/sekali/sekali/internal/simulator, desc: *dev-only }
+            - { pkg: github.com/sekali/sekali/internal/dev/, desc: &dev-only the sekali binary holds no development code }
             - { pkg: github.com/fergusstrange/embedded-postgres, desc: *dev-only }
 
         temporal-server:

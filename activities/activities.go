@@ -12,12 +12,12 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 
-	"github.com/sekali/sekali/internal/exchange"
-	"github.com/sekali/sekali/internal/intake"
+	"github.com/sekali/sekali/internal/engine/exchange"
+	"github.com/sekali/sekali/internal/engine/intake"
+	"github.com/sekali/sekali/internal/engine/payment"
+	"github.com/sekali/sekali/internal/engine/sweep"
 	"github.com/sekali/sekali/internal/operation"
-	"github.com/sekali/sekali/internal/payment"
 	"github.com/sekali/sekali/internal/store"
-	"github.com/sekali/sekali/internal/sweep"
 	"github.com/sekali/sekali/workflows"
 )
 

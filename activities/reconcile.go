@@ -11,8 +11,8 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 
-	"github.com/sekali/sekali/internal/payment"
-	"github.com/sekali/sekali/internal/reconcile"
+	"github.com/sekali/sekali/internal/backoffice/reconcile"
+	"github.com/sekali/sekali/internal/engine/payment"
 	"github.com/sekali/sekali/internal/store"
 	"github.com/sekali/sekali/workflows"
 )

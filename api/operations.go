@@ -7,12 +7,12 @@ import (
 
 	"github.com/gin-gonic/gin"
 
-	"github.com/sekali/sekali/internal/intake"
+	"github.com/sekali/sekali/internal/backoffice/timeline"
+	"github.com/sekali/sekali/internal/engine/intake"
 	"github.com/sekali/sekali/internal/operation"
 	"github.com/sekali/sekali/internal/resource"
 	"github.com/sekali/sekali/internal/store"
 	"github.com/sekali/sekali/internal/tenant"
-	"github.com/sekali/sekali/internal/timeline"
 )
 
 func (s server) operationRoutes(router *gin.Engine) {

@@ -12,7 +12,7 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/sekali/sekali/internal/app"
-	"github.com/sekali/sekali/internal/callback"
+	"github.com/sekali/sekali/internal/engine/callback"
 	"github.com/sekali/sekali/internal/operation"
 	"github.com/sekali/sekali/internal/problem"
 	"github.com/sekali/sekali/internal/store"

@@ -6,7 +6,7 @@ import (
 
 	"github.com/gin-gonic/gin"
 
-	"github.com/sekali/sekali/internal/stats"
+	"github.com/sekali/sekali/internal/backoffice/stats"
 	"github.com/sekali/sekali/internal/store"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/gin-gonic/gin"
 
-	"github.com/sekali/sekali/internal/intake"
+	"github.com/sekali/sekali/internal/engine/intake"
 	"github.com/sekali/sekali/internal/operation"
 	"github.com/sekali/sekali/internal/problem"
 	"github.com/sekali/sekali/internal/resource"

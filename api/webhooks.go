@@ -8,7 +8,7 @@ import (
 
 	"github.com/gin-gonic/gin"
 
-	"github.com/sekali/sekali/internal/intake"
+	"github.com/sekali/sekali/internal/engine/intake"
 	"github.com/sekali/sekali/internal/resource"
 	"github.com/sekali/sekali/internal/store"
 	"github.com/sekali/sekali/internal/tenant"

@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/sekali/sekali/internal/devstack/merchant"
-	"github.com/sekali/sekali/internal/simulator"
+	"github.com/sekali/sekali/internal/dev/devstack/merchant"
+	"github.com/sekali/sekali/internal/dev/simulator"
 )
 
 // The routes come from the served description, which another test holds equal to the router.

@@ -14,10 +14,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/sekali/sekali/internal/account"
-	"github.com/sekali/sekali/internal/devstack/merchant"
-	"github.com/sekali/sekali/internal/doctor"
-	"github.com/sekali/sekali/internal/simulator"
+	"github.com/sekali/sekali/internal/backoffice/doctor"
+	"github.com/sekali/sekali/internal/dev/devstack/merchant"
+	"github.com/sekali/sekali/internal/dev/simulator"
+	"github.com/sekali/sekali/internal/gateway/account"
 )
 
 // accountRefusal returns what `gateway list` says that the gateway refuses.

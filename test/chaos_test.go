@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/sekali/sekali/internal/chaos"
-	"github.com/sekali/sekali/internal/providers"
+	"github.com/sekali/sekali/internal/dev/chaos"
+	"github.com/sekali/sekali/internal/gateway/providers"
 )
 
 // It is not parallel: it has a stack of its own, and keeps two cores busy.

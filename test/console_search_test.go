@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/sekali/sekali/internal/devstack/merchant"
-	"github.com/sekali/sekali/internal/simulator"
+	"github.com/sekali/sekali/internal/dev/devstack/merchant"
+	"github.com/sekali/sekali/internal/dev/simulator"
 )
 
 var linkedOperation = regexp.MustCompile(`href="/operations/(\w+)"`)

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/sekali/sekali/internal/devstack"
+	"github.com/sekali/sekali/internal/dev/devstack"
 )
 
 // tripwire is a proxy in front of PostgreSQL. Before it passes any bytes on,

@@ -12,10 +12,10 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/api/workflowservice/v1"
 
-	"github.com/sekali/sekali/internal/devstack/merchant"
+	"github.com/sekali/sekali/internal/backoffice/review"
+	"github.com/sekali/sekali/internal/dev/devstack/merchant"
+	"github.com/sekali/sekali/internal/dev/simulator"
 	"github.com/sekali/sekali/internal/operation"
-	"github.com/sekali/sekali/internal/review"
-	"github.com/sekali/sekali/internal/simulator"
 )
 
 // paidLate returns a payment that was paid after it had expired.

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/sekali/sekali/internal/devstack/merchant"
+	"github.com/sekali/sekali/internal/dev/devstack/merchant"
 )
 
 // stallLock is a class of advisory locks that Sekali does not use.

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sekali/sekali/internal/devstack/merchant"
-	"github.com/sekali/sekali/internal/simulator"
+	"github.com/sekali/sekali/internal/dev/devstack/merchant"
+	"github.com/sekali/sekali/internal/dev/simulator"
 )
 
 // measure reports the median and the worst of the spans that one returns.

@@ -14,8 +14,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/sekali/sekali/internal/devstack"
-	"github.com/sekali/sekali/internal/devstack/merchant"
+	"github.com/sekali/sekali/internal/dev/devstack"
+	"github.com/sekali/sekali/internal/dev/devstack/merchant"
 )
 
 var slowClients = flag.Int("slow-clients", 600, "how many senders stall in a large body; over 5,000 meets the limit on connections")

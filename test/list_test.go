@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/sekali/sekali/internal/devstack/merchant"
+	"github.com/sekali/sekali/internal/dev/devstack/merchant"
 )
 
 func TestListsFilterAndPage(t *testing.T) {

@@ -17,8 +17,8 @@ import (
 	"go.temporal.io/sdk/client"
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"github.com/sekali/sekali/internal/devstack"
-	"github.com/sekali/sekali/internal/dispatch"
+	"github.com/sekali/sekali/internal/dev/devstack"
+	"github.com/sekali/sekali/internal/engine/dispatch"
 )
 
 func TestMigrationsStartTogetherAndAnUnknownSchemaIsRefused(t *testing.T) {

@@ -9,9 +9,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/sekali/sekali/internal/devstack/merchant"
-	"github.com/sekali/sekali/internal/providers"
-	"github.com/sekali/sekali/internal/simulator"
+	"github.com/sekali/sekali/internal/dev/devstack/merchant"
+	"github.com/sekali/sekali/internal/dev/simulator"
+	"github.com/sekali/sekali/internal/gateway/providers"
 )
 
 // cardAt is an order by card in a currency that the provider takes.

@@ -13,9 +13,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/sekali/sekali/internal/chaos"
-	"github.com/sekali/sekali/internal/chaos/check"
-	"github.com/sekali/sekali/internal/devstack"
+	"github.com/sekali/sekali/internal/dev/chaos"
+	"github.com/sekali/sekali/internal/dev/chaos/check"
+	"github.com/sekali/sekali/internal/dev/devstack"
 )
 
 var runMutants = flag.Bool("mutants", false, "run chaos against builds of sekali that each lack a guard")
@@ -31,7 +31,7 @@ type patch struct {
 const (
 	permitFile = "internal/operation/permit.go"
 	planFile   = "internal/operation/plan.go"
-	sendFile   = "internal/exchange/send.go"
+	sendFile   = "internal/engine/exchange/send.go"
 	ordersFile = "internal/store/orders.go"
 )
 

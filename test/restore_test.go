@@ -14,9 +14,9 @@ import (
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 
-	"github.com/sekali/sekali/internal/devstack"
-	"github.com/sekali/sekali/internal/devstack/merchant"
-	"github.com/sekali/sekali/internal/simulator"
+	"github.com/sekali/sekali/internal/dev/devstack"
+	"github.com/sekali/sekali/internal/dev/devstack/merchant"
+	"github.com/sekali/sekali/internal/dev/simulator"
 )
 
 // backUp copies the stack's database, and returns the setting that points at the copy.

@@ -9,9 +9,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/sekali/sekali/internal/devstack/merchant"
-	"github.com/sekali/sekali/internal/review"
-	"github.com/sekali/sekali/internal/simulator"
+	"github.com/sekali/sekali/internal/backoffice/review"
+	"github.com/sekali/sekali/internal/dev/devstack/merchant"
+	"github.com/sekali/sekali/internal/dev/simulator"
 	"github.com/sekali/sekali/internal/store"
 )
 

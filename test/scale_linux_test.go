@@ -17,11 +17,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/sekali/sekali/internal/backoffice/review"
+	"github.com/sekali/sekali/internal/backoffice/stats"
+	"github.com/sekali/sekali/internal/backoffice/timeline"
 	"github.com/sekali/sekali/internal/operation"
-	"github.com/sekali/sekali/internal/review"
-	"github.com/sekali/sekali/internal/stats"
 	"github.com/sekali/sekali/internal/store"
-	"github.com/sekali/sekali/internal/timeline"
 )
 
 var scale = flag.Int("scale", 0, "store this many payments, then time every list, search and stats call, and an export")

@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/sekali/sekali/internal/simulator"
-	"github.com/sekali/sekali/internal/stats"
+	"github.com/sekali/sekali/internal/backoffice/stats"
+	"github.com/sekali/sekali/internal/dev/simulator"
 	"github.com/sekali/sekali/internal/store"
 )
 

@@ -25,13 +25,13 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/sekali/sekali/api"
-	"github.com/sekali/sekali/internal/account"
 	"github.com/sekali/sekali/internal/app"
 	"github.com/sekali/sekali/internal/config"
-	"github.com/sekali/sekali/internal/devstack"
-	"github.com/sekali/sekali/internal/devstack/merchant"
+	"github.com/sekali/sekali/internal/dev/devstack"
+	"github.com/sekali/sekali/internal/dev/devstack/merchant"
+	"github.com/sekali/sekali/internal/dev/simulator"
+	"github.com/sekali/sekali/internal/gateway/account"
 	"github.com/sekali/sekali/internal/operation"
-	"github.com/sekali/sekali/internal/simulator"
 	"github.com/sekali/sekali/worker"
 	"github.com/sekali/sekali/workflows"
 )

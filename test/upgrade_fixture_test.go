@@ -4,9 +4,9 @@ import (
 	"encoding/json/jsontext"
 	"time"
 
-	"github.com/sekali/sekali/internal/devstack"
-	"github.com/sekali/sekali/internal/devstack/merchant"
-	"github.com/sekali/sekali/internal/simulator"
+	"github.com/sekali/sekali/internal/dev/devstack"
+	"github.com/sekali/sekali/internal/dev/devstack/merchant"
+	"github.com/sekali/sekali/internal/dev/simulator"
 )
 
 // A fixture is a zip file that holds what a released sekali left behind when it

@@ -27,10 +27,10 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/api/workflowservice/v1"
 
-	"github.com/sekali/sekali/internal/devstack"
-	"github.com/sekali/sekali/internal/devstack/merchant"
+	"github.com/sekali/sekali/internal/dev/devstack"
+	"github.com/sekali/sekali/internal/dev/devstack/merchant"
+	"github.com/sekali/sekali/internal/dev/simulator"
 	"github.com/sekali/sekali/internal/operation"
-	"github.com/sekali/sekali/internal/simulator"
 	"github.com/sekali/sekali/workflows"
 )
 

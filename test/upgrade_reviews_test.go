@@ -8,9 +8,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/sekali/sekali/internal/devstack/merchant"
-	"github.com/sekali/sekali/internal/review"
-	"github.com/sekali/sekali/internal/simulator"
+	"github.com/sekali/sekali/internal/backoffice/review"
+	"github.com/sekali/sekali/internal/dev/devstack/merchant"
+	"github.com/sekali/sekali/internal/dev/simulator"
 )
 
 // reviewScenes raise each reason for a review, at Midtrans unless they name another gateway.

@@ -16,7 +16,7 @@ import (
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 	"github.com/stretchr/testify/require"
 
-	"github.com/sekali/sekali/internal/devstack/merchant"
+	"github.com/sekali/sekali/internal/dev/devstack/merchant"
 )
 
 const endpointsPath = "/v1/webhook_endpoints"

@@ -11,8 +11,8 @@ import (
 
 	"github.com/sekali/sekali/activities"
 	"github.com/sekali/sekali/internal/app"
-	"github.com/sekali/sekali/internal/exchange"
-	"github.com/sekali/sekali/internal/sweep"
+	"github.com/sekali/sekali/internal/engine/exchange"
+	"github.com/sekali/sekali/internal/engine/sweep"
 	"github.com/sekali/sekali/internal/webhook"
 	"github.com/sekali/sekali/workflows"
 )

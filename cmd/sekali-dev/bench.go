@@ -15,9 +15,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sekali/sekali/internal/app"
-	"github.com/sekali/sekali/internal/bench"
 	"github.com/sekali/sekali/internal/config"
-	"github.com/sekali/sekali/internal/devstack"
+	"github.com/sekali/sekali/internal/dev/bench"
+	"github.com/sekali/sekali/internal/dev/devstack"
 )
 
 func benchCommand() *cobra.Command {

@@ -14,8 +14,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sekali/sekali/internal/chaos"
-	"github.com/sekali/sekali/internal/devstack"
+	"github.com/sekali/sekali/internal/dev/chaos"
+	"github.com/sekali/sekali/internal/dev/devstack"
 )
 
 const (

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sekali/sekali/internal/demo"
-	"github.com/sekali/sekali/internal/devstack"
+	"github.com/sekali/sekali/internal/dev/demo"
+	"github.com/sekali/sekali/internal/dev/devstack"
 )
 
 func demoCommand() *cobra.Command {

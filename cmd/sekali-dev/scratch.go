@@ -5,7 +5,7 @@ import (
 	"errors"
 	"os"
 
-	"github.com/sekali/sekali/internal/devstack"
+	"github.com/sekali/sekali/internal/dev/devstack"
 )
 
 // onScratchStack runs work on a stack of its own, which it then deletes.

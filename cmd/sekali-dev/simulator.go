@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sekali/sekali/api"
-	"github.com/sekali/sekali/internal/simulator"
+	"github.com/sekali/sekali/internal/dev/simulator"
 )
 
 func simulatorCommand() *cobra.Command {

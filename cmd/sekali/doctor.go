@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sekali/sekali/internal/app"
-	"github.com/sekali/sekali/internal/doctor"
+	"github.com/sekali/sekali/internal/backoffice/doctor"
 )
 
 func doctorCommand() *cobra.Command {

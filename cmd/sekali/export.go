@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sekali/sekali/internal/app"
-	"github.com/sekali/sekali/internal/export"
+	"github.com/sekali/sekali/internal/backoffice/export"
 	"github.com/sekali/sekali/internal/operation"
 )
 

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sekali/sekali/internal/account"
 	"github.com/sekali/sekali/internal/app"
+	"github.com/sekali/sekali/internal/gateway/account"
 	"github.com/sekali/sekali/internal/store"
 )
 

@@ -14,8 +14,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/sekali/sekali/internal/app"
-	"github.com/sekali/sekali/internal/dispatch"
-	"github.com/sekali/sekali/internal/reconcile"
+	"github.com/sekali/sekali/internal/backoffice/reconcile"
+	"github.com/sekali/sekali/internal/engine/dispatch"
 	"github.com/sekali/sekali/internal/store"
 )
 

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sekali/sekali/internal/app"
+	"github.com/sekali/sekali/internal/backoffice/review"
 	"github.com/sekali/sekali/internal/operation"
-	"github.com/sekali/sekali/internal/review"
 )
 
 func reviewDesk(a *app.App) review.Desk { return review.Desk{Store: a.Store, Refresher: a.Refresher} }

@@ -12,7 +12,7 @@ import (
 
 	"github.com/sekali/sekali/api"
 	"github.com/sekali/sekali/internal/app"
-	"github.com/sekali/sekali/internal/console"
+	"github.com/sekali/sekali/internal/backoffice/console"
 	"github.com/sekali/sekali/internal/telemetry"
 	"github.com/sekali/sekali/worker"
 )

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/sekali/sekali/internal/gateway"
+	"github.com/sekali/sekali/internal/gateway/wire"
 	"github.com/sekali/sekali/internal/money"
-	"github.com/sekali/sekali/internal/wire"
 )
 
 // byPlaces lists currencies by the decimal places of Adyen's unit. They differ

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/sekali/sekali/internal/gateway"
-	"github.com/sekali/sekali/internal/wire"
+	"github.com/sekali/sekali/internal/gateway/wire"
 )
 
 type credentials struct {

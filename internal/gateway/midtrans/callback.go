@@ -10,8 +10,8 @@ import (
 	"slices"
 
 	"github.com/sekali/sekali/internal/gateway"
+	"github.com/sekali/sekali/internal/gateway/wire"
 	"github.com/sekali/sekali/internal/operation"
-	"github.com/sekali/sekali/internal/wire"
 )
 
 // maxRefundCallbacks bounds the work that an unsigned list can cause. Older

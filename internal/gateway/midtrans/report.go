@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/sekali/sekali/internal/gateway"
-	"github.com/sekali/sekali/internal/wire"
+	"github.com/sekali/sekali/internal/gateway/wire"
 )
 
 // report is the one shape of Midtrans's replies, errors and notifications.

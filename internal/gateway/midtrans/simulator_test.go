@@ -11,10 +11,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/sekali/sekali/internal/dev/simulator"
 	"github.com/sekali/sekali/internal/gateway"
 	"github.com/sekali/sekali/internal/money"
 	"github.com/sekali/sekali/internal/operation"
-	"github.com/sekali/sekali/internal/simulator"
 )
 
 // simulated is the adapter on a simulator of its own.

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/sekali/sekali/internal/gateway"
+	"github.com/sekali/sekali/internal/gateway/wire"
 	"github.com/sekali/sekali/internal/money"
-	"github.com/sekali/sekali/internal/wire"
 )
 
 // places gives each currency's decimal places. ISO 4217 gives HUF and TWD two.

@@ -4,8 +4,8 @@ import (
 	"fmt"
 
 	"github.com/sekali/sekali/internal/gateway"
+	"github.com/sekali/sekali/internal/gateway/wire"
 	"github.com/sekali/sekali/internal/operation"
-	"github.com/sekali/sekali/internal/wire"
 )
 
 // authentication is the result of 3DS. It is zero if the order shows none.

@@ -18,8 +18,8 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/sekali/sekali/internal/gateway"
+	"github.com/sekali/sekali/internal/gateway/wire"
 	"github.com/sekali/sekali/internal/operation"
-	"github.com/sekali/sekali/internal/wire"
 )
 
 const captureJSON = `{"id":"C1","status":"COMPLETED",` + usd42 + `,"custom_id":"` + reference + `","supplementary_data":{"related_ids":{"order_id":"O1"}}}`

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/sekali/sekali/internal/gateway"
+	"github.com/sekali/sekali/internal/gateway/wire"
 	"github.com/sekali/sekali/internal/operation"
-	"github.com/sekali/sekali/internal/wire"
 )
 
 // lapseMargin allows for skew between PayPal's clock and ours.

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/sekali/sekali/internal/gateway/wire"
 	"github.com/sekali/sekali/internal/operation"
-	"github.com/sekali/sekali/internal/wire"
 )
 
 // The moves that follow an order's creation. Both capture or authorize it, but

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/sekali/sekali/internal/gateway"
+	"github.com/sekali/sekali/internal/gateway/wire"
 	"github.com/sekali/sekali/internal/money"
-	"github.com/sekali/sekali/internal/wire"
 )
 
 // unit is how Stripe writes a currency: an integer with exponent decimal

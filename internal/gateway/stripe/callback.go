@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/sekali/sekali/internal/gateway"
-	"github.com/sekali/sekali/internal/wire"
+	"github.com/sekali/sekali/internal/gateway/wire"
 )
 
 // signatureLifetime is Stripe's own advice. Each retry is signed afresh.

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/sekali/sekali/internal/gateway"
+	"github.com/sekali/sekali/internal/gateway/wire"
 	"github.com/sekali/sekali/internal/operation"
-	"github.com/sekali/sekali/internal/wire"
 )
 
 // apiError is the error of a reply, or an intent's last_payment_error.

@@ -8,8 +8,8 @@ import (
 	"regexp"
 
 	"github.com/sekali/sekali/internal/gateway"
+	"github.com/sekali/sekali/internal/gateway/wire"
 	"github.com/sekali/sekali/internal/operation"
-	"github.com/sekali/sekali/internal/wire"
 )
 
 const (

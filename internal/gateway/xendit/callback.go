@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/sekali/sekali/internal/gateway"
+	"github.com/sekali/sekali/internal/gateway/wire"
 	"github.com/sekali/sekali/internal/operation"
-	"github.com/sekali/sekali/internal/wire"
 )
 
 // disputeLookUp is well below the 30 s that Xendit waits for our answer to a callback.

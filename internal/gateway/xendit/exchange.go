@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/sekali/sekali/internal/gateway"
-	"github.com/sekali/sekali/internal/wire"
+	"github.com/sekali/sekali/internal/gateway/wire"
 )
 
 // unreadable is a reply that is not in Xendit's format.

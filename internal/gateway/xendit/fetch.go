@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/sekali/sekali/internal/gateway"
-	"github.com/sekali/sekali/internal/wire"
+	"github.com/sekali/sekali/internal/gateway/wire"
 )
 
 var errIncomplete = errors.New("the list that Xendit gave may be incomplete")

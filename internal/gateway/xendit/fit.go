@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/sekali/sekali/internal/gateway"
+	"github.com/sekali/sekali/internal/gateway/wire"
 	"github.com/sekali/sekali/internal/operation"
-	"github.com/sekali/sekali/internal/wire"
 )
 
 // The lengths of Xendit's fields.

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sekali/sekali/internal/gateway/wire"
 	"github.com/sekali/sekali/internal/money"
 	"github.com/sekali/sekali/internal/operation"
-	"github.com/sekali/sekali/internal/wire"
 )
 
 // object is the one shape of payment requests, payments, refunds, payouts,

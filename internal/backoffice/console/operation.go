@@ -1,0 +1,67 @@
+package console
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/sekali/sekali/internal/backoffice/review"
+	"github.com/sekali/sekali/internal/backoffice/timeline"
+	"github.com/sekali/sekali/internal/operation"
+	"github.com/sekali/sekali/internal/store"
+	"github.com/sekali/sekali/workflows"
+)
+
+// story is all that is known of one payment, refund or payout.
+type story struct {
+	Case openCase
+	Op   *operation.Operation
+	// Shown is what the payer was asked to do.
+	Shown operation.NextAction
+	// Refunds are its own. Others share only its order.
+	Refunds, Others []row
+	Timeline        []timeline.Entry
+	TemporalURL     string
+}
+
+func (c console) operation(w http.ResponseWriter, r *http.Request, f frame) error {
+	ctx := r.Context()
+	op, err := c.desk.Find(ctx, r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	s := story{Case: f.newCase(r, review.ItemOf(op)), Op: op, Shown: op.NextAction(), TemporalURL: c.temporalURL(op)}
+	if s.Timeline, err = c.app.Timelines.Tell(ctx, op); err != nil {
+		return err
+	}
+	if s.Shown.Type == "" {
+		if s.Shown, err = c.app.Store.ShownAction(ctx, op.ID); err != nil {
+			return err
+		}
+	}
+	sameOrder, err := c.app.Store.Search(ctx, store.Query{Tenant: op.Tenant, Order: op.OrderID, Limit: review.MaxLimit})
+	if err != nil {
+		return err
+	}
+	for _, other := range f.rows(sameOrder) {
+		if other.PaymentID == op.ID {
+			s.Refunds = append(s.Refunds, other)
+		} else if other.ID != op.ID {
+			s.Others = append(s.Others, other)
+		}
+	}
+	f.Title = string(op.ID)
+	return render(w, "operation.html", f, s)
+}
+
+// temporalURL lists an operation's workflows: its first, and any follow-ups.
+func (c console) temporalURL(op *operation.Operation) string {
+	config := c.app.Config
+	if config.TemporalUIURL == "" {
+		return ""
+	}
+	query := fmt.Sprintf("WorkflowId STARTS_WITH %q", workflows.Ref{Tenant: op.Tenant, ID: op.ID}.WorkflowID())
+	return strings.TrimRight(config.TemporalUIURL, "/") + "/namespaces/" + url.PathEscape(config.TemporalNamespace) +
+		"/workflows?query=" + url.QueryEscape(query)
+}

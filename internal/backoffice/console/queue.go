@@ -1,0 +1,58 @@
+package console
+
+import (
+	"net/http"
+	"slices"
+
+	"github.com/sekali/sekali/internal/backoffice/review"
+)
+
+// queuePage is one page of the review queue.
+type queuePage struct {
+	Cases    []openCase
+	Cursor   string
+	Next     *string
+	Together together
+}
+
+func (c console) queue(w http.ResponseWriter, r *http.Request, f frame) error {
+	return c.queueWith(w, r, f, nil)
+}
+
+// queueWith draws the queue under the results of deciding several items together, if there are any.
+func (c console) queueWith(w http.ResponseWriter, r *http.Request, f frame, results []message) error {
+	ctx, cursor := r.Context(), r.URL.Query().Get("cursor")
+	listed, err := c.desk.List(ctx, f.Tenant, cursor, pageSize)
+	if err != nil {
+		return err
+	}
+	items, wanted := listed.Data, r.URL.Query().Get("item")
+	if f.Message.Refused {
+		wanted = f.Message.ID
+	}
+	// The wanted item can be on another page, or have left the queue because someone else decided it.
+	if wanted != "" {
+		item, err := c.desk.Item(ctx, wanted) // if that fails, the refusal is shown at the top
+		if err == nil && !slices.ContainsFunc(items, func(listed review.Item) bool { return listed.ID == item.ID }) {
+			items = slices.Insert(items, 0, item)
+		}
+	}
+
+	queue := queuePage{Cursor: cursor, Next: listed.NextCursor}
+	var ids []string
+	for _, item := range items {
+		each := f.newCase(r, item)
+		each.Origin = queueAddress(f.Tenant, cursor)
+		queue.Cases, ids = append(queue.Cases, each), append(ids, item.ID)
+	}
+	ops, err := c.app.Store.OperationsByID(ctx, ids)
+	if err != nil {
+		return err
+	}
+	for _, op := range ops {
+		queue.Cases[slices.Index(ids, string(op.ID))].Op = op
+	}
+	queue.Together = newTogether(r, f, queue.Cases, results)
+	f.Title, f.Tab = "Review", "review"
+	return render(w, "review.html", f, queue)
+}

@@ -1,0 +1,172 @@
+// Package review is the operator's desk: the queue of what needs a person,
+// search, and the ways to end a doubt. It spans tenants.
+package review
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sekali/sekali/internal/engine/payment"
+	"github.com/sekali/sekali/internal/money"
+	"github.com/sekali/sekali/internal/operation"
+	"github.com/sekali/sekali/internal/problem"
+	"github.com/sekali/sekali/internal/store"
+)
+
+// MaxLimit is the longest page of the queue.
+const MaxLimit = 1000
+
+// Desk serves operators, on the command line and in the console.
+type Desk struct {
+	Store     *store.Store
+	Refresher *payment.Refresher
+}
+
+// CallbackObject is the Object of callbacks about a reference that we do not know.
+const CallbackObject = "callback"
+
+// Item is a line of the queue or of a search.
+type Item struct {
+	ID string `json:"id"`
+	// Object is payment, refund, payout or callback.
+	Object string `json:"object"`
+	Tenant string `json:"tenant"`
+	// Status is, for a callback, the gateway's own word.
+	Status string `json:"status"`
+	// Reason is the gravest of Reasons, which are those of its open reviews.
+	Reason  operation.Reason   `json:"reason,omitempty"`
+	Reasons []operation.Reason `json:"reasons,omitempty"`
+	// Outcomes lists what may be decided, and Seen is for operation.Decision.
+	Outcomes []operation.Status `json:"outcomes,omitempty"`
+	Seen     int64              `json:"-"`
+	Related  operation.ID       `json:"related_payment_id,omitempty"`
+	// OrderID is a payout's reference, and for a callback the unknown reference.
+	OrderID       string         `json:"order_id"`
+	Amount        string         `json:"amount,omitempty"`
+	Currency      money.Currency `json:"currency,omitempty"`
+	Gateway       string         `json:"gateway"`
+	TransactionID string         `json:"transaction_id,omitempty"`
+	// OpenChange is a payment's capture or cancel that has no answer yet.
+	OpenChange operation.Amendment `json:"open_change,omitzero"`
+	CreatedAt  time.Time           `json:"created_at"`
+}
+
+// ItemOf describes a payment, refund or payout.
+func ItemOf(op *operation.Operation) Item {
+	return Item{
+		ID: string(op.ID), Object: op.Kind.Object(), Tenant: op.Tenant, Status: string(op.Status),
+		Reason: op.Review().Reason, Reasons: op.OpenReasons(), Related: op.Review().Related, Outcomes: op.Outcomes(), Seen: op.Version,
+		OrderID: op.OrderID,
+		Amount:  op.Amount.Decimal(), Currency: op.Amount.Currency, Gateway: op.PaidThrough().Provider,
+		TransactionID: op.Main.ID, OpenChange: openChange(op), CreatedAt: op.CreatedAt.UTC(),
+	}
+}
+
+func itemsOf(ops []*operation.Operation) []Item {
+	items := make([]Item, len(ops))
+	for i, op := range ops {
+		items[i] = ItemOf(op)
+	}
+	return items
+}
+
+func openChange(op *operation.Operation) operation.Amendment {
+	if !op.Amendment.Open() {
+		return operation.Amendment{}
+	}
+	return op.Amendment
+}
+
+func unknownItem(u store.Unknown) Item {
+	return Item{
+		ID: u.ID, Object: CallbackObject, Tenant: u.Tenant, Status: u.Label, Reason: operation.UnknownReference,
+		Reasons: []operation.Reason{operation.UnknownReference}, Outcomes: []operation.Status{Dismissed}, Seen: u.Reports,
+		OrderID: u.Reference, Gateway: u.Provider, TransactionID: u.TransactionID, CreatedAt: u.At.UTC(),
+	}
+}
+
+// Page is a part of the queue, in the API's list form.
+type Page struct {
+	Data       []Item  `json:"data"`
+	NextCursor *string `json:"next_cursor"`
+}
+
+// List returns the queue of one tenant, or of all, oldest first. A cursor stays
+// good after its item has been resolved.
+func (d Desk) List(ctx context.Context, tenant, cursor string, limit int) (Page, error) {
+	if limit < 1 || limit > MaxLimit {
+		return Page{}, problem.Invalid("limit", "must be from 1 to %d", MaxLimit)
+	}
+	after, err := parseCursor(cursor)
+	if err != nil {
+		return Page{}, err
+	}
+	ops, err := d.Store.InReview(ctx, tenant, after, limit+1)
+	if err != nil {
+		return Page{}, err
+	}
+	unknowns, err := d.Store.Unknowns(ctx, tenant, after, limit+1)
+	if err != nil {
+		return Page{}, err
+	}
+	items := itemsOf(ops)
+	for _, unknown := range unknowns {
+		items = append(items, unknownItem(unknown))
+	}
+	slices.SortFunc(items, func(a, b Item) int { return cmp.Or(a.CreatedAt.Compare(b.CreatedAt), cmp.Compare(a.ID, b.ID)) })
+	if len(items) <= limit {
+		return Page{Data: items}, nil
+	}
+	last := items[limit-1]
+	return Page{Data: items[:limit], NextCursor: new(strconv.FormatInt(last.CreatedAt.UnixMicro(), 10) + "-" + last.ID)}, nil
+}
+
+var cursorForm = regexp.MustCompile(`^([0-9]{1,17})-([a-z0-9_]{30})$`)
+
+func parseCursor(cursor string) (store.Place, error) {
+	if cursor == "" {
+		return store.Place{}, nil
+	}
+	parts := cursorForm.FindStringSubmatch(cursor)
+	if parts == nil {
+		return store.Place{}, problem.Invalid("cursor", "must be a next_cursor from this list")
+	}
+	micros, err := strconv.ParseInt(parts[1], 10, 64)
+	return store.Place{At: time.UnixMicro(micros), ID: parts[2]}, err
+}
+
+// idIn reads an ID or a gateway reference as pasted. It returns "" for anything else.
+func idIn(text string) operation.ID {
+	text = strings.ToLower(strings.TrimSpace(text))
+	if id := operation.ID(text); id.Valid() {
+		return id
+	}
+	id, _ := operation.FromReference(text)
+	return id
+}
+
+// Find returns any tenant's payment, refund or payout. A capture or cancel gives its payment.
+func (d Desk) Find(ctx context.Context, id string) (*operation.Operation, error) {
+	op, err := d.load(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	return op.Subject(), nil
+}
+
+func (d Desk) load(ctx context.Context, text string) (*operation.Operation, error) {
+	id := idIn(text)
+	tenant, err := d.Store.TenantOf(ctx, id)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, problem.New(problem.NotFound, "there is no payment, refund or payout %q", text)
+	} else if err != nil {
+		return nil, err
+	}
+	return d.Refresher.Exchange.Recorder.Load(ctx, tenant, id)
+}

@@ -1,0 +1,91 @@
+// Package stats reports how often requests and callbacks were duplicates.
+package stats
+
+import (
+	"context"
+	"time"
+
+	"github.com/sekali/sekali/internal/backoffice/timeline"
+	"github.com/sekali/sekali/internal/problem"
+	"github.com/sekali/sekali/internal/store"
+)
+
+// The length of a report, in days.
+const (
+	DefaultDays = 30
+	MaxDays     = 366
+)
+
+const day = 24 * time.Hour
+
+// Counts is what happened in some period.
+type Counts struct {
+	// Requests counts every keyed request that was accepted or recognised as a duplicate.
+	Requests           int64 `json:"requests"`
+	Replayed           int64 `json:"replayed"`
+	InUse              int64 `json:"in_use"`
+	Mismatched         int64 `json:"mismatched"`
+	OrderConflicts     int64 `json:"order_conflicts"`
+	DuplicateCallbacks int64 `json:"duplicate_callbacks"`
+}
+
+func (c *Counts) add(outcome timeline.Outcome, times int64) {
+	switch outcome {
+	case timeline.DuplicateCallback:
+		c.DuplicateCallbacks += times
+		return
+	case timeline.Replayed:
+		c.Replayed += times
+	case timeline.InUse:
+		c.InUse += times
+	case timeline.Mismatched:
+		c.Mismatched += times
+	case timeline.OrderConflict:
+		c.OrderConflicts += times
+	case timeline.Accepted, timeline.StillUncertain:
+	}
+	c.Requests += times
+}
+
+// Day is one UTC day's counts.
+type Day struct {
+	Date string `json:"date"`
+	Counts
+}
+
+// Report is the totals of a period, with every one of its days, oldest first.
+type Report struct {
+	Counts
+	Days     []Day                    `json:"days"`
+	Gateways []store.GatewayConflicts `json:"gateways"`
+}
+
+// Reader reads reports.
+type Reader struct {
+	Store   *store.Store
+	Repeats *timeline.Repeats
+}
+
+// Read reports on the days up to and including now's. An empty tenant means every tenant.
+func (r Reader) Read(ctx context.Context, tenant string, days int, now time.Time) (Report, error) {
+	if days < 1 || days > MaxDays {
+		return Report{}, problem.Invalid("days", "must be a whole number from 1 to %d", MaxDays)
+	}
+	r.Repeats.Flush(ctx)
+	first := now.UTC().Truncate(day).AddDate(0, 0, 1-days)
+	counts, err := r.Store.Counts(ctx, tenant, first)
+	if err != nil {
+		return Report{}, err
+	}
+	report := Report{Days: make([]Day, days)}
+	for i := range report.Days {
+		report.Days[i].Date = first.AddDate(0, 0, i).Format(time.DateOnly)
+	}
+	for _, count := range counts {
+		// Another process's clock may be in tomorrow already.
+		report.Days[min(int(count.Day.Sub(first)/day), days-1)].add(timeline.Outcome(count.Outcome), count.Times)
+		report.add(timeline.Outcome(count.Outcome), count.Times)
+	}
+	report.Gateways, err = r.Store.Conflicts(ctx, tenant, first)
+	return report, err
+}

@@ -1,0 +1,102 @@
+package check
+
+import (
+	"bytes"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/sekali/sekali/internal/dev/devstack/merchant"
+)
+
+// statusesIn lists the statuses in those of the replies that accepted the request.
+func (f *file) statusesIn(replies []Reply) []string {
+	var statuses []string
+	for _, reply := range replies {
+		object, ok := reply.object()
+		switch {
+		case !ok:
+		case !f.amends():
+			statuses = append(statuses, object.Status)
+		case object.LastChange.ID == f.ID:
+			statuses = append(statuses, object.LastChange.Status)
+		}
+	}
+	return statuses
+}
+
+// accepted reports whether a client was told so or, of a capture or cancel, its payment shows it.
+// What a restore lost had been accepted too.
+func (f *file) accepted() bool {
+	shown := f.payment != nil && f.payment.object != nil && f.payment.object.LastChange.ID == f.ID
+	return shown || f.restores.lost(f.ID) || slices.ContainsFunc(f.Replies, func(r Reply) bool { return r.Status < http.StatusMultipleChoices })
+}
+
+func (r Reply) object() (Object, bool) {
+	if r.Status >= http.StatusMultipleChoices {
+		return Object{}, false
+	}
+	object, err := merchant.Decode[Object](r.Response)
+	return object, err == nil
+}
+
+// keyBroken checks that a key named one object and got one answer. It may
+// get another only after a restore that lost the first.
+func keyBroken(f *file) string {
+	named, answered := f.ID, http.StatusCreated
+	if f.amends() {
+		named, answered = f.PaymentID, http.StatusOK
+	}
+	var answer Reply
+	for _, reply := range f.Replies {
+		object, accepted := reply.object()
+		switch {
+		case reply.Status == http.StatusServiceUnavailable:
+		case reply.Altered:
+			if reply.Status != http.StatusUnprocessableEntity {
+				return fmt.Sprintf("its key with another amount got HTTP %d", reply.Status)
+			}
+		case reply.Status == http.StatusConflict, f.lacksTransaction(reply):
+		case !accepted || reply.Status != answered && reply.Status != http.StatusAccepted:
+			return fmt.Sprintf("its key got HTTP %d: %s", reply.Status, reply.Body)
+		case object.ID != named:
+			return "its key also named " + object.ID
+		case reply.Status != answered:
+		case answer.Body == nil || f.restores.forgot(f.ID, answer.At, reply.At):
+			answer = reply
+		case !bytes.Equal(answer.Body, reply.Body):
+			return "its key got two different answers"
+		}
+	}
+	return ""
+}
+
+// orderShared looks for two payments, or payouts, that held the order at one
+// moment. Each held it for certain from its first event until the event that freed it.
+func orderShared(order []*file) string {
+	for i, a := range order {
+		for _, b := range order[:i] {
+			fromA, untilA := a.held()
+			fromB, untilB := b.held()
+			if !fromA.IsZero() && !fromB.IsZero() && (untilB.IsZero() || fromA.Before(untilB)) && (untilA.IsZero() || fromB.Before(untilA)) &&
+				!onlyLookedFor(a, b, untilA, untilB) {
+				return b.ID + " and " + a.ID + " held the order at once"
+			}
+		}
+	}
+	return ""
+}
+
+// held returns a zero until for a payment that never freed its order.
+func (f *file) held() (from, until time.Time) {
+	for _, event := range f.events {
+		if from.IsZero() {
+			from = event.Data.UpdatedAt
+		}
+		if !holdsOrder(event.Data.Status) {
+			return from, event.Data.UpdatedAt
+		}
+	}
+	return from, time.Time{}
+}

@@ -1,0 +1,66 @@
+package check
+
+import (
+	"slices"
+
+	"github.com/sekali/sekali/internal/dev/devstack/merchant"
+)
+
+// Decision is one operator's attempt to resolve one item.
+type Decision struct {
+	ID, Operator, Outcome string
+	// Saw lists the reasons for review that the operator had been shown.
+	Saw []string
+	// Look numbers the look at the queue. Two operators who share one decide the same thing at once.
+	Look   int
+	Result Result
+}
+
+// Result is what an operator was told.
+type Result string
+
+// The results. Interrupted is a command that failed, and may have committed first.
+const (
+	Accepted    Result = "accepted"
+	Refused     Result = "refused"
+	Interrupted Result = "interrupted"
+)
+
+// decidedOn reports whether an operator decided with one of the reasons in view.
+func (f *file) decidedOn(reasons ...string) bool {
+	return slices.ContainsFunc(f.decisions, func(d Decision) bool {
+		return slices.ContainsFunc(d.Saw, func(reason string) bool { return slices.Contains(reasons, reason) })
+	})
+}
+
+func (f *file) decidedAs(outcome string) bool {
+	return slices.ContainsFunc(f.decisions, func(d Decision) bool { return d.Outcome == outcome })
+}
+
+// flagged reports whether the reason is shown now, or was shown to an operator who decided.
+// A decision by someone who never saw it does not count.
+func (f *file) flagged(reason string) bool { return f.review() == reason || f.decidedOn(reason) }
+
+func decidedTwice(f *file) string {
+	winners := map[int]string{}
+	for _, d := range f.decisions {
+		if d.Result != Accepted {
+			continue
+		}
+		if other := winners[d.Look]; other != "" {
+			return other + " and " + d.Operator + " were both told that they had resolved it"
+		}
+		winners[d.Look] = d.Operator
+	}
+	return ""
+}
+
+// lacksTransaction recognises the refusal to refund a payment that succeeded by
+// an operator's word, so that Sekali has no transaction to refund.
+func (f *file) lacksTransaction(reply Reply) bool {
+	if f.Operation != Refund || !f.payment.decidedAs("succeeded") {
+		return false
+	}
+	problem, _ := merchant.Decode[merchant.Problem](reply.Response) // A refund is no problem.
+	return problem.Code == "refund_destination_required"
+}

@@ -1,0 +1,146 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sekali/sekali/internal/dev/simulator"
+)
+
+// chargedTwice excuses one thing only: the payer paid a code that had expired,
+// and that payment is flagged as a duplicate. After a restore the flag may be on
+// a lost payment instead, since it goes to whichever is found second.
+func chargedTwice(order []*file) string {
+	lostAndFlagged := slices.ContainsFunc(order, func(f *file) bool { return f.restores.lost(f.ID) && f.flagged("duplicate_payment") })
+	var references []string
+	for _, f := range order {
+		for _, charge := range f.charges() {
+			if !f.paidLate(charge) || !f.flagged("duplicate_payment") && !lostAndFlagged {
+				references = append(references, charge.Reference)
+			}
+		}
+	}
+	if len(references) < 2 {
+		return ""
+	}
+	return fmt.Sprintf("the ledger has %d charges: %s", len(references), strings.Join(references, ", "))
+}
+
+// reportedUnpaid looks at all that some replies and events said, and at the last status.
+func (f *file) reportedUnpaid(replies []Reply, events []Event) (string, bool) {
+	said := f.statusesIn(replies)
+	for _, event := range events {
+		said = append(said, event.Data.Status)
+	}
+	said = append(said, f.status())
+	if i := slices.IndexFunc(said, unpaid); i >= 0 {
+		return said[i], true
+	}
+	return "", false
+}
+
+// falseFailure also holds Sekali to what it said before a restore: a shop has acted on that.
+func falseFailure(f *file) string {
+	said, ok := f.reportedUnpaid(f.Replies, slices.Concat(f.events, f.lostEvents))
+	switch {
+	case !ok:
+		return ""
+	case f.outstanding() > 0 || slices.ContainsFunc(f.charges(), func(charge simulator.Movement) bool { return !f.paidLate(charge) }):
+		return "it was reported " + said + ", and the gateway moved the money"
+	case unpaid(f.status()) && !f.gatewaySaidNo() && !f.decidedAs(f.status()):
+		return "it is " + f.status() + ", and neither the gateway nor an operator said so"
+	default:
+		return ""
+	}
+}
+
+// gatewaySaidNo reports whether the gateway ended a transaction unpaid, refused
+// the request, or provably had none. Where it cannot be asked to close a
+// payment, it is enough that Sekali has not taken the money. An inert payment
+// that the gateway does not have can expire or be canceled, or fail if its last
+// request was refused.
+func (f *file) gatewaySaidNo() bool {
+	if len(f.states) > 0 {
+		return f.Operation == Payment && (len(f.order.PaidLate) > 0 || f.Guard.Unclosable && f.status() != "failed") ||
+			f.hasTransaction(simulator.StateDenied, simulator.StateFailed, simulator.StateCanceled, simulator.StateExpired, simulator.StateReversed)
+	}
+	doubtful, lastRefused := false, false
+	for _, request := range f.requests {
+		if opens(request.Call) {
+			if request.Result == simulator.ResultProcessed {
+				return true
+			}
+			doubtful, lastRefused = doubtful || mayHaveActed(request), request.Result == simulator.ResultUnauthorized
+		}
+	}
+	return !doubtful || f.Guard.Inert && (f.status() != "failed" || lastRefused)
+}
+
+const acceptedAndGone = "a client was told that it was accepted, and the API does not have it"
+
+func lostPayment(f *file) string {
+	charges := f.charges()
+	switch {
+	case f.object == nil && f.accepted():
+		return acceptedAndGone
+	case len(charges) == 0 || f.status() == "succeeded":
+		return ""
+	case !same(charges[0].Major(), f.due()) && f.review() == "amount_mismatch":
+		return ""
+	default:
+		return "the gateway took the money, and it is " + f.status()
+	}
+}
+
+// live counts the transactions that are paid, held or payable.
+func (f *file) live() int {
+	live := 0
+	for _, state := range f.states {
+		needsOurCall := state == simulator.StateCreated || f.Guard.Unclosable && state.In(simulator.StatePending, simulator.StateApproved)
+		if state.Live() && !needsOurCall {
+			live++
+		}
+	}
+	return live
+}
+
+// wrongRecord finds the disagreements with the gateway that lose no money of the merchant's.
+func wrongRecord(f *file) string {
+	charges, live := f.charges(), f.live()
+	_, ended := f.reportedUnpaid(f.rememberedReplies(), f.events)
+	switch status := f.status(); {
+	case status == "succeeded" && len(charges) == 0:
+		return "it is succeeded, and the ledger has no charge"
+	case status == "succeeded" && (!same(f.object.AmountCaptured, charges[0].Major()) ||
+		!same(charges[0].Major(), f.due()) && !f.decidedOn("amount_mismatch")):
+		return fmt.Sprintf("%s was due, it shows %s, and the ledger has %s", f.due(), f.object.AmountCaptured, charges[0].Major())
+	case status == "pending" && len(charges) == 0 && !f.hasTransaction(simulator.StatePending, simulator.StateChallenged):
+		return "it is pending, and the gateway waits for no payer"
+	case status == "authorized" && len(charges) == 0 && !f.hasTransaction(simulator.StateAuthorized):
+		return "it is authorized, and the gateway holds nothing"
+	case f.review() != "":
+		return ""
+	case slices.ContainsFunc(charges, f.paidLate) && ended && !f.decidedOn("late_success", "duplicate_payment"):
+		return "it was paid after it was reported to have ended, and is not in review"
+	case live > 1 && !f.decidedOn("second_transaction"):
+		return fmt.Sprintf("%d transactions are paid, held or payable, and it is not in review", live)
+	case live > len(charges) && !holdsOrder(status) && !f.decidedOn("second_transaction"):
+		return "it is " + status + ", and can still be paid"
+	default:
+		return ""
+	}
+}
+
+func unresolved(f *file) string {
+	switch {
+	case f.object == nil || f.review() != "":
+		return ""
+	case unanswered(f.status()):
+		return "it is " + f.status() + ", and not in review"
+	case unanswered(f.object.LastChange.Status):
+		return f.object.LastChange.ID + " is " + f.object.LastChange.Status + ", and the payment is not in review"
+	default:
+		return ""
+	}
+}

@@ -1,0 +1,58 @@
+package chaos
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/sekali/sekali/internal/dev/simulator"
+)
+
+// honestOutcome is what an operator decides after a look at the gateway's own
+// records. It is empty while those settle nothing, as when a request on its way may yet move the money.
+func honestOutcome(sim *simulator.Simulator, it item) string {
+	filter := simulator.Filter{Reference: it.ID}
+	var states []simulator.State
+	for _, t := range sim.Transactions(filter) {
+		if strings.HasPrefix(t.Reference, it.ID) {
+			states = append(states, t.State)
+		}
+		for _, refund := range t.Refunds {
+			if strings.HasPrefix(refund.Key, it.ID) {
+				states = append(states, refund.State)
+			}
+		}
+	}
+	onItsWay := slices.ContainsFunc(sim.Requests(filter), func(r simulator.LoggedRequest) bool { return r.Result == simulator.ResultWaiting })
+	if outcome := outcomeOf(it, states); outcome == "succeeded" || !onItsWay {
+		return outcome
+	}
+	return ""
+}
+
+func outcomeOf(it item, states []simulator.State) string {
+	has := func(wanted ...simulator.State) bool {
+		return slices.ContainsFunc(states, func(s simulator.State) bool { return s.In(wanted...) })
+	}
+	answered := it.Status != "processing" && it.Status != "uncertain"
+	waiting := has(simulator.StatePending, simulator.StateChallenged, simulator.StateApproved, simulator.StateAuthorized)
+	switch {
+	case it.OpenChange.ID != "" && waiting:
+		return "failed" // The capture or cancel did not take effect.
+	case it.OpenChange.ID != "":
+		return ""
+	case slices.ContainsFunc(states, simulator.State.Paid):
+		return "succeeded"
+	case waiting && answered:
+		return it.Status
+	case waiting && it.Object == "payment" && it.Gateway == paypal.name && !has(simulator.StateAuthorized):
+		return "canceled" // The payer can only consent, and Sekali will not take the money.
+	case waiting:
+		return ""
+	case it.Status == "succeeded":
+		return "reversed"
+	case answered && it.Status != "pending" && it.Status != "authorized":
+		return it.Status
+	default:
+		return "failed"
+	}
+}

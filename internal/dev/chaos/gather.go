@@ -1,0 +1,171 @@
+package chaos
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sekali/sekali/internal/dev/chaos/check"
+	"github.com/sekali/sekali/internal/dev/simulator"
+)
+
+const (
+	lookPause  = 2 * time.Second
+	maxStories = 8
+	// A long wait names some of what it waits for, once in looksPerNote looks.
+	looksPerNote = 15
+	maxAwaited   = 5
+	clock        = "15:04:05.000"
+)
+
+// settle gathers the records until two looks in a row find nothing that time
+// could mend; one is not enough, since it is not atomic. It gives up when
+// patience passes with nothing mended, so that a slow machine is not a failure.
+func (r *run) settle(ctx context.Context) (check.Records, error) {
+	deadline, fewest := time.Now().Add(r.Patience), math.MaxInt
+	for calm, looks := 0, 1; ; looks++ {
+		recovering := slices.ContainsFunc(r.checkouts, (*checkout).recovering)
+		queueErr := r.operators.work(ctx, r.world)
+		records, err := r.gather(ctx)
+		err = cmp.Or(err, queueErr)
+		verdict := check.Judge(records)
+		if calm++; err != nil || recovering || !verdict.Settled() {
+			calm = 0
+		}
+		if err == nil && len(verdict.Violations) < fewest {
+			deadline, fewest = time.Now().Add(r.Patience), len(verdict.Violations)
+		}
+		if looks%looksPerNote == 0 {
+			r.sayAwaited(verdict)
+		}
+		if err == nil {
+			err = r.skipAhead(ctx, records, verdict)
+		}
+		if calm == 2 || time.Now().After(deadline) || !sleep(ctx, lookPause) {
+			return records, err
+		}
+	}
+}
+
+func (r *run) sayAwaited(verdict check.Verdict) {
+	awaited := slices.DeleteFunc(slices.Clone(verdict.Violations), func(v check.Violation) bool { return !v.Heals })
+	for _, v := range awaited[:min(len(awaited), maxAwaited)] {
+		r.say("Still waiting: %s", v.Detail)
+	}
+}
+
+// gather reads the gateway last, so that nothing which the API shows is newer than the ledger.
+func (r *run) gather(ctx context.Context) (check.Records, error) {
+	records := check.Records{Heard: r.inbox.snapshot(), Decisions: r.operators.record(), Restores: r.restores}
+	for _, c := range r.checkouts {
+		records.Orders = append(records.Orders, c.snapshot())
+	}
+	var err error
+	if records.Heard.Followed, err = r.follower.catchUp(ctx, r.world, 0); err != nil {
+		return records, err
+	}
+	for _, tenant := range r.tenants {
+		api := r.client(tenant, 1)
+		for _, list := range []string{"payments", "refunds", "payouts"} {
+			objects, err := api.List[check.Object](ctx, "/v1/"+list+"?limit=1000")
+			if err != nil {
+				return records, err
+			}
+			records.Objects = append(records.Objects, objects...)
+		}
+		events, err := api.List[check.Event](ctx, eventsPath)
+		if err != nil {
+			return records, err
+		}
+		records.Events = append(records.Events, events...)
+	}
+	return withGateway(records, r.stack.Simulator), nil
+}
+
+func withGateway(records check.Records, sim *simulator.Simulator) check.Records {
+	var all simulator.Filter
+	records.Requests, records.Transactions, records.Movements = sim.Requests(all), sim.Transactions(all), sim.Ledger(all).Movements
+	return records
+}
+
+// releaseAll lets every delayed request land, and waits until it has.
+func releaseAll(ctx context.Context, sim *simulator.Simulator) error {
+	for _, fault := range sim.Faults(simulator.Filter{}) {
+		if err := sim.Release(fault.ID); err != nil {
+			return err
+		}
+	}
+	waiting := func(r simulator.LoggedRequest) bool { return r.Result == simulator.ResultWaiting }
+	for slices.ContainsFunc(sim.Requests(simulator.Filter{}), waiting) {
+		if !sleep(ctx, 50*time.Millisecond) {
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+// broken lists the orders that have a violation.
+func (r *run) broken(violations []check.Violation) []*checkout {
+	orders := map[[2]string]bool{}
+	for _, v := range violations {
+		orders[[2]string{v.Tenant, v.OrderID}] = true
+	}
+	return slices.DeleteFunc(slices.Clone(r.checkouts), func(c *checkout) bool { return !orders[[2]string{c.tenant.ID, c.orderID}] })
+}
+
+func (r *run) stories(ctx context.Context, violations []check.Violation) []string {
+	var stories []string
+	broken := r.broken(violations)
+	for _, c := range broken[:min(len(broken), maxStories)] {
+		stories = append(stories, c.story(ctx)+r.doneTo(c))
+	}
+	return stories
+}
+
+// story gives all three records of an order.
+func (c *checkout) story(ctx context.Context) string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "%s of tenant %s\n", c.orderID, c.tenant.ID)
+	for _, intent := range c.snapshot().Intents {
+		fmt.Fprintf(&text, "%s at %s, key %s\n The client was told:\n", intent.ID, intent.Gateway, intent.Key)
+		for i, reply := range intent.Replies {
+			if i == 0 || reply.Status != intent.Replies[i-1].Status {
+				fmt.Fprintf(&text, "  %s  HTTP %d %.80s\n", reply.At.Format(clock), reply.Status, reply.Body)
+			}
+		}
+		if timeline, err := c.world.client(c.tenant, 0).Timeline(ctx, intent.ID); err == nil {
+			fmt.Fprintf(&text, " Sekali's timeline, from %s:\n%s", timeline[0].At.Local().Format(clock), timeline)
+		}
+		text.WriteString(" The gateway saw:\n")
+		filter := simulator.Filter{Reference: intent.ID}
+		for _, r := range c.bank().Requests(filter) {
+			fmt.Fprintf(&text, "  %s  %s %s at %s: %s %s %s\n", r.ReceivedAt.Format(clock), r.Call, r.Reference, r.Merchant, r.Result, r.Code, r.Fault)
+		}
+		for _, t := range c.bank().Transactions(filter) {
+			fmt.Fprintf(&text, "  %s  transaction %s for %d became %s\n", t.UpdatedAt.Format(clock), t.ID, t.Amount, t.State)
+		}
+	}
+	return text.String()
+}
+
+// doneTo tells what restores and operators did to an order.
+func (r *run) doneTo(c *checkout) string {
+	var text strings.Builder
+	for _, intent := range c.snapshot().Intents {
+		for _, restore := range r.restores {
+			if loss, changed := restore.Losses[intent.ID]; changed {
+				fmt.Fprintf(&text, "%s met a restore at %s, of the backup from %s: %+v\n", intent.ID, restore.At.Format(clock), restore.BackupBegan.Format(clock), loss)
+			}
+		}
+		for _, d := range r.operators.record() {
+			if d.ID == intent.ID {
+				fmt.Fprintf(&text, "%s saw %v and decided %s as %s: %s\n", d.Operator, d.Saw, d.ID, d.Outcome, d.Result)
+			}
+		}
+	}
+	return text.String()
+}

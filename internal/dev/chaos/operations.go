@@ -1,0 +1,184 @@
+package chaos
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"sync"
+
+	"github.com/sekali/sekali/internal/dev/chaos/check"
+	"github.com/sekali/sekali/internal/dev/devstack/merchant"
+	"github.com/sekali/sekali/internal/dev/simulator"
+)
+
+// holder is what a shop does with an authorized payment.
+type holder func(context.Context, *checkout, merchant.Payment)
+
+var holders = []option[holder]{
+	{35, func(ctx context.Context, c *checkout, p merchant.Payment) { c.capture(ctx, p, 100) }},
+	{25, func(ctx context.Context, c *checkout, p merchant.Payment) { c.capture(ctx, p, 70) }},
+	{25, func(ctx context.Context, c *checkout, p merchant.Payment) { c.cancel(ctx, p) }},
+	{15, func(ctx context.Context, c *checkout, p merchant.Payment) {
+		c.world.count("capture_races_cancel")
+		together(func() { c.capture(ctx, p, 100) }, func() { c.cancel(ctx, p) })
+	}},
+}
+
+// refundShares are the percentages of the price that are asked for at once.
+var refundShares = []option[[]int64]{{35, []int64{100}}, {35, []int64{40}}, {15, []int64{30, 40}}, {15, []int64{60, 60, 60}}}
+
+// fate is what the gateway makes of a refund or payout.
+type fate struct {
+	// name is empty for one that simply succeeds.
+	name string
+	// stalls keeps it pending until end; otherwise end follows its success.
+	stalls bool
+	fails  bool
+	end    func(*simulator.Simulator, simulator.Target) (simulator.Transaction, error)
+}
+
+var fates = []option[fate]{
+	{70, fate{}},
+	{8, fate{"transfer_finished_late", true, false, (*simulator.Simulator).FinishTransfer}},
+	{10, fate{"transfer_failed", true, true, (*simulator.Simulator).FailTransfer}},
+	{12, fate{"transfer_failed_after_success", false, true, (*simulator.Simulator).FailTransfer}},
+}
+
+var account = merchant.NewPayout("").Destination
+
+func together(acts ...func()) {
+	var all sync.WaitGroup
+	for _, act := range acts {
+		all.Go(act)
+	}
+	all.Wait()
+}
+
+// share is a percentage of the price, or empty for all of it.
+func (c *checkout) share(percent int64) string {
+	if percent == 100 {
+		return ""
+	}
+	return strconv.FormatInt(c.amount*percent/100, 10)
+}
+
+func (c *checkout) payment(channel channel, expiresIn int, manual bool) errand {
+	order := struct {
+		merchant.Order
+		ReturnURL string `json:"return_url"`
+	}{merchant.Order{
+		OrderID: c.orderID, Currency: c.gateway.currency, Gateway: c.gateway.name,
+		Method: channel.method, Customer: merchant.Customer{Phone: "081234567890"}, ExpiresIn: expiresIn,
+	}, "https://shop.example/thanks"}
+	if channel.singleUse {
+		order.Method.Token += "-" + c.orderID
+	}
+	if manual {
+		order.Capture = "manual"
+	}
+	e := errand{
+		step:      c.paying,
+		Operation: check.Payment, Amount: strconv.FormatInt(c.amount, 10), Manual: manual, Gateway: c.gateway.name, Guard: channel.guard,
+		request: func(key, amount string) merchant.Request {
+			body := order
+			body.Amount = amount
+			return merchant.Post("/v1/payments", key, body)
+		},
+	}
+	e.Guard.Inert = channel.showsCode()
+	if channel != c.channel {
+		e.step = c.fallback
+	}
+	return e
+}
+
+func (c *checkout) capture(ctx context.Context, p merchant.Payment, percent int64) {
+	c.amend(ctx, check.Capture, p, c.share(percent))
+}
+
+// cancel returns the payment, or zero if the cancel was refused or never answered.
+func (c *checkout) cancel(ctx context.Context, p merchant.Payment) merchant.Payment {
+	return c.amend(ctx, check.Cancel, p, "")
+}
+
+func (c *checkout) amend(ctx context.Context, operation check.Operation, p merchant.Payment, amount string) merchant.Payment {
+	return c.run(ctx, errand{
+		step:      c.amending,
+		Operation: operation, PaymentID: p.ID, Amount: amount, Gateway: c.gateway.name,
+		request: func(key, amount string) merchant.Request {
+			if operation == check.Cancel && amount == "" { // It has no amount to alter, so a reused key captures.
+				return merchant.Cancel(p.ID, key)
+			}
+			return merchant.Capture(p.ID, amount, key)
+		},
+	})
+}
+
+// refund asks for all of the script's refunds at once.
+func (c *checkout) refund(ctx context.Context, p merchant.Payment) {
+	c.world.fail(unlessTooLate(c.bank().Settle(target(p)))) // Midtrans refunds a card only then.
+	e := errand{step: c.sending, Operation: check.Refund, PaymentID: p.ID, Gateway: c.gateway.name, Guard: c.gateway.refunds}
+	var destination merchant.Destination
+	if c.channel.byPayout() {
+		e.Gateway, e.Guard, destination = xendit.name, xenditPayout, account
+	}
+	e.request = func(key, amount string) merchant.Request {
+		return merchant.Refund{PaymentID: p.ID, Amount: amount, Destination: destination}.Send(key)
+	}
+	var refunds []func()
+	for _, percent := range c.refunds {
+		one := e
+		one.Amount = c.share(percent)
+		refunds = append(refunds, func() { c.transfer(ctx, one) })
+	}
+	together(refunds...)
+}
+
+func (c *checkout) payOut(ctx context.Context) {
+	c.transfer(ctx, errand{
+		step:      c.sending,
+		Operation: check.Payout, Amount: strconv.FormatInt(c.amount, 10), Gateway: xendit.name, Guard: xenditPayout,
+		request: func(key, amount string) merchant.Request {
+			return merchant.Payout{Reference: c.orderID, Amount: amount, Currency: xendit.currency, Destination: account}.Send(key)
+		},
+	})
+}
+
+// transfer sends a refund or payout to its fate. Once told of a failure, the
+// shop sends it again under a new key, which doubles it if that was false.
+func (c *checkout) transfer(ctx context.Context, e errand) {
+	first := e
+	if c.fate.stalls {
+		first.faults = append([]simulator.Fault{{Kind: simulator.TransferStalls}}, e.faults...)
+	}
+	sent := c.run(ctx, first)
+	if sent.ID != "" && c.fate.end != nil {
+		sent = c.meetFate(ctx, sent)
+	}
+	if sent.Status == "failed" || sent.Status == "reversed" {
+		c.insist(ctx, c.newCall(e), 0)
+	}
+}
+
+func (c *checkout) meetFate(ctx context.Context, sent merchant.Payment) merchant.Payment {
+	if !c.fate.stalls {
+		if sent = c.follow(ctx, sent, "pending"); sent.Status != "succeeded" {
+			return sent
+		}
+	}
+	sleep(ctx, c.pause)
+	ended, err := c.fate.end(c.bank(), target(sent))
+	if errors.Is(err, simulator.ErrNotFound) {
+		return sent // It was refused or never arrived. The checker judges its record.
+	}
+	if err != nil {
+		c.world.fail(unlessTooLate(ended, err))
+		return sent
+	}
+	c.world.count(c.fate.name)
+	if !c.fate.fails {
+		return sent
+	}
+	c.world.fail(c.announce(ctx, ended))
+	return c.follow(ctx, sent, "pending", "succeeded")
+}

@@ -1,0 +1,193 @@
+// Package callback receives gateways' callbacks: verify, store, acknowledge, then signal.
+package callback
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+
+	"github.com/sekali/sekali/internal/backoffice/timeline"
+	"github.com/sekali/sekali/internal/engine/dispatch"
+	"github.com/sekali/sekali/internal/engine/exchange"
+	"github.com/sekali/sekali/internal/gateway"
+	"github.com/sekali/sekali/internal/gateway/account"
+	"github.com/sekali/sekali/internal/operation"
+	"github.com/sekali/sekali/internal/problem"
+	"github.com/sekali/sekali/internal/store"
+	"github.com/sekali/sekali/workflows"
+)
+
+// replyGrace lets the charge's own reply arrive first, when a callback overtakes it.
+const replyGrace = 200 * time.Millisecond
+
+// Receiver takes callbacks.
+type Receiver struct {
+	Store      *store.Store
+	Accounts   *account.Directory
+	Exchange   *exchange.Exchange
+	Dispatcher *dispatch.Dispatcher
+	Repeats    *timeline.Repeats
+
+	// overtaking holds the operations that this process is about to read for.
+	overtaking sync.Map
+	// existing holds the IDs of accounts that have been found. None is ever deleted.
+	existing sync.Map
+	opening  singleflight.Group
+}
+
+// Account returns the account that a callback names, or store.ErrNotFound.
+// Anyone can name one, so however many do, it costs the database few queries.
+func (r *Receiver) Account(ctx context.Context, id string) (account.Opened, error) {
+	if _, found := r.existing.Load(id); !found {
+		if err := r.Store.FindAccountID(ctx, id); err != nil {
+			return account.Opened{}, err
+		}
+		r.existing.Store(id, true)
+	}
+	opened, err, _ := r.opening.Do(id, func() (any, error) { return r.Accounts.Open(context.WithoutCancel(ctx), id) })
+	return opened.(account.Opened), err
+}
+
+// Verify returns what an authentic body reports. Its error holds both the
+// refusal for the sender and the cause for the log.
+func Verify(ctx context.Context, source account.Opened, header http.Header, body []byte) ([]gateway.Callback, error) {
+	callbacks, err := source.Verify(ctx, header, body)
+	if err == nil {
+		return callbacks, nil
+	}
+	refusal := problem.New(problem.Unavailable, "The callback cannot be verified now. Send it again.")
+	switch {
+	case errors.Is(err, gateway.ErrUnauthentic):
+		refusal = problem.New(problem.Unauthorized, "The callback failed authentication.")
+	case errors.Is(err, gateway.ErrMalformed):
+		refusal = problem.Invalid("body", "is not a callback from %s", source.Provider)
+	}
+	return nil, fmt.Errorf("%w (%w)", refusal, err)
+}
+
+// Receive returns nil once the verified callbacks are stored. It waits for
+// neither Temporal nor the gateway, which may itself be waiting for our answer.
+func (r *Receiver) Receive(ctx context.Context, source account.Opened, callbacks []gateway.Callback) error {
+	for _, callback := range callbacks {
+		if err := r.take(context.WithoutCancel(ctx), source, callback); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *Receiver) take(ctx context.Context, source account.Opened, callback gateway.Callback) error {
+	recorder := r.Exchange.Recorder
+	row := &store.Callback{
+		Account: source.ID, Key: callback.Key, Tenant: source.Tenant, Reference: callback.Reference,
+		TransactionID: callback.Claim.ID, Label: callback.Label, LastAt: recorder.Now(),
+	}
+	_, ourForm := operation.FromReference(callback.Reference)
+	op, reference, err := r.addressee(ctx, source, callback)
+	if errors.Is(err, store.ErrNotFound) {
+		// Other forms belong to the merchant's other systems. Ours means that we have lost a record.
+		if row.NeedsReview = ourForm; ourForm {
+			slog.ErrorContext(ctx, "a verified callback names a reference that we do not know", "account", source.ID, "reference", callback.Reference)
+		}
+		if err = r.Store.AddCallback(ctx, row); err == nil {
+			r.noteDuplicate(ctx, row)
+		}
+		return err
+	} else if err != nil {
+		return err
+	}
+
+	// The callback and the due time commit together. If the process dies
+	// before it signals, the sweep does.
+	row.OperationID = op.ID
+	var news bool
+	err = recorder.ApplyCallback(ctx, op, row, func(now time.Time) {
+		switch {
+		case callback.OfRefund && op.Kind == operation.Charge:
+			if callback.Trusted {
+				op.KeepStray(callback.Claim)
+			}
+		case callback.Trusted:
+			news = op.Believe(reference, callback.Claim, now)
+		default:
+			news = op.Notify(reference, callback.Claim, now)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	r.noteDuplicate(ctx, row)
+	if news {
+		r.Dispatcher.Detach(ctx, func(ctx context.Context) { r.announce(ctx, op) })
+	}
+	return nil
+}
+
+func (r *Receiver) noteDuplicate(ctx context.Context, row *store.Callback) {
+	if row.Deliveries <= 1 {
+		return
+	}
+	slog.InfoContext(ctx, "duplicate callback", "tenant", row.Tenant, "id", row.OperationID, "deliveries", row.Deliveries)
+	r.Repeats.Count(row.Tenant, timeline.DuplicateCallback, row.LastAt)
+}
+
+// addressee returns the operation that a callback is about, and its reference.
+func (r *Receiver) addressee(ctx context.Context, source account.Opened, callback gateway.Callback) (*operation.Operation, string, error) {
+	id, _ := operation.FromReference(callback.Reference)
+	op, err := r.Exchange.Recorder.Load(ctx, source.Tenant, id)
+	switch {
+	case err != nil:
+		return nil, "", err
+	case callback.Trusted && !slices.ContainsFunc(op.Attempts, func(a operation.Attempt) bool { return a.Provider == source.Provider }):
+		return nil, "", store.ErrNotFound // one gateway's word is no evidence about another's
+	case op.Kind.Amends():
+		return op.Payment, op.Target.Reference, nil
+	case !callback.OfRefund || op.Kind != operation.Charge:
+		return op, callback.Reference, nil
+	}
+	refunds, err := r.Store.OperationsOn(ctx, op)
+	slices.Reverse(refunds) // If two refunds match, the newer one has replaced the older.
+	i := slices.IndexFunc(refunds, func(refund *operation.Operation) bool { return refund.Knows(callback.Claim.ID) })
+	if i < 0 && callback.Trusted {
+		i = slices.IndexFunc(refunds, func(refund *operation.Operation) bool { return refund.MayOwn(callback.Claim) })
+	}
+	if i < 0 {
+		return op, callback.Reference, err
+	}
+	return refunds[i], refunds[i].ID.Reference(len(refunds[i].Attempts)), nil
+}
+
+func (r *Receiver) announce(ctx context.Context, op *operation.Operation) {
+	if op.Sending(r.Exchange.Recorder.Now()) && r.readForSender(ctx, op) {
+		return
+	}
+	if err := r.Dispatcher.Wake(ctx, op, workflows.CallbackSignal); err != nil {
+		slog.WarnContext(ctx, "the callback is stored but not signalled; the sweep will deliver it", "id", op.ID, "error", err)
+	}
+}
+
+// readForSender reads the status on behalf of a workflow that is waiting for
+// the gateway's reply, and so hears no signal until its timeout. It reports
+// whether the callback has been dealt with.
+func (r *Receiver) readForSender(ctx context.Context, stale *operation.Operation) bool {
+	if _, busy := r.overtaking.LoadOrStore(stale.ID, true); busy {
+		return false
+	}
+	defer r.overtaking.Delete(stale.ID)
+	time.Sleep(replyGrace)
+	op, err := r.Exchange.Recorder.Load(ctx, stale.Tenant, stale.ID)
+	if err == nil && op.Sending(r.Exchange.Recorder.Now()) {
+		_, err = r.Exchange.Read(ctx, op)
+	} else if err == nil {
+		// A sender that has recorded its reply saw the callback, and planned the read itself.
+		return true
+	}
+	return err == nil && len(op.Notices) == 0
+}

@@ -1,0 +1,175 @@
+package providers
+
+import (
+	"encoding/json/v2"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/sekali/sekali/internal/dev/simulator"
+	"github.com/sekali/sekali/internal/gateway"
+	"github.com/sekali/sekali/internal/gateway/xendit"
+	"github.com/sekali/sekali/internal/money"
+	"github.com/sekali/sekali/internal/operation"
+)
+
+// xenditBench has a key that holds the words which the simulator takes as its settings.
+func xenditBench(t *testing.T, words string) *bench {
+	b := newBench(t, xendit.Provider())
+	b.merchant = simulator.NewMerchant("xendit", "shop-"+words)
+	require.NoError(t, b.sim.Configure(b.merchant.Key, simulator.Settings{CallbackURL: b.account.CallbackURL}))
+	b.account.Credentials = b.merchant.Credentials
+	b.adapter = b.open(b.account)
+	return b
+}
+
+func (b *bench) channel(name string) gateway.Channel {
+	return b.provider.Channels[slices.IndexFunc(b.provider.Channels, func(c gateway.Channel) bool { return c.Name == name })]
+}
+
+func (b *bench) qrisOf(rupiah int64) *flow {
+	details := operation.Details{Method: operation.Method{Type: operation.QRIS}}
+	return b.newFlow(operation.Charge, money.Major(rupiah, "IDR"), details, operation.Target{})
+}
+
+func TestXenditCheckRefusesOnlyAKeyThatCanDoNothing(t *testing.T) {
+	t.Parallel()
+	for _, words := range []string{"", "no-money-in-no-transactions", "no-money-out-no-transactions"} {
+		require.NoError(t, xenditBench(t, words).adapter.Check(t.Context()), words)
+	}
+	for _, words := range []string{"blocked-ip", "no-money-in-no-money-out"} {
+		require.ErrorIs(t, xenditBench(t, words).adapter.Check(t.Context()), gateway.ErrAccountRefused, words)
+	}
+	b := xenditBench(t, "")
+	b.inject(simulator.StatusError, 500, simulator.CallStatus)
+	err := b.adapter.Check(t.Context())
+	require.Error(t, err)
+	require.NotErrorIs(t, err, gateway.ErrAccountRefused, "an outage")
+
+	b.account.Credentials, err = json.Marshal(map[string]string{"secret_key": "revoked", "callback_token": "t"})
+	require.NoError(t, err)
+	require.ErrorIs(t, b.open(b.account).Check(t.Context()), gateway.ErrAccountRefused)
+}
+
+func TestXenditTakesEveryPaymentWhateverItsOptionalDetails(t *testing.T) {
+	t.Parallel()
+	b := xenditBench(t, "")
+	for _, name := range []string{"PT. Contoh Jaya", "José O'Neil-Ng 2", "Li", "王小明", "Bank Mandiri", strings.Repeat("é", 255)} {
+		for _, channel := range b.provider.Channels {
+			f := b.payment(channel, func(details *operation.Details) {
+				details.Customer = operation.Customer{Name: name, Email: "é@example", Phone: "+14155550100"}
+				details.Description, details.ReturnURL = strings.Repeat("☕", 1000), "tokocontoh://"
+				if channel.NeedsPhone {
+					details.Customer.Phone = "00628123456789"
+				}
+				if channel.NeedsReturnURL {
+					details.ReturnURL = "HTTPS://shop.example/thanks"
+				}
+			})
+			f.first.OrderID = strings.Repeat("é", 200)
+			reply := f.send(f.first)
+			assert.Equal(t, operation.Answered, reply.Outcome, "%s, %s: %s", channel.Name, name, reply.Detail)
+		}
+	}
+	payout := payoutTo(b.provider.Payouts[0]).prepare(b)
+	payout.first.OrderID, payout.first.Details.Description = strings.Repeat("é", 200), strings.Repeat("é", 1000)
+	payout.first.Details.Destination.AccountName = "Sa\u200bri  Dewi"
+	reply := payout.send(payout.first)
+	assert.Equal(t, operation.Answered, reply.Outcome, reply.Detail)
+	assert.False(t, reply.Transaction.Foreign)
+}
+
+func TestXenditRefundWaitsForTheOneInProgress(t *testing.T) {
+	t.Parallel()
+	b := xenditBench(t, "one-refund")
+	paid := b.payment(b.channel("ewallet/dana")).begin().finish(operation.Succeeded)
+	b.inject(simulator.TransferStalls, 0, simulator.CallAny)
+	first, second := paid.then(operation.Refund, money.Major(10, "IDR")), paid.then(operation.Refund, money.Major(20, "IDR"))
+	require.Equal(t, operation.Answered, first.send(first.first).Outcome)
+	assert.Equal(t, operation.Conflict, first.send(first.first).Outcome, "a copy of the refund in progress")
+	assert.Equal(t, operation.NotSent, second.send(second.first).Outcome)
+
+	_, err := b.sim.FinishTransfer(simulator.Target{Reference: first.query.Reference})
+	require.NoError(t, err)
+	assert.Equal(t, operation.Answered, second.send(second.first).Outcome)
+	assert.Len(t, b.sim.Transactions(simulator.Filter{})[0].Refunds, 2)
+}
+
+func TestXenditDeclaresOnlyTheRefundsThatItMakes(t *testing.T) {
+	t.Parallel()
+	b := xenditBench(t, "")
+	for name, tc := range map[string]struct {
+		payment    *flow
+		refundable bool
+	}{
+		"QRIS from ShopeePay": {b.qrisOf(10_000), true},
+		"QRIS from BCA":       {b.qrisOf(10_061), false},
+		"OVO":                 {b.payment(b.channel("ewallet/ovo")), false},
+	} {
+		paid := tc.payment.begin().finish(operation.Succeeded)
+		assert.Equal(t, tc.refundable, b.provider.RefundObstacle(paid.target(), true, time.Hour) == "", name)
+		refund := paid.then(operation.Refund, paid.known.Amount)
+		assert.Equal(t, tc.refundable, refund.send(refund.first).Outcome == operation.Answered, name)
+	}
+	unnamed := operation.Target{Method: operation.Method{Type: operation.QRIS}}
+	assert.Empty(t, b.provider.RefundObstacle(unnamed, true, time.Hour), "with no issuer known, Xendit decides")
+}
+
+func TestXenditDisputeIsClaimedAndThenConfirmed(t *testing.T) {
+	t.Parallel()
+	for words, confirmed := range map[string]bool{"": true, "no-disputes": false} {
+		b := xenditBench(t, words)
+		f := b.payment(b.channel("card")).begin().finish(operation.Succeeded)
+		_, err := b.sim.Dispute(simulator.Target{Reference: f.query.Reference})
+		require.NoError(t, err)
+		b.until("the dispute's callback", func() bool {
+			return slices.ContainsFunc(b.heard(), func(c gateway.Callback) bool {
+				return c.Claim.Disputed && c.Claim.ID == f.known.ID && c.Reference == f.query.Reference
+			})
+		})
+		found, err := b.adapter.Read(t.Context(), f.query)
+		require.NoError(t, err)
+		require.Len(t, found, 1)
+		assert.Equal(t, operation.Succeeded, found[0].Status)
+		assert.Equal(t, confirmed, found[0].Disputed)
+	}
+}
+
+func TestXenditPollOfAnOpenPaymentCostsTwoCalls(t *testing.T) {
+	t.Parallel()
+	f := xenditBench(t, "").qrisOf(10_000).begin()
+	before := f.requests.Load()
+	f.read()
+	assert.Equal(t, before+2, f.requests.Load())
+}
+
+func TestXenditReadsNeverCostASend(t *testing.T) {
+	t.Parallel()
+	b := xenditBench(t, "rate-limited")
+	pending := b.qrisOf(10_000).begin()
+	lost := pending.query
+	lost.Known = nil
+	// Two processes share the account, and each reopens its adapter all the time.
+	processes := []gateway.Provider{b.provider, xendit.Provider()}
+	var failed int
+	for i := range 200 {
+		adapter, err := processes[i%2].Open(b.account)
+		require.NoError(t, err)
+		found, err := adapter.Read(t.Context(), lost)
+		require.Equal(t, err != nil, len(found) == 0, "a read that is held back is not \"not found\"")
+		if err != nil {
+			failed++
+		}
+	}
+	assert.Positive(t, failed)
+	pending.read() // by its ID, which is another endpoint
+	for range 25 {
+		b.qrisOf(10_000).begin()
+	}
+	assert.NotContains(t, fmt.Sprint(b.sim.Requests(simulator.Filter{})), "RATE_LIMIT_EXCEEDED")
+}
