@@ -12,9 +12,9 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 
-	"github.com/sekali/sekali/internal/engine/exchange"
+	"github.com/sekali/sekali/internal/engine/gatewaycall"
 	"github.com/sekali/sekali/internal/engine/intake"
-	"github.com/sekali/sekali/internal/engine/payment"
+	"github.com/sekali/sekali/internal/engine/refresh"
 	"github.com/sekali/sekali/internal/engine/sweep"
 	"github.com/sekali/sekali/internal/operation"
 	"github.com/sekali/sekali/internal/store"
@@ -23,21 +23,21 @@ import (
 
 // Activities holds what the effects need. Its methods are registered by their names.
 type Activities struct {
-	Exchange  *exchange.Exchange
+	Exchange  *gatewaycall.Caller
 	Sweeper   *sweep.Sweeper
 	Intake    *intake.Intake
-	Refresher *payment.Refresher
+	Refresher *refresh.Refresher
 }
 
 // Send calls the gateway, if the record grants the permit.
 func (a *Activities) Send(ctx context.Context, in workflows.Input) (workflows.Plan, error) {
-	return a.step(ctx, in, a.Exchange.Recorder.Take, a.Exchange.Send)
+	return a.step(ctx, in, a.Exchange.Committer.Take, a.Exchange.Send)
 }
 
 // ReadStatus reads the gateway's status, if a read is due.
 func (a *Activities) ReadStatus(ctx context.Context, in workflows.Input) (workflows.Plan, error) {
-	return a.step(ctx, in, a.Exchange.Recorder.Load, func(ctx context.Context, op *operation.Operation) error {
-		if now := a.Exchange.Recorder.Now(); !op.Next(now).Due(operation.DoRead, now) {
+	return a.step(ctx, in, a.Exchange.Committer.Load, func(ctx context.Context, op *operation.Operation) error {
+		if now := a.Exchange.Committer.Now(); !op.Next(now).Due(operation.DoRead, now) {
 			return nil
 		}
 		return a.read(ctx, op)
@@ -46,7 +46,7 @@ func (a *Activities) ReadStatus(ctx context.Context, in workflows.Input) (workfl
 
 // Recheck reads the gateway's status now.
 func (a *Activities) Recheck(ctx context.Context, in workflows.Input) (workflows.Plan, error) {
-	return a.step(ctx, in, a.Exchange.Recorder.Load, a.read)
+	return a.step(ctx, in, a.Exchange.Committer.Load, a.read)
 }
 
 func (a *Activities) read(ctx context.Context, op *operation.Operation) error {
@@ -65,13 +65,13 @@ func (a *Activities) step(ctx context.Context, in workflows.Input,
 	effect func(context.Context, *operation.Operation) error,
 ) (workflows.Plan, error) {
 	defer heartbeat(ctx)()
-	recorder := a.Exchange.Recorder
+	recorder := a.Exchange.Committer
 	op, err := load(ctx, in.Tenant, in.ID)
 	if errors.Is(err, store.ErrNotFound) {
 		return workflows.Plan{}, temporal.NewNonRetryableApplicationError("the database has no such operation", "UnknownOperation", nil)
 	}
 	if err == nil {
-		err = a.Refresher.Recall(ctx, op, in.Memory)
+		err = a.Refresher.Recall(ctx, op, in.LastSeen)
 	}
 	if err == nil {
 		err = recorder.Apply(ctx, op, op.Advance)
@@ -98,7 +98,7 @@ func (a *Activities) cancelSuperseded(ctx context.Context, op *operation.Operati
 	if err := a.Intake.CancelSuperseded(ctx, op); err != nil {
 		slog.WarnContext(ctx, "a payment whose order has been paid is not canceled yet", "id", op.ID, "error", err)
 	}
-	return a.Exchange.Recorder.Load(ctx, op.Tenant, op.ID)
+	return a.Exchange.Committer.Load(ctx, op.Tenant, op.ID)
 }
 
 // reviewWait is how often a workflow that only waits for a person looks at the
@@ -106,11 +106,11 @@ func (a *Activities) cancelSuperseded(ctx context.Context, op *operation.Operati
 const reviewWait = 24 * time.Hour
 
 func plan(op *operation.Operation, now time.Time) workflows.Plan {
-	plan := workflows.Plan{Status: op.Status, NeedsReview: op.InQueue(), Memory: workflows.MemoryOf(op), Next: operation.Rest, Why: op.Explain(now)}
+	plan := workflows.Plan{Status: op.Status, NeedsReview: op.InQueue(), LastSeen: workflows.LastSeenOf(op), Next: operation.DoNothing, Why: op.Explain(now)}
 	switch step := op.Next(now); {
-	case step.Action != operation.Rest && (!step.Watch || plan.NeedsReview):
+	case step.Action != operation.DoNothing && (!step.LateCheck || plan.NeedsReview):
 		plan.Next, plan.Wait = step.Action, step.At.Sub(now)
-	case op.Review().Needed() && (plan.NeedsReview || !op.Status.Answered()):
+	case op.Review().Needed() && (plan.NeedsReview || !op.Status.Definite()):
 		plan.Next, plan.Wait = operation.DoRead, reviewWait
 	}
 	return plan
@@ -118,7 +118,7 @@ func plan(op *operation.Operation, now time.Time) workflows.Plan {
 
 func haltedPlan(in workflows.Input) workflows.Plan {
 	return workflows.Plan{
-		Status: cmp.Or(in.Memory.Status, operation.Uncertain), NeedsReview: !in.ID.Kind().Amends(), Memory: in.Memory, Next: operation.DoRead, Wait: reviewWait,
+		Status: cmp.Or(in.LastSeen.Status, operation.Uncertain), NeedsReview: !in.ID.Kind().Amends(), LastSeen: in.LastSeen, Next: operation.DoRead, Wait: reviewWait,
 		Why: "It is **halted**, because its row cannot be read or written. The log has the cause.",
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/sekali/sekali/internal/backoffice/reconcile"
-	"github.com/sekali/sekali/internal/engine/payment"
+	"github.com/sekali/sekali/internal/engine/refresh"
 	"github.com/sekali/sekali/internal/store"
 	"github.com/sekali/sekali/workflows"
 )
@@ -23,7 +23,7 @@ const maxListed = 100
 // Reconciliation holds what the daily run needs.
 type Reconciliation struct {
 	Store     *store.Store
-	Refresher *payment.Refresher
+	Refresher *refresh.Refresher
 }
 
 // CompareWithGateways reconciles the hours before until, from where an earlier try got to.

@@ -22,7 +22,7 @@ type limits struct {
 
 type allowance struct {
 	rate  *rate.Limiter
-	share store.Share
+	share store.ConnectionShare
 }
 
 func newLimits(perSecond int, db *store.Store) limits {
@@ -34,7 +34,7 @@ func newLimits(perSecond int, db *store.Store) limits {
 func (l limits) admit(c *gin.Context, source string) error {
 	own, known := l.sources.Get(source)
 	if !known {
-		own = allowance{rate.NewLimiter(rate.Limit(l.perSecond), l.perSecond), l.store.NewShare()}
+		own = allowance{rate.NewLimiter(rate.Limit(l.perSecond), l.perSecond), l.store.NewConnectionShare()}
 		if earlier, raced, _ := l.sources.PeekOrAdd(source, own); raced {
 			own = earlier
 		}

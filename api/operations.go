@@ -117,7 +117,7 @@ func (s server) showTimeline(c *gin.Context, op *operation.Operation) error {
 	if err != nil {
 		return errBadCursor
 	}
-	entries, err := s.Timelines.Tell(c.Request.Context(), op)
+	entries, err := s.Timelines.List(c.Request.Context(), op)
 	if err != nil {
 		return err
 	}

@@ -44,7 +44,7 @@ func (s server) forEndpoint(handle func(*gin.Context, store.EndpointKey) error) 
 
 func (s server) createEndpoint(c *gin.Context, grant store.Grant) error {
 	return submitSecret(c, grant.Tenant, http.StatusCreated, func(in intake.EndpointSubmission) (intake.EndpointAnswer, error) {
-		return s.Intake.CreateEndpoint(c.Request.Context(), in, s.Webhooks.Guard)
+		return s.Intake.CreateEndpoint(c.Request.Context(), in, s.WebhookSender.Guard)
 	})
 }
 
@@ -168,7 +168,7 @@ func (s server) getDelivery(c *gin.Context, key store.EndpointKey) error {
 func (s server) redeliver(c *gin.Context, key store.EndpointKey) error {
 	delivery, err := s.Store.Redeliver(c.Request.Context(), key, pathEvent(c))
 	if err == nil {
-		s.Courier.Nudge()
+		s.WebhookDispatcher.Wake()
 		c.JSON(http.StatusOK, webhook.NewDelivery(delivery))
 	}
 	return err

@@ -18,7 +18,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/sekali/sekali/internal/dev/devstack"
-	"github.com/sekali/sekali/internal/engine/dispatch"
+	"github.com/sekali/sekali/internal/engine/workflowclient"
 )
 
 func TestMigrationsStartTogetherAndAnUnknownSchemaIsRefused(t *testing.T) {
@@ -98,7 +98,7 @@ func TestInstallWaitsForANamespaceThatWasJustCreated(t *testing.T) {
 	fresh, err := client.Dial(client.Options{HostPort: own.TemporalAddress, Namespace: namespace})
 	require.NoError(t, err)
 	defer fresh.Close()
-	dispatcher := dispatch.New(fresh, namespace)
+	dispatcher := workflowclient.New(fresh, namespace)
 	require.Error(t, dispatcher.CheckAttributes(t.Context()), "Temporal now remembers that there is no such namespace")
 
 	_, err = fresh.WorkflowService().RegisterNamespace(t.Context(), &workflowservice.RegisterNamespaceRequest{

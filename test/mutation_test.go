@@ -31,7 +31,7 @@ type patch struct {
 const (
 	permitFile = "internal/operation/permit.go"
 	planFile   = "internal/operation/plan.go"
-	sendFile   = "internal/engine/exchange/send.go"
+	sendFile   = "internal/engine/gatewaycall/send.go"
 	ordersFile = "internal/store/orders.go"
 )
 
@@ -55,14 +55,14 @@ func (o *Operation) Permit(now time.Time, timeout time.Duration, sender uint32) 
 		{planFile, `(func \(s Step\) Due)(\()`, `
 func (s Step) Due(action Action, now time.Time) bool { return action == DoSend || s.DueIntact(action, now) }`},
 		// One call for each run of the activity, so that only a rerun sends again.
-		{sendFile, `(func \(e \*Exchange\) Send)(\()`, `
-func (e *Exchange) Send(ctx context.Context, op *operation.Operation) error { return e.sendOnce(ctx, op) }`},
+		{sendFile, `(func \(c \*Caller\) Send)(\()`, `
+func (c *Caller) Send(ctx context.Context, op *operation.Operation) error { return c.sendOnce(ctx, op) }`},
 	}},
 	{"read before a resend", check.BlindResend, []patch{
 		{permitFile, `(func \(a \*Attempt\) maySend)(\()`, `
 func (a *Attempt) maySend(at time.Time) bool {
 	asIfRead := *a
-	asIfRead.Absent.Reads++
+	asIfRead.NotFound.Reads++
 	return asIfRead.maySendIntact(at)
 }`},
 		{planFile, `(func \(o \*Operation\) Next)(\()`, `
@@ -75,8 +75,8 @@ func (o *Operation) Next(now time.Time) Step {
 	}},
 	{"order lock", check.DoubleCharge, []patch{
 		{ordersFile, `(\slockOrder)(\s+=)`, `const lockOrder = "SELECT $1::text, $2::text"`},
-		{ordersFile, `(func rivals)(\()`, `
-func rivals(tenant, order, kind, id string) string { return rivalsIntact(tenant, order, kind, id) + " AND false" }`},
+		{ordersFile, `(func otherHolders)(\()`, `
+func otherHolders(tenant, order, kind, id string) string { return otherHoldersIntact(tenant, order, kind, id) + " AND false" }`},
 	}},
 }
 

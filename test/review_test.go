@@ -171,7 +171,7 @@ func TestSearchFindsAPaymentByWhateverThePayerQuotes(t *testing.T) {
 	s.await(payment.ID, "succeeded")
 
 	found := func(text string) (ids []string) {
-		result, err := review.Desk{Store: db}.Search(t.Context(), "", text)
+		result, err := review.Service{Store: db}.Search(t.Context(), "", text)
 		require.NoError(t, err)
 		for _, op := range result.Operations {
 			ids = append(ids, string(op.ID))

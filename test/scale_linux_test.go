@@ -19,7 +19,7 @@ import (
 
 	"github.com/sekali/sekali/internal/backoffice/review"
 	"github.com/sekali/sekali/internal/backoffice/stats"
-	"github.com/sekali/sekali/internal/backoffice/timeline"
+	"github.com/sekali/sekali/internal/engine/duplicates"
 	"github.com/sekali/sekali/internal/operation"
 	"github.com/sekali/sekali/internal/store"
 )
@@ -86,7 +86,7 @@ func timeDesk(t *testing.T) {
 	db, err := store.Open(stack.DatabaseURL)
 	require.NoError(t, err)
 	defer db.Close()
-	desk := review.Desk{Store: db}
+	desk := review.Service{Store: db}
 	var id string
 	timed(t, "review queue", func() {
 		page, err := desk.List(t.Context(), "", "", 100)
@@ -108,11 +108,11 @@ func timeDesk(t *testing.T) {
 		})
 	}
 	timed(t, "stats of 100 tenants", func() {
-		_, err := stats.Reader{Store: db, Repeats: timeline.NewRepeats(db)}.Read(t.Context(), "", stats.DefaultDays, time.Now())
+		_, err := stats.Reader{Store: db, Repeats: duplicates.NewCounter(db)}.Read(t.Context(), "", stats.DefaultDays, time.Now())
 		require.NoError(t, err)
 	})
 	timed(t, "a page for reconcile", func() {
-		page, err := db.ListPeriod(t.Context(), store.Period{Until: time.Now()}, store.Place{At: time.Now().Add(-time.Hour)}, 200)
+		page, err := db.ListPeriod(t.Context(), store.Period{Until: time.Now()}, store.Position{At: time.Now().Add(-time.Hour)}, 200)
 		require.NoError(t, err)
 		require.Len(t, page, 200)
 	})

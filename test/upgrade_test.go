@@ -141,7 +141,7 @@ func (u *upgraded) startWork(t *testing.T) {
 	ctx, stop := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { assert.NoError(t, worker.Run(ctx, u.app)) })
-	running.Go(func() { u.app.Courier.Run(ctx) })
+	running.Go(func() { u.app.WebhookDispatcher.Run(ctx) })
 	t.Cleanup(running.Wait)
 	t.Cleanup(stop)
 }

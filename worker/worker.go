@@ -11,7 +11,7 @@ import (
 
 	"github.com/sekali/sekali/activities"
 	"github.com/sekali/sekali/internal/app"
-	"github.com/sekali/sekali/internal/engine/exchange"
+	"github.com/sekali/sekali/internal/engine/gatewaycall"
 	"github.com/sekali/sekali/internal/engine/sweep"
 	"github.com/sekali/sekali/internal/webhook"
 	"github.com/sekali/sekali/workflows"
@@ -21,7 +21,7 @@ import (
 const recordTime = 10 * time.Second
 
 // slots is more than calls to gateways can hold at once, so that some are always free.
-const slots = exchange.MaxWorkerCalls + 500
+const slots = gatewaycall.MaxWorkerCalls + 500
 
 // pollers lets a worker drain a backlog faster than one task for each round trip.
 const pollers = 8
@@ -40,7 +40,7 @@ func Register(registry interface {
 	registry.RegisterWorkflow(workflows.Sweep)
 	registry.RegisterWorkflow(workflows.Reconcile)
 	registry.RegisterActivity(&activities.Reconciliation{Store: a.Store, Refresher: a.Refresher})
-	registry.RegisterActivity(&activities.Activities{Exchange: a.Exchange, Sweeper: a.Sweeper, Intake: a.Intake, Refresher: a.Refresher})
+	registry.RegisterActivity(&activities.Activities{Exchange: a.Gateways, Sweeper: a.Sweeper, Intake: a.Intake, Refresher: a.Refresher})
 }
 
 // Run works until ctx ends, then lets calls to gateways and endpoints finish.
@@ -61,7 +61,7 @@ func Run(ctx context.Context, a *app.App) error {
 		options := sdk.Options{WorkerStopTimeout: webhook.Timeout + recordTime, WorkerActivitiesPerSecond: retryRoundsPerSecond}
 		return poll(ctx, a, workflows.WebhookTaskQueue, options, func(worker sdk.Worker) {
 			worker.RegisterWorkflow(workflows.WebhookRetries)
-			worker.RegisterActivity(&activities.Webhooks{Sender: a.Webhooks})
+			worker.RegisterActivity(&activities.Webhooks{Sender: a.WebhookSender})
 		}, func() {})
 	})
 	return group.Wait()
@@ -72,7 +72,7 @@ func Run(ctx context.Context, a *app.App) error {
 func poll(ctx context.Context, a *app.App, queue string, options sdk.Options, register func(sdk.Worker), started func()) error {
 	fatal := make(chan error, 1)
 	options.OnFatalError = func(err error) { fatal <- err }
-	options.BackgroundActivityContext = exchange.ForWorker(context.WithoutCancel(ctx))
+	options.BackgroundActivityContext = gatewaycall.ForWorker(context.WithoutCancel(ctx))
 	// The defaults leave a second of margin each, which a busy host uses up.
 	options.MaxHeartbeatThrottleInterval, options.DeadlockDetectionTimeout = time.Second, 5*time.Second
 	var worker sdk.Worker
@@ -102,10 +102,10 @@ func poll(ctx context.Context, a *app.App, queue string, options sdk.Options, re
 func sweepAfterStart(ctx context.Context, a *app.App) {
 	var err error
 	if a.Config.SweepInterval != 0 {
-		err = a.Dispatcher.ScheduleSweep(ctx, a.Config.SweepInterval)
+		err = a.Workflows.ScheduleSweep(ctx, a.Config.SweepInterval)
 	}
 	if err == nil && sleep(ctx, sweep.Grace) {
-		err = a.Dispatcher.SweepNow(ctx)
+		err = a.Workflows.SweepNow(ctx)
 	}
 	if err != nil && ctx.Err() == nil {
 		slog.ErrorContext(ctx, "the sweep's schedule is out of reach; `sekali migrate` creates it", "error", err)

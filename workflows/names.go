@@ -60,45 +60,45 @@ func (r Ref) FollowUpID() string { return r.WorkflowID() + "/follow-up" }
 // EndingID is the ID of the operation's Ending workflow.
 func (r Ref) EndingID() string { return r.WorkflowID() + "/ending" }
 
-// Memory is what a workflow last saw of the record. It decides nothing, but a
+// LastSeen is what a workflow last saw of the record. It decides nothing, but a
 // record that knows less than this has been restored from a backup.
-type Memory struct {
+type LastSeen struct {
 	// AcceptedAt is zero until the workflow has seen the record.
 	AcceptedAt time.Time        `json:"accepted_at,omitzero"`
 	Permits    int              `json:"permits,omitempty"`
 	Status     operation.Status `json:"status,omitempty"`
 }
 
-// MemoryOf returns what a workflow should remember of an operation.
-func MemoryOf(op *operation.Operation) Memory {
-	return Memory{AcceptedAt: op.CreatedAt.UTC(), Permits: op.Permits(), Status: op.Status}
+// LastSeenOf returns what a workflow should remember of an operation.
+func LastSeenOf(op *operation.Operation) LastSeen {
+	return LastSeen{AcceptedAt: op.CreatedAt.UTC(), Permits: op.Permits(), Status: op.Status}
 }
 
-// Outruns reports whether it knows more than the record of an operation that has never been answered.
-func (m Memory) Outruns(op *operation.Operation) bool {
-	return !m.AcceptedAt.IsZero() && (m.AcceptedAt.Before(op.CreatedAt) || m.Permits > op.Permits() || m.Status.Answered())
+// KnowsMoreThan reports whether it knows more than the record of an operation that has never been answered.
+func (m LastSeen) KnowsMoreThan(op *operation.Operation) bool {
+	return !m.AcceptedAt.IsZero() && (m.AcceptedAt.Before(op.CreatedAt) || m.Permits > op.Permits() || m.Status.Definite())
 }
 
 // Input starts the loop, and each of its activities.
 type Input struct {
 	Ref
-	Memory Memory `json:"memory,omitzero"`
+	LastSeen LastSeen `json:"memory,omitzero"`
 	// Resume picks up from the record, with no first send.
 	Resume bool `json:"resume,omitempty"`
 }
 
-// Standing is how an operation stands.
-type Standing struct {
+// State is how an operation stands.
+type State struct {
 	Status      operation.Status `json:"status"`
 	NeedsReview bool             `json:"needs_review,omitempty"`
 }
 
 // Plan is every activity's result: how the record stands, and what it calls for.
 type Plan struct {
-	Standing
-	Memory Memory           `json:"memory,omitzero"`
-	Next   operation.Action `json:"next"`
-	Wait   time.Duration    `json:"wait,omitempty"`
+	State
+	LastSeen LastSeen         `json:"memory,omitzero"`
+	Next     operation.Action `json:"next"`
+	Wait     time.Duration    `json:"wait,omitempty"`
 	// Why explains it to an operator, in Markdown.
 	Why string `json:"why,omitempty"`
 }

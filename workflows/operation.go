@@ -33,36 +33,36 @@ var summaries = map[string]string{
 //
 // Each activity does its step only if the record says that it is due, and
 // returns the next. The rules are in package operation.
-func Operation(ctx workflow.Context, in Input) (Standing, error) {
+func Operation(ctx workflow.Context, in Input) (State, error) {
 	signals := listen(ctx)
-	plan := Plan{Next: operation.DoRead, Memory: in.Memory}
+	plan := Plan{Next: operation.DoRead, LastSeen: in.LastSeen}
 	if !in.Resume {
 		var err error
 		if plan, err = step(ctx, SendActivity, in.Ref, plan); err != nil {
-			return plan.Standing, err
+			return plan.State, err
 		}
 	}
 	for turn := 0; ; turn++ {
 		if err := publish(ctx, plan); err != nil {
-			return plan.Standing, err
+			return plan.State, err
 		}
 		woken, err := signals.wait(ctx, plan)
 		switch {
 		case err != nil:
-			return plan.Standing, err
+			return plan.State, err
 		case woken == RecheckSignal:
-			plan, err = run(ctx, RecheckActivity, Input{Ref: in.Ref, Memory: plan.Memory})
-		case plan.Next == operation.Rest && woken == "":
-			return plan.Standing, nil
+			plan, err = run(ctx, RecheckActivity, Input{Ref: in.Ref, LastSeen: plan.LastSeen})
+		case plan.Next == operation.DoNothing && woken == "":
+			return plan.State, nil
 		case turn >= turnsPerRun || workflow.GetInfo(ctx).GetContinueAsNewSuggested():
-			return plan.Standing, continueAsNew(ctx, in.Ref, plan)
+			return plan.State, continueAsNew(ctx, in.Ref, plan)
 		case plan.Next == operation.DoSend && woken == "":
 			plan, err = step(ctx, SendActivity, in.Ref, plan)
 		default:
 			plan, err = step(ctx, ReadActivity, in.Ref, plan)
 		}
 		if err != nil {
-			return plan.Standing, err
+			return plan.State, err
 		}
 	}
 }
@@ -75,7 +75,7 @@ func continueAsNew(ctx workflow.Context, ref Ref, last Plan) error {
 			return err
 		}
 	}
-	return workflow.NewContinueAsNewError(ctx, OperationWorkflow, Input{Ref: ref, Memory: last.Memory, Resume: true})
+	return workflow.NewContinueAsNewError(ctx, OperationWorkflow, Input{Ref: ref, LastSeen: last.LastSeen, Resume: true})
 }
 
 // step tries a local activity first, so that a payment answered at once, a
@@ -83,7 +83,7 @@ func continueAsNew(ctx workflow.Context, ref Ref, last Plan) error {
 // the permit makes that safe. An uncertain operation, and a step that failed,
 // use an ordinary activity, which an operator can watch.
 func step(ctx workflow.Context, activity string, ref Ref, last Plan) (Plan, error) {
-	in := Input{Ref: ref, Memory: last.Memory}
+	in := Input{Ref: ref, LastSeen: last.LastSeen}
 	if last.Status != operation.Uncertain {
 		local := workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{
 			Summary:             summaries[activity],
@@ -115,11 +115,11 @@ func run(ctx workflow.Context, activity string, in Input) (Plan, error) {
 // publish keeps the search attributes and the current details equal to the record.
 func publish(ctx workflow.Context, plan Plan) error {
 	workflow.SetCurrentDetails(ctx, plan.Why)
-	standing := plan.Standing
+	standing := plan.State
 	current := workflow.GetTypedSearchAttributes(ctx)
 	status, _ := current.GetKeyword(StatusAttribute)
 	review, _ := current.GetBool(ReviewAttribute)
-	if standing.Status == "" || standing == (Standing{operation.Status(status), review}) {
+	if standing.Status == "" || standing == (State{operation.Status(status), review}) {
 		return nil
 	}
 	return workflow.UpsertTypedSearchAttributes(ctx,

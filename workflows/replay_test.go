@@ -30,7 +30,7 @@ func unpack(t *testing.T, path string) io.Reader {
 	return text
 }
 
-func replay(t *testing.T, text io.Reader, operation func(workflow.Context, workflows.Input) (workflows.Standing, error)) error {
+func replay(t *testing.T, text io.Reader, operation func(workflow.Context, workflows.Input) (workflows.State, error)) error {
 	history, err := client.HistoryFromJSON(text, client.HistoryJSONOptions{})
 	require.NoError(t, err)
 
@@ -76,9 +76,9 @@ func TestHistoriesOfTheUpgradeFixturesReplay(t *testing.T) {
 }
 
 func TestReplayRefusesAnUnversionedChange(t *testing.T) {
-	changed := func(ctx workflow.Context, in workflows.Input) (workflows.Standing, error) {
+	changed := func(ctx workflow.Context, in workflows.Input) (workflows.State, error) {
 		if err := workflow.Sleep(ctx, time.Second); err != nil {
-			return workflows.Standing{}, err
+			return workflows.State{}, err
 		}
 		return workflows.Operation(ctx, in)
 	}

@@ -15,7 +15,7 @@ import (
 
 	"github.com/sekali/sekali/internal/app"
 	"github.com/sekali/sekali/internal/backoffice/reconcile"
-	"github.com/sekali/sekali/internal/engine/dispatch"
+	"github.com/sekali/sekali/internal/engine/workflowclient"
 	"github.com/sekali/sekali/internal/store"
 )
 
@@ -56,11 +56,11 @@ func lostCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			lost, err := reconcile.Lost(cmd.Context(), a.Store, a.Dispatcher, period)
+			lost, err := reconcile.Lost(cmd.Context(), a.Store, a.Workflows, period)
 			if err != nil {
 				return err
 			}
-			return reportList(cmd, lost, "ID\tTENANT\tSTARTED\tORDER\tGATEWAY\tLAST STATUS", func(l dispatch.Started) string {
+			return reportList(cmd, lost, "ID\tTENANT\tSTARTED\tORDER\tGATEWAY\tLAST STATUS", func(l workflowclient.Started) string {
 				return cells(string(l.ID), l.Tenant, l.At.In(zone).Format(time.RFC3339), l.OrderID, l.Gateway, l.Status)
 			})
 		}),

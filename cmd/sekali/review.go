@@ -15,7 +15,9 @@ import (
 	"github.com/sekali/sekali/internal/operation"
 )
 
-func reviewDesk(a *app.App) review.Desk { return review.Desk{Store: a.Store, Refresher: a.Refresher} }
+func reviewDesk(a *app.App) review.Service {
+	return review.Service{Store: a.Store, Refresher: a.Refresher}
+}
 
 func reviewListCommand() *cobra.Command {
 	var cursor string

@@ -49,7 +49,7 @@ func masterKeyRotateCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "rotate", Short: "Encrypt every secret under the first key in SEKALI_MASTER_KEY; safe to repeat", Args: cobra.NoArgs,
 		RunE: checked(func(cmd *cobra.Command, a *app.App, _ []string) error {
-			box := a.Exchange.Box
+			box := a.Gateways.Box
 			count, err := a.Store.Reseal(cmd.Context(), box.ID(), box.Reseal)
 			if err != nil {
 				return err

@@ -62,11 +62,11 @@ func serve(ctx context.Context, a *app.App, listen string, withWorker bool) erro
 	background, stopBackground := context.WithCancel(context.WithoutCancel(ctx))
 	group.Go(func() error {
 		defer stopBackground()
-		defer a.Dispatcher.Drain()
+		defer a.Workflows.Drain()
 		return api.Serve(ctx, listener, api.Handler(a))
 	})
 	group.Go(func() error {
-		a.Intake.Repeats.Run(background)
+		a.Intake.Duplicates.Run(background)
 		return nil
 	})
 	if a.Config.ConsolePassword != "" {
@@ -83,7 +83,7 @@ func serve(ctx context.Context, a *app.App, listen string, withWorker bool) erro
 func work(ctx context.Context, a *app.App, withWorker bool) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
-		a.Courier.Run(ctx)
+		a.WebhookDispatcher.Run(ctx)
 		return nil
 	})
 	group.Go(func() error {
@@ -92,7 +92,7 @@ func work(ctx context.Context, a *app.App, withWorker bool) error {
 	})
 	if address := a.Config.MetricsListen; address != "" {
 		group.Go(func() error {
-			return serveAside(ctx, "metrics", "SEKALI_METRICS_LISTEN", address, api.Paced(a.Telemetry.Metrics(a.Store.Gauges, a.Exchange.Recorder.Now)))
+			return serveAside(ctx, "metrics", "SEKALI_METRICS_LISTEN", address, api.Paced(a.Telemetry.Metrics(a.Store.Gauges, a.Gateways.Committer.Now)))
 		})
 	}
 	if withWorker {

@@ -12,12 +12,13 @@ import (
 	"github.com/sekali/sekali/internal/backoffice/timeline"
 	"github.com/sekali/sekali/internal/config"
 	"github.com/sekali/sekali/internal/engine/callback"
-	"github.com/sekali/sekali/internal/engine/dispatch"
-	"github.com/sekali/sekali/internal/engine/evidence"
-	"github.com/sekali/sekali/internal/engine/exchange"
+	"github.com/sekali/sekali/internal/engine/commit"
+	"github.com/sekali/sekali/internal/engine/duplicates"
+	"github.com/sekali/sekali/internal/engine/gatewaycall"
 	"github.com/sekali/sekali/internal/engine/intake"
-	"github.com/sekali/sekali/internal/engine/payment"
+	"github.com/sekali/sekali/internal/engine/refresh"
 	"github.com/sekali/sekali/internal/engine/sweep"
+	"github.com/sekali/sekali/internal/engine/workflowclient"
 	"github.com/sekali/sekali/internal/gateway/account"
 	"github.com/sekali/sekali/internal/gateway/providers"
 	"github.com/sekali/sekali/internal/operation"
@@ -30,23 +31,23 @@ import (
 
 // App holds the use cases that HTTP, the worker and the command line share.
 type App struct {
-	Config     config.Config
-	Store      *store.Store
-	Temporal   client.Client
-	Dispatcher *dispatch.Dispatcher
-	Tenants    *tenant.Directory
-	Accounts   *account.Directory
-	Exchange   *exchange.Exchange
-	Intake     *intake.Intake
-	Callbacks  *callback.Receiver
-	Refresher  *payment.Refresher
-	Timelines  *timeline.Teller
-	Sweeper    *sweep.Sweeper
-	Webhooks   *webhook.Sender
-	Courier    *webhook.Courier
-	Telemetry  *telemetry.Telemetry
+	Config            config.Config
+	Store             *store.Store
+	Temporal          client.Client
+	Workflows         *workflowclient.Client
+	Tenants           *tenant.Directory
+	Accounts          *account.Directory
+	Gateways          *gatewaycall.Caller
+	Intake            *intake.Intake
+	Callbacks         *callback.Receiver
+	Refresher         *refresh.Refresher
+	Timelines         *timeline.Reader
+	Sweeper           *sweep.Sweeper
+	WebhookSender     *webhook.Sender
+	WebhookDispatcher *webhook.Dispatcher
+	Telemetry         *telemetry.Telemetry
 
-	box *secret.Box
+	Box *secret.Box
 }
 
 // New wires an App that tells the time by clock. It connects to nothing yet.
@@ -73,22 +74,22 @@ func New(cfg config.Config, clock func() time.Time) (*App, error) {
 		return nil, fmt.Errorf("SEKALI_DATABASE_URL: %w", err)
 	}
 
-	recorder, repeats := evidence.NewRecorder(db, clock), timeline.NewRepeats(db)
-	a := &App{Config: cfg, Store: db, Temporal: temporal, Telemetry: exporters, box: box}
-	a.Dispatcher = dispatch.New(temporal, cfg.TemporalNamespace)
+	recorder, repeats := commit.NewCommitter(db, clock), duplicates.NewCounter(db)
+	a := &App{Config: cfg, Store: db, Temporal: temporal, Telemetry: exporters, Box: box}
+	a.Workflows = workflowclient.New(temporal, cfg.TemporalNamespace)
 	a.Tenants = tenant.NewDirectory(db)
 	a.Accounts = account.NewDirectory(db, box, providers.All(), cfg.PublicURL, clock)
-	a.Exchange = &exchange.Exchange{Recorder: recorder, Accounts: a.Accounts, Box: box, Timeout: cfg.GatewayTimeout}
-	a.Intake = &intake.Intake{Store: db, Recorder: recorder, Accounts: a.Accounts, Box: box, Dispatcher: a.Dispatcher, Repeats: repeats}
-	a.Callbacks = &callback.Receiver{Store: db, Repeats: repeats, Accounts: a.Accounts, Exchange: a.Exchange, Dispatcher: a.Dispatcher}
-	a.Refresher = &payment.Refresher{Store: db, Exchange: a.Exchange, Dispatcher: a.Dispatcher}
+	a.Gateways = &gatewaycall.Caller{Committer: recorder, Accounts: a.Accounts, Box: box, Timeout: cfg.GatewayTimeout}
+	a.Intake = &intake.Intake{Store: db, Committer: recorder, Accounts: a.Accounts, Box: box, Workflows: a.Workflows, Duplicates: repeats}
+	a.Callbacks = &callback.Receiver{Store: db, Duplicates: repeats, Accounts: a.Accounts, Exchange: a.Gateways, Workflows: a.Workflows}
+	a.Refresher = &refresh.Refresher{Store: db, Exchange: a.Gateways, Dispatcher: a.Workflows}
 	recorder.Outdated, recorder.ConfirmRecord = a.Refresher.Nudge, a.Refresher.ConfirmRecord
-	recorder.RememberEnding = a.Dispatcher.RememberEnding
-	a.Timelines = &timeline.Teller{Store: db, Repeats: repeats}
-	a.Sweeper = &sweep.Sweeper{Store: db, Recorder: recorder, Wake: a.Dispatcher.Wake, Retention: cfg.ResponseRetention}
-	a.Webhooks = webhook.NewSender(db, box, webhook.NewGuard(cfg.AllowPrivateWebhooks))
-	a.Courier = webhook.NewCourier(a.Webhooks, temporal)
-	recorder.Observe(func(*operation.Operation, string) { a.Courier.Nudge() })
+	recorder.RememberEnding = a.Workflows.RememberEnding
+	a.Timelines = &timeline.Reader{Store: db, Duplicates: repeats}
+	a.Sweeper = &sweep.Sweeper{Store: db, Committer: recorder, Wake: a.Workflows.Wake, Retention: cfg.ResponseRetention}
+	a.WebhookSender = webhook.NewSender(db, box, webhook.NewGuard(cfg.AllowPrivateWebhooks))
+	a.WebhookDispatcher = webhook.NewDispatcher(a.WebhookSender, temporal)
+	recorder.Observe(func(*operation.Operation, string) { a.WebhookDispatcher.Wake() })
 	recorder.Observe(telemetry.CountEvent)
 	return a, nil
 }
@@ -101,7 +102,7 @@ func (a *App) Migrate(ctx context.Context) error {
 	if err := a.Check(ctx); err != nil {
 		return err
 	}
-	return a.Dispatcher.Install(ctx, a.Config.SweepInterval)
+	return a.Workflows.Install(ctx, a.Config.SweepInterval)
 }
 
 // Check refuses a database with another schema or another master key.
@@ -109,8 +110,8 @@ func (a *App) Check(ctx context.Context) error {
 	if err := a.Store.CheckSchema(ctx); err != nil {
 		return err
 	}
-	id, err := a.Store.MasterKeyID(ctx, a.box.ID())
-	if err == nil && !a.box.Has(id) {
+	id, err := a.Store.MasterKeyID(ctx, a.Box.ID())
+	if err == nil && !a.Box.Has(id) {
 		return errors.New("SEKALI_MASTER_KEY is not the key that this database's secrets are encrypted under")
 	}
 	return err
@@ -118,7 +119,7 @@ func (a *App) Check(ctx context.Context) error {
 
 // Close finishes detached work and releases the connections.
 func (a *App) Close() {
-	a.Dispatcher.Drain()
+	a.Workflows.Drain()
 	a.Temporal.Close()
 	a.Store.Close()
 	a.Telemetry.Close()

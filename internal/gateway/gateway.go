@@ -74,8 +74,8 @@ type Gateway interface {
 type Call struct {
 	// Kind is Payout also for a refund that is made by payout.
 	Kind operation.Kind
-	// Move is empty for a charge's first call, and then what its transaction Needs.
-	Move      operation.Move
+	// LaterCall is empty for a charge's first call, and then what its transaction Needs.
+	LaterCall operation.LaterCall
 	Reference string
 	// Key is the gateway idempotency key, at most 36 characters.
 	Key     string
@@ -104,16 +104,16 @@ type Query struct {
 	Details operation.Details
 	// Target is the payment that a refund belongs to.
 	Target operation.Target
-	// Known lists transactions that the gateway itself has tied to the reference.
-	Known []string
-	// Claimed lists transactions that only a callback has named, and Handles
+	// KnownIDs lists transactions that the gateway itself has tied to the reference.
+	KnownIDs []string
+	// HintedIDs lists transactions that only a callback has named, and Handles
 	// every second ID, known or claimed. Each counts only if the gateway
 	// confirms that it belongs to the reference.
-	Claimed []string
-	Handles []string
-	// Unsettled says that a move may still land, so that Close must not answer
+	HintedIDs []string
+	Handles   []string
+	// LaterCallInDoubt says that a move may still land, so that Close must not answer
 	// from the mere fact that we will make no other.
-	Unsettled bool
+	LaterCallInDoubt bool
 }
 
 // Callback is one verified report from a gateway.
@@ -122,13 +122,13 @@ type Callback struct {
 	Reference string
 	// Key is the same for repeats of one report, and differs between reports.
 	Key string
-	// Claim is what the callback says. About a capture or cancel, it is the payment's transaction.
-	Claim operation.Transaction
-	// Trusted says that the signature covers the claim's IDs, status and
+	// Report is what the callback says. About a capture or cancel, it is the payment's transaction.
+	Report operation.Transaction
+	// Signed says that the signature covers the claim's IDs, status and
 	// amount, which makes it evidence. Any other claim is only a reason to read.
-	Trusted bool
-	// OfRefund marks a claim about a refund, whose Reference may be its payment's.
-	OfRefund bool
+	Signed bool
+	// AboutRefund marks a claim about a refund, whose Reference may be its payment's.
+	AboutRefund bool
 	// Label is the gateway's own word for the status.
 	Label string
 }

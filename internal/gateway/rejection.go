@@ -102,7 +102,7 @@ func (r *Rejection) Reply() operation.Reply {
 	case TryLater:
 		reply.Outcome = operation.NotSent
 	case AccountRefused, Invalid, InvalidNow:
-		reply.Outcome, reply.OfAccount, reply.ReadFirst = operation.Refused, meaning == AccountRefused, meaning == InvalidNow
+		reply.Outcome, reply.AccountRefused, reply.ReadFirst = operation.Refused, meaning == AccountRefused, meaning == InvalidNow
 		reply.Code = cmp.Or(reply.Code, RefusalCode(r.Name))
 	default:
 		reply.Outcome = operation.Unknown

@@ -20,7 +20,7 @@ func TestAnUnlistedErrorIsJudgedByItsClass(t *testing.T) {
 		{403, "", refusal},
 		{422, "PAYMENT_DENIED", refusal},
 		{422, "NOT_ENABLED_FOR_CARD_PROCESSING", refusal},
-		{401, "", operation.Reply{Outcome: operation.Refused, Code: operation.GatewayRefused, OfAccount: true}},
+		{401, "", operation.Reply{Outcome: operation.Refused, Code: operation.GatewayRefused, AccountRefused: true}},
 		{429, "", operation.Reply{Outcome: operation.NotSent}},
 		{409, "DATA_NOT_FOUND", operation.Reply{Outcome: operation.Conflict}},
 		{408, "", operation.Reply{Outcome: operation.Unknown}},

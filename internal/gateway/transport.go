@@ -84,9 +84,9 @@ type TransportError struct {
 
 func (e *TransportError) Error() string { return e.Phrase }
 
-// Unanswered is the reply to a send that ended in err: NotSent where Exchange
+// ReplyForError is the reply to a send that ended in err: NotSent where Exchange
 // proved it, and otherwise Unknown. The text of err must hold no secret.
-func Unanswered(err error) operation.Reply {
+func ReplyForError(err error) operation.Reply {
 	reply := operation.Reply{Outcome: operation.Unknown, Detail: Clean(err.Error())}
 	if failure, ok := errors.AsType[*TransportError](err); ok && failure.NotSent {
 		reply.Outcome = operation.NotSent
@@ -94,18 +94,18 @@ func Unanswered(err error) operation.Reply {
 	return reply
 }
 
-// Unsendable is the reply to a call that cannot be put into the gateway's terms.
-func Unsendable(err error) operation.Reply {
+// ReplyForUnsendable is the reply to a call that cannot be put into the gateway's terms.
+func ReplyForUnsendable(err error) operation.Reply {
 	return operation.Reply{Outcome: operation.Refused, Code: operation.GatewayRefused, Detail: Clean(err.Error())}
 }
 
-// Exchange sends a request and reads the reply, until ctx ends. Anything but a
+// RoundTrip sends a request and reads the reply, until ctx ends. Anything but a
 // GET or HEAD is written at most once. Its errors are *TransportError.
-func Exchange(ctx context.Context, request Request) (Response, error) {
-	return exchange(ctx, pool, request)
+func RoundTrip(ctx context.Context, request Request) (Response, error) {
+	return roundTrip(ctx, pool, request)
 }
 
-func exchange(ctx context.Context, transport *http.Transport, request Request) (Response, error) {
+func roundTrip(ctx context.Context, transport *http.Transport, request Request) (Response, error) {
 	if err := ctx.Err(); err != nil {
 		return Response{}, &TransportError{NotSent: true, Phrase: interruption(err) + " before sending"}
 	}
@@ -123,13 +123,13 @@ func exchange(ctx context.Context, transport *http.Transport, request Request) (
 		if !connected.Load() {
 			return Response{}, &TransportError{NotSent: true, Phrase: connectFailure(err)}
 		}
-		return Response{}, &TransportError{Phrase: exchangeFailure(ctx, err)}
+		return Response{}, &TransportError{Phrase: roundTripFailure(ctx, err)}
 	}
 	defer func() { _ = reply.Body.Close() }()
 
 	body, err := io.ReadAll(io.LimitReader(reply.Body, maxReplyBytes+1))
 	if err != nil {
-		return Response{}, &TransportError{Phrase: exchangeFailure(ctx, err)}
+		return Response{}, &TransportError{Phrase: roundTripFailure(ctx, err)}
 	}
 	if len(body) > maxReplyBytes {
 		return Response{}, &TransportError{Phrase: fmt.Sprintf("HTTP %d with an oversized body", reply.StatusCode)}
@@ -175,7 +175,7 @@ func connectFailure(err error) string {
 	return "could not connect"
 }
 
-func exchangeFailure(ctx context.Context, err error) string {
+func roundTripFailure(ctx context.Context, err error) string {
 	switch {
 	case ctx.Err() != nil:
 		return interruption(ctx.Err())

@@ -56,12 +56,12 @@ func TestAPostIsNotReplayedWhenAReusedConnectionDies(t *testing.T) {
 			t.Run(header+" "+body, func(t *testing.T) {
 				server, received := dropSecond(t, header)
 				request := Request{Method: http.MethodPost, URL: server.URL, Header: http.Header{header: {"k1"}}, Body: []byte(body)}
-				_, err := Exchange(t.Context(), request)
+				_, err := RoundTrip(t.Context(), request)
 				require.NoError(t, err)
 
-				_, err = Exchange(t.Context(), request)
+				_, err = RoundTrip(t.Context(), request)
 				require.Error(t, err)
-				assert.Equal(t, operation.Reply{Outcome: operation.Unknown, Detail: "connection closed"}, Unanswered(err))
+				assert.Equal(t, operation.Reply{Outcome: operation.Unknown, Detail: "connection closed"}, ReplyForError(err))
 				assert.EqualValues(t, 2, received.Load())
 			})
 		}
@@ -93,13 +93,13 @@ func TestTLSIsVerifiedAndHTTP2IsNotUsed(t *testing.T) {
 	server.StartTLS()
 	defer server.Close()
 
-	_, err := Exchange(t.Context(), post(server.URL))
+	_, err := RoundTrip(t.Context(), post(server.URL))
 	assert.Equal(t, &TransportError{NotSent: true, Phrase: "could not connect: untrusted certificate"}, err)
 
 	trusting := newPool()
 	trusting.TLSClientConfig = &tls.Config{RootCAs: x509.NewCertPool()}
 	trusting.TLSClientConfig.RootCAs.AddCert(server.Certificate())
-	response, err := exchange(t.Context(), trusting, post(server.URL))
+	response, err := roundTrip(t.Context(), trusting, post(server.URL))
 	require.NoError(t, err)
 	assert.Equal(t, "HTTP/1.1", string(response.Body))
 }
@@ -111,13 +111,13 @@ func TestWhatNeverLeftIsNotSent(t *testing.T) {
 	ended, cancel := context.WithCancel(t.Context())
 	cancel()
 
-	_, err := Exchange(t.Context(), post(stopped.URL))
-	assert.Equal(t, operation.Reply{Outcome: operation.NotSent, Detail: "could not connect"}, Unanswered(err))
-	_, err = Exchange(ended, post(healthy.URL))
-	assert.Equal(t, operation.Reply{Outcome: operation.NotSent, Detail: "canceled before sending"}, Unanswered(err))
-	_, err = Exchange(t.Context(), post(healthy.URL+"/%zz"))
-	assert.Equal(t, operation.Reply{Outcome: operation.NotSent, Detail: "invalid gateway address"}, Unanswered(err))
-	assert.Equal(t, operation.Unknown, Unanswered(errors.New("anything else")).Outcome)
+	_, err := RoundTrip(t.Context(), post(stopped.URL))
+	assert.Equal(t, operation.Reply{Outcome: operation.NotSent, Detail: "could not connect"}, ReplyForError(err))
+	_, err = RoundTrip(ended, post(healthy.URL))
+	assert.Equal(t, operation.Reply{Outcome: operation.NotSent, Detail: "canceled before sending"}, ReplyForError(err))
+	_, err = RoundTrip(t.Context(), post(healthy.URL+"/%zz"))
+	assert.Equal(t, operation.Reply{Outcome: operation.NotSent, Detail: "invalid gateway address"}, ReplyForError(err))
+	assert.Equal(t, operation.Unknown, ReplyForError(errors.New("anything else")).Outcome)
 }
 
 func TestAHandshakeThatHangsIsNotSent(t *testing.T) {
@@ -126,7 +126,7 @@ func TestAHandshakeThatHangsIsNotSent(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
 
-	_, err := Exchange(ctx, post("https://"+silent.Listener.Addr().String()))
+	_, err := RoundTrip(ctx, post("https://"+silent.Listener.Addr().String()))
 	assert.Equal(t, &TransportError{NotSent: true, Phrase: "could not connect"}, err)
 }
 
@@ -155,7 +155,7 @@ func TestBrokenRepliesAreUnknown(t *testing.T) {
 				_, _ = io.Copy(io.Discard, r.Body)
 				handler(w, r)
 			})
-			_, err := Exchange(t.Context(), post(server.URL))
+			_, err := RoundTrip(t.Context(), post(server.URL))
 			assert.Equal(t, &TransportError{Phrase: phrase}, err)
 		})
 	}
@@ -171,7 +171,7 @@ func TestATimeoutIsUnknownBeforeOrDuringTheReply(t *testing.T) {
 			<-r.Context().Done()
 		})
 		ctx, cancel := context.WithTimeout(t.Context(), 500*time.Millisecond)
-		_, err := Exchange(ctx, post(server.URL))
+		_, err := RoundTrip(ctx, post(server.URL))
 		cancel()
 		assert.Equal(t, &TransportError{Phrase: "timed out"}, err)
 	}
@@ -184,7 +184,7 @@ func TestARequestCalledNotSentNeverArrivesHoweverItRacesItsDeadline(t *testing.T
 	for i := range 1000 {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Duration(i)*400*time.Nanosecond)
 		path := "/" + strconv.Itoa(i)
-		if _, err := Exchange(ctx, post(server.URL+path)); err != nil && Unanswered(err).Outcome == operation.NotSent {
+		if _, err := RoundTrip(ctx, post(server.URL+path)); err != nil && ReplyForError(err).Outcome == operation.NotSent {
 			notSent = append(notSent, path)
 		}
 		cancel()
@@ -202,7 +202,7 @@ func TestRedirectsAreNotFollowed(t *testing.T) {
 		assert.Equal(t, "/charge", r.URL.Path)
 		http.Redirect(w, r, "/elsewhere", http.StatusTemporaryRedirect)
 	})
-	response, err := Exchange(t.Context(), post(server.URL+"/charge"))
+	response, err := RoundTrip(t.Context(), post(server.URL+"/charge"))
 	require.NoError(t, err)
 	assert.EqualError(t, response.Unreadable(), "HTTP 307 with an unreadable body")
 }

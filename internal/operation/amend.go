@@ -21,7 +21,7 @@ type Amendment struct {
 }
 
 // Open reports whether it is still under way.
-func (a Amendment) Open() bool { return a.ID != "" && !a.Status.Answered() }
+func (a Amendment) Open() bool { return a.ID != "" && !a.Status.Definite() }
 
 // AcceptAmendment starts a capture or cancel of o.Payment, which it changes too.
 // A capture with no amount takes the whole hold.
@@ -36,10 +36,10 @@ func (o *Operation) AcceptAmendment(rules Rules, now time.Time) error {
 	route.Rules = rules
 	o.Accept(now, route)
 	if o.Kind == Capture {
-		payment.CaptureAsked = o.Amount
+		payment.CaptureAmount = o.Amount
 	}
 	o.tellPayment(Processing, now)
-	if !payment.Status.Answered() {
+	if !payment.Status.Definite() {
 		// Nothing that can take money has left, or nobody has seen its code, so the
 		// gateway need not be asked. Whatever turns up there later is closed as an orphan.
 		payment.become(Canceled, Failure{}, now)
@@ -72,18 +72,18 @@ func (o *Operation) checkAmendment() error {
 }
 
 func (o *Operation) cancelable() bool {
-	switch known := o.awaiting(); {
-	case o.moveInDoubt() || o.searching() || o.mismatched():
+	switch tracked := o.needingLaterCall(); {
+	case o.laterCallInDoubt() || o.searching() || o.mismatched():
 		return false
-	case o.Status.Answered() || o.attemptsReached() == 0:
+	case o.Status.Definite() || o.attemptsReached() == 0:
 		return true
 	case o.main() != nil:
 		return false
-	case known != nil && !reached(o.Current().tries(known.Needs)):
+	case tracked != nil && !anyReached(o.Current().tries(tracked.NeedsCall)):
 		return true
 	default:
 		shownBeforeRestore := o.Loss.Status == Pending
-		return o.Status == Uncertain && o.Current().Rules.Inert && !shownBeforeRestore
+		return o.Status == Uncertain && o.Current().Rules.UnpayableUntilShown && !shownBeforeRestore
 	}
 }
 
@@ -114,10 +114,10 @@ func (o *Operation) target() Target {
 	return Target{}
 }
 
-func (o *Operation) targetOf(attempt int, known *Known) Target {
+func (o *Operation) targetOf(attempt int, tracked *TrackedTransaction) Target {
 	return Target{
-		Attempt: attempt, Reference: o.ID.Reference(attempt), ID: known.ID, Handle: known.Handle, Issuer: known.Issuer,
-		Status: known.Status, Deciding: known.Deciding, Amount: known.Amount, Method: o.Details.Method,
+		Attempt: attempt, Reference: o.ID.Reference(attempt), ID: tracked.ID, Handle: tracked.Handle, Issuer: tracked.Issuer,
+		Status: tracked.Status, AwaitsGateway: tracked.AwaitsGateway, Amount: tracked.Amount, Method: o.Details.Method,
 	}
 }
 
@@ -127,7 +127,7 @@ func (o *Operation) deriveAmendment(now time.Time) (Status, Failure) {
 	payment := o.Payment
 	paid := payment.Status.moneyMoved()
 	switch {
-	case o.Status.Answered():
+	case o.Status.Definite():
 		return o.Status, o.Failure
 	case paid && o.Kind == Capture, payment.Status.Unpaid() && o.Kind == Cancel:
 		return Succeeded, Failure{}
@@ -152,22 +152,22 @@ func (o *Operation) refusedSinceHold() bool {
 		return false
 	}
 	last := sends[len(sends)-1]
-	read := !doubtful(sends) || o.Current().Absent.Reads > 0
-	return read && last.Outcome == Refused && !last.OfAccount && !last.At.Before(o.Payment.ChangedAt)
+	read := !anyInDoubt(sends) || o.Current().NotFound.Reads > 0
+	return read && last.Outcome == Refused && !last.AccountRefused && !last.At.Before(o.Payment.StatusChangedAt)
 }
 
 // noteRejection keeps every receipt that was turned down, since the news of an
 // old one can be repeated after that of the latest.
 func (o *Operation) noteRejection(receipt string) {
-	if receipt != "" && !slices.Contains(o.Rejected, receipt) {
-		o.Rejected = append(o.Rejected[max(len(o.Rejected)+1-maxRejected, 0):], receipt)
+	if receipt != "" && !slices.Contains(o.RejectedReceipts, receipt) {
+		o.RejectedReceipts = append(o.RejectedReceipts[max(len(o.RejectedReceipts)+1-maxRejected, 0):], receipt)
 		o.revise()
 	}
 }
 
 // rejects reports whether the gateway took one of the sends and then turned it down.
 func (o *Operation) rejects(sends []Send) bool {
-	return slices.ContainsFunc(sends, func(s Send) bool { return slices.Contains(o.Rejected, s.Receipt) })
+	return slices.ContainsFunc(sends, func(s Send) bool { return slices.Contains(o.RejectedReceipts, s.Receipt) })
 }
 
 // canceling reports whether an unpaid end at the gateway is our cancel taking effect.
@@ -187,8 +187,8 @@ func (o *Operation) tellPayment(before Status, now time.Time) {
 		return
 	}
 	payment.Amendment = Amendment{ID: o.ID, Kind: o.Kind, Status: o.Status, Failure: o.Failure}
-	if o.Status.Answered() {
-		payment.closeAnswered(now, Unresolved)
+	if o.Status.Definite() {
+		payment.closeObsoleteReviews(now, Unresolved)
 	}
 }
 

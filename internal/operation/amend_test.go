@@ -45,8 +45,8 @@ func TestARepeatedRejectionDoesNotHideALaterOne(t *testing.T) {
 	for _, id := range []string{"first", "second"} {
 		capture := r.start(Capture, all, longKeyed)
 		capture.send(receipt(id))
-		require.True(t, r.believe(Transaction{ID: "t1", Rejected: id}))
-		require.False(t, r.believe(Transaction{ID: "t1", Rejected: "first"}))
+		require.True(t, r.believe(Transaction{ID: "t1", RejectedReceipt: id}))
+		require.False(t, r.believe(Transaction{ID: "t1", RejectedReceipt: "first"}))
 		capture.advance()
 		require.Equal(t, GatewayRefused, capture.Failure.Code)
 		r.is(Authorized, "")
@@ -69,7 +69,7 @@ func TestCancelOfACodeThatWasNeverShownNeedsNoGateway(t *testing.T) {
 	cancel := r.start(Cancel, all, guarded)
 	r.is(Canceled, "")
 	require.Equal(t, Succeeded, cancel.Status)
-	require.Empty(t, cancel.Probe(r.now).Questions, "it has no transaction to ask about")
+	require.Empty(t, cancel.PrepareRead(r.now).Questions, "it has no transaction to ask about")
 
 	r.read(payable("t1"))
 	require.Zero(t, r.NextAction())
@@ -92,19 +92,19 @@ func TestARefundIsUndoneWhicheverCallbackComesFirst(t *testing.T) {
 	for _, order := range [][]Status{{Succeeded, Reversed}, {Reversed, Succeeded}} {
 		r := paymentAs(t, txn("t1", Succeeded))
 		refund := r.start(Refund, all, longKeyed)
-		r.commit(func() { r.KeepStray(txn("r1", order[0])) })
+		r.commit(func() { r.KeepUnmatchedRefund(txn("r1", order[0])) })
 		refund.send(answer(txn("r1", Pending)))
 		require.Equal(t, order[0], refund.Status)
 		refund.believe(txn("r1", order[1]))
 		require.Equal(t, Reversed, refund.Status)
 		require.Zero(t, r.Reserved)
-		require.Empty(t, r.Strays)
+		require.Empty(t, r.UnmatchedRefunds)
 	}
 }
 
 func TestARefundThatWasDecidedWithoutItsGatewayIDStillHearsOfItself(t *testing.T) {
 	doubted := txn("r1", Succeeded)
-	doubted.Doubted = true
+	doubted.GatewayUnsure = true
 	for _, c := range []struct {
 		decided, want Status
 		report        Transaction
@@ -121,7 +121,7 @@ func TestARefundThatWasDecidedWithoutItsGatewayIDStillHearsOfItself(t *testing.T
 			refund := r.start(Refund, all, longKeyed)
 			refund.send(lost)
 			hear := func() {
-				r.commit(func() { r.KeepStray(c.report) })
+				r.commit(func() { r.KeepUnmatchedRefund(c.report) })
 				refund.advance()
 			}
 			if heardFirst {
@@ -143,8 +143,8 @@ func TestADecidedRefundIgnoresReportsThatDisagreeOnTheAmount(t *testing.T) {
 	refund := r.start(Refund, all, longKeyed)
 	refund.send(lost)
 	r.commit(func() {
-		r.KeepStray(txn("r1", Pending))
-		r.KeepStray(costing(short, txn("r1", Succeeded)))
+		r.KeepUnmatchedRefund(txn("r1", Pending))
+		r.KeepUnmatchedRefund(costing(short, txn("r1", Succeeded)))
 	})
 	require.NoError(t, refund.resolve(Succeeded))
 	require.Equal(t, Succeeded, refund.Status)
@@ -156,13 +156,13 @@ func TestADecidedRefundDoesNotTakeTheReportOfItsReplacement(t *testing.T) {
 	first.send(lost)
 	require.NoError(t, first.resolve(Failed))
 	second := r.start(Refund, all, longKeyed)
-	r.commit(func() { r.KeepStray(txn("r2", Succeeded)) })
+	r.commit(func() { r.KeepUnmatchedRefund(txn("r2", Succeeded)) })
 	first.advance()
 	second.send(answer(txn("r2", Pending)))
 	first.advance()
 	require.Equal(t, []Status{Failed, Succeeded}, []Status{first.Status, second.Status})
 
-	r.commit(func() { r.KeepStray(txn("r1", Succeeded)) })
+	r.commit(func() { r.KeepUnmatchedRefund(txn("r1", Succeeded)) })
 	first.advance()
 	require.Equal(t, OverRefunded, r.Review().Reason)
 }
@@ -199,7 +199,7 @@ func TestDecisionIsRefusedWhenNewsChangesTheStatusUnderIt(t *testing.T) {
 	c := r.start(Refund, short, longKeyed)
 	require.NoError(t, c.resolve(Succeeded))
 	c.believe(costing(short, txn("r1", Pending)))
-	r.commit(func() { r.KeepStray(costing(rupiah(1), txn("r1", Succeeded))) })
+	r.commit(func() { r.KeepUnmatchedRefund(costing(rupiah(1), txn("r1", Succeeded))) })
 
 	require.ErrorContains(t, c.resolve(Succeeded), "has just changed")
 	require.Equal(t, AmountMismatch, c.Review().Reason, "nobody has seen the mismatch yet")

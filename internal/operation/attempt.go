@@ -12,8 +12,8 @@ type Outcome string
 const (
 	// InFlight: the permit is taken and its sender has not reported.
 	InFlight Outcome = ""
-	// Answered: the reply describes a transaction.
-	Answered Outcome = "answered"
+	// Acknowledged: the reply describes a transaction.
+	Acknowledged Outcome = "answered"
 	// Refused: this request did nothing, and would be refused again.
 	Refused Outcome = "refused"
 	// NotSent: this request provably did nothing, and may be tried later.
@@ -37,28 +37,28 @@ type Reply struct {
 	// ReadFirst marks a refusal that success could also cause, such as a spent
 	// token. It fails nothing until a read has found no transaction.
 	ReadFirst bool
-	// OfAccount marks a refusal of the account itself, which another account may not share.
-	OfAccount bool
+	// AccountRefused marks a refusal of the account itself, which another account may not share.
+	AccountRefused bool
 	// Detail is a short account for people. It holds no secret.
 	Detail string
 }
 
 // Send is one permit to call the gateway, and what came of it.
 type Send struct {
-	// Move is empty for an attempt's first call.
-	Move Move      `json:"move,omitempty"`
-	At   time.Time `json:"at"`
+	// LaterCall is empty for an attempt's first call.
+	LaterCall LaterCall `json:"move,omitempty"`
+	At        time.Time `json:"at"`
 	// Deadline is when the sender gives up.
 	Deadline time.Time `json:"deadline"`
 	// Sender tells the holder of this permit from a rival who asked at the same moment.
-	Sender    uint32      `json:"sender,omitempty"`
-	Outcome   Outcome     `json:"outcome,omitempty"`
-	RepliedAt time.Time   `json:"replied_at,omitzero"`
-	Code      FailureCode `json:"code,omitempty"`
-	ReadFirst bool        `json:"read_first,omitempty"`
-	OfAccount bool        `json:"of_account,omitempty"`
-	Detail    string      `json:"detail,omitempty"`
-	Receipt   string      `json:"receipt,omitempty"`
+	Sender         uint32      `json:"sender,omitempty"`
+	Outcome        Outcome     `json:"outcome,omitempty"`
+	RepliedAt      time.Time   `json:"replied_at,omitzero"`
+	Code           FailureCode `json:"code,omitempty"`
+	ReadFirst      bool        `json:"read_first,omitempty"`
+	AccountRefused bool        `json:"of_account,omitempty"`
+	Detail         string      `json:"detail,omitempty"`
+	Receipt        string      `json:"receipt,omitempty"`
 }
 
 func (s Send) failure() Failure { return Failure{Code: s.Code, Message: s.Detail} }
@@ -71,8 +71,8 @@ func (s Send) end() time.Time {
 	return s.RepliedAt
 }
 
-// doubtful reports whether the send leaves open what the gateway holds.
-func (s Send) doubtful() bool {
+// inDoubt reports whether the send leaves open what the gateway holds.
+func (s Send) inDoubt() bool {
 	return s.Outcome == InFlight || s.Outcome == Unknown || s.Outcome == Conflict
 }
 
@@ -87,54 +87,54 @@ type Route struct {
 type Attempt struct {
 	Route
 	// Sends are the tries of the first call, and Moves those of any later one.
-	Sends        []Send  `json:"sends,omitempty"`
-	Moves        []Send  `json:"moves,omitempty"`
-	Transactions []Known `json:"transactions,omitempty"`
-	// Absent is the unbroken run of "not found" reads since the last send ended.
-	Absent Absence `json:"absent,omitzero"`
+	Sends        []Send               `json:"sends,omitempty"`
+	LaterCalls   []Send               `json:"moves,omitempty"`
+	Transactions []TrackedTransaction `json:"transactions,omitempty"`
+	// NotFound is the unbroken run of "not found" reads since the last send ended.
+	NotFound NotFoundStreak `json:"absent,omitzero"`
 }
 
-// Absence is a run of reads that found nothing.
-type Absence struct {
+// NotFoundStreak is a run of reads that found nothing.
+type NotFoundStreak struct {
 	Reads int       `json:"reads"`
 	First time.Time `json:"first"`
 	Last  time.Time `json:"last"`
-	// Unasked marks a gateway with no status call: only its silence was noted.
-	Unasked bool `json:"unasked,omitempty"`
+	// NoStatusCall marks a gateway with no status call: only its silence was noted.
+	NoStatusCall bool `json:"unasked,omitempty"`
 }
 
-func (a *Absence) extend(readAt time.Time, unasked bool) {
-	a.Reads, a.First, a.Last, a.Unasked = a.Reads+1, orElse(a.First, readAt), later(a.Last, readAt), unasked
+func (a *NotFoundStreak) extend(readAt time.Time, unasked bool) {
+	a.Reads, a.First, a.Last, a.NoStatusCall = a.Reads+1, orElse(a.First, readAt), later(a.Last, readAt), unasked
 }
 
-func (a *Absence) quiet() bool {
+func (a *NotFoundStreak) quiet() bool {
 	return a.Reads >= quietReads && a.Last.Sub(a.First) >= quietPeriod
 }
 
-func doubtful(sends []Send) bool { return slices.ContainsFunc(sends, Send.doubtful) }
+func anyInDoubt(sends []Send) bool { return slices.ContainsFunc(sends, Send.inDoubt) }
 
 // reached reports whether the send may have reached the gateway.
 func (s Send) reached() bool { return s.Outcome != NotSent }
 
-func reached(sends []Send) bool { return slices.ContainsFunc(sends, Send.reached) }
+func anyReached(sends []Send) bool { return slices.ContainsFunc(sends, Send.reached) }
 
 // FirstReached is when the first send that may have reached the gateway left. It is zero if none has.
 func (a *Attempt) FirstReached() time.Time {
-	if i := slices.IndexFunc(a.Sends, func(s Send) bool { return s.reached() && !s.OfAccount }); i >= 0 {
+	if i := slices.IndexFunc(a.Sends, func(s Send) bool { return s.reached() && !s.AccountRefused }); i >= 0 {
 		return a.Sends[i].At
 	}
 	return time.Time{}
 }
 
-func answered(sends []Send) bool {
-	return slices.ContainsFunc(sends, func(s Send) bool { return s.Outcome == Answered })
+func anyAcknowledged(sends []Send) bool {
+	return slices.ContainsFunc(sends, func(s Send) bool { return s.Outcome == Acknowledged })
 }
 
-// Calls lists every send of the attempt, the moves last.
-func (a *Attempt) Calls() []Send { return slices.Concat(a.Sends, a.Moves) }
+// AllSends lists every send of the attempt, the moves last.
+func (a *Attempt) AllSends() []Send { return slices.Concat(a.Sends, a.LaterCalls) }
 
 // lastEnd is when the last of its senders gave up or will.
-func (a *Attempt) lastEnd() time.Time { return lastEnd(a.Calls()) }
+func (a *Attempt) lastEnd() time.Time { return lastEnd(a.AllSends()) }
 
 func lastEnd(sends []Send) time.Time {
 	var last time.Time
@@ -152,12 +152,12 @@ func (a *Attempt) unaccounted() bool {
 		switch {
 		case send.Outcome == InFlight || send.Outcome == Unknown || send.ReadFirst:
 			lost++
-		case send.Outcome == Answered:
+		case send.Outcome == Acknowledged:
 			replies++
 		}
 	}
-	unpaid := !slices.ContainsFunc(a.Transactions, func(k Known) bool { return k.Status == Succeeded })
-	return lost > 0 && lost+replies > len(a.Transactions) || unpaid && doubtful(a.Moves)
+	unpaid := !slices.ContainsFunc(a.Transactions, func(k TrackedTransaction) bool { return k.Status == Succeeded })
+	return lost > 0 && lost+replies > len(a.Transactions) || unpaid && anyInDoubt(a.LaterCalls)
 }
 
 // refusal returns the send whose refusal speaks for them all: every
@@ -166,13 +166,13 @@ func refusal(sends []Send) (Send, bool) {
 	// It need not be the last send, since a slow sender reports out of turn.
 	for _, send := range slices.Backward(sends) {
 		if send.Outcome == Refused {
-			return send, !doubtful(sends) && !answered(sends)
+			return send, !anyInDoubt(sends) && !anyAcknowledged(sends)
 		}
 	}
 	return Send{}, false
 }
 
-func (a *Attempt) find(transactionID string) *Known {
+func (a *Attempt) find(transactionID string) *TrackedTransaction {
 	for i := range a.Transactions {
 		if a.Transactions[i].ID == transactionID {
 			return &a.Transactions[i]
@@ -182,17 +182,17 @@ func (a *Attempt) find(transactionID string) *Known {
 }
 
 // learn merges one report and says whether it was news.
-func (a *Attempt) learn(news Transaction, now time.Time) bool {
-	known := a.find(news.ID)
-	if known == nil {
-		a.Transactions = append(a.Transactions, Known{SendsBefore: len(a.Sends)})
-		known = &a.Transactions[len(a.Transactions)-1]
+func (a *Attempt) learn(report Transaction, now time.Time) bool {
+	tracked := a.find(report.ID)
+	if tracked == nil {
+		a.Transactions = append(a.Transactions, TrackedTransaction{SendsBefore: len(a.Sends)})
+		tracked = &a.Transactions[len(a.Transactions)-1]
 	}
-	before := *known
-	if *known = known.merged(news); known.Needs != before.Needs {
-		known.NeedsSince = now
+	before := *tracked
+	if *tracked = tracked.merged(report); tracked.NeedsCall != before.NeedsCall {
+		tracked.NeedsCallSince = now
 	}
-	return *known != before
+	return *tracked != before
 }
 
 func later(a, b time.Time) time.Time {

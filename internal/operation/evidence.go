@@ -13,27 +13,27 @@ func (o *Operation) RecordReply(permit Permit, reply Reply, now time.Time) {
 	if send == nil {
 		o.Journal.Changed = true // the next version keeps a stalled commit of the permit from landing later
 		if reply.Outcome != NotSent {
-			o.RecordLoss(Loss{Since: o.CreatedAt, Routes: o.Spare}, now) // the permit had committed
+			o.RecordLoss(Loss{Since: o.CreatedAt, Routes: o.FallbackRoutes}, now) // the permit had committed
 		}
 		return
 	}
 	if send.Outcome != InFlight {
 		return
 	}
-	send.Outcome, send.RepliedAt, send.OfAccount = reply.Outcome, now, reply.OfAccount
+	send.Outcome, send.RepliedAt, send.AccountRefused = reply.Outcome, now, reply.AccountRefused
 	send.Code, send.ReadFirst, send.Detail, send.Receipt = reply.Code, reply.ReadFirst, reply.Detail, reply.Receipt
-	if reply.Outcome == Answered && reply.Transaction.ID != "" {
+	if reply.Outcome == Acknowledged && reply.Transaction.ID != "" {
 		o.learn(permit.Attempt, reply.Transaction, true, now) // a reply may be old, or a replay
 		o.forgetOvertakers()
 	}
-	o.noteRefusedMove()
+	o.noteRefusedLaterCall()
 	o.Journal.Changed = true
 	o.Advance(now)
 }
 
-// Believe takes a callback whose signature covers what it says, and reports whether it was news.
-func (o *Operation) Believe(reference string, report Transaction, now time.Time) bool {
-	attempt, revision, asked := o.attemptNumber(reference), o.Revision, o.Asked
+// RecordSignedCallback takes a callback whose signature covers what it says, and reports whether it was news.
+func (o *Operation) RecordSignedCallback(reference string, report Transaction, now time.Time) bool {
+	attempt, revision, asked := o.attemptNumber(reference), o.Revision, o.ReadsRequested
 	switch {
 	case attempt == 0:
 		o.flagUnknown(reference, report, now)
@@ -45,7 +45,7 @@ func (o *Operation) Believe(reference string, report Transaction, now time.Time)
 		o.learnReported(attempt, report, now)
 	}
 	o.Advance(now)
-	return o.Revision != revision || o.Asked != asked
+	return o.Revision != revision || o.ReadsRequested != asked
 }
 
 // learnReported takes a trusted callback. They come in any order, so a success
@@ -64,36 +64,36 @@ func (o *Operation) Subject() *Operation {
 
 // learn takes one report. One that may be older than what we know neither
 // undoes a success nor overrides what may have been its reversal.
-func (o *Operation) learn(number int, news Transaction, maybeOld bool, now time.Time) {
+func (o *Operation) learn(number int, report Transaction, maybeOld bool, now time.Time) {
 	if o.Kind.Amends() {
-		o.Payment.learn(o.Target.Attempt, news, maybeOld, now)
+		o.Payment.learn(o.Target.Attempt, report, maybeOld, now)
 		return
 	}
 	attempt := &o.Attempts[number-1]
-	o.noteRejection(news.Rejected)
-	if news.Unnamed && len(attempt.Transactions) > 0 && attempt.find(news.ID) == nil {
+	o.noteRejection(report.RejectedReceipt)
+	if report.TemporaryID && len(attempt.Transactions) > 0 && attempt.find(report.ID) == nil {
 		return // it has its name by now, and the report is stale
 	}
-	o.name(number, news)
-	news = o.uncaptured(attempt, news)
-	news.Deciding = news.Deciding || news.Status == Pending && o.Kind != Charge
-	switch known := attempt.find(news.ID); {
-	case known == nil:
-	case known.Status == Succeeded:
-		news.Undoes = news.Undoes && !maybeOld
-		if news.Status == Succeeded && news.Amount == o.Amount && o.wrongAmount(known) {
+	o.name(number, report)
+	report = o.uncaptured(attempt, report)
+	report.AwaitsGateway = report.AwaitsGateway || report.Status == Pending && o.Kind != Charge
+	switch tracked := attempt.find(report.ID); {
+	case tracked == nil:
+	case tracked.Status == Succeeded:
+		report.UndoesSuccess = report.UndoesSuccess && !maybeOld
+		if report.Status == Succeeded && report.Amount == o.Amount && o.wrongAmount(tracked) {
 			// One report can lack what explains a fee. The review stays raised.
-			known.Amount = news.Amount
+			tracked.Amount = report.Amount
 			o.revise()
 		}
-	case known.Status == Reversed && known.Doubted && news.Status == Succeeded && !news.Doubted && o.lastDecision().Outcome == Reversed:
+	case tracked.Status == Reversed && tracked.GatewayUnsure && report.Status == Succeeded && !report.GatewayUnsure && o.lastDecision().Outcome == Reversed:
 		// It may be an echo, or the gateway may have tried again after the operator gave up on it.
-		o.raise(Review{Reason: GatewayDoubt, About: digest(news.ID, "after its reversal")}, now)
-	case maybeOld && known.Undoes && known.Status.Unpaid() && news.Status == Succeeded:
-		o.await(newNotice(number, news, now))
+		o.raise(Review{Reason: GatewayDoubt, About: digest(report.ID, "after its reversal")}, now)
+	case maybeOld && tracked.UndoesSuccess && tracked.Status.Unpaid() && report.Status == Succeeded:
+		o.await(newHint(number, report, now))
 		return
 	}
-	if attempt.learn(news, now) {
+	if attempt.learn(report, now) {
 		o.revise()
 	}
 }
@@ -103,12 +103,12 @@ func (o *Operation) revise() {
 	o.Journal.Changed = true
 }
 
-// Probe is one round of questions to the gateway, with what was known when it began.
-type Probe struct {
-	Questions []Question
-	startedAt time.Time
-	asked     int
-	revision  int
+// ReadRequest is one round of questions to the gateway, with what was known when it began.
+type ReadRequest struct {
+	Questions      []Question
+	startedAt      time.Time
+	readsRequested int
+	revision       int
 	// search is set when the questions look for a lost record.
 	search bool
 }
@@ -121,12 +121,12 @@ type Question struct {
 	Reference string
 	// SentAt is when the attempt may first have reached the gateway. It is zero if it has not.
 	SentAt time.Time
-	// Known and Claimed are transaction IDs from the gateway and from callbacks.
-	Known   []string
-	Claimed []string
-	Handles []string
-	// Unsettled says that a move may still land.
-	Unsettled bool
+	// KnownIDs and Claimed are transaction IDs from the gateway and from callbacks.
+	KnownIDs  []string
+	HintedIDs []string
+	Handles   []string
+	// LaterCallInDoubt says that a move may still land.
+	LaterCallInDoubt bool
 	// Close lists pending transactions to close before the read.
 	Close []string
 	sends int
@@ -137,67 +137,67 @@ type Finding struct {
 	// Closed holds the replies to the closes that worked.
 	Closed []Transaction
 	Found  []Transaction
-	// Trouble says why the read failed; Found is then empty.
-	Trouble string
-	// Unasked names a gateway that has no status call. Found is then empty.
-	Unasked string
+	// ReadError says why the read failed; Found is then empty.
+	ReadError string
+	// NoStatusCall names a gateway that has no status call. Found is then empty.
+	NoStatusCall string
 }
 
-// Probe says what to ask the gateway now.
-func (o *Operation) Probe(now time.Time) Probe {
-	probe := o.probe(now, false)
+// PrepareRead says what to ask the gateway now.
+func (o *Operation) PrepareRead(now time.Time) ReadRequest {
+	read := o.prepareRead(now, false)
 	if o.searching() {
-		probe.Questions, probe.search = o.searchQuestions(now), true
+		read.Questions, read.search = o.searchQuestions(now), true
 	}
-	return probe
+	return read
 }
 
-// Audit is Probe for a record that may have lost a permit, so it also asks
+// PrepareAuditRead is Probe for a record that may have lost a permit, so it also asks
 // about attempts that show no send. It closes nothing: that is the workflow's job.
-func (o *Operation) Audit(now time.Time) Probe {
-	probe := o.probe(now, true)
-	for i := range probe.Questions {
-		probe.Questions[i].Close = nil
+func (o *Operation) PrepareAuditRead(now time.Time) ReadRequest {
+	read := o.prepareRead(now, true)
+	for i := range read.Questions {
+		read.Questions[i].Close = nil
 	}
-	return probe
+	return read
 }
 
-func (o *Operation) probe(now time.Time, unsent bool) Probe {
-	probe := Probe{startedAt: now, asked: o.Asked, revision: o.Subject().Revision}
+func (o *Operation) prepareRead(now time.Time, unsent bool) ReadRequest {
+	read := ReadRequest{startedAt: now, readsRequested: o.ReadsRequested, revision: o.Subject().Revision}
 	if o.Kind.Amends() && o.Target.ID == "" {
-		return probe // a cancel that needed no gateway
+		return read // a cancel that needed no gateway
 	}
 	for i := range o.Attempts {
-		if question := o.question(i+1, now); unsent || reached(o.Attempts[i].Sends) || len(question.Known)+len(question.Claimed) > 0 {
-			probe.Questions = append(probe.Questions, question)
+		if question := o.question(i+1, now); unsent || anyReached(o.Attempts[i].Sends) || len(question.KnownIDs)+len(question.HintedIDs) > 0 {
+			read.Questions = append(read.Questions, question)
 		}
 	}
-	return probe
+	return read
 }
 
 func (o *Operation) question(number int, now time.Time) Question {
 	attempt := &o.Attempts[number-1]
 	question := Question{
 		Attempt: number, Account: attempt.Account, Reference: o.ID.Reference(number),
-		SentAt: attempt.FirstReached(), Unsettled: doubtful(attempt.Moves), sends: len(attempt.Calls()),
+		SentAt: attempt.FirstReached(), LaterCallInDoubt: anyInDoubt(attempt.LaterCalls), sends: len(attempt.AllSends()),
 	}
 	if o.Kind.Amends() {
-		question.Reference, question.Known, question.Handles = o.Target.Reference, []string{o.Target.ID}, include(nil, o.Target.Handle)
+		question.Reference, question.KnownIDs, question.Handles = o.Target.Reference, []string{o.Target.ID}, include(nil, o.Target.Handle)
 		return question
 	}
-	for _, known := range attempt.Transactions {
-		question.Known, question.Handles = include(question.Known, known.ID), include(question.Handles, known.Handle)
-		if at, ok := o.closeDue(TransactionRef{number, known.ID}, &known, now); ok && !at.After(now) {
-			question.Close = append(question.Close, known.ID)
+	for _, tracked := range attempt.Transactions {
+		question.KnownIDs, question.Handles = include(question.KnownIDs, tracked.ID), include(question.Handles, tracked.Handle)
+		if at, ok := o.closeDue(TransactionRef{number, tracked.ID}, &tracked, now); ok && !at.After(now) {
+			question.Close = append(question.Close, tracked.ID)
 		}
 	}
-	for _, notice := range o.Notices {
-		if notice.Attempt != number {
+	for _, hint := range o.Hints {
+		if hint.Attempt != number {
 			continue
 		}
-		question.Handles = include(question.Handles, notice.Claim.Handle)
-		if attempt.find(notice.Claim.ID) == nil {
-			question.Claimed = include(question.Claimed, notice.Claim.ID)
+		question.Handles = include(question.Handles, hint.Report.Handle)
+		if attempt.find(hint.Report.ID) == nil {
+			question.HintedIDs = include(question.HintedIDs, hint.Report.ID)
 		}
 	}
 	return question
@@ -211,77 +211,77 @@ func include(ids []string, id string) []string {
 }
 
 // RecordRead stores the findings of a probe, one for each of its questions.
-func (o *Operation) RecordRead(probe Probe, findings []Finding, now time.Time) {
-	overtaken, sure := o.Subject().Revision != probe.revision, ReadingOf(findings) != ReadFailed
-	if probe.search {
-		o.recordSearch(probe, findings, overtaken, now)
+func (o *Operation) RecordRead(read ReadRequest, findings []Finding, now time.Time) {
+	overtaken, sure := o.Subject().Revision != read.revision, ReadResultOf(findings) != ReadFailed
+	if read.search {
+		o.recordSearch(read, findings, overtaken, now)
 	} else {
-		for i, question := range probe.Questions {
-			o.recordFinding(probe, question, findings[i], overtaken, now)
+		for i, question := range read.Questions {
+			o.recordFinding(read, question, findings[i], overtaken, now)
 		}
 	}
-	o.ReadAt = later(o.ReadAt, probe.startedAt)
-	o.Served = max(o.Served, probe.asked)
+	o.LastReadAt = later(o.LastReadAt, read.startedAt)
+	o.ReadsDone = max(o.ReadsDone, read.readsRequested)
 	if overtaken {
-		o.Asked++
+		o.ReadsRequested++
 	} else if sure {
-		o.SureAt = later(o.SureAt, probe.startedAt)
-		o.Notices = slices.DeleteFunc(o.Notices, o.confirmed)
+		o.LastGoodReadAt = later(o.LastGoodReadAt, read.startedAt)
+		o.Hints = slices.DeleteFunc(o.Hints, o.confirmed)
 	}
 	o.Journal.Changed = true
 	o.Advance(now)
 }
 
-func (o *Operation) recordFinding(probe Probe, question Question, finding Finding, overtaken bool, now time.Time) {
+func (o *Operation) recordFinding(read ReadRequest, question Question, finding Finding, overtaken bool, now time.Time) {
 	attempt, reference := &o.Attempts[question.Attempt-1], question.Reference
-	undisturbed := question.sends == len(attempt.Calls())
+	undisturbed := question.sends == len(attempt.AllSends())
 	if len(question.Close) > 0 {
 		o.Closes++
-		o.CloseAt = probe.startedAt
-		o.note(probe.startedAt, "close", fmt.Sprintf("%s: asked the gateway to close %s", reference, strings.Join(question.Close, ", ")))
+		o.LastCloseAt = read.startedAt
+		o.note(read.startedAt, "close", fmt.Sprintf("%s: asked the gateway to close %s", reference, strings.Join(question.Close, ", ")))
 	}
 	o.note(now, "read", reference+": "+finding.describe(len(attempt.Transactions) > 0))
-	if !undisturbed && len(attempt.Moves) > 0 {
+	if !undisturbed && len(attempt.LaterCalls) > 0 {
 		finding.Closed = nil // it may rest on our making no move, and one has been made since
 	}
-	for _, news := range slices.Concat(finding.Closed, finding.Found) {
-		o.learn(question.Attempt, news, overtaken, now)
+	for _, report := range slices.Concat(finding.Closed, finding.Found) {
+		o.learn(question.Attempt, report, overtaken, now)
 	}
 	switch {
-	case finding.Trouble != "" || len(attempt.Transactions) > 0:
-		attempt.Absent = Absence{}
-	case undisturbed && !probe.startedAt.Before(attempt.lastEnd()):
-		attempt.Absent.extend(probe.startedAt, finding.Unasked != "")
+	case finding.ReadError != "" || len(attempt.Transactions) > 0:
+		attempt.NotFound = NotFoundStreak{}
+	case undisturbed && !read.startedAt.Before(attempt.lastEnd()):
+		attempt.NotFound.extend(read.startedAt, finding.NoStatusCall != "")
 	}
 }
 
-// Reading says how a probe went.
-type Reading int
+// ReadResult says how a probe went.
+type ReadResult int
 
 // The readings.
 const (
 	// ReadFailed: some question got no answer.
-	ReadFailed Reading = iota
+	ReadFailed ReadResult = iota
 	// ReadWorked: the gateway answered every question.
 	ReadWorked
 	// NotAsked: nothing failed, but the gateway has no status call, or nothing was sent that it could know of.
 	NotAsked
 )
 
-// ReadingOf sums up the findings of one probe.
-func ReadingOf(findings []Finding) Reading {
+// ReadResultOf sums up the findings of one probe.
+func ReadResultOf(findings []Finding) ReadResult {
 	switch {
-	case slices.ContainsFunc(findings, func(f Finding) bool { return f.Trouble != "" }):
+	case slices.ContainsFunc(findings, func(f Finding) bool { return f.ReadError != "" }):
 		return ReadFailed
-	case len(findings) == 0 || slices.ContainsFunc(findings, func(f Finding) bool { return f.Unasked != "" }):
+	case len(findings) == 0 || slices.ContainsFunc(findings, func(f Finding) bool { return f.NoStatusCall != "" }):
 		return NotAsked
 	default:
 		return ReadWorked
 	}
 }
 
-// Silence is all that can be said of a provider with no status call.
-func Silence(provider string, heardBefore bool) string {
+// DescribeNoStatusCall is all that can be said of a provider with no status call.
+func DescribeNoStatusCall(provider string, heardBefore bool) string {
 	name := strings.ToUpper(provider[:1]) + provider[1:]
 	if provider == "paypal" {
 		name = "PayPal"
@@ -295,10 +295,10 @@ func Silence(provider string, heardBefore bool) string {
 
 func (f Finding) describe(heardBefore bool) string {
 	switch {
-	case f.Trouble != "":
-		return "the read failed: " + f.Trouble
-	case f.Unasked != "":
-		return Silence(f.Unasked, heardBefore)
+	case f.ReadError != "":
+		return "the read failed: " + f.ReadError
+	case f.NoStatusCall != "":
+		return DescribeNoStatusCall(f.NoStatusCall, heardBefore)
 	case len(f.Found) == 0:
 		return "not found"
 	}

@@ -23,7 +23,7 @@ func (o *Operation) Summary() string {
 // or are not sending again, and what happens next. Each is a line of a Markdown list.
 func (o *Operation) Explain(now time.Time) string {
 	step := o.Next(now)
-	if step.Action == Rest && !o.Review().Needed() {
+	if step.Action == DoNothing && !o.Review().Needed() {
 		return fmt.Sprintf("It is **%s**, by the gateway's word or an operator's. Nothing is left to do.", o.Status)
 	}
 	lines := []string{"**Status:** " + string(o.Status)}
@@ -31,7 +31,7 @@ func (o *Operation) Explain(now time.Time) string {
 		lines[0] += ", and needs review: `" + string(o.Review().Reason) + "`"
 	}
 	lines = append(lines, "**Sent:** "+o.explainSends(), "**The gateway says:** "+o.explainEvidence())
-	if !o.Status.Answered() {
+	if !o.Status.Definite() {
 		lines = append(lines, "**Sending again:** "+o.explainResend(now))
 	}
 	switch step.Action {
@@ -47,16 +47,16 @@ func (o *Operation) Explain(now time.Time) string {
 func clock(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") }
 
 var outcomeWords = map[Outcome]string{
-	InFlight: "has had no reply",
-	Answered: "was answered",
-	Refused:  "was refused",
-	NotSent:  "never reached the gateway",
-	Conflict: "was told that the reference exists already",
-	Unknown:  "got no readable reply, so it may or may not have moved money",
+	InFlight:     "has had no reply",
+	Acknowledged: "was answered",
+	Refused:      "was refused",
+	NotSent:      "never reached the gateway",
+	Conflict:     "was told that the reference exists already",
+	Unknown:      "got no readable reply, so it may or may not have moved money",
 }
 
 func (o *Operation) explainSends() string {
-	calls := o.Current().Calls()
+	calls := o.Current().AllSends()
 	if len(calls) == 0 {
 		return "nothing yet"
 	}
@@ -67,18 +67,18 @@ func (o *Operation) explainSends() string {
 
 func (o *Operation) explainEvidence() string {
 	var said []string
-	for ref, known := range o.Subject().transactions() {
-		said = append(said, fmt.Sprintf("a transaction under attempt %d is %s", ref.Attempt, known.Status))
+	for ref, tracked := range o.Subject().transactions() {
+		said = append(said, fmt.Sprintf("a transaction under attempt %d is %s", ref.Attempt, tracked.Status))
 	}
-	if absent := o.Current().Absent; absent.Unasked && len(said) == 0 {
+	if absent := o.Current().NotFound; absent.NoStatusCall && len(said) == 0 {
 		said = append(said, "it cannot be asked, and has sent nothing")
 	} else if absent.Reads > 0 && len(said) == 0 {
 		said = append(said, fmt.Sprintf("not found, %d time(s), which is no proof: the request may still land", absent.Reads))
 	}
-	if o.SureAt.Before(o.ReadAt) {
-		said = append(said, "the last read, at "+clock(o.ReadAt)+", failed")
+	if o.LastGoodReadAt.Before(o.LastReadAt) {
+		said = append(said, "the last read, at "+clock(o.LastReadAt)+", failed")
 	}
-	if len(o.Notices) > 0 {
+	if len(o.Hints) > 0 {
 		said = append(said, "a callback says more, and waits for the status to confirm it")
 	}
 	if len(said) == 0 {
@@ -92,7 +92,7 @@ func (o *Operation) explainResend(now time.Time) string {
 	_, due := o.sendDue(now)
 	keyed := covers(attempt.keyEndOf(attempt.Sends), now)
 	switch {
-	case due && !doubtful(attempt.Calls()):
+	case due && !anyInDoubt(attempt.AllSends()):
 		return "yes, since no earlier request is in doubt"
 	case due:
 		return "yes, the same bytes under the same key, which the gateway will deduplicate"
@@ -108,9 +108,9 @@ func (o *Operation) explainResend(now time.Time) string {
 		return "no: the time for sending ended at " + clock(o.sendBy())
 	case o.Sending(now):
 		return "not while a request is still out"
-	case !doubtful(attempt.Calls()):
+	case !anyInDoubt(attempt.AllSends()):
 		return "no: the gateway has the request"
-	case keyed || attempt.Rules.Guarded:
+	case keyed || attempt.Rules.StateRejectsRepeat:
 		return "only after a read shows that the last request had no effect"
 	case attempt.Rules.UniqueReference:
 		return `only after repeated "not found" over a quiet period, since only our reference protects it`

@@ -63,7 +63,7 @@ func TestRefundsAreBookedExactlyThroughAnyEvidence(t *testing.T) {
 			case "believe":
 				c.believe(report)
 			case "stray":
-				r.commit(func() { r.KeepStray(report) })
+				r.commit(func() { r.KeepUnmatchedRefund(report) })
 			case "resolve":
 				_ = c.resolve(anyOutcome(t))
 			case "wait":
@@ -120,7 +120,7 @@ func TestCapturesAndCancelsOnlyFollowTheGateway(t *testing.T) {
 					c.reply(permit, answer(report()))
 				}
 			case "reject":
-				r.believe(Transaction{ID: "t1", Rejected: string(c.ID)})
+				r.believe(Transaction{ID: "t1", RejectedReceipt: string(c.ID)})
 			case "read":
 				c.read(report())
 			case "believe":
@@ -141,7 +141,7 @@ func TestCapturesAndCancelsOnlyFollowTheGateway(t *testing.T) {
 func checkAmendments(t *rapid.T, r *record, amendments []*child) {
 	for i, c := range amendments {
 		if i < len(amendments)-1 {
-			require.True(t, c.Status.Answered(), "two are open at once")
+			require.True(t, c.Status.Definite(), "two are open at once")
 		} else {
 			require.Equal(t, Amendment{ID: c.ID, Kind: c.Kind, Status: c.Status, Failure: c.Failure}, r.Amendment)
 		}
@@ -169,9 +169,9 @@ type call struct {
 
 func TestMovesAndNewAccountsAreTriedOnlyWhenSafe(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		rules := pick(t, "rules", stepped, keyOnly, unprotected, Rules{Guarded: true, DefaultExpiry: time.Hour})
+		rules := pick(t, "rules", stepped, keyOnly, unprotected, Rules{StateRejectsRepeat: true, DefaultExpiry: time.Hour})
 		s := &stepper{record: accept(t, PayPal, rules), rules: rules}
-		s.commit(func() { s.Spare, s.Journal.Changed = []Route{{Account: "spare", Rules: rules}}, true })
+		s.commit(func() { s.FallbackRoutes, s.Journal.Changed = []Route{{Account: "spare", Rules: rules}}, true })
 		for range 20 {
 			s.wait(time.Millisecond)
 			switch pick(t, "step", "send", "send", "send", "read", "read", "wait", "wait", "failed read", "cancel") {
@@ -188,7 +188,7 @@ func TestMovesAndNewAccountsAreTriedOnlyWhenSafe(t *testing.T) {
 				s.wait(pick(t, "wait", 5*time.Second, 5*time.Second, time.Minute, 5*time.Minute, 16*time.Minute))
 			case "cancel":
 				if _, err := s.tryStart(Cancel, all, guarded); err == nil && s.Status == Canceled {
-					require.False(t, slices.ContainsFunc(s.calls, func(c *call) bool { return c.Move != "" && c.doubtful() }), "canceled, though a move may land")
+					require.False(t, slices.ContainsFunc(s.calls, func(c *call) bool { return c.LaterCall != "" && c.doubtful() }), "canceled, though a move may land")
 				}
 			}
 		}
@@ -206,16 +206,16 @@ func (s *stepper) call(t *rapid.T, permit Permit) {
 		case c.outcome == NotSent:
 		case c.Attempt != permit.Attempt:
 			require.Equal(t, s.Attempts[c.Attempt-1].Account, s.Current().Account, "the next account, though a request left")
-			require.True(t, s.rules.Inert && c.Move == "", "a new attempt, though the old one may take money")
-		case c.Move == permit.Move:
+			require.True(t, s.rules.UnpayableUntilShown && c.LaterCall == "", "a new attempt, though the old one may take money")
+		case c.LaterCall == permit.LaterCall:
 			require.False(t, s.readAt.Before(c.end), "a resend with no read since the last send ended")
-			require.True(t, s.rules.Guarded || !permit.Deadline.After(c.at.Add(s.rules.KeyWindow)), "a resend that nothing deduplicates")
+			require.True(t, s.rules.StateRejectsRepeat || !permit.Deadline.After(c.at.Add(s.rules.KeyWindow)), "a resend that nothing deduplicates")
 		}
 	}
 	c := &call{Permit: permit, at: s.now, end: permit.Deadline}
 	s.calls = append(s.calls, c)
 	success := answer(needing("t1", "confirm"))
-	if permit.Move != "" {
+	if permit.LaterCall != "" {
 		success = answer(txn("t1", Succeeded))
 	}
 	if reply := pick(t, "reply", lost, success, notSent, lost, refused, Reply{}); reply.Outcome != InFlight {

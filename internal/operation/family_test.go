@@ -12,11 +12,11 @@ import (
 )
 
 var (
-	guarded   = Rules{Guarded: true}
+	guarded   = Rules{StateRejectsRepeat: true}
 	longKeyed = Rules{KeyWindow: 7 * day, DefaultExpiry: time.Hour}
-	inert     = Rules{Inert: true, DefaultExpiry: time.Hour}
-	stepped   = Rules{KeyWindow: day, Inert: true, DefaultExpiry: time.Hour}
-	holding   = Rules{KeyWindow: 7 * day, CaptureMove: "capture", DefaultExpiry: time.Hour}
+	inert     = Rules{UnpayableUntilShown: true, DefaultExpiry: time.Hour}
+	stepped   = Rules{KeyWindow: day, UnpayableUntilShown: true, DefaultExpiry: time.Hour}
+	holding   = Rules{KeyWindow: 7 * day, CaptureCall: "capture", DefaultExpiry: time.Hour}
 )
 
 // child is a capture, cancel or refund, which commits together with its payment.
@@ -79,12 +79,12 @@ func (c *child) commit(change func(now time.Time)) {
 	}
 	c.store()
 	require.True(r.t, journal.Changed || string(stored) == string(c.stored), "a change that the journal does not report is never committed")
-	require.Equal(r.t, before != c.Status, journal.Moved)
+	require.Equal(r.t, before != c.Status, journal.StatusChanged)
 	require.True(r.t, before == c.Status || legal(before, c.Status), "the database refuses %s to %s", before, c.Status)
-	require.False(r.t, c.Status.Open() && c.Next(r.now).Action == Rest, "an open operation rests")
+	require.False(r.t, c.Status.Open() && c.Next(r.now).Action == DoNothing, "an open operation rests")
 	if c.Kind.Amends() {
 		require.Empty(r.t, journal.Event)
-	} else if journal.Moved {
+	} else if journal.StatusChanged {
 		require.Equal(r.t, "refund."+string(c.Status), journal.Event)
 	}
 }
@@ -108,7 +108,7 @@ func (c *child) send(reply Reply) {
 
 func (c *child) read(found ...Transaction) {
 	c.commit(func(now time.Time) {
-		probe := c.Probe(now)
+		probe := c.PrepareRead(now)
 		findings := make([]Finding, len(probe.Questions))
 		for i := range findings {
 			findings[i].Found = found
@@ -118,7 +118,7 @@ func (c *child) read(found ...Transaction) {
 }
 
 func (c *child) believe(report Transaction) {
-	c.commit(func(now time.Time) { c.Believe(c.ID.Reference(1), report, now) })
+	c.commit(func(now time.Time) { c.RecordSignedCallback(c.ID.Reference(1), report, now) })
 }
 
 func (c *child) resolve(outcome Status) (err error) {
@@ -129,7 +129,7 @@ func (c *child) resolve(outcome Status) (err error) {
 }
 
 func (r *record) believe(report Transaction) (news bool) {
-	r.commit(func() { news = r.Believe(r.ID.Reference(1), report, r.now) })
+	r.commit(func() { news = r.RecordSignedCallback(r.ID.Reference(1), report, r.now) })
 	return news
 }
 
@@ -149,10 +149,10 @@ func staged(stage int, transaction Transaction) Transaction {
 	return transaction
 }
 
-func needing(id string, move Move) Transaction {
+func needing(id string, move LaterCall) Transaction {
 	transaction := txn(id, Pending)
-	transaction.Needs = move
+	transaction.NeedsCall = move
 	return transaction
 }
 
-func receipt(id string) Reply { return Reply{Outcome: Answered, Receipt: id} }
+func receipt(id string) Reply { return Reply{Outcome: Acknowledged, Receipt: id} }

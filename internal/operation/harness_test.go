@@ -103,7 +103,7 @@ func (r *record) commit(change func()) {
 	require.NoError(r.t, json.Unmarshal(r.stored, r.Operation))
 	reloaded := r.Next(r.now)
 	require.True(r.t, reloaded.Action == step.Action && reloaded.At.Equal(step.At), "the plan changed in storage")
-	require.False(r.t, r.Status.Open() && step.Action == Rest, "an open operation rests")
+	require.False(r.t, r.Status.Open() && step.Action == DoNothing, "an open operation rests")
 }
 
 func (r *record) checkChange(before Operation, journal Journal) {
@@ -119,13 +119,13 @@ func (r *record) checkChange(before Operation, journal Journal) {
 	}
 	require.Equal(r.t, event, journal.Event)
 	revived := !before.Status.HoldsOrder() && r.Status.HoldsOrder()
-	require.Equal(r.t, revived || r.Status != before.Status && r.Rival.ID != "", journal.Contested)
-	require.True(r.t, journal.Reviews || slices.Equal(before.Reviews, r.Reviews), "a review changed and is not stored")
+	require.Equal(r.t, revived || r.Status != before.Status && r.OrderHeldBy.ID != "", journal.OrderContested)
+	require.True(r.t, journal.ReviewsChanged || slices.Equal(before.Reviews, r.Reviews), "a review changed and is not stored")
 	for i, review := range before.Reviews {
 		require.True(r.t, review.Open() || review == r.Reviews[i], "a closed review changed")
 	}
 	require.True(r.t, !revived || r.Review().Needed(), "it took its order back with no review")
-	require.Equal(r.t, before.AnsweredAt.IsZero() && r.Status.Answered(), journal.Answered, "the answer is stored once")
+	require.Equal(r.t, before.AnsweredAt.IsZero() && r.Status.Definite(), journal.Answered, "the answer is stored once")
 	require.Equal(r.t, r.AnsweredAt.IsZero(), r.SealedToken != nil, "the token lasts until the answer")
 	require.Equal(r.t, r.Status == Failed, r.Failure != Failure{}, "only a failure has a cause")
 	if shown := r.NextAction(); shown != (NextAction{}) {
@@ -149,8 +149,8 @@ func legal(from, to Status) bool {
 }
 
 // meet gives the operation a rival, as the commit of a late success does.
-func (r *record) meet(rival Rival) {
-	r.Rival = rival
+func (r *record) meet(rival OrderHolder) {
+	r.OrderHeldBy = rival
 	r.Version++
 	r.stored = r.encode()
 }
@@ -183,7 +183,7 @@ func (r *record) reply(permit Permit, reply Reply) {
 func (r *record) send(reply Reply) { r.reply(r.permit(), reply) }
 
 // finish records a probe, asking find about each attempt.
-func (r *record) finish(probe Probe, find func(Question) Finding) {
+func (r *record) finish(probe ReadRequest, find func(Question) Finding) {
 	findings := make([]Finding, len(probe.Questions))
 	for i, question := range probe.Questions {
 		findings[i] = find(question)
@@ -202,16 +202,16 @@ func finding(attempt int, found ...Transaction) func(Question) Finding {
 }
 
 func (r *record) read(found ...Transaction) {
-	r.finish(r.Probe(r.now), finding(len(r.Attempts), found...))
+	r.finish(r.PrepareRead(r.now), finding(len(r.Attempts), found...))
 }
 
 func (r *record) failRead() {
-	r.finish(r.Probe(r.now), func(Question) Finding { return Finding{Trouble: "timeout"} })
+	r.finish(r.PrepareRead(r.now), func(Question) Finding { return Finding{ReadError: "timeout"} })
 }
 
 func (r *record) notify(attempt int, claim Transaction) (news bool) {
 	status := r.Status
-	r.commit(func() { news = r.Notify(r.ID.Reference(attempt), claim, r.now) })
+	r.commit(func() { news = r.RecordCallbackHint(r.ID.Reference(attempt), claim, r.now) })
 	require.Equal(r.t, status, r.Status, "a callback alone changed the status")
 	return news
 }
@@ -235,7 +235,7 @@ func (r *record) is(status Status, reason Reason) {
 }
 
 func (r *record) closing() (ids []string) {
-	for _, question := range r.Probe(r.now).Questions {
+	for _, question := range r.PrepareRead(r.now).Questions {
 		ids = slices.Concat(ids, question.Close)
 	}
 	return ids
@@ -262,13 +262,13 @@ func payable(id string) Transaction {
 
 func deciding(id string) Transaction {
 	transaction := txn(id, Pending)
-	transaction.Deciding = true
+	transaction.AwaitsGateway = true
 	return transaction
 }
 
 // denied is a decline, or a reversal if the transaction was paid before.
 func denied(id string) Transaction {
-	return Transaction{ID: id, Status: Failed, Amount: price, Undoes: true, Failure: Failure{Code: Declined, Message: "denied"}}
+	return Transaction{ID: id, Status: Failed, Amount: price, UndoesSuccess: true, Failure: Failure{Code: Declined, Message: "denied"}}
 }
 
 func costing(amount money.Money, transaction Transaction) Transaction {
@@ -276,7 +276,9 @@ func costing(amount money.Money, transaction Transaction) Transaction {
 	return transaction
 }
 
-func answer(transaction Transaction) Reply { return Reply{Outcome: Answered, Transaction: transaction} }
+func answer(transaction Transaction) Reply {
+	return Reply{Outcome: Acknowledged, Transaction: transaction}
+}
 
 var (
 	lost       = Reply{Outcome: Unknown}

@@ -112,7 +112,7 @@ func (w *world) intrude() {
 }
 
 func (w *world) ask(done func()) {
-	g, probe, began, sends := w.gateway, w.Probe(w.now), w.now, len(w.sends)
+	g, probe, began, sends := w.gateway, w.PrepareRead(w.now), w.now, len(w.sends)
 	findings := map[int]Finding{}
 	for _, question := range probe.Questions {
 		findings[question.Attempt] = g.ask(question)
@@ -120,7 +120,7 @@ func (w *world) ask(done func()) {
 	g.after(fault(g, "read takes", 50*time.Millisecond, 50*time.Millisecond, 3*time.Second, timeout), func() {
 		w.finish(probe, func(question Question) Finding {
 			finding := findings[question.Attempt]
-			if finding.Trouble == "" {
+			if finding.ReadError == "" {
 				w.reads = append(w.reads, looked{question.Attempt, began, sends, len(finding.Found) > 0})
 			}
 			return finding
@@ -224,7 +224,7 @@ func (w *world) observe() {
 func (w *world) checkEnd() {
 	g := w.gateway
 	paid := g.count(Succeeded)
-	require.True(w.t, w.Status.Answered() || w.Review().Needed(), "neither answered nor in review")
+	require.True(w.t, w.Status.Definite() || w.Review().Needed(), "neither answered nor in review")
 	require.True(w.t, paid <= 1 || w.strayed, "%d charges", paid)
 	require.True(w.t, paid <= 1 || w.Review().Needed(), "a duplicate went unnoticed")
 	if paid > 0 {
@@ -238,6 +238,6 @@ func (w *world) checkEnd() {
 		require.True(w.t, slices.ContainsFunc(w.sends, func(s *sent) bool { return s.outcome != NotSent && s.outcome != Refused }),
 			"open, though every send is accounted for")
 	} else {
-		require.Equal(w.t, Rest, w.Next(w.now).Action, "it never comes to rest")
+		require.Equal(w.t, DoNothing, w.Next(w.now).Action, "it never comes to rest")
 	}
 }

@@ -37,16 +37,16 @@ func (o *Operation) RecordLoss(loss Loss, now time.Time) {
 	if o.Kind.Amends() {
 		loss.Routes = nil // its payment's status is the only thing to read
 	}
-	o.Loss, o.Spare = loss, nil
-	attempt.Sends, attempt.Absent = append(attempt.Sends, o.lostSend(now)), Absence{}
+	o.Loss, o.FallbackRoutes = loss, nil
+	attempt.Sends, attempt.NotFound = append(attempt.Sends, o.lostSend(now)), NotFoundStreak{}
 	o.note(now, "attempt", "it ran before a restore of the database, so every account that it could have used is read first")
 	o.Advance(now)
 }
 
 // MayHaveEnded reports whether a lost unpaid end would change what the operation does next.
 func (o *Operation) MayHaveEnded() bool {
-	known := o.Loss.Status != "" && !o.Loss.Status.Open()
-	return !known && !o.Kind.Amends() && (o.AnsweredAt.IsZero() || o.AwaitsMove())
+	tracked := o.Loss.Status != "" && !o.Loss.Status.Open()
+	return !tracked && !o.Kind.Amends() && (o.AnsweredAt.IsZero() || o.NeedsLaterCall())
 }
 
 // RecordEnding stops all further sends of an operation that was about to end unpaid.
@@ -69,14 +69,14 @@ func (l Loss) rememberedEnd() (Status, Failure) {
 // rulesOutFailover reports whether the attempt is known to have reached its gateway. A send
 // with no reply on record does not count: it may have failed to connect, and the next account may have been tried.
 func rulesOutFailover(a Attempt) bool {
-	return len(a.Transactions) > 0 || slices.ContainsFunc(a.Sends, func(s Send) bool { return s.Outcome != InFlight && s.reached() && !s.OfAccount })
+	return len(a.Transactions) > 0 || slices.ContainsFunc(a.Sends, func(s Send) bool { return s.Outcome != InFlight && s.reached() && !s.AccountRefused })
 }
 
 // LastCall is the latest time at which it was accepted, took a permit or recorded a reply.
 func (o *Operation) LastCall() time.Time {
 	last := o.CreatedAt
 	for _, attempt := range o.Attempts {
-		for _, send := range attempt.Calls() {
+		for _, send := range attempt.AllSends() {
 			last = later(last, later(send.At, send.RepliedAt))
 		}
 	}
@@ -86,35 +86,35 @@ func (o *Operation) LastCall() time.Time {
 // lateAfter is how overdue a first send must be before the gateway is asked about it.
 const lateAfter = 5 * time.Second
 
-// BeforeLateSend lists the references that an overdue first send may have used
+// QuestionsBeforeLateSend lists the references that an overdue first send may have used
 // already. A database cannot tell that it was restored from a disk snapshot, and
 // Temporal does not know of an activity that took its permit and never reported.
-func (o *Operation) BeforeLateSend(now time.Time) []Question {
+func (o *Operation) QuestionsBeforeLateSend(now time.Time) []Question {
 	if o.Kind.Amends() || o.attemptsReached() > 0 || now.Before(o.retryAt(o.Current().Sends, o.CreatedAt).Add(lateAfter)) {
 		return nil
 	}
 	var questions []Question
-	for i, route := range append([]Route{o.Current().Route}, o.Spare...) {
+	for i, route := range append([]Route{o.Current().Route}, o.FallbackRoutes...) {
 		number := len(o.Attempts) + i
 		questions = append(questions, Question{Attempt: number, Account: route.Account, Reference: o.ID.Reference(number)})
 	}
 	return questions
 }
 
-// EndsByRecord reports whether the change that is about to commit ends it unpaid because
+// EndsAsNeverSent reports whether the change that is about to commit ends it unpaid because
 // of what its record lacks: no request has reached a gateway, or no code has been shown.
-func (o *Operation) EndsByRecord() bool {
-	return o.Journal.Answered && o.Status.Unpaid() && (!reached(o.Current().Sends) || o.EndsUntraced())
+func (o *Operation) EndsAsNeverSent() bool {
+	return o.Journal.Answered && o.Status.Unpaid() && (!anyReached(o.Current().Sends) || o.EndsWithoutGatewayRecord())
 }
 
-// EndsUntraced reports whether the change that is about to commit ends it unpaid on
+// EndsWithoutGatewayRecord reports whether the change that is about to commit ends it unpaid on
 // our word alone. If a restore lost that, no gateway would keep it from being paid.
-func (o *Operation) EndsUntraced() bool {
-	if !o.Journal.Moved || !o.Status.Unpaid() || o.Kind.Amends() {
+func (o *Operation) EndsWithoutGatewayRecord() bool {
+	if !o.Journal.StatusChanged || !o.Status.Unpaid() || o.Kind.Amends() {
 		return false
 	}
 	if main := o.main(); main != nil {
-		return main.Untraced || main.Status.Open()
+		return main.NoGatewayRecord || main.Status.Open()
 	}
 	_, refused := refusal(o.Current().Sends)
 	return !refused
@@ -125,13 +125,13 @@ func (o *Operation) lostSend(now time.Time) Send {
 	return Send{At: o.Loss.Since, Deadline: now, RepliedAt: now, Outcome: Unknown, Detail: "a restore lost the record of what was sent"}
 }
 
-// assumeLostMove puts the awaited move in doubt too, since its permit may have been lost with the rest.
-func (o *Operation) assumeLostMove(now time.Time) {
-	if o.Loss.Since.IsZero() || !o.AnsweredAt.IsZero() || !o.AwaitsMove() {
+// assumeLostLaterCall puts the awaited move in doubt too, since its permit may have been lost with the rest.
+func (o *Operation) assumeLostLaterCall(now time.Time) {
+	if o.Loss.Since.IsZero() || !o.AnsweredAt.IsZero() || !o.NeedsLaterCall() {
 		return
 	}
 	attempt, lost := o.Current(), o.lostSend(now)
-	if lost.Move = o.awaiting().Needs; !reached(attempt.tries(lost.Move)) {
-		attempt.Moves, o.Journal.Changed = append(attempt.Moves, lost), true
+	if lost.LaterCall = o.needingLaterCall().NeedsCall; !anyReached(attempt.tries(lost.LaterCall)) {
+		attempt.LaterCalls, o.Journal.Changed = append(attempt.LaterCalls, lost), true
 	}
 }

@@ -37,11 +37,11 @@ func TestALostOperationNeverSpinsAndIsNeverSentAfterItsEnd(t *testing.T) {
 			case "wait":
 				r.wait(pick(t, "wait", time.Second, 6*time.Second, 6*time.Second, 16*time.Minute))
 			case "read":
-				r.finish(r.Probe(r.now), nothing)
+				r.finish(r.PrepareRead(r.now), nothing)
 			case "find":
 				account, attempt := pick(t, "account", "account", "second"), pick(t, "attempt", 1, 1, 2)
 				found := []Transaction{report(account, attempt)}
-				r.finish(r.Probe(r.now), func(q Question) Finding {
+				r.finish(r.PrepareRead(r.now), func(q Question) Finding {
 					if q.Account != account || q.Attempt != attempt {
 						return Finding{}
 					}
@@ -66,7 +66,7 @@ func TestALostOperationNeverSpinsAndIsNeverSentAfterItsEnd(t *testing.T) {
 			case "decide":
 				_ = r.resolve(anyOutcome(t))
 			}
-			checkNoSpin(t, r.now, func(now time.Time) Step { return r.Next(now) }, func() { r.send(lost) }, func() { r.finish(r.Probe(r.now), nothing) })
+			checkNoSpin(t, r.now, func(now time.Time) Step { return r.Next(now) }, func() { r.send(lost) }, func() { r.finish(r.PrepareRead(r.now), nothing) })
 		}
 	})
 }
@@ -75,7 +75,7 @@ func TestASearchFromAnyBackupAsksAboutEveryReferenceThatWasUsed(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		routes := []Route{{Account: "account", Rules: inert}, {Account: "second", Rules: inert}, {Account: "third", Rules: inert}}
 		r := accept(t, VirtualAccount, inert)
-		r.commit(func() { r.Spare, r.Journal.Changed = routes[1:], true })
+		r.commit(func() { r.FallbackRoutes, r.Journal.Changed = routes[1:], true })
 		backups := [][]byte{r.stored}
 		for range 8 {
 			if permit, granted := r.tryPermit(); granted {
@@ -84,7 +84,7 @@ func TestASearchFromAnyBackupAsksAboutEveryReferenceThatWasUsed(t *testing.T) {
 				backups = append(backups, r.stored)
 			}
 			r.wait(5 * time.Second)
-			r.finish(r.Probe(r.now), nothing)
+			r.finish(r.PrepareRead(r.now), nothing)
 			backups = append(backups, r.stored)
 		}
 		for _, backup := range backups {
@@ -92,7 +92,7 @@ func TestASearchFromAnyBackupAsksAboutEveryReferenceThatWasUsed(t *testing.T) {
 			require.NoError(t, json.Unmarshal(backup, &old))
 			old.RecordLoss(Loss{Since: start, Routes: routes}, r.now)
 			for i, attempt := range r.Attempts {
-				asked := slices.ContainsFunc(old.Probe(r.now).Questions, func(q Question) bool { return q.Attempt == i+1 && q.Account == attempt.Account })
+				asked := slices.ContainsFunc(old.PrepareRead(r.now).Questions, func(q Question) bool { return q.Attempt == i+1 && q.Account == attempt.Account })
 				require.True(t, asked || attempt.FirstReached().IsZero(), "attempt %d at %s is not looked for", i+1, attempt.Account)
 			}
 		}

@@ -25,7 +25,7 @@ func restoredWith(t *testing.T, remembered Status, rules Rules, others ...Route)
 }
 
 func (r *record) search(find func(Question) Finding) {
-	r.follow(time.Minute, func() { r.finish(r.Probe(r.now), find) })
+	r.follow(time.Minute, func() { r.finish(r.PrepareRead(r.now), find) })
 }
 
 func nothing(Question) Finding { return Finding{} }
@@ -52,7 +52,7 @@ func TestAClosedCodeDoesNotEndTheSearchForALostPayment(t *testing.T) {
 	closed := finding(1, txn("a", Canceled))
 	for _, remembered := range []Status{Uncertain, Pending, Succeeded} {
 		r := restored(t, remembered, inert)
-		r.finish(r.Probe(r.now), closed) // the status of the code that replaced it is lagging
+		r.finish(r.PrepareRead(r.now), closed) // the status of the code that replaced it is lagging
 		r.is(Uncertain, "")
 		r.search(func(q Question) Finding {
 			return Finding{Found: append(closed(q).Found, finding(2, txn("b", Succeeded))(q).Found...)}
@@ -75,7 +75,7 @@ func TestALostPaymentThatWasPaidNeverEndsUnpaidByItself(t *testing.T) {
 }
 
 func TestALostOperationWaitsWhileOneAccountCannotBeRead(t *testing.T) {
-	for _, silence := range []Finding{{Trouble: "timeout"}, {Unasked: "adyen"}} {
+	for _, silence := range []Finding{{ReadError: "timeout"}, {NoStatusCall: "adyen"}} {
 		r := restoredWith(t, Processing, inert, Route{Account: "second", Rules: holding})
 		r.search(func(q Question) Finding {
 			if q.Account == "second" {
@@ -124,8 +124,8 @@ func TestALostOperationWithNoAnswerIsResentOnlyWhereThatCannotPayTwice(t *testin
 }
 
 func TestALostPaymentWhoseMoveMayHaveBeenMadeIsNeverGivenUp(t *testing.T) {
-	rules := Rules{KeyWindow: 6 * time.Hour, Guarded: true, Inert: true, DefaultExpiry: time.Hour}
-	unasked := func(Question) Finding { return Finding{Unasked: "paypal"} }
+	rules := Rules{KeyWindow: 6 * time.Hour, StateRejectsRepeat: true, UnpayableUntilShown: true, DefaultExpiry: time.Hour}
+	unasked := func(Question) Finding { return Finding{NoStatusCall: "paypal"} }
 
 	r := restoredWith(t, Uncertain, rules)
 	for r.now.Before(start.Add(time.Hour)) {
@@ -151,7 +151,7 @@ func TestALostPaymentWhoseMoveMayHaveBeenMadeIsNeverGivenUp(t *testing.T) {
 
 func TestALostOperationThatTwoAccountsPaidGoesToReview(t *testing.T) {
 	r := restored(t, Succeeded, keyed)
-	r.finish(r.Probe(r.now), func(q Question) Finding { return finding(1, txn(q.Account, Succeeded))(q) })
+	r.finish(r.PrepareRead(r.now), func(q Question) Finding { return finding(1, txn(q.Account, Succeeded))(q) })
 	r.is(Succeeded, SecondTransaction)
 }
 
@@ -180,7 +180,7 @@ func TestARestoredOperationThatHadReachedItsGatewayIsLookedForOnlyThere(t *testi
 
 func TestALostPaymentThatWasCanceledIsNeverCompleted(t *testing.T) {
 	r := restoredWith(t, Canceled, stepped)
-	r.finish(r.Probe(r.now), finding(1, needing("a", "capture")))
+	r.finish(r.PrepareRead(r.now), finding(1, needing("a", "capture")))
 	r.noPermit()
 	assert.Equal(t, []string{"a"}, r.closing())
 	r.read(txn("a", Canceled))
@@ -191,7 +191,7 @@ func TestARestoredPendingPaymentThatWasCanceledIsNeverCompleted(t *testing.T) {
 	r := accept(t, Card, stepped)
 	r.send(answer(payable("a")))
 	r.read(staged(1, needing("a", "capture")))
-	require.True(t, r.AwaitsMove())
+	require.True(t, r.NeedsLaterCall())
 	r.commit(func() { r.RecordLoss(Loss{Since: start, Status: Canceled}, r.now) })
 	r.noPermit()
 	assert.Equal(t, []string{"a"}, r.closing())
@@ -222,7 +222,7 @@ func TestACancelThatTookEffectFromTemporalsRecordStillSucceedsOnce(t *testing.T)
 // A second runner can read the record of an end before the first has committed that end.
 func TestARememberedFailureKeepsTheCauseThatTheRecordShows(t *testing.T) {
 	blocked, overdue := accept(t, Card, keyed), accept(t, Card, keyed)
-	blocked.meet(Rival{ID: NewID(Charge, "tenant", "other")})
+	blocked.meet(OrderHolder{ID: NewID(Charge, "tenant", "other")})
 	overdue.now = start.Add(day)
 	for r, want := range map[*record]FailureCode{blocked: OrderConflict, overdue: NotAttempted} {
 		r.commit(func() { r.RecordEnding(Failed, r.now) })
@@ -260,7 +260,7 @@ func TestARememberedEndYieldsOnlyToARememberedPayment(t *testing.T) {
 
 func TestOnlyAnEndThatNoGatewayHasARecordOfIsUntraced(t *testing.T) {
 	closedByUs := txn("a", Expired)
-	closedByUs.Untraced = true
+	closedByUs.NoGatewayRecord = true
 	reply := func(reply Reply) func(*record) {
 		return func(r *record) {
 			permit := r.permit()
@@ -284,29 +284,29 @@ func TestOnlyAnEndThatNoGatewayHasARecordOfIsUntraced(t *testing.T) {
 		r := accept(t, Card, unprotected)
 		c.end(r)
 		require.True(t, r.Status.Unpaid(), name)
-		assert.Equal(t, c.untraced, r.EndsUntraced(), name)
+		assert.Equal(t, c.untraced, r.EndsWithoutGatewayRecord(), name)
 	}
 }
 
 func TestALostPaymentsMoveIsInDoubtUntilItHasBeenRead(t *testing.T) {
 	rules := stepped
-	rules.Guarded = true
+	rules.StateRejectsRepeat = true
 	r := restoredWith(t, Processing, rules)
-	r.finish(r.Probe(r.now), finding(1, needing("a", "capture")))
+	r.finish(r.PrepareRead(r.now), finding(1, needing("a", "capture")))
 	_, err := r.tryStart(Cancel, money.Money{}, rules)
 	require.ErrorContains(t, err, "may be paid already")
 	r.wait(time.Second)
 	r.read(needing("a", "capture"))
-	assert.Equal(t, Move("capture"), r.permit().Move)
+	assert.Equal(t, LaterCall("capture"), r.permit().LaterCall)
 }
 
 func TestAReplayedFirstReplyIsNoGroundForALostPaymentsMove(t *testing.T) {
 	rules := stepped
-	rules.Guarded, rules.KeyWindow = true, day
+	rules.StateRejectsRepeat, rules.KeyWindow = true, day
 	r := restoredWith(t, Processing, rules)
 	for r.Next(r.now).Action != DoSend {
 		r.now = r.Next(r.now).At
-		r.finish(r.Probe(r.now), nothing)
+		r.finish(r.PrepareRead(r.now), nothing)
 	}
 	r.now = r.Next(r.now).At
 	permit := r.permit()
@@ -324,7 +324,7 @@ func TestALostRefundThatCannotBeReadRecoversItsReceiptByItsKey(t *testing.T) {
 		c.commit(func(now time.Time) { c.RecordLoss(Loss{Since: start, Status: remembered}, now) })
 		for range 3 {
 			r.wait(5 * time.Second)
-			c.commit(func(now time.Time) { c.RecordRead(c.Probe(now), []Finding{{Unasked: "adyen"}}, now) })
+			c.commit(func(now time.Time) { c.RecordRead(c.PrepareRead(now), []Finding{{NoStatusCall: "adyen"}}, now) })
 		}
 		_, granted := c.tryPermit()
 		assert.Equal(t, resent, granted, remembered)
@@ -337,7 +337,7 @@ func TestARestoredOperationWhoseSendHadNotReportedIsLookedForAtEveryAccount(t *t
 	r.permit()
 	r.wait(time.Minute)
 	r.commit(func() { r.RecordLoss(Loss{Since: start, Routes: []Route{{Account: "second", Rules: keyed}}}, r.now) })
-	r.finish(r.Probe(r.now), func(q Question) Finding {
+	r.finish(r.PrepareRead(r.now), func(q Question) Finding {
 		if q.Account == "second" && q.Attempt == 2 {
 			return Finding{Found: []Transaction{txn("a", Succeeded)}}
 		}
@@ -349,7 +349,7 @@ func TestARestoredOperationWhoseSendHadNotReportedIsLookedForAtEveryAccount(t *t
 
 func TestALostPaymentWhoseCodeCannotBeRecoveredGetsNoSecondCode(t *testing.T) {
 	r := restoredWith(t, Pending, inert)
-	r.finish(r.Probe(r.now), finding(1, txn("a", Pending)))
+	r.finish(r.PrepareRead(r.now), finding(1, txn("a", Pending)))
 	assert.Equal(t, []string{"a"}, r.closing())
 	r.read(txn("a", Expired))
 	r.is(Expired, "")

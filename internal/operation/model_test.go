@@ -83,7 +83,7 @@ func (g *gateway) charge(attempt int) Reply {
 	e := &entry{attempt: attempt}
 	g.ledger = append(g.ledger, e)
 	g.move(e, first)
-	if first.Deciding {
+	if first.AwaitsGateway {
 		g.settleLater(e, pick(g.t, "review takes", time.Second, 3*day), pick(g.t, "verdict", txn(id, Succeeded), denied(id)))
 	} else if pick(g.t, "expires by itself", true, false) {
 		g.settleLater(e, g.rules.DefaultExpiry, txn(id, Expired))
@@ -129,7 +129,7 @@ func (g *gateway) pay(code NextAction) {
 
 func (g *gateway) ask(question Question) Finding {
 	if g.outage && g.stormy() {
-		return Finding{Trouble: "outage"}
+		return Finding{ReadError: "outage"}
 	}
 	var finding Finding
 	asOf := g.clock.now.Add(-fault(g, "lag", 0, 0, 5*time.Second, 3*time.Minute))
@@ -137,7 +137,7 @@ func (g *gateway) ask(question Question) Finding {
 		if e.attempt != question.Attempt {
 			continue
 		}
-		if state := e.state(); slices.Contains(question.Close, state.ID) && state.Status == Pending && !state.Deciding && fault(g, "closes", true, false) {
+		if state := e.state(); slices.Contains(question.Close, state.ID) && state.Status == Pending && !state.AwaitsGateway && fault(g, "closes", true, false) {
 			g.move(e, txn(state.ID, Expired))
 			finding.Closed = append(finding.Closed, e.state())
 		}
@@ -150,7 +150,7 @@ func (g *gateway) ask(question Question) Finding {
 		}
 	}
 	if fault(g, "read fails", false, false, true) {
-		finding.Found, finding.Trouble = nil, "timeout"
+		finding.Found, finding.ReadError = nil, "timeout"
 	}
 	return finding
 }

@@ -14,7 +14,7 @@ func TestAHoldOfAnAutomaticPaymentIsCaptured(t *testing.T) {
 	r.send(lost)
 	r.believe(staged(1, txn("t1", Authorized)))
 	permit := r.permit()
-	require.Equal(t, Move("capture"), permit.Move)
+	require.Equal(t, LaterCall("capture"), permit.LaterCall)
 	r.reply(permit, answer(staged(2, deciding("t1"))))
 	require.False(t, r.believe(staged(1, txn("t1", Authorized))), "the hold is old news")
 	r.is(Pending, "")
@@ -30,8 +30,8 @@ func TestARejectedMoveGoesToReviewEvenBeforeItsReceipt(t *testing.T) {
 	r := accept(t, Card, holding)
 	r.send(answer(staged(1, txn("t1", Authorized))))
 	permit := r.permit()
-	r.believe(Transaction{ID: "t1", Rejected: "c1"})
-	r.reply(permit, Reply{Outcome: Answered, Receipt: "c1", Transaction: staged(2, deciding("t1"))})
+	r.believe(Transaction{ID: "t1", RejectedReceipt: "c1"})
+	r.reply(permit, Reply{Outcome: Acknowledged, Receipt: "c1", Transaction: staged(2, deciding("t1"))})
 	r.is(Pending, GatewayDoubt)
 	require.NoError(t, r.resolve(Failed))
 	require.Equal(t, []string{"t1"}, r.closing(), "the hold is released")
@@ -103,7 +103,7 @@ func TestAnOperatorCanEndACodeForTheWrongAmount(t *testing.T) {
 }
 
 func unnamed(transaction Transaction) Transaction {
-	transaction.Unnamed = true
+	transaction.TemporaryID = true
 	return transaction
 }
 

@@ -5,33 +5,33 @@ import (
 	"time"
 )
 
-// Notice is a callback's claim, kept until a read confirms it. The claim moves
+// Hint is a callback's claim, kept until a read confirms it. The claim moves
 // nothing by itself, because signatures do not always cover the status. A
 // success that may be older than its reversal waits in the same way.
-type Notice struct {
+type Hint struct {
 	Attempt int         `json:"attempt"`
-	Claim   Transaction `json:"claim"`
+	Report  Transaction `json:"claim"`
 	At      time.Time   `json:"at"`
 }
 
-func newNotice(attempt int, claim Transaction, now time.Time) Notice {
-	claim = Transaction{
-		ID: claim.ID, Handle: claim.Handle, Status: claim.Status, Stage: claim.Stage,
-		Undoes: claim.Undoes, Disputed: claim.Disputed, Deciding: claim.Deciding,
+func newHint(attempt int, report Transaction, now time.Time) Hint {
+	report = Transaction{
+		ID: report.ID, Handle: report.Handle, Status: report.Status, Stage: report.Stage,
+		UndoesSuccess: report.UndoesSuccess, Disputed: report.Disputed, AwaitsGateway: report.AwaitsGateway,
 	}
-	return Notice{Attempt: attempt, Claim: claim, At: now}
+	return Hint{Attempt: attempt, Report: report, At: now}
 }
 
-// Notify takes a verified callback and reports whether it calls for a read. A
+// RecordCallbackHint takes a verified callback and reports whether it calls for a read. A
 // callback that the operation already reflects changes nothing.
-func (o *Operation) Notify(reference string, claim Transaction, now time.Time) bool {
+func (o *Operation) RecordCallbackHint(reference string, report Transaction, now time.Time) bool {
 	attempt := o.attemptNumber(reference)
 	if attempt == 0 {
-		return o.flagUnknown(reference, claim, now)
+		return o.flagUnknown(reference, report, now)
 	}
-	notice := newNotice(attempt, claim, now)
-	if o.unreflected(notice) {
-		o.await(notice)
+	hint := newHint(attempt, report, now)
+	if o.unreflected(hint) {
+		o.await(hint)
 		return true
 	}
 	return false
@@ -39,44 +39,44 @@ func (o *Operation) Notify(reference string, claim Transaction, now time.Time) b
 
 // flagUnknown takes a callback about an attempt that we have no record of, and
 // reports whether it calls for a read: the search for a lost record may find it.
-func (o *Operation) flagUnknown(reference string, claim Transaction, now time.Time) bool {
+func (o *Operation) flagUnknown(reference string, report Transaction, now time.Time) bool {
 	if !o.searching() {
-		o.raise(Review{Reason: UnknownReference, About: digest(reference, string(claim.Status))}, now)
+		o.raise(Review{Reason: UnknownReference, About: digest(reference, string(report.Status))}, now)
 		return false
 	}
-	o.note(now, "read", "a callback says that "+reference+" is "+string(claim.Status))
-	o.Asked++
+	o.note(now, "read", "a callback says that "+reference+" is "+string(report.Status))
+	o.ReadsRequested++
 	return true
 }
 
 // unreflected reports whether a notice says anything but what is known now.
-func (o *Operation) unreflected(notice Notice) bool {
-	known := o.claimed(notice)
-	return !o.confirmed(notice) || known.Status != notice.Claim.Status && (known.Status != Reversed || !notice.Claim.Undoes)
+func (o *Operation) unreflected(hint Hint) bool {
+	tracked := o.hintedTransaction(hint)
+	return !o.confirmed(hint) || tracked.Status != hint.Report.Status && (tracked.Status != Reversed || !hint.Report.UndoesSuccess)
 }
 
 // forgetOvertakers drops the read asked for by callbacks that only came ahead
 // of a reply which says the same. Had they come after it, they would have asked for none.
 func (o *Operation) forgetOvertakers() {
-	if o.ReadAt.IsZero() && len(o.Notices) < maxNotices && !slices.ContainsFunc(o.Notices, o.unreflected) {
-		o.Notices, o.Served = nil, o.Asked
+	if o.LastReadAt.IsZero() && len(o.Hints) < maxHints && !slices.ContainsFunc(o.Hints, o.unreflected) {
+		o.Hints, o.ReadsDone = nil, o.ReadsRequested
 	}
 }
 
 // await asks for a read, and keeps the notice until one confirms it. When too
 // many wait, news of money displaces other news, or else goes to review.
-func (o *Operation) await(notice Notice) {
-	o.Asked++
+func (o *Operation) await(hint Hint) {
+	o.ReadsRequested++
 	o.Journal.Changed = true
 	switch {
-	case slices.ContainsFunc(o.Notices, func(n Notice) bool { return n.Attempt == notice.Attempt && n.Claim == notice.Claim }):
-	case len(o.Notices) < maxNotices:
-		o.Notices = append(o.Notices, notice)
-	case o.concernsMoney(notice):
-		if i := slices.IndexFunc(o.Notices, func(n Notice) bool { return !o.concernsMoney(n) }); i >= 0 {
-			o.Notices[i] = notice
+	case slices.ContainsFunc(o.Hints, func(n Hint) bool { return n.Attempt == hint.Attempt && n.Report == hint.Report }):
+	case len(o.Hints) < maxHints:
+		o.Hints = append(o.Hints, hint)
+	case o.concernsMoney(hint):
+		if i := slices.IndexFunc(o.Hints, func(n Hint) bool { return !o.concernsMoney(n) }); i >= 0 {
+			o.Hints[i] = hint
 		} else {
-			o.flag(CallbackUnconfirmed, notice.At)
+			o.flag(CallbackUnconfirmed, hint.At)
 		}
 	}
 }
@@ -90,43 +90,43 @@ func (o *Operation) attemptNumber(reference string) int {
 	return 0
 }
 
-func (o *Operation) claimed(notice Notice) *Known {
-	return o.Attempts[notice.Attempt-1].find(notice.Claim.ID)
+func (o *Operation) hintedTransaction(hint Hint) *TrackedTransaction {
+	return o.Attempts[hint.Attempt-1].find(hint.Report.ID)
 }
 
 // confirmed reports whether believing the notice would change nothing.
-func (o *Operation) confirmed(notice Notice) bool {
-	known := o.claimed(notice)
-	claim := notice.Claim
-	claim.Handle = "" // it only helps a read find the transaction
-	return known != nil && known.merged(claim) == *known
+func (o *Operation) confirmed(hint Hint) bool {
+	tracked := o.hintedTransaction(hint)
+	report := hint.Report
+	report.Handle = "" // it only helps a read find the transaction
+	return tracked != nil && tracked.merged(report) == *tracked
 }
 
 // concernsMoney reports whether, if the notice is true, money has moved in a
 // way that is not yet recorded.
-func (o *Operation) concernsMoney(notice Notice) bool {
-	if o.confirmed(notice) {
+func (o *Operation) concernsMoney(hint Hint) bool {
+	if o.confirmed(hint) {
 		return false
 	}
-	claim := notice.Claim
-	if claim.Status == Pending || claim.Status.Unpaid() {
-		known := o.claimed(notice)
-		return claim.Undoes && known != nil && known.Status == Succeeded
+	report := hint.Report
+	if report.Status == Pending || report.Status.Unpaid() {
+		tracked := o.hintedTransaction(hint)
+		return report.UndoesSuccess && tracked != nil && tracked.Status == Succeeded
 	}
 	return true
 }
 
-// expireNotices stops waiting for the status to catch up with old callbacks.
-func (o *Operation) expireNotices(now time.Time) {
-	for _, notice := range o.Notices {
-		limit := notice.At.Add(noticeLimit)
+// expireHints stops waiting for the status to catch up with old callbacks.
+func (o *Operation) expireHints(now time.Time) {
+	for _, hint := range o.Hints {
+		limit := hint.At.Add(hintLimit)
 		reviewed := slices.ContainsFunc(o.Reviews, func(r Review) bool {
 			return r.Reason == CallbackUnconfirmed && r.Operator != "" && !r.ClosedAt.Before(limit)
 		})
-		if !reviewed && !now.Before(limit) && o.concernsMoney(notice) {
+		if !reviewed && !now.Before(limit) && o.concernsMoney(hint) {
 			o.flag(CallbackUnconfirmed, now)
 		}
 	}
 	// A notice leaves only after a read has worked, however long we or the gateway were down.
-	o.Notices = slices.DeleteFunc(o.Notices, func(n Notice) bool { return !o.SureAt.Before(n.At.Add(noticeLimit)) })
+	o.Hints = slices.DeleteFunc(o.Hints, func(n Hint) bool { return !o.LastGoodReadAt.Before(n.At.Add(hintLimit)) })
 }

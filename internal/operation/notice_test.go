@@ -26,11 +26,11 @@ func TestAnUnconfirmedCallbackThatMovesNoMoneyIsDropped(t *testing.T) {
 	r.notify(1, denied("earlier try"))
 	r.follow(time.Hour, func() { r.read(txn("a", Succeeded)) })
 	r.is(Succeeded, "")
-	require.Equal(t, Rest, r.Next(r.now).Action)
+	require.Equal(t, DoNothing, r.Next(r.now).Action)
 }
 
 func TestACallbackAheadOfAnEqualReplyCostsNoRead(t *testing.T) {
-	for claim, want := range map[Status]Action{Succeeded: Rest, Pending: DoRead} {
+	for claim, want := range map[Status]Action{Succeeded: DoNothing, Pending: DoRead} {
 		r := accept(t, Card, keyed)
 		permit := r.permit()
 		r.notify(1, txn("a", claim))
@@ -64,20 +64,20 @@ func TestABurstOfCallbacksCannotCrowdOutAPayment(t *testing.T) {
 		r.notify(1, denied(fmt.Sprint("other ", i)))
 	}
 	r.notify(1, txn("b", Succeeded))
-	require.Len(t, r.Notices, 8)
-	require.Contains(t, r.Probe(r.now).Questions[0].Claimed, "b")
+	require.Len(t, r.Hints, 8)
+	require.Contains(t, r.PrepareRead(r.now).Questions[0].HintedIDs, "b")
 	r.is(Expired, "")
 
 	for i := range 8 {
 		r.notify(1, txn(fmt.Sprint("paid ", i), Succeeded))
 	}
-	require.Len(t, r.Notices, 8)
+	require.Len(t, r.Hints, 8)
 	r.is(Expired, CallbackUnconfirmed)
 }
 
 func TestACallbackDuringAReadCausesAnother(t *testing.T) {
 	r := answeredWith(t, payable("a"))
-	probe := r.Probe(r.now)
+	probe := r.PrepareRead(r.now)
 	r.notify(1, txn("a", Succeeded))
 	r.finish(probe, finding(1, payable("a")))
 	require.True(t, r.Next(r.now).Due(DoRead, r.now))

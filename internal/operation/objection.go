@@ -10,7 +10,7 @@ func (o *Operation) raiseReviews(now time.Time) {
 	for _, review := range o.objections() {
 		o.raise(review, now)
 	}
-	o.expireNotices(now)
+	o.expireHints(now)
 	if at, reason := o.reviewDeadline(); reason != "" && !now.Before(at) {
 		o.flag(reason, now)
 	}
@@ -19,34 +19,34 @@ func (o *Operation) raiseReviews(now time.Time) {
 // objections lists what is wrong with the gateway's transactions.
 func (o *Operation) objections() []Review {
 	var reviews []Review
-	for ref, known := range o.transactions() {
+	for ref, tracked := range o.transactions() {
 		add := func(reason Reason, status Status) {
-			reviews = append(reviews, Review{Reason: reason, About: digest(strconv.Itoa(ref.Attempt), known.ID, string(status))})
+			reviews = append(reviews, Review{Reason: reason, About: digest(strconv.Itoa(ref.Attempt), tracked.ID, string(status))})
 		}
-		if reason := o.objection(ref, known); reason != "" {
-			add(reason, known.Status)
+		if reason := o.objection(ref, tracked); reason != "" {
+			add(reason, tracked.Status)
 		}
-		if known.Disputed {
+		if tracked.Disputed {
 			add(Disputed, "")
 		}
-		if known.Doubted && known.Status != Reversed {
-			add(GatewayDoubt, known.Status)
+		if tracked.GatewayUnsure && tracked.Status != Reversed {
+			add(GatewayDoubt, tracked.Status)
 		}
 	}
 	return reviews
 }
 
-func (o *Operation) objection(ref TransactionRef, known *Known) Reason {
+func (o *Operation) objection(ref TransactionRef, tracked *TrackedTransaction) Reason {
 	switch {
-	case o.wrongAmount(known) && known.Foreign:
+	case o.wrongAmount(tracked) && tracked.WrongRecipient:
 		return RecipientMismatch
-	case o.wrongAmount(known):
+	case o.wrongAmount(tracked):
 		return AmountMismatch
-	case o.contradicts(ref, known):
+	case o.contradicts(ref, tracked):
 		return Contradicted
-	case ref == o.Main || !known.Status.HoldsOrder():
+	case ref == o.Main || !tracked.Status.HoldsOrder():
 		return ""
-	case known.Status == Pending && o.Attempts[ref.Attempt-1].named() <= 1:
+	case tracked.Status == Pending && o.Attempts[ref.Attempt-1].named() <= 1:
 		return "" // a code that nobody saw; it only needs closing
 	default:
 		return SecondTransaction
@@ -55,8 +55,8 @@ func (o *Operation) objection(ref TransactionRef, known *Known) Reason {
 
 // contradicts reports whether the gateway denies a success that an operator
 // decided. An attempt that was replaced says nothing about that.
-func (o *Operation) contradicts(ref TransactionRef, known *Known) bool {
-	return o.Status == Succeeded && known.Status.Unpaid() && (ref == o.Main || o.main() == nil && ref.Attempt == len(o.Attempts))
+func (o *Operation) contradicts(ref TransactionRef, tracked *TrackedTransaction) bool {
+	return o.Status == Succeeded && tracked.Status.Unpaid() && (ref == o.Main || o.main() == nil && ref.Attempt == len(o.Attempts))
 }
 
 // reviewDeadline is when waiting any longer needs a person.
@@ -69,12 +69,12 @@ func (o *Operation) patienceEnds() (time.Time, Reason) {
 	switch {
 	case o.Review().Needed():
 		return time.Time{}, ""
-	case !o.Status.Answered() && o.AnsweredAt.IsZero():
+	case !o.Status.Definite() && o.AnsweredAt.IsZero():
 		return o.CreatedAt.Add(reviewAfter), Unresolved
-	case !o.Status.Answered():
-		return o.ChangedAt.Add(reviewAfter), Unresolved
-	case o.Status == Pending && (o.main().Deciding || o.Kind != Charge):
-		return o.ChangedAt.Add(o.Kind.decidingLimit()), Overdue
+	case !o.Status.Definite():
+		return o.StatusChangedAt.Add(reviewAfter), Unresolved
+	case o.Status == Pending && (o.main().AwaitsGateway || o.Kind != Charge):
+		return o.StatusChangedAt.Add(o.Kind.decidingLimit()), Overdue
 	case o.Status == Pending:
 		return o.ExpiresAt.Add(overdueAfter), Overdue
 	default:

@@ -25,15 +25,15 @@ func (b *obstacle) failure() Failure {
 // does. Admission and every permit ask this one question, each in its own commit.
 // For a payment or a payout, admission finds the rival under the order's lock.
 func (o *Operation) obstacle() *obstacle {
-	switch rival := o.Subject().Rival; {
+	switch holder := o.Subject().OrderHeldBy; {
 	case o.Kind == Refund:
 		return o.refundObstacle()
-	case rival.ID == "" || o.Kind == Cancel:
+	case holder.ID == "" || o.Kind == Cancel:
 		return nil
 	case o.Kind == Payout:
-		return &obstacle{problem.ReferenceConflict, OrderConflict, "Payout " + string(rival.ID) + " holds this reference"}
+		return &obstacle{problem.ReferenceConflict, OrderConflict, "Payout " + string(holder.ID) + " holds this reference"}
 	default:
-		return &obstacle{problem.InvalidState, OrderConflict, "Payment " + string(rival.ID) + " holds this order"}
+		return &obstacle{problem.InvalidState, OrderConflict, "Payment " + string(holder.ID) + " holds this order"}
 	}
 }
 
@@ -52,7 +52,7 @@ func (o *Operation) refundObstacle() *obstacle {
 		}
 	}
 	switch {
-	case slices.ContainsFunc(payment.Notices, func(n Notice) bool { return n.Claim.Disputed && !payment.confirmed(n) }):
+	case slices.ContainsFunc(payment.Hints, func(n Hint) bool { return n.Report.Disputed && !payment.confirmed(n) }):
 		return about(problem.InvalidState, PaymentInReview, "is disputed, says a callback: wait until the gateway's status has been read")
 	case room.Minor == 0 || o.Amount.Minor > room.Minor:
 		return about(problem.RefundExceedsCaptured, PaymentInReview, "has %s left to refund, counting refunds under way", room)
@@ -86,9 +86,9 @@ func (o *Operation) checkObstacle() error {
 	return &problem.Error{Code: b.refusal, Detail: b.fact + ".", PaymentID: string(o.Payment.ID), PaymentStatus: string(o.Payment.Status)}
 }
 
-// applicable reports whether anything may be sent as things stand. A capture or
+// sendingAllowed reports whether anything may be sent as things stand. A capture or
 // cancel also waits while its payment is uncertain: that may be paid, which a cancel could undo.
-func (o *Operation) applicable() bool {
+func (o *Operation) sendingAllowed() bool {
 	stands := !o.Kind.Amends() || o.Payment.Status == Pending || o.Payment.Status == Authorized
 	// Before a restore, the merchant was told that this operation had ended unpaid. At PayPal
 	// its order may still be approved, so a capture now would charge a canceled payment.

@@ -10,7 +10,7 @@ import (
 	. "github.com/sekali/sekali/internal/operation"
 )
 
-var paidRival = Rival{ID: "pay_rival", Paid: true}
+var paidRival = OrderHolder{ID: "pay_rival", Paid: true}
 
 func TestNothingIsSentOnceARivalHoldsTheOrder(t *testing.T) {
 	t.Run("a first send", func(t *testing.T) {
@@ -55,8 +55,10 @@ func TestWhatRefusesARefundAlsoStopsOneThatIsUnsent(t *testing.T) {
 		"a dispute":                       func(r *record) { r.read(chargedBack("a")) },
 		"a dispute that is not confirmed": func(r *record) { r.notify(1, chargedBack("a")) },
 		"a dispute of another ID":         func(r *record) { r.believe(Transaction{ID: "other", Disputed: true}) },
-		"a capture that failed later":     func(r *record) { r.believe(Transaction{ID: "a", Status: Succeeded, Amount: price, Doubted: true}) },
-		"a reversal":                      func(r *record) { r.read(txn("a", Reversed)) },
+		"a capture that failed later": func(r *record) {
+			r.believe(Transaction{ID: "a", Status: Succeeded, Amount: price, GatewayUnsure: true})
+		},
+		"a reversal": func(r *record) { r.read(txn("a", Reversed)) },
 		"a reversal that is not confirmed": func(r *record) {
 			r.notify(1, txn("a", Reversed))
 			r.wait(time.Hour)
@@ -108,7 +110,7 @@ func TestOnlyTheFirstSuccessPaysTheOrder(t *testing.T) {
 	assert.Equal(t, 1, first.ordersPaid)
 
 	late := paymentAs(t, txn("a", Expired))
-	late.meet(Rival{ID: "pay_unpaid"})
+	late.meet(OrderHolder{ID: "pay_unpaid"})
 	late.read(txn("a", Succeeded))
 	assert.Equal(t, 1, late.ordersPaid, "its rival is not paid")
 
@@ -128,11 +130,11 @@ func TestOnlyTheFirstSuccessPaysTheOrder(t *testing.T) {
 
 func TestAPaymentIsSupersededOnceAndOnlyWhileItCanBeCanceled(t *testing.T) {
 	r := paymentAs(t, payable("a"))
-	r.meet(Rival{ID: "pay_in_doubt"})
+	r.meet(OrderHolder{ID: "pay_in_doubt"})
 	assert.False(t, r.Superseded())
 	r.meet(paidRival)
 	assert.True(t, r.Superseded())
-	r.commit(func() { r.YieldToRival(r.now) })
+	r.commit(func() { r.NoteSupersededCancel(r.now) })
 	assert.False(t, r.Superseded())
 
 	doubtful := accept(t, Card, keyed)

@@ -38,9 +38,9 @@ type Operation struct {
 	Progress
 
 	// Version counts commits. One based on an older version is refused.
-	Version int64
-	Rival   Rival
-	Journal Journal
+	Version     int64
+	OrderHeldBy OrderHolder
+	Journal     Journal
 }
 
 // Progress is the working state of an operation, stored as JSON.
@@ -48,8 +48,8 @@ type Progress struct {
 	// RequestVersion is the one under which it was accepted.
 	RequestVersion int       `json:"request_version,omitempty"`
 	Attempts       []Attempt `json:"attempts"`
-	// Spare lists the accounts to try if no send ever reaches the current one.
-	Spare []Route `json:"spare,omitempty"`
+	// FallbackRoutes lists the accounts to try if no send ever reaches the current one.
+	FallbackRoutes []Route `json:"spare,omitempty"`
 	// Loss is set once a restore is known to have lost some of its record.
 	Loss Loss `json:"loss,omitzero"`
 	// Target is the payment's transaction, for a capture, cancel or refund.
@@ -58,8 +58,8 @@ type Progress struct {
 	Main      TransactionRef `json:"main,omitzero"`
 	Failure   Failure        `json:"failure,omitzero"`
 	ExpiresAt time.Time      `json:"expires_at,omitzero"`
-	// ChangedAt is when the status last changed.
-	ChangedAt time.Time `json:"changed_at,omitzero"`
+	// StatusChangedAt is when the status last changed.
+	StatusChangedAt time.Time `json:"changed_at,omitzero"`
 	// AnsweredAt is when the gateway's answer was first known.
 	AnsweredAt time.Time `json:"answered_at,omitzero"`
 	// Revision counts news about transactions, so that a read can tell that it was overtaken.
@@ -71,31 +71,31 @@ type Progress struct {
 	ReviewedAt time.Time `json:"reviewed_at,omitzero"`
 
 	// Amendment is a payment's latest capture or cancel, and CaptureAsked the amount of its latest capture.
-	Amendment    Amendment   `json:"amendment,omitzero"`
-	CaptureAsked money.Money `json:"capture_asked,omitzero"`
-	// Rejected lists the receipts of captures, cancels and moves that the gateway turned down.
-	Rejected []string `json:"rejected,omitempty"`
-	// CancelForRival is set once Sekali has asked to cancel the payment, because another has paid its order.
-	CancelForRival bool `json:"cancel_for_rival,omitempty"`
+	Amendment     Amendment   `json:"amendment,omitzero"`
+	CaptureAmount money.Money `json:"capture_asked,omitzero"`
+	// RejectedReceipts lists the receipts of captures, cancels and moves that the gateway turned down.
+	RejectedReceipts []string `json:"rejected,omitempty"`
+	// CancelRequestedBySekali is set once Sekali has asked to cancel the payment, because another has paid its order.
+	CancelRequestedBySekali bool `json:"cancel_for_rival,omitempty"`
 	// Reserved sums a payment's open and succeeded refunds, and Refunded the succeeded ones, in minor units.
 	Reserved int64 `json:"reserved,omitempty"`
 	Refunded int64 `json:"refunded,omitempty"`
 	// RefundRefused allows a refund by payout, because the gateway has failed an ordinary one. See noteRefusal.
 	RefundRefused bool `json:"refund_refused,omitempty"`
-	// Strays are reports about refunds that no refund has claimed yet.
-	Strays []Transaction `json:"strays,omitempty"`
+	// UnmatchedRefunds are reports about refunds that no refund has claimed yet.
+	UnmatchedRefunds []Transaction `json:"strays,omitempty"`
 
-	// Notices are callbacks that no read has confirmed.
-	Notices []Notice `json:"notices,omitempty"`
-	// Asked counts reasons to read now; Served is its value when the last read began.
-	Asked  int `json:"asked,omitempty"`
-	Served int `json:"served,omitempty"`
-	// ReadAt is when the last read began, and SureAt the last that did not fail.
-	ReadAt time.Time `json:"read_at,omitzero"`
-	SureAt time.Time `json:"sure_at,omitzero"`
+	// Hints are callbacks that no read has confirmed.
+	Hints []Hint `json:"notices,omitempty"`
+	// ReadsRequested counts reasons to read now; Served is its value when the last read began.
+	ReadsRequested int `json:"asked,omitempty"`
+	ReadsDone      int `json:"served,omitempty"`
+	// LastReadAt is when the last read began, and SureAt the last that did not fail.
+	LastReadAt     time.Time `json:"read_at,omitzero"`
+	LastGoodReadAt time.Time `json:"sure_at,omitzero"`
 	// Closes counts requests to close a transaction; CloseAt is when the last began.
-	Closes  int       `json:"closes,omitempty"`
-	CloseAt time.Time `json:"close_at,omitzero"`
+	Closes      int       `json:"closes,omitempty"`
+	LastCloseAt time.Time `json:"close_at,omitzero"`
 }
 
 // TransactionRef points to a transaction. Attempts count from 1.
@@ -107,21 +107,21 @@ type TransactionRef struct {
 // Journal is what has happened to an operation since it was last committed.
 type Journal struct {
 	Changed bool
-	// Moved is set when the status has changed.
-	Moved bool
+	// StatusChanged is set when the status has changed.
+	StatusChanged bool
 	// Event is the type of the event to publish, if any.
 	Event string
 	// OrderPaid is set when the order has just got its first succeeded payment.
 	OrderPaid bool
 	// Answered is set when the gateway's answer has just become known.
 	Answered bool
-	// Contested is set when the operation holds its order again, or has moved
+	// OrderContested is set when the operation holds its order again, or has moved
 	// while it has a rival. The commit must confirm Rival under the order's lock,
 	// and make every other holder's next commit start from what is now true.
-	Contested bool
-	// Reviews is set when the reviews must be stored, and ReviewMoved when one has opened or closed.
-	Reviews, ReviewMoved bool
-	Notes                []Note
+	OrderContested bool
+	// ReviewsChanged is set when the reviews must be stored, and ReviewOpenedOrClosed when one has opened or closed.
+	ReviewsChanged, ReviewOpenedOrClosed bool
+	Notes                                []Note
 }
 
 // OrderPaidEvent is the event on which merchants fulfil an order.
@@ -159,8 +159,8 @@ const RequestVersion = 1
 // Accept starts an operation on the first of its routes.
 func (o *Operation) Accept(now time.Time, routes ...Route) {
 	o.Status, o.RequestVersion = Processing, RequestVersion
-	o.CreatedAt, o.UpdatedAt, o.ChangedAt = now, now, now
-	o.Attempts, o.Spare = []Attempt{{Route: routes[0]}}, routes[1:]
+	o.CreatedAt, o.UpdatedAt, o.StatusChangedAt = now, now, now
+	o.Attempts, o.FallbackRoutes = []Attempt{{Route: routes[0]}}, routes[1:]
 }
 
 // Current is the attempt that sends are made under.
@@ -168,7 +168,7 @@ func (o *Operation) Current() *Attempt { return &o.Attempts[len(o.Attempts)-1] }
 
 // NextAction is what the payer must do now. Only the main transaction's code is ever shown.
 func (o *Operation) NextAction() NextAction {
-	if main := o.main(); o.Status == Pending && !main.Deciding && main.Needs == "" {
+	if main := o.main(); o.Status == Pending && !main.AwaitsGateway && main.NeedsCall == "" {
 		return main.NextAction
 	}
 	return NextAction{}
@@ -177,9 +177,9 @@ func (o *Operation) NextAction() NextAction {
 // Outcome is how an attempt that has no transaction stands.
 func (o *Operation) Outcome(attempt int) Status {
 	switch {
-	case !o.Status.Answered() && attempt == len(o.Attempts):
+	case !o.Status.Definite() && attempt == len(o.Attempts):
 		return o.Status
-	case doubtful(o.Attempts[attempt-1].Sends):
+	case anyInDoubt(o.Attempts[attempt-1].Sends):
 		return Uncertain
 	default:
 		return Failed
@@ -188,10 +188,10 @@ func (o *Operation) Outcome(attempt int) Status {
 
 // Sending reports whether a sender may be waiting for the gateway's reply.
 func (o *Operation) Sending(now time.Time) bool {
-	return slices.ContainsFunc(o.Current().Calls(), func(s Send) bool { return s.Outcome == InFlight && now.Before(s.Deadline) })
+	return slices.ContainsFunc(o.Current().AllSends(), func(s Send) bool { return s.Outcome == InFlight && now.Before(s.Deadline) })
 }
 
-func (o *Operation) main() *Known {
+func (o *Operation) main() *TrackedTransaction {
 	if o.Main.Attempt == 0 {
 		return nil
 	}
@@ -199,12 +199,12 @@ func (o *Operation) main() *Known {
 }
 
 // transactions yields every known transaction of every attempt.
-func (o *Operation) transactions() iter.Seq2[TransactionRef, *Known] {
-	return func(yield func(TransactionRef, *Known) bool) {
+func (o *Operation) transactions() iter.Seq2[TransactionRef, *TrackedTransaction] {
+	return func(yield func(TransactionRef, *TrackedTransaction) bool) {
 		for i := range o.Attempts {
 			for j := range o.Attempts[i].Transactions {
-				known := &o.Attempts[i].Transactions[j]
-				if !yield(TransactionRef{i + 1, known.ID}, known) {
+				tracked := &o.Attempts[i].Transactions[j]
+				if !yield(TransactionRef{i + 1, tracked.ID}, tracked) {
 					return
 				}
 			}
@@ -226,7 +226,7 @@ func (o *Operation) note(at time.Time, kind, detail string) {
 // Permits counts the permits granted so far.
 func (o *Operation) Permits() (count int) {
 	for _, attempt := range o.Attempts {
-		count += len(attempt.Sends) + len(attempt.Moves)
+		count += len(attempt.Sends) + len(attempt.LaterCalls)
 	}
 	return count
 }

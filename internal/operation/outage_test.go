@@ -56,7 +56,7 @@ func TestWhatNeverLeftCanBeCanceled(t *testing.T) {
 
 func TestAfterALongOutageOnlyWhatCannotBePaidIsRuledOut(t *testing.T) {
 	unshown := keyed
-	unshown.Inert = true
+	unshown.UnpayableUntilShown = true
 	for rules, want := range map[Rules]Status{unshown: Expired, keyed: Uncertain, holding: Uncertain} {
 		r := accept(t, VirtualAccount, rules)
 		r.send(lost)
@@ -66,7 +66,7 @@ func TestAfterALongOutageOnlyWhatCannotBePaidIsRuledOut(t *testing.T) {
 		require.Equal(t, want, r.Status)
 		if want == Expired {
 			r.is(Expired, "")
-			assert.True(t, r.Next(r.now).Watch, "the lost request may still land")
+			assert.True(t, r.Next(r.now).LateCheck, "the lost request may still land")
 			r.read(payable("late"))
 			assert.Equal(t, []string{"late"}, r.closing())
 		}
@@ -88,16 +88,16 @@ func TestAnUnusedPermitIsRecordedOnlyByItsOwnSender(t *testing.T) {
 
 func TestARefusedAccountIsLeftForTheNextOrFailsAtOnce(t *testing.T) {
 	wrongKey := refused
-	wrongKey.OfAccount = true
+	wrongKey.AccountRefused = true
 	r := accept(t, VirtualAccount, keyed)
-	r.Spare = []Route{{Account: "second", Rules: keyed}}
+	r.FallbackRoutes = []Route{{Account: "second", Rules: keyed}}
 	r.send(wrongKey)
 	assert.Equal(t, "second", r.Current().Account)
 	r.send(wrongKey)
 	r.is(Failed, "")
 
 	doubtful := accept(t, VirtualAccount, keyed)
-	doubtful.Spare = []Route{{Account: "second", Rules: keyed}}
+	doubtful.FallbackRoutes = []Route{{Account: "second", Rules: keyed}}
 	doubtful.send(lost)
 	doubtful.wait(time.Minute)
 	doubtful.read()
@@ -111,9 +111,9 @@ func TestARefusalThatNeededAReadIsWatchedForADay(t *testing.T) {
 	r.send(spentToken)
 	r.read()
 	r.is(Failed, "")
-	assert.True(t, r.Next(r.now).Watch)
+	assert.True(t, r.Next(r.now).LateCheck)
 	r.follow(day, func() { r.read() })
-	assert.Equal(t, Rest, r.Next(r.now).Action)
+	assert.Equal(t, DoNothing, r.Next(r.now).Action)
 }
 
 func TestAMoveThatIsRefusedAfterALostTryIsClosedAndNotRepeated(t *testing.T) {

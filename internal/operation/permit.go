@@ -13,15 +13,15 @@ type Permit struct {
 	Send     int
 	Deadline time.Time
 	Sender   uint32
-	// Move is empty for an attempt's first call.
-	Move Move
+	// LaterCall is empty for an attempt's first call.
+	LaterCall LaterCall
 	// Target is what the call acts on, if it is not a first charge or a payout.
 	Target Target
 }
 
 func (a *Attempt) sendsFor(permit Permit) *[]Send {
-	if permit.Move != "" {
-		return &a.Moves
+	if permit.LaterCall != "" {
+		return &a.LaterCalls
 	}
 	return &a.Sends
 }
@@ -35,17 +35,17 @@ func (o *Operation) Permit(now time.Time, timeout time.Duration, sender uint32) 
 	attempt := o.Current()
 	permit := Permit{Attempt: len(o.Attempts), Deadline: now.Add(timeout), Sender: sender, Target: o.Target}
 	tries := attempt.Sends
-	if known := o.awaiting(); known != nil {
-		permit.Move, permit.Target, tries = known.Needs, o.targetOf(permit.Attempt, known), attempt.tries(known.Needs)
+	if tracked := o.needingLaterCall(); tracked != nil {
+		permit.LaterCall, permit.Target, tries = tracked.NeedsCall, o.targetOf(permit.Attempt, tracked), attempt.tries(tracked.NeedsCall)
 	}
 	if keyEnd := attempt.keyEndOf(tries); covers(keyEnd, now) {
 		// A slow connection must not carry the request past the key's end.
 		permit.Deadline = earlier(permit.Deadline, keyEnd)
 	}
 	sends := attempt.sendsFor(permit)
-	*sends = append(*sends, Send{Move: permit.Move, At: now, Deadline: permit.Deadline, Sender: sender})
+	*sends = append(*sends, Send{LaterCall: permit.LaterCall, At: now, Deadline: permit.Deadline, Sender: sender})
 	permit.Send = len(*sends)
-	attempt.Absent = Absence{} // one read allows one resend
+	attempt.NotFound = NotFoundStreak{} // one read allows one resend
 	o.Journal.Changed = true
 	if o.Payment != nil {
 		o.Payment.Journal.Changed = true // so that the commit fails if the payment has changed since it was read
@@ -67,24 +67,24 @@ func (o *Operation) sendOf(permit Permit) *Send {
 
 // sendDue says when the next send may leave, if the rules allow one at all.
 func (o *Operation) sendDue(now time.Time) (time.Time, bool) {
-	if known := o.awaiting(); known != nil {
-		return o.moveDue(known, now)
+	if tracked := o.needingLaterCall(); tracked != nil {
+		return o.moveDue(tracked, now)
 	}
 	at, ok := o.sendSlot(now)
 	// A transaction can be found while its send is still out. That read does
 	// not count as the one that a resend needs.
 	attempt := o.Current()
-	return at, ok && (len(attempt.Transactions) == 0 || !o.SureAt.Before(attempt.lastEnd()))
+	return at, ok && (len(attempt.Transactions) == 0 || !o.LastGoodReadAt.Before(attempt.lastEnd()))
 }
 
 // sendSlot is sendDue, without waiting for the read that precedes a code's recovery.
 func (o *Operation) sendSlot(now time.Time) (time.Time, bool) {
-	if o.Status.Answered() || o.main() != nil || o.mismatched() || !o.applicable() {
+	if o.Status.Definite() || o.main() != nil || o.mismatched() || !o.sendingAllowed() {
 		return time.Time{}, false
 	}
 	attempt := o.Current()
 	at, end := o.retryAt(attempt.Sends, now), o.startBy()
-	if reached(attempt.Sends) && !attempt.Rules.Inert {
+	if anyReached(attempt.Sends) && !attempt.Rules.UnpayableUntilShown {
 		end = o.sendBy() // only a resend can end this doubt, so it may follow the expiry
 	}
 	return at, at.Before(end) && attempt.maySend(at)
@@ -103,13 +103,13 @@ func (a *Attempt) maySend(at time.Time) bool {
 	switch {
 	case len(a.Transactions) > 0:
 		return a.codeRecoverable() && keyed
-	case !doubtful(a.Sends):
-		return !reached(a.Sends)
-	case a.Absent.Reads == 0 || answered(a.Sends):
+	case !anyInDoubt(a.Sends):
+		return !anyReached(a.Sends)
+	case a.NotFound.Reads == 0 || anyAcknowledged(a.Sends):
 		return false
 	default:
 		// "Not found" is no proof, so the gateway itself must stop a duplicate.
-		return keyed || a.Rules.Guarded || a.Rules.UniqueReference && a.Absent.quiet()
+		return keyed || a.Rules.StateRejectsRepeat || a.Rules.UniqueReference && a.NotFound.quiet()
 	}
 }
 
@@ -117,8 +117,8 @@ func (a *Attempt) maySend(at time.Time) bool {
 // only in the lost reply. One resend under the same key makes the gateway
 // replay that reply, which is of no use after a move or a decline.
 func (a *Attempt) codeRecoverable() bool {
-	return len(a.Moves) == 0 && slices.ContainsFunc(a.Transactions, func(k Known) bool {
-		return k.blind() && k.Failure == (Failure{}) && k.SendsBefore == len(a.Sends)
+	return len(a.LaterCalls) == 0 && slices.ContainsFunc(a.Transactions, func(k TrackedTransaction) bool {
+		return k.lacksPayerCode() && k.Failure == (Failure{}) && k.SendsBefore == len(a.Sends)
 	})
 }
 

@@ -11,8 +11,8 @@ type Action string
 
 // The actions.
 const (
-	// Rest: there is nothing left to do.
-	Rest Action = "rest"
+	// DoNothing: there is nothing left to do.
+	DoNothing Action = "rest"
 	// DoSend: take the permit and call the gateway.
 	DoSend Action = "send"
 	// DoRead: read the status, after closing whatever is due to be closed.
@@ -23,9 +23,9 @@ const (
 type Step struct {
 	Action Action
 	At     time.Time
-	// Watch marks a late check on an operation that has ended. No workflow
+	// LateCheck marks a late check on an operation that has ended. No workflow
 	// stays open for it; the sweep starts one when it is due.
-	Watch bool
+	LateCheck bool
 }
 
 // Due reports whether it is time for the given action.
@@ -33,36 +33,36 @@ func (s Step) Due(action Action, now time.Time) bool { return s.Action == action
 
 // Next returns the earliest work that the operation has left.
 func (o *Operation) Next(now time.Time) Step {
-	step := Step{Action: Rest}
+	step := Step{Action: DoNothing}
 	if o.inReview(Halted) {
 		return step
 	}
 	consider := func(action Action, at time.Time, ok bool) {
-		if ok && (step.Action == Rest || at.Before(step.At)) {
+		if ok && (step.Action == DoNothing || at.Before(step.At)) {
 			step = Step{Action: action, At: at}
 		}
 	}
 	at, ok := o.sendDue(now)
 	consider(DoSend, at, ok)
-	consider(DoRead, o.ReadAt, o.Asked > o.Served)
-	consider(DoRead, o.ReadAt.Add(time.Minute), o.Superseded()) // the cancel is asked for before each read
+	consider(DoRead, o.LastReadAt, o.ReadsRequested > o.ReadsDone)
+	consider(DoRead, o.LastReadAt.Add(time.Minute), o.Superseded()) // the cancel is asked for before each read
 	at, ok = o.pollDue()
 	consider(DoRead, at, ok)
 	at, ok = o.quietDue()
 	consider(DoRead, at, ok)
 	at, reason := o.reviewDeadline()
 	consider(DoRead, at, reason != "")
-	for _, notice := range o.Notices {
-		consider(DoRead, o.noticeDue(notice), true)
+	for _, hint := range o.Hints {
+		consider(DoRead, o.hintDue(hint), true)
 	}
-	for ref, known := range o.transactions() {
-		at, ok = o.closeDue(ref, known, now)
+	for ref, tracked := range o.transactions() {
+		at, ok = o.closeDue(ref, tracked, now)
 		consider(DoRead, at, ok)
 	}
-	if at, ok = o.watchDue(); ok && step.Action == Rest {
-		step = Step{Action: DoRead, At: at, Watch: true}
+	if at, ok = o.lateCheckDue(); ok && step.Action == DoNothing {
+		step = Step{Action: DoRead, At: at, LateCheck: true}
 	}
-	if step.Action != Rest {
+	if step.Action != DoNothing {
 		step.At = later(step.At, now)
 	}
 	return step
@@ -70,7 +70,7 @@ func (o *Operation) Next(now time.Time) Step {
 
 // backoff spaces reads by a share of the time that has passed since start.
 func (o *Operation) backoff(start time.Time, divisor, least, most time.Duration) time.Time {
-	last := later(o.ReadAt, start)
+	last := later(o.LastReadAt, start)
 	wait := min(max(last.Sub(start)/divisor, least), most)
 	if wait > least {
 		// Each operation is up to a quarter early by its own fixed share, so
@@ -80,13 +80,13 @@ func (o *Operation) backoff(start time.Time, divisor, least, most time.Duration)
 	return last.Add(wait)
 }
 
-// noticeDue is when a notice is next checked: often while the status may be
+// hintDue is when a notice is next checked: often while the status may be
 // lagging, and seldom once only failing reads keep it waiting.
-func (o *Operation) noticeDue(notice Notice) time.Time {
-	if o.ReadAt.Before(notice.At.Add(noticeLimit)) {
-		return o.backoff(notice.At, 2, time.Second, time.Minute)
+func (o *Operation) hintDue(hint Hint) time.Time {
+	if o.LastReadAt.Before(hint.At.Add(hintLimit)) {
+		return o.backoff(hint.At, 2, time.Second, time.Minute)
 	}
-	return o.backoff(notice.At, 2, time.Minute, 30*time.Minute)
+	return o.backoff(hint.At, 2, time.Minute, 30*time.Minute)
 }
 
 // pollDue is when an open operation is next read.
@@ -95,20 +95,20 @@ func (o *Operation) pollDue() (time.Time, bool) {
 	switch {
 	case !o.Status.Open():
 		return time.Time{}, false
-	case o.Status == Pending && o.awaiting() == nil:
-		return o.backoff(o.ChangedAt, 1, 10*time.Second, time.Hour), true
+	case o.Status == Pending && o.needingLaterCall() == nil:
+		return o.backoff(o.StatusChangedAt, 1, 10*time.Second, time.Hour), true
 	case o.Status == Authorized:
-		return o.backoff(o.ChangedAt, 1, time.Minute, 6*time.Hour), true
-	case !reached(attempt.Sends) && o.ReadAt.Before(o.startBy()):
+		return o.backoff(o.StatusChangedAt, 1, time.Minute, 6*time.Hour), true
+	case !anyReached(attempt.Sends) && o.LastReadAt.Before(o.startBy()):
 		return o.startBy(), true
-	case !reached(attempt.Sends):
+	case !anyReached(attempt.Sends):
 		return o.backoff(o.CreatedAt, 2, time.Second, 30*time.Minute), true
 	}
-	calls := attempt.Calls()
+	calls := attempt.AllSends()
 	last := calls[len(calls)-1]
 	at := o.backoff(orElse(last.RepliedAt, last.At), 2, time.Second, 30*time.Minute)
 	// The first read follows at once, unless the reply has said what comes next.
-	if end := attempt.lastEnd(); o.ReadAt.Before(end) && (last.Outcome != Answered || o.awaiting() == nil) {
+	if end := attempt.lastEnd(); o.LastReadAt.Before(end) && (last.Outcome != Acknowledged || o.needingLaterCall() == nil) {
 		at = earlier(at, end)
 	}
 	return at, true
@@ -118,60 +118,60 @@ func (o *Operation) pollDue() (time.Time, bool) {
 // charge out or end a search. The payer waits for it, so backing off must not stretch it.
 func (o *Operation) quietDue() (time.Time, bool) {
 	waiting := slices.ContainsFunc(o.Attempts, func(a Attempt) bool {
-		useful := o.searching() || a.Rules.UniqueReference && o.ReadAt.Before(o.sendBy()) || a.Rules.Inert && !o.ReadAt.Before(o.startBy())
-		return useful && a.Absent.Reads > 0 && !a.Absent.quiet() && !a.Absent.Last.Before(o.ReadAt)
+		useful := o.searching() || a.Rules.UniqueReference && o.LastReadAt.Before(o.sendBy()) || a.Rules.UnpayableUntilShown && !o.LastReadAt.Before(o.startBy())
+		return useful && a.NotFound.Reads > 0 && !a.NotFound.quiet() && !a.NotFound.Last.Before(o.LastReadAt)
 	})
-	return o.ReadAt.Add(quietPeriod / (quietReads - 1)), waiting && !o.Status.Answered()
+	return o.LastReadAt.Add(quietPeriod / (quietReads - 1)), waiting && !o.Status.Definite()
 }
 
 // closeDue says when to ask the gateway to close a pending transaction: the
 // main one at its expiry or decline, and any other as soon as it is an orphan.
-func (o *Operation) closeDue(ref TransactionRef, known *Known, now time.Time) (time.Time, bool) {
+func (o *Operation) closeDue(ref TransactionRef, tracked *TrackedTransaction, now time.Time) (time.Time, bool) {
 	var at time.Time
 	switch {
-	case known.Status != Pending || o.Kind != Charge || ref == o.Main && o.Status == Succeeded:
+	case tracked.Status != Pending || o.Kind != Charge || ref == o.Main && o.Status == Succeeded:
 		return at, false
 	case o.searching():
 		return at, false // a search closes nothing
-	case o.awaiting() != nil && ref == TransactionRef{len(o.Attempts), o.awaiting().ID}:
-		if _, moving := o.moveSlot(known, now); moving {
+	case o.needingLaterCall() != nil && ref == TransactionRef{len(o.Attempts), o.needingLaterCall().ID}:
+		if _, moving := o.moveSlot(tracked, now); moving {
 			return at, false
 		}
 		at = o.Current().lastEnd()
 	case ref == o.Main && o.Status == Pending:
-		if known.Deciding {
+		if tracked.AwaitsGateway {
 			return at, false
 		}
-		if known.Failure == (Failure{}) { // a declined one is closed at once
+		if tracked.Failure == (Failure{}) { // a declined one is closed at once
 			at = o.ExpiresAt
 		}
-	case !o.Status.Answered() && ref.Attempt == len(o.Attempts):
-		if _, recovering := o.sendSlot(now); recovering || o.wrongAmount(known) {
+	case !o.Status.Definite() && ref.Attempt == len(o.Attempts):
+		if _, recovering := o.sendSlot(now); recovering || o.wrongAmount(tracked) {
 			return at, false
 		}
 		at = o.Current().lastEnd()
 	}
 	if o.Closes > 0 {
-		at = later(at, o.CloseAt.Add(doubling(o.Closes, 30*time.Minute)))
+		at = later(at, o.LastCloseAt.Add(doubling(o.Closes, 30*time.Minute)))
 	}
 	return at, true
 }
 
-// watchDue is when an operation that has ended is next read, in case a lost
+// lateCheckDue is when an operation that has ended is next read, in case a lost
 // request landed after all or a payment was undone.
-func (o *Operation) watchDue() (time.Time, bool) {
-	at := o.backoff(o.ChangedAt, 1, 30*time.Second, watchPeriod)
+func (o *Operation) lateCheckDue() (time.Time, bool) {
+	at := o.backoff(o.StatusChangedAt, 1, 30*time.Second, lateCheckPeriod)
 	var until time.Time
 	switch {
 	case o.Kind.Amends(): // the payment's own polls see whatever lands late
 	case slices.ContainsFunc(o.Attempts, func(a Attempt) bool { return a.unaccounted() }):
-		until = o.ChangedAt.Add(watchPeriod)
+		until = o.StatusChangedAt.Add(lateCheckPeriod)
 	case o.Status == Succeeded && o.Current().Rules.ReversalWindow > 0:
-		until = o.ChangedAt.Add(o.Current().Rules.ReversalWindow)
+		until = o.StatusChangedAt.Add(o.Current().Rules.ReversalWindow)
 		at = later(at, until)
 	}
-	if o.ReadAt.Before(until) {
+	if o.LastReadAt.Before(until) {
 		at = earlier(at, until)
 	}
-	return at, o.SureAt.Before(until)
+	return at, o.LastGoodReadAt.Before(until)
 }

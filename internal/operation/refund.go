@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// maxStrays bounds the reports that wait for their refund to learn its gateway ID.
-const maxStrays = 16
+// maxUnmatchedRefunds bounds the reports that wait for their refund to learn its gateway ID.
+const maxUnmatchedRefunds = 16
 
 // SizeRefund fixes a refund's amount, by default all that is left, if its payment can give that back.
 func (o *Operation) SizeRefund() error {
@@ -22,8 +22,8 @@ func (o *Operation) AcceptRefund(now time.Time, routes ...Route) {
 	o.tellPayment("", now)
 }
 
-// WireKind is what the gateway is asked to do, or to report on.
-func (o *Operation) WireKind() Kind {
+// GatewayKind is what the gateway is asked to do, or to report on.
+func (o *Operation) GatewayKind() Kind {
 	if o.Details.Destination != (Destination{}) {
 		return Payout
 	}
@@ -52,7 +52,7 @@ func (o *Operation) bookRefund(before Status, now time.Time) {
 // already, as by a refund in the gateway's dashboard, must not open the way to a payout.
 func (o *Operation) noteRefusal() {
 	failed := o.Status == Reversed || o.Status == Failed && o.Failure.Code != ByOperator
-	if failed && o.WireKind() == Refund && reached(o.Current().Sends) {
+	if failed && o.GatewayKind() == Refund && anyReached(o.Current().Sends) {
 		o.Payment.RefundRefused = o.Failure.Code != PaymentEnded
 	}
 }
@@ -65,11 +65,11 @@ func (o *Operation) checkRefunds(now time.Time) {
 	}
 }
 
-// KeepStray holds a trusted report about a refund that names only the payment,
+// KeepUnmatchedRefund holds a trusted report about a refund that names only the payment,
 // until the refund learns its own gateway ID.
-func (o *Operation) KeepStray(report Transaction) {
-	if !slices.Contains(o.Strays, report) {
-		o.Strays = append(o.Strays[max(len(o.Strays)+1-maxStrays, 0):], report)
+func (o *Operation) KeepUnmatchedRefund(report Transaction) {
+	if !slices.Contains(o.UnmatchedRefunds, report) {
+		o.UnmatchedRefunds = append(o.UnmatchedRefunds[max(len(o.UnmatchedRefunds)+1-maxUnmatchedRefunds, 0):], report)
 		o.Journal.Changed = true
 	}
 }
@@ -79,19 +79,19 @@ func (o *Operation) KeepStray(report Transaction) {
 // Nothing matches while another refund is open, because the report may be about that one.
 func (o *Operation) MayOwn(report Transaction) bool {
 	attempt := o.Current()
-	decidedWithoutID := o.WireKind() == Refund && o.Status.Answered() && len(attempt.Transactions) == 0 && doubtful(attempt.Sends)
+	decidedWithoutID := o.GatewayKind() == Refund && o.Status.Definite() && len(attempt.Transactions) == 0 && anyInDoubt(attempt.Sends)
 	otherAmount := report.Amount != o.Amount ||
-		slices.ContainsFunc(o.Payment.Strays, func(stray Transaction) bool { return stray.ID == report.ID && stray.Amount != o.Amount })
+		slices.ContainsFunc(o.Payment.UnmatchedRefunds, func(stray Transaction) bool { return stray.ID == report.ID && stray.Amount != o.Amount })
 	return decidedWithoutID && !otherAmount && o.Payment.Reserved == o.Payment.Refunded
 }
 
-// adoptStrays takes the reports that were waiting for this refund.
-func (o *Operation) adoptStrays(now time.Time) {
+// matchUnmatchedRefunds takes the reports that were waiting for this refund.
+func (o *Operation) matchUnmatchedRefunds(now time.Time) {
 	if o.Kind != Refund {
 		return
 	}
 	payment := o.Payment
-	payment.Strays = slices.DeleteFunc(payment.Strays, func(report Transaction) bool {
+	payment.UnmatchedRefunds = slices.DeleteFunc(payment.UnmatchedRefunds, func(report Transaction) bool {
 		if o.Current().find(report.ID) == nil && !o.MayOwn(report) {
 			return false
 		}

@@ -18,14 +18,14 @@ const (
 // replaceAttempt opens a new attempt, under a new reference, in the three cases
 // where the old one provably cannot take the payer's money.
 func (o *Operation) replaceAttempt(now time.Time) {
-	if o.Status.Answered() || o.main() != nil || o.mismatched() || !now.Before(o.startBy()) || !o.applicable() {
+	if o.Status.Definite() || o.main() != nil || o.mismatched() || !now.Before(o.startBy()) || !o.sendingAllowed() {
 		return
 	}
 	route := o.Current().Route
 	var why string
 	switch {
 	case o.neverLeft():
-		route, o.Spare = o.Spare[0], o.Spare[1:]
+		route, o.FallbackRoutes = o.FallbackRoutes[0], o.FallbackRoutes[1:]
 		why = "did nothing at its gateway, so the next account is tried"
 	case !o.mayStartOver(now):
 		return
@@ -42,7 +42,7 @@ func (o *Operation) replaceAttempt(now time.Time) {
 
 // neverLeft reports whether there is another account, and every send so far provably did nothing.
 func (o *Operation) neverLeft() bool {
-	return len(o.Spare) > 0 && len(o.Current().Sends) > 0 && o.attemptsReached() == 0
+	return len(o.FallbackRoutes) > 0 && len(o.Current().Sends) > 0 && o.attemptsReached() == 0
 }
 
 func (o *Operation) attemptsReached() int {
@@ -56,8 +56,8 @@ func (o *Operation) attemptsReached() int {
 }
 
 func (o *Operation) mayStartOver(now time.Time) bool {
-	for _, known := range o.transactions() {
-		if known.Status == Succeeded || known.Status == Authorized {
+	for _, tracked := range o.transactions() {
+		if tracked.Status == Succeeded || tracked.Status == Authorized {
 			return false
 		}
 	}
@@ -70,23 +70,25 @@ func (o *Operation) mayStartOver(now time.Time) bool {
 func (o *Operation) closedUnseen() bool {
 	transactions := o.Current().Transactions
 	return len(transactions) > 0 && o.Details.Method.Type != Card && o.Loss.Since.IsZero() &&
-		!slices.ContainsFunc(transactions, func(k Known) bool { return !k.Unseen || k.Status != Expired && k.Status != Canceled })
+		!slices.ContainsFunc(transactions, func(k TrackedTransaction) bool {
+			return !k.CodeNeverShown || k.Status != Expired && k.Status != Canceled
+		})
 }
 
 // ruledOut reports whether a charge that may no longer be sent can never take
 // money. The gateway keeps saying that it has nothing, and whatever might still
 // land there cannot be paid, since we will show no code and make no move.
 func (o *Operation) ruledOut() bool {
-	if o.Kind != Charge || o.searching() || len(o.Notices) > 0 {
+	if o.Kind != Charge || o.searching() || len(o.Hints) > 0 {
 		return false
 	}
 	absent := false
 	for _, a := range o.Attempts {
 		switch {
-		case slices.ContainsFunc(a.Transactions, func(k Known) bool { return !k.Status.Unpaid() }):
+		case slices.ContainsFunc(a.Transactions, func(k TrackedTransaction) bool { return !k.Status.Unpaid() }):
 			return false
-		case len(a.Transactions) > 0 || !doubtful(a.Sends):
-		case a.Rules.Inert && a.Absent.quiet() && !a.Absent.Last.Before(o.startBy()):
+		case len(a.Transactions) > 0 || !anyInDoubt(a.Sends):
+		case a.Rules.UnpayableUntilShown && a.NotFound.quiet() && !a.NotFound.Last.Before(o.startBy()):
 			absent = true
 		default:
 			return false
@@ -100,9 +102,9 @@ func (o *Operation) ruledOut() bool {
 func (o *Operation) abandonable(now time.Time) bool {
 	attempt := o.Current()
 	rules, end := attempt.Rules, attempt.lastEnd()
-	if !rules.Inert || rules.UniqueReference || len(attempt.Transactions) > 0 || !doubtful(attempt.Sends) ||
+	if !rules.UnpayableUntilShown || rules.UniqueReference || len(attempt.Transactions) > 0 || !anyInDoubt(attempt.Sends) ||
 		rules.KeyWindow > 0 && len(attempt.Sends) < patientSends || o.Sending(now) {
 		return false
 	}
-	return attempt.Absent.Reads > 0 || !o.ReadAt.Before(end.Add(unreadableFor))
+	return attempt.NotFound.Reads > 0 || !o.LastReadAt.Before(end.Add(unreadableFor))
 }

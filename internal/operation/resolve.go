@@ -34,7 +34,7 @@ func (o *Operation) Resolve(decision Decision, now time.Time) error {
 		return problem.New(problem.InvalidState, "the status of %s has just changed: look at it again before you decide", o.ID)
 	}
 	subject, refusal := o.Subject(), o.checkDecision(decision.Outcome, now)
-	settled := o == subject && !o.Review().Needed() && o.Status.Answered() && (refusal != nil || decision.Outcome == o.Status)
+	settled := o == subject && !o.Review().Needed() && o.Status.Definite() && (refusal != nil || decision.Outcome == o.Status)
 	if last := subject.lastDecision(); last.Operator != "" && (last.ClosedIn > decision.Seen || settled) {
 		return problem.New(problem.InvalidState, "%s already resolved %s as %s at %s: %s", last.Operator, subject.ID, last.Outcome, clock(last.ClosedAt), last.Why)
 	}
@@ -48,7 +48,7 @@ func (o *Operation) Resolve(decision Decision, now time.Time) error {
 	switch {
 	case decision.Outcome == o.Status:
 	case decision.Outcome == Succeeded && o.paidOtherwise() != nil:
-		o.paidOtherwise().Accepted = true
+		o.paidOtherwise().AcceptedByOperator = true
 	case decision.Outcome == Reversed && o.doubtedSuccess():
 		o.main().Status = Reversed
 	case decision.Outcome == Failed:
@@ -86,7 +86,7 @@ func (o *Operation) lastDecision() (last Review) {
 // One who did not say is taken to have seen only what brought the operation into
 // the queue, and what an earlier refusal has told them.
 func (o *Operation) unseenBy(decision Decision, review Review) bool {
-	if review.Reason == Unresolved && !o.Status.Answered() && review.OpenedIn <= o.Version {
+	if review.Reason == Unresolved && !o.Status.Definite() && review.OpenedIn <= o.Version {
 		return false // it says nothing that the status does not
 	}
 	decidedIn := o.lastDecision().ClosedIn
@@ -101,7 +101,7 @@ func (o *Operation) refuseUnseen(decision Decision) error {
 	for i, review := range o.Reviews {
 		if review.Open() && o.unseenBy(decision, review) {
 			reasons = include(reasons, string(review.Reason))
-			o.Reviews[i].ToldTo, o.Journal.Reviews, o.Journal.Changed = decision.Operator, true, true
+			o.Reviews[i].ToldTo, o.Journal.ReviewsChanged, o.Journal.Changed = decision.Operator, true, true
 		}
 	}
 	if len(reasons) == 0 {
@@ -121,7 +121,7 @@ func (o *Operation) Outcomes() []Status {
 
 func (o *Operation) checkDecision(outcome Status, now time.Time) error {
 	switch {
-	case outcome == o.Status && (o.Status.Answered() || o.inReview(Halted)):
+	case outcome == o.Status && (o.Status.Definite() || o.inReview(Halted)):
 		return nil
 	case outcome == Reversed && o.contradicted():
 		return nil // the way to take back a success that the gateway denies
@@ -135,16 +135,16 @@ func (o *Operation) checkDecision(outcome Status, now time.Time) error {
 		return problem.New(problem.InvalidState, "%s has a request at the gateway right now: try again after its timeout", o.ID)
 	case outcome == Succeeded && o.paidOtherwise() != nil:
 		return nil
-	case outcome.Unpaid() && slices.ContainsFunc(o.Notices, func(n Notice) bool { return o.concernsMoney(n) && now.Before(n.At.Add(noticeLimit)) }):
+	case outcome.Unpaid() && slices.ContainsFunc(o.Hints, func(n Hint) bool { return o.concernsMoney(n) && now.Before(n.At.Add(hintLimit)) }):
 		return problem.New(problem.InvalidState, "a new callback says that money moved for %s, and the status may be lagging: try again in 10 minutes", o.ID)
-	case o.Status == Pending && o.main().Doubted:
+	case o.Status == Pending && o.main().GatewayUnsure:
 		return nil // the gateway has said that it cannot tell
-	case o.Status.Answered():
+	case o.Status.Definite():
 		return problem.New(problem.InvalidState, "%s is %s by the gateway's word, which cannot be overruled", o.ID, o.Status)
 	}
-	for _, known := range o.transactions() {
-		if known.Status == Succeeded || known.Status == Authorized || known.Status == Pending && outcome == Succeeded {
-			return problem.New(problem.InvalidState, "the gateway says that transaction %s of %s is %s, which cannot be overruled", known.ID, o.ID, known.Status)
+	for _, tracked := range o.transactions() {
+		if tracked.Status == Succeeded || tracked.Status == Authorized || tracked.Status == Pending && outcome == Succeeded {
+			return problem.New(problem.InvalidState, "the gateway says that transaction %s of %s is %s, which cannot be overruled", tracked.ID, o.ID, tracked.Status)
 		}
 	}
 	if o.Kind.Amends() && outcome == Succeeded {
@@ -156,12 +156,12 @@ func (o *Operation) checkDecision(outcome Status, now time.Time) error {
 // doubtedSuccess reports whether the gateway cannot vouch for a success, as when Adyen says that a capture failed later.
 func (o *Operation) doubtedSuccess() bool {
 	main := o.main()
-	return o.Status == Succeeded && main != nil && main.Doubted
+	return o.Status == Succeeded && main != nil && main.GatewayUnsure
 }
 
 func (o *Operation) contradicted() bool {
-	for ref, known := range o.transactions() {
-		if o.contradicts(ref, known) {
+	for ref, tracked := range o.transactions() {
+		if o.contradicts(ref, tracked) {
 			return true
 		}
 	}
@@ -169,10 +169,10 @@ func (o *Operation) contradicted() bool {
 }
 
 // paidOtherwise returns a paid transaction that is not what we asked for, while that keeps the outcome in doubt.
-func (o *Operation) paidOtherwise() *Known {
-	for _, known := range o.transactions() {
-		if o.Status == Uncertain && known.Status == Succeeded && o.wrongAmount(known) {
-			return known
+func (o *Operation) paidOtherwise() *TrackedTransaction {
+	for _, tracked := range o.transactions() {
+		if o.Status == Uncertain && tracked.Status == Succeeded && o.wrongAmount(tracked) {
+			return tracked
 		}
 	}
 	return nil

@@ -123,10 +123,10 @@ func (o *Operation) raise(review Review, now time.Time) {
 	}
 	shown := o.Review()
 	o.addReview(review, o.Version+1, now)
-	o.Journal.ReviewMoved = true
+	o.Journal.ReviewOpenedOrClosed = true
 	o.note(now, "review", "needs review: "+string(review.Reason))
 	switch {
-	case review.Reason == Disputed && !o.Journal.Moved:
+	case review.Reason == Disputed && !o.Journal.StatusChanged:
 		o.announce("disputed")
 	case o.Review() == shown:
 		return
@@ -140,7 +140,7 @@ func (o *Operation) flag(reason Reason, now time.Time) { o.raise(Review{Reason: 
 
 func (o *Operation) addReview(review Review, version int64, now time.Time) {
 	review.Number, review.OpenedIn, review.OpenedAt = len(o.Reviews)+1, version, now
-	o.Reviews, o.Journal.Reviews = append(o.Reviews, review), true
+	o.Reviews, o.Journal.ReviewsChanged = append(o.Reviews, review), true
 }
 
 // closeReviews closes the open reviews with the given reasons, and reports whether there were any.
@@ -148,15 +148,15 @@ func (o *Operation) closeReviews(by Decision, now time.Time, reasons ...Reason) 
 	for i := range o.Reviews {
 		if r := &o.Reviews[i]; r.Open() && slices.Contains(reasons, r.Reason) {
 			r.ClosedIn, r.ClosedAt, r.Operator, r.Outcome, r.Why = o.Version+1, now, by.Operator, by.Outcome, by.Reason
-			closed, o.Journal.Changed, o.Journal.Reviews, o.Journal.ReviewMoved = true, true, true, true
+			closed, o.Journal.Changed, o.Journal.ReviewsChanged, o.Journal.ReviewOpenedOrClosed = true, true, true, true
 		}
 	}
 	return closed
 }
 
-// closeAnswered closes the reviews that only asked what the new status now says.
-func (o *Operation) closeAnswered(now time.Time, reasons ...Reason) {
-	if o.Status.Answered() && o.closeReviews(Decision{Outcome: o.Status}, now, reasons...) {
+// closeObsoleteReviews closes the reviews that only asked what the new status now says.
+func (o *Operation) closeObsoleteReviews(now time.Time, reasons ...Reason) {
+	if o.Status.Definite() && o.closeReviews(Decision{Outcome: o.Status}, now, reasons...) {
 		o.note(now, "review", "no longer needs review: the gateway has answered")
 	}
 }

@@ -43,7 +43,7 @@ func TestADecisionIsRefusedByAnyReviewThatItsAuthorHasNotSeen(t *testing.T) {
 func TestALesserReviewAlsoRefusesADecision(t *testing.T) {
 	r := paymentAs(t, chargedBack("a"))
 	seen := r.Version
-	r.commit(func() { r.Notify(r.ID.Reference(7), txn("x", Succeeded), r.now) })
+	r.commit(func() { r.RecordCallbackHint(r.ID.Reference(7), txn("x", Succeeded), r.now) })
 	r.is(Succeeded, Disputed)
 	require.ErrorContains(t, r.decide(decided(Succeeded, seen)), "unknown_reference")
 }
@@ -83,7 +83,7 @@ func TestTheSecondOfTwoOperatorsIsToldWhoDecided(t *testing.T) {
 func TestAReviewThatClosesItselfDoesNotHideAnother(t *testing.T) {
 	r := accept(t, Card, unprotected)
 	r.send(lost)
-	r.commit(func() { r.Notify(r.ID.Reference(7), txn("x", Succeeded), r.now) })
+	r.commit(func() { r.RecordCallbackHint(r.ID.Reference(7), txn("x", Succeeded), r.now) })
 	r.notify(1, txn("a", Succeeded))
 	r.wait(time.Hour)
 	r.read(txn("a", Succeeded))
@@ -94,7 +94,7 @@ func TestAnOperatorMayReverseOnlyASuccessThatTheGatewayDoubts(t *testing.T) {
 	r := paymentAs(t, txn("a", Succeeded))
 	assert.Equal(t, []Status{Succeeded}, r.Outcomes())
 	doubted := txn("a", Succeeded)
-	doubted.Doubted = true
+	doubted.GatewayUnsure = true
 	r.believe(doubted)
 	r.is(Succeeded, GatewayDoubt)
 	assert.Equal(t, []Status{Succeeded, Reversed}, r.Outcomes())
@@ -125,7 +125,7 @@ func TestARowFromBeforeReviewRowsKeepsWhatWasOpenAndWhatWasDecided(t *testing.T)
 func TestAGatewayWithNoStatusCallIsNeverSaidToFindNothing(t *testing.T) {
 	r := accept(t, Card, holding)
 	r.send(lost)
-	r.RecordRead(r.Probe(r.now), []Finding{{Unasked: "adyen"}}, r.now)
+	r.RecordRead(r.PrepareRead(r.now), []Finding{{NoStatusCall: "adyen"}}, r.now)
 	assert.Contains(t, r.Journal.Notes[0].Detail, "Adyen cannot be asked, and has sent nothing")
 	assert.NotContains(t, r.Explain(r.now), "not found")
 }

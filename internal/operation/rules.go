@@ -11,16 +11,16 @@ type Rules struct {
 	// UniqueReference says that the gateway refuses a reference which is
 	// already active or paid.
 	UniqueReference bool `json:"unique_reference,omitempty"`
-	// Guarded says that the state of the gateway's own object refuses a second
+	// StateRejectsRepeat says that the state of the gateway's own object refuses a second
 	// capture, cancel or move, however old the key is.
-	Guarded bool `json:"guarded,omitempty"`
-	// Inert says that a transaction cannot be paid until we show its code or
+	StateRejectsRepeat bool `json:"guarded,omitempty"`
+	// UnpayableUntilShown says that a transaction cannot be paid until we show its code or
 	// make its next move, so one that we never heard of can be abandoned.
-	Inert bool `json:"inert,omitempty"`
-	// CaptureMove is set where the gateway is always asked for a hold. Unless
+	UnpayableUntilShown bool `json:"inert,omitempty"`
+	// CaptureCall is set where the gateway is always asked for a hold. Unless
 	// the merchant asked for one too, an authorized transaction is then a
 	// pending one, at its reported Stage, that needs this move.
-	CaptureMove Move `json:"capture_move,omitempty"`
+	CaptureCall LaterCall `json:"capture_move,omitempty"`
 	// DefaultExpiry is how long the payer has when the gateway does not say.
 	DefaultExpiry time.Duration `json:"default_expiry,omitempty"`
 	// ReversalWindow is how long after payment the channel is known to undo
@@ -44,13 +44,13 @@ const (
 	reviewAfter = 15 * time.Minute
 	// overdueAfter is how long a payment may stay pending past its expiry.
 	overdueAfter = time.Hour
-	// noticeLimit is how long the status may lag behind a callback.
-	noticeLimit = 10 * time.Minute
-	// maxNotices bounds the callbacks that wait for confirmation.
-	maxNotices = 8
-	// watchPeriod is how long an ended operation with a send unaccounted for is polled.
-	watchPeriod = 24 * time.Hour
+	// hintLimit is how long the status may lag behind a callback.
+	hintLimit = 10 * time.Minute
+	// maxHints bounds the callbacks that wait for confirmation.
+	maxHints = 8
+	// lateCheckPeriod is how long an ended operation with a send unaccounted for is polled.
+	lateCheckPeriod = 24 * time.Hour
 )
 
-// paidByMove reports whether a charge is inert because it waits for our move, and not for its code to be shown.
-func (r Rules) paidByMove() bool { return r.Inert && r.Guarded }
+// paidByLaterCall reports whether a charge is inert because it waits for our move, and not for its code to be shown.
+func (r Rules) paidByLaterCall() bool { return r.UnpayableUntilShown && r.StateRejectsRepeat }

@@ -7,7 +7,7 @@ import (
 
 // searching reports whether it is still being looked for. That goes on after an unpaid end, until a transaction turns up.
 func (o *Operation) searching() bool {
-	turnedUp := o.Status.Answered() && slices.ContainsFunc(o.Attempts, func(a Attempt) bool { return len(a.Transactions) > 0 })
+	turnedUp := o.Status.Definite() && slices.ContainsFunc(o.Attempts, func(a Attempt) bool { return len(a.Transactions) > 0 })
 	return len(o.Loss.Routes) > 0 && o.main() == nil && !turnedUp
 }
 
@@ -26,7 +26,7 @@ func (o *Operation) searchQuestions(now time.Time) []Question {
 				question = o.question(number, now)
 			}
 			if question.Account != route.Account {
-				question.Known = nil
+				question.KnownIDs = nil
 			}
 			question.Account, question.SentAt, question.Close = route.Account, o.Loss.Since, nil
 			questions = append(questions, question)
@@ -37,20 +37,20 @@ func (o *Operation) searchQuestions(now time.Time) []Question {
 
 // recordSearch follows the first account that has a transaction. An operation
 // that has reached one gateway never tries another.
-func (o *Operation) recordSearch(probe Probe, findings []Finding, overtaken bool, now time.Time) {
+func (o *Operation) recordSearch(read ReadRequest, findings []Finding, overtaken bool, now time.Time) {
 	hit := slices.IndexFunc(findings, func(f Finding) bool { return len(f.Found) > 0 })
 	// The accounts may have changed since the probe began.
-	route := slices.IndexFunc(o.Loss.Routes, func(r Route) bool { return hit >= 0 && r.Account == probe.Questions[hit].Account })
+	route := slices.IndexFunc(o.Loss.Routes, func(r Route) bool { return hit >= 0 && r.Account == read.Questions[hit].Account })
 	adopt := route >= 0 && o.searching()
-	for i, question := range probe.Questions {
-		adopt = adopt && (question.Account != probe.Questions[hit].Account || findings[i].Trouble == "")
+	for i, question := range read.Questions {
+		adopt = adopt && (question.Account != read.Questions[hit].Account || findings[i].ReadError == "")
 	}
-	for i, question := range probe.Questions {
+	for i, question := range read.Questions {
 		found := findings[i].Found
 		o.note(now, "read", question.Reference+" at "+question.Account+": "+findings[i].describe(false))
 		switch {
 		case !adopt || len(found) == 0:
-		case question.Account == probe.Questions[hit].Account:
+		case question.Account == read.Questions[hit].Account:
 			o.reopenAttempt(question.Attempt, o.Loss.Routes[route], now)
 			for _, transaction := range found {
 				o.learn(question.Attempt, transaction, overtaken, now)
@@ -59,13 +59,13 @@ func (o *Operation) recordSearch(probe Probe, findings []Finding, overtaken bool
 			o.flag(SecondTransaction, now)
 		}
 	}
-	switch reading := ReadingOf(findings); {
+	switch result := ReadResultOf(findings); {
 	case adopt:
-		o.recordFoundSearch(probe.startedAt, now)
-	case reading == ReadFailed || hit >= 0:
-		o.Current().Absent = Absence{}
-	case o.searching() && !o.Status.Answered():
-		o.recordEmptySearch(probe.startedAt, reading == NotAsked, now)
+		o.recordFoundSearch(read.startedAt, now)
+	case result == ReadFailed || hit >= 0:
+		o.Current().NotFound = NotFoundStreak{}
+	case o.searching() && !o.Status.Definite():
+		o.recordEmptySearch(read.startedAt, result == NotAsked, now)
 	}
 }
 
@@ -85,17 +85,17 @@ func (o *Operation) reopenAttempt(number int, route Route, now time.Time) {
 // may have been replaced by one that the gateway does not show yet, so that search may have to go on.
 func (o *Operation) recordFoundSearch(readAt, now time.Time) {
 	var foundPaid, foundOpen bool
-	for _, known := range o.transactions() {
-		foundPaid = foundPaid || known.Status.moneyMoved()
-		foundOpen = foundOpen || known.Status.Open()
+	for _, tracked := range o.transactions() {
+		foundPaid = foundPaid || tracked.Status.moneyMoved()
+		foundOpen = foundOpen || tracked.Status.Open()
 	}
-	absent := &o.Current().Absent
+	absent := &o.Current().NotFound
 	absent.extend(readAt, false)
-	nothingToWaitFor := o.Kind != Charge || o.Status.Answered() || foundPaid
+	nothingToWaitFor := o.Kind != Charge || o.Status.Definite() || foundPaid
 	rememberedAsPaid := o.Loss.Status.moneyMoved()
 	switch {
 	case nothingToWaitFor, !rememberedAsPaid && (foundOpen || absent.quiet()):
-		*absent = Absence{}
+		*absent = NotFoundStreak{}
 		o.endSearch()
 	case absent.quiet():
 		o.flag(RecordLost, now)
@@ -104,10 +104,10 @@ func (o *Operation) recordFoundSearch(readAt, now time.Time) {
 
 // recordEmptySearch goes by Temporal's memory once no account has shown anything for the quiet period.
 func (o *Operation) recordEmptySearch(readAt time.Time, unasked bool, now time.Time) {
-	absent := &o.Current().Absent
+	absent := &o.Current().NotFound
 	absent.extend(readAt, unasked)
 	// A key at one account does not stop a request that is still on its way to another.
-	elsewhere := len(o.Loss.Routes) > 1 && slices.ContainsFunc(o.Loss.Routes, func(r Route) bool { return !r.Rules.Inert || r.Rules.paidByMove() })
+	elsewhere := len(o.Loss.Routes) > 1 && slices.ContainsFunc(o.Loss.Routes, func(r Route) bool { return !r.Rules.UnpayableUntilShown || r.Rules.paidByLaterCall() })
 	switch remembered := o.Loss.Status; {
 	case !absent.quiet():
 	case remembered.Unpaid():
@@ -116,7 +116,7 @@ func (o *Operation) recordEmptySearch(readAt time.Time, unasked bool, now time.T
 		o.become(status, failure, now)
 	case remembered == Pending && unasked && o.Kind == Refund && !elsewhere:
 		o.endSearch() // It has one reference, so a resend under its key gets the lost receipt.
-	case remembered != "" && remembered.Answered(), elsewhere:
+	case remembered != "" && remembered.Definite(), elsewhere:
 		o.flag(RecordLost, now)
 	default:
 		o.endSearch() // it is now like any other send with no reply
@@ -127,7 +127,7 @@ func (o *Operation) recordEmptySearch(readAt time.Time, unasked bool, now time.T
 // before the restore. An attempt that was not found is then never given up, and is resent only under a live key.
 func (o *Operation) endSearch() {
 	o.Loss.Routes = nil
-	if attempt := o.Current(); len(attempt.Transactions) == 0 && attempt.Rules.paidByMove() {
-		attempt.Rules.Inert, attempt.Rules.Guarded = false, false
+	if attempt := o.Current(); len(attempt.Transactions) == 0 && attempt.Rules.paidByLaterCall() {
+		attempt.Rules.UnpayableUntilShown, attempt.Rules.StateRejectsRepeat = false, false
 	}
 }

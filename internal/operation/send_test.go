@@ -14,7 +14,7 @@ func TestAPaymentAnsweredAtOnceMakesOneEventAndRests(t *testing.T) {
 	r.send(answer(txn("a", Succeeded)))
 	require.Equal(t, []string{"payment.succeeded"}, r.events)
 	require.Equal(t, price, r.Captured())
-	require.Equal(t, Step{Action: Rest}, r.Next(r.now))
+	require.Equal(t, Step{Action: DoNothing}, r.Next(r.now))
 	r.noPermit()
 }
 
@@ -46,7 +46,7 @@ func TestOneReadAllowsOneResendAndAFailedReadNone(t *testing.T) {
 func TestAReadBegunBeforeTheSendEndedAllowsNoResend(t *testing.T) {
 	r := accept(t, Card, keyed)
 	r.permit()
-	early := r.Probe(r.now)
+	early := r.PrepareRead(r.now)
 	r.wait(2 * timeout)
 	r.finish(early, finding(1))
 	r.noPermit()
@@ -166,9 +166,9 @@ func TestAnEndWithASendUnaccountedForIsWatchedForADay(t *testing.T) {
 	r.wait(time.Second)
 	r.read()
 	r.send(answer(denied("b")))
-	require.True(t, r.Next(r.now).Watch)
+	require.True(t, r.Next(r.now).LateCheck)
 	require.Equal(t, 14, r.follow(30*day, func() { r.read(denied("b")) }))
-	require.Equal(t, r.ChangedAt.Add(day), r.ReadAt)
+	require.Equal(t, r.StatusChangedAt.Add(day), r.LastReadAt)
 }
 
 func TestALostCodeIsRecoveredByOneResendUnderItsKey(t *testing.T) {
@@ -235,7 +235,7 @@ func TestNothingIsReplacedOnceAnEarlierAttemptIsPaid(t *testing.T) {
 	loseCode(r, "a")
 	r.send(lost)
 	r.read(txn("b", Pending))
-	r.finish(r.Probe(r.now), func(question Question) Finding {
+	r.finish(r.PrepareRead(r.now), func(question Question) Finding {
 		return Finding{Found: []Transaction{[]Transaction{txn("a", Succeeded), txn("b", Expired)}[question.Attempt-1]}}
 	})
 	r.is(Succeeded, "")
@@ -247,7 +247,7 @@ func TestAnOrphanIsClosedAndItsCodeNeverShown(t *testing.T) {
 	loseCode(r, "a")
 	r.send(answer(payable("b")))
 	r.wait(time.Minute)
-	r.finish(r.Probe(r.now), finding(1, payable("orphan")))
+	r.finish(r.PrepareRead(r.now), finding(1, payable("orphan")))
 	require.Equal(t, codeOf("b"), r.NextAction())
 	require.Equal(t, []string{"orphan"}, r.closing())
 }

@@ -13,11 +13,11 @@ func (o *Operation) Advance(now time.Time) {
 	if o.Kind.Amends() && o.Payment.Journal.Changed {
 		o.Payment.Advance(now)
 	}
-	o.adoptStrays(now)
-	o.doubtRejectedMove()
+	o.matchUnmatchedRefunds(now)
+	o.reviewRejectedLaterCall()
 	o.replaceAttempt(now)
 	o.chooseMain()
-	o.assumeLostMove(now)
+	o.assumeLostLaterCall(now)
 	if status, failure := o.derive(now); status != o.Status {
 		o.become(status, failure, now)
 	}
@@ -27,37 +27,37 @@ func (o *Operation) Advance(now time.Time) {
 // chooseMain picks the transaction that the status follows. The choice sticks
 // unless another transaction has done more with the payer's money.
 func (o *Operation) chooseMain() {
-	for ref, known := range o.transactions() {
-		if o.eligible(ref, known) && o.weight(known) > o.weight(o.main()) {
+	for ref, tracked := range o.transactions() {
+		if o.eligible(ref, tracked) && o.weight(tracked) > o.weight(o.main()) {
 			o.Main = ref
 		}
 	}
 }
 
-func (o *Operation) eligible(ref TransactionRef, known *Known) bool {
-	undecided := !o.Status.Answered() && ref.Attempt == len(o.Attempts)
+func (o *Operation) eligible(ref TransactionRef, tracked *TrackedTransaction) bool {
+	undecided := !o.Status.Definite() && ref.Attempt == len(o.Attempts)
 	switch {
-	case known.Status == Succeeded:
+	case tracked.Status == Succeeded:
 		return true
 	case o.mismatched():
 		return false // following another transaction would hide the doubt
-	case known.Status == Reversed && o.Status == Succeeded:
+	case tracked.Status == Reversed && o.Status == Succeeded:
 		return ref.Attempt == len(o.Attempts) // it undoes a success that an operator decided
-	case known.Status == Authorized:
+	case tracked.Status == Authorized:
 		return o.Status.Open()
-	case known.Status == Pending:
+	case tracked.Status == Pending:
 		// A wrong amount makes an answered operation uncertain again, but the payer gets no second code.
-		return undecided && o.AnsweredAt.IsZero() && !known.blind() && known.Needs == "" && o.awaiting() == nil
+		return undecided && o.AnsweredAt.IsZero() && !tracked.lacksPayerCode() && tracked.NeedsCall == "" && o.needingLaterCall() == nil
 	default:
-		return undecided && !o.searching() && !slices.ContainsFunc(o.Current().Transactions, func(k Known) bool { return k.Status.Open() })
+		return undecided && !o.searching() && !slices.ContainsFunc(o.Current().Transactions, func(k TrackedTransaction) bool { return k.Status.Open() })
 	}
 }
 
-func (o *Operation) weight(known *Known) int {
-	if known == nil || o.wrongAmount(known) {
+func (o *Operation) weight(tracked *TrackedTransaction) int {
+	if tracked == nil || o.wrongAmount(tracked) {
 		return 0
 	}
-	switch known.Status {
+	switch tracked.Status {
 	case Succeeded:
 		return 4
 	case Authorized:
@@ -70,15 +70,15 @@ func (o *Operation) weight(known *Known) int {
 }
 
 // wrongAmount also covers a payout to someone else.
-func (o *Operation) wrongAmount(known *Known) bool {
-	asked := known.Amount == o.Amount || known.Status == Succeeded && known.Amount.Minor > 0 && known.Amount == o.CaptureAsked
-	return known.Status.HoldsOrder() && !known.Accepted && (!asked || known.Foreign)
+func (o *Operation) wrongAmount(tracked *TrackedTransaction) bool {
+	asked := tracked.Amount == o.Amount || tracked.Status == Succeeded && tracked.Amount.Minor > 0 && tracked.Amount == o.CaptureAmount
+	return tracked.Status.HoldsOrder() && !tracked.AcceptedByOperator && (!asked || tracked.WrongRecipient)
 }
 
 // mismatched reports whether a wrong amount keeps the outcome in doubt.
 func (o *Operation) mismatched() bool {
-	for ref, known := range o.transactions() {
-		if o.wrongAmount(known) && (known.Status == Succeeded || o.Status.Open() && (ref == o.Main || o.main() == nil)) {
+	for ref, tracked := range o.transactions() {
+		if o.wrongAmount(tracked) && (tracked.Status == Succeeded || o.Status.Open() && (ref == o.Main || o.main() == nil)) {
 			return true
 		}
 	}
@@ -96,9 +96,9 @@ func (o *Operation) derive(now time.Time) (Status, Failure) {
 		return Uncertain, Failure{}
 	case !o.Status.Open() && (main == nil || main.Status != Reversed):
 		return o.Status, o.Failure // only a success or a reversal changes what has ended
-	case o.moveInDoubt() && o.Sending(now):
+	case o.laterCallInDoubt() && o.Sending(now):
 		return o.Status, Failure{}
-	case o.moveInDoubt():
+	case o.laterCallInDoubt():
 		return Uncertain, Failure{}
 	case main != nil && main.Status.Unpaid() && o.canceling():
 		return Canceled, Failure{}
@@ -106,7 +106,7 @@ func (o *Operation) derive(now time.Time) (Status, Failure) {
 		return Failed, main.Failure
 	case main != nil:
 		return main.Status, Failure{}
-	case o.awaiting() != nil:
+	case o.needingLaterCall() != nil:
 		return o.Status, Failure{}
 	default:
 		return o.deriveFromSends(now)
@@ -123,11 +123,11 @@ func (o *Operation) deriveFromSends(now time.Time) (Status, Failure) {
 		return o.Status, Failure{}
 	case o.ruledOut():
 		return Expired, Failure{}
-	case doubtful(attempt.Sends) || len(attempt.Transactions) > 0:
+	case anyInDoubt(attempt.Sends) || len(attempt.Transactions) > 0:
 		return Uncertain, Failure{}
-	case refused && (!send.ReadFirst || attempt.Absent.Reads > 0):
+	case refused && (!send.ReadFirst || attempt.NotFound.Reads > 0):
 		return Failed, send.failure()
-	case reached(attempt.Sends):
+	case anyReached(attempt.Sends):
 		return o.Status, Failure{}
 	case o.Loss.Status == Canceled:
 		return Canceled, Failure{}
@@ -148,14 +148,14 @@ func (o *Operation) deriveFromSends(now time.Time) (Status, Failure) {
 
 func (o *Operation) become(status Status, failure Failure, now time.Time) {
 	before := o.Status
-	o.Status, o.Failure, o.ChangedAt, o.UpdatedAt = status, failure, now, now
-	o.Journal.Changed, o.Journal.Moved = true, true
+	o.Status, o.Failure, o.StatusChangedAt, o.UpdatedAt = status, failure, now, now
+	o.Journal.Changed, o.Journal.StatusChanged = true, true
 	o.announce(string(status))
 	o.noteOrder(before, now)
-	if status.Answered() && o.AnsweredAt.IsZero() {
+	if status.Definite() && o.AnsweredAt.IsZero() {
 		o.AnsweredAt, o.SealedToken, o.Journal.Answered = now, nil, true
 	}
-	main := cmp.Or(o.main(), &Known{})
+	main := cmp.Or(o.main(), &TrackedTransaction{})
 	switch {
 	case status == Pending && o.Kind == Charge && o.ExpiresAt.IsZero():
 		o.ExpiresAt = o.expiry(orElse(main.ExpiresAt, now.Add(o.Current().Rules.DefaultExpiry)))
@@ -164,9 +164,9 @@ func (o *Operation) become(status Status, failure Failure, now time.Time) {
 	}
 	if status.moneyMoved() {
 		o.checkRefunds(now)
-		o.closeAnswered(now, CallbackUnconfirmed)
+		o.closeObsoleteReviews(now, CallbackUnconfirmed)
 	}
-	o.closeAnswered(now, Unresolved, RecordLost, Overdue)
+	o.closeObsoleteReviews(now, Unresolved, RecordLost, Overdue)
 	o.tellPayment(before, now)
 }
 

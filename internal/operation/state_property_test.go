@@ -18,7 +18,7 @@ import (
 type jumble struct {
 	*record
 	permits []Permit
-	probes  []Probe
+	probes  []ReadRequest
 	// paid and undone hold the transactions that the gateway has reported so.
 	paid, undone map[string]bool
 	// taken holds those reported as paid, whatever the amount.
@@ -35,7 +35,7 @@ func TestAnyOrderAndRepetitionOfEvidenceIsSafe(t *testing.T) {
 			paid:   map[string]bool{}, undone: map[string]bool{}, taken: map[string]bool{}, heard: map[int][]Transaction{},
 		}
 		j.permits = append(j.permits, j.permit())
-		j.meet(pick(t, "rival", Rival{}, Rival{ID: "pay_rival"}))
+		j.meet(pick(t, "rival", OrderHolder{}, OrderHolder{ID: "pay_rival"}))
 		if rapid.Bool().Draw(t, "first code lost") {
 			j.wait(timeout)
 			j.read(txn("1z", Pending))
@@ -55,7 +55,7 @@ func pick[T any](t *rapid.T, label string, choices ...T) T {
 func anyReport(t *rapid.T, attempt int) Transaction {
 	id := fmt.Sprint(attempt, pick(t, "transaction", "a", "a", "b", "c"))
 	voided, disputed := txn(id, Canceled), txn(id, Succeeded)
-	voided.Undoes, disputed.Disputed = true, true
+	voided.UndoesSuccess, disputed.Disputed = true, true
 	report := pick(t, "report", txn(id, Pending), payable(id), txn(id, Expired), txn(id, Succeeded), denied(id),
 		txn(id, Authorized), deciding(id), txn(id, Failed), txn(id, Canceled), voided, txn(id, Reversed), disputed)
 	return costing(pick(t, "amount", price, price, price, price, short, money.Money{Minor: price.Minor, Currency: "USD"}), report)
@@ -65,7 +65,7 @@ func (j *jumble) hear(attempt int, report Transaction) {
 	j.heard[attempt] = append(j.heard[attempt], report)
 	j.taken[report.ID] = j.taken[report.ID] || report.Status == Succeeded
 	j.paid[report.ID] = j.paid[report.ID] || report.Status == Succeeded && report.Amount == price
-	j.undone[report.ID] = j.undone[report.ID] || report.Undoes || report.Status == Reversed
+	j.undone[report.ID] = j.undone[report.ID] || report.UndoesSuccess || report.Status == Reversed
 }
 
 func (j *jumble) pass(t *rapid.T) {
@@ -88,7 +88,7 @@ func (j *jumble) anyReply(t *rapid.T) {
 	j.permits = slices.Delete(j.permits, i, i+1)
 	reply := pick(t, "reply", answer(report), lost, answer(report), notSent, refused, spentToken, Reply{Outcome: Conflict})
 	j.reply(permit, reply)
-	if reply.Outcome == Answered {
+	if reply.Outcome == Acknowledged {
 		j.hear(permit.Attempt, report)
 	}
 	before := string(j.stored)
@@ -103,9 +103,9 @@ func (j *jumble) anyCallback(t *rapid.T) {
 	j.unmovedBy("a repeated callback", func() { j.notify(attempt, claim) })
 }
 
-func (j *jumble) beginRead(*rapid.T) { j.probes = append(j.probes, j.Probe(j.now)) }
+func (j *jumble) beginRead(*rapid.T) { j.probes = append(j.probes, j.PrepareRead(j.now)) }
 
-func (j *jumble) wholeRead(t *rapid.T) { j.answerProbe(t, j.Probe(j.now)) }
+func (j *jumble) wholeRead(t *rapid.T) { j.answerProbe(t, j.PrepareRead(j.now)) }
 
 func (j *jumble) endRead(t *rapid.T) {
 	if len(j.probes) == 0 {
@@ -117,7 +117,7 @@ func (j *jumble) endRead(t *rapid.T) {
 	j.answerProbe(t, probe)
 }
 
-func (j *jumble) answerProbe(t *rapid.T, probe Probe) {
+func (j *jumble) answerProbe(t *rapid.T, probe ReadRequest) {
 	findings := map[int]Finding{}
 	for _, question := range probe.Questions {
 		var found Finding
@@ -129,7 +129,7 @@ func (j *jumble) answerProbe(t *rapid.T, probe Probe) {
 			}
 		}
 		if len(found.Found) == 0 {
-			found.Trouble = pick(t, "trouble", "", "timeout")
+			found.ReadError = pick(t, "trouble", "", "timeout")
 		}
 		findings[question.Attempt] = found
 	}
@@ -144,14 +144,14 @@ func (j *jumble) answerProbe(t *rapid.T, probe Probe) {
 func (j *jumble) echo(t *rapid.T) {
 	attempt := rapid.IntRange(1, len(j.Attempts)).Draw(t, "attempt")
 	old := slices.DeleteFunc(slices.Clone(j.heard[attempt]), func(report Transaction) bool {
-		return report.Undoes || report.Status == Succeeded && j.undone[report.ID]
+		return report.UndoesSuccess || report.Status == Succeeded && j.undone[report.ID]
 	})
 	if len(old) == 0 {
 		t.Skip("nothing to echo")
 	}
 	report := pick(t, "old report", old...)
-	j.finish(j.Probe(j.now), finding(0)) // "not found" elsewhere may be news of its own
-	j.unmovedBy("an old report", func() { j.finish(j.Probe(j.now), finding(attempt, report)) })
+	j.finish(j.PrepareRead(j.now), finding(0)) // "not found" elsewhere may be news of its own
+	j.unmovedBy("an old report", func() { j.finish(j.PrepareRead(j.now), finding(attempt, report)) })
 }
 
 func (j *jumble) unmovedBy(what string, change func()) {

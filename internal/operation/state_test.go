@@ -40,7 +40,7 @@ func TestALateSuccessOverridesAnyUnpaidEnd(t *testing.T) {
 
 func TestALateSuccessOnAnOrderHeldByAnotherIsADuplicatePayment(t *testing.T) {
 	r := answeredWith(t, txn("a", Expired))
-	r.meet(Rival{ID: "pay_rival"})
+	r.meet(OrderHolder{ID: "pay_rival"})
 	r.read(txn("a", Succeeded))
 	require.Equal(t, Flag{Reason: DuplicatePayment, Related: "pay_rival"}, r.Review())
 	require.Equal(t, []string{"payment.expired", "payment.succeeded"}, r.events)
@@ -65,7 +65,7 @@ func TestASuccessAfterABreakdownCanStillBeReversed(t *testing.T) {
 
 func TestAnOvertakenReadUndoesNothingAndIsRepeated(t *testing.T) {
 	r := answeredWith(t, payable("a"))
-	slow := r.Probe(r.now)
+	slow := r.PrepareRead(r.now)
 	r.read(txn("a", Succeeded))
 	r.finish(slow, finding(1, denied("a")))
 	r.is(Succeeded, "")
@@ -76,7 +76,7 @@ func TestAnOldSuccessDoesNotOverrideItsOwnReversal(t *testing.T) {
 	for _, path := range []string{"slow reply", "slow read"} {
 		t.Run(path, func(t *testing.T) {
 			r := accept(t, Card, keyed)
-			permit, slow := r.permit(), r.Probe(r.now)
+			permit, slow := r.permit(), r.PrepareRead(r.now)
 			r.read(denied("a"))
 			if path == "slow reply" {
 				r.reply(permit, answer(txn("a", Succeeded)))
@@ -93,7 +93,7 @@ func TestAnOldSuccessDoesNotOverrideItsOwnReversal(t *testing.T) {
 func TestAChannelThatReversesIsReadOnceMore(t *testing.T) {
 	r := accept(t, VirtualAccount, keyless)
 	r.send(answer(txn("a", Succeeded)))
-	require.Equal(t, Step{Action: DoRead, At: start.Add(10 * time.Minute), Watch: true}, r.Next(r.now))
+	require.Equal(t, Step{Action: DoRead, At: start.Add(10 * time.Minute), LateCheck: true}, r.Next(r.now))
 	r.follow(time.Hour, r.failRead)
 	require.Equal(t, 1, r.follow(day, func() { r.read(txn("a", Succeeded)) }))
 }

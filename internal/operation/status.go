@@ -21,11 +21,11 @@ func Statuses() []Status {
 	return []Status{Processing, Uncertain, Pending, Authorized, Succeeded, Failed, Canceled, Expired, Reversed}
 }
 
-// Answered reports whether the gateway's answer is known.
-func (s Status) Answered() bool { return s != Processing && s != Uncertain }
+// Definite reports whether the gateway's answer is known.
+func (s Status) Definite() bool { return s != Processing && s != Uncertain }
 
 // Open reports whether the status is expected to change.
-func (s Status) Open() bool { return !s.Answered() || s == Pending || s == Authorized }
+func (s Status) Open() bool { return !s.Definite() || s == Pending || s == Authorized }
 
 // Unpaid reports whether it ended with no money having moved.
 func (s Status) Unpaid() bool { return s == Failed || s == Canceled || s == Expired }

@@ -6,10 +6,10 @@ import (
 	"github.com/sekali/sekali/internal/operation"
 )
 
-// Each visits a period's operations of some kinds, oldest first, holding one
+// EachOperation visits a period's operations of some kinds, oldest first, holding one
 // at a time. They come from one snapshot, so a payment's refunded amount agrees
 // with its refunds. With byPaidAt the period is of payment, not of acceptance.
-func (s *Store) Each(ctx context.Context, p Period, kinds []operation.Kind, byPaidAt bool, visit func(*operation.Operation) error) error {
+func (s *Store) EachOperation(ctx context.Context, p Period, kinds []operation.Kind, byPaidAt bool, visit func(*operation.Operation) error) error {
 	column := "created_at"
 	if byPaidAt {
 		column = "paid_at"

@@ -52,7 +52,7 @@ func (s *Store) Gauges(ctx context.Context, now time.Time) (Gauges, error) {
 	const overdue = "SELECT due_at AS since, progress FROM operations WHERE due_at < $2 ORDER BY due_at LIMIT $3"
 	measure(&g.Overdue, overdue, now.Add(-gaugeGrace), gaugeCap)
 	measure(&g.Callbacks, "SELECT since FROM ("+overdue+") late WHERE progress->'notices' IS NOT NULL", now.Add(-gaugeGrace), gaugeCap)
-	for lane, into := range map[Lane]*Backlog{FirstAttempts: &g.FirstWebhooks, Retries: &g.WebhookRetries} {
+	for lane, into := range map[DeliveryQueue]*Backlog{FirstAttempts: &g.FirstWebhooks, Retries: &g.WebhookRetries} {
 		measure(into, `
 			SELECT due_at AS since FROM webhook_endpoints w, LATERAL (
 				SELECT due_at FROM webhook_deliveries WHERE endpoint_id = w.id AND `+string(lane)+` ORDER BY due_at LIMIT $2) owed

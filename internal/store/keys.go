@@ -55,7 +55,7 @@ func (s *Store) Admit(ctx context.Context, op *operation.Operation, fingerprint 
 		SELECT EXISTS (SELECT FROM claim), coalesce((SELECT id FROM holder), ''), coalesce((SELECT status FROM holder), ''),
 			(SELECT stale() WHERE $16 AND NOT EXISTS (SELECT FROM claim))`,
 		op.Tenant, op.OrderID, op.Kind, op.Key, fingerprint, op.ID, op.Live, op.Amount.Minor, op.Amount.Currency,
-		op.Details, op.SealedToken, op.Status, progressOf(op), op.CreatedAt, op.PaymentID, len(writes) > 0, op.Rival.ID,
+		op.Details, op.SealedToken, op.Status, progressOf(op), op.CreatedAt, op.PaymentID, len(writes) > 0, op.OrderHeldBy.ID,
 	).QueryRow(func(row pgx.Row) error { return row.Scan(&created, &holder.ID, &holder.Status, nil) })
 	queueWrites(batch, writes, nil)
 	err := s.commit(ctx, batch)

@@ -29,7 +29,7 @@ func scanColumns(row pgx.CollectableRow) (_ *operation.Operation, undecodable, e
 	var details, progress []byte
 	err = row.Scan(&op.ID, &op.Tenant, &op.Key, &op.Kind, &op.Live, &op.OrderID, &op.PaymentID, &op.Amount.Minor, &op.Amount.Currency,
 		&details, &op.SealedToken, &op.CreatedAt, &op.Status, &flag.Reason, &flag.Related,
-		&progress, &op.UpdatedAt, &paidAt, &op.Version, &op.Rival.ID, &op.Rival.Paid, &op.Reviews)
+		&progress, &op.UpdatedAt, &paidAt, &op.Version, &op.OrderHeldBy.ID, &op.OrderHeldBy.Paid, &op.Reviews)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -98,7 +98,7 @@ func queueWrites(batch *pgx.Batch, writes []Write, callback *Callback) {
 
 func queueWrite(batch *pgx.Batch, write Write) {
 	op, flag := write.Op, write.Op.Review()
-	if op.Journal.Contested {
+	if op.Journal.OrderContested {
 		queueContest(batch, op)
 	}
 	// The table's trigger refuses any version but the next. Search terms are only
@@ -111,7 +111,7 @@ func queueWrite(batch *pgx.Batch, write Write) {
 		op.ID, op.Version+1, op.Status, flag.Reason, flag.Related, progressOf(op),
 		op.UpdatedAt, nullable(op.PaidAt), nullable(write.DueAt), op.SealedToken != nil, searchTerms(op))
 	queueConflicts(batch, op)
-	if op.Journal.Reviews {
+	if op.Journal.ReviewsChanged {
 		queueReviews(batch, op)
 	}
 	if op.Journal.Answered {
@@ -158,16 +158,16 @@ func (s *Store) Operations(ctx context.Context, tenant string, f Filter, cursor 
 		nullable(f.PaidAfter), nullable(f.PaidBefore), nullable(cursorAt), cursor, limit, f.PaymentID)
 }
 
-// Due names an operation with work left.
-type Due struct {
+// OverdueOperation names an operation with work left.
+type OverdueOperation struct {
 	At     time.Time
 	ID     operation.ID
 	Tenant string
 }
 
 // Overdue lists operations of every tenant that were due before a time, the oldest first, after a cursor.
-func (s *Store) Overdue(ctx context.Context, before time.Time, after Due, limit int) ([]Due, error) {
-	return s.queryAll(ctx, pgx.RowToStructByPos[Due], `
+func (s *Store) Overdue(ctx context.Context, before time.Time, after OverdueOperation, limit int) ([]OverdueOperation, error) {
+	return s.queryAll(ctx, pgx.RowToStructByPos[OverdueOperation], `
 		SELECT due_at, id, tenant_id FROM operations
 		WHERE due_at < $1 AND (due_at, id) > ($2, $3) ORDER BY due_at, id LIMIT $4`, before, after.At, after.ID, limit)
 }

@@ -10,11 +10,11 @@ import (
 
 const lockOrder = "SELECT pg_advisory_xact_lock(1, hashtext($1 || '/' || $2))"
 
-// rivals is the condition for the other operations, called r, that hold an
+// otherHolders is the condition for the other operations, called r, that hold an
 // order or a payout's reference. Its arguments are SQL. Joining an empty string to
 // a column hides it from the planner. A plan made while the table was small would
 // otherwise walk all of the tenant's payments.
-func rivals(tenant, order, kind, id string) string {
+func otherHolders(tenant, order, kind, id string) string {
 	return fmt.Sprintf(`r.order_id = %s AND r.tenant_id || '' = %s AND r.kind || '' = %s AND r.id || '' <> %s
 		AND r.payment_id || '' IS NULL AND holds_order(r.status)`, order, tenant, kind, id)
 }
@@ -22,7 +22,7 @@ func rivals(tenant, order, kind, id string) string {
 // firstRival selects one of the rivals, a paid one if there is any.
 func firstRival(tenant, order, kind, id string) string {
 	return `SELECT r.id AS rival_id, r.status AS rival_status, r.paid_at IS NOT NULL AS rival_paid FROM operations r
-		WHERE ` + rivals(tenant, order, kind, id) + " ORDER BY r.paid_at IS NULL, r.id || '' LIMIT 1"
+		WHERE ` + otherHolders(tenant, order, kind, id) + " ORDER BY r.paid_at IS NULL, r.id || '' LIMIT 1"
 }
 
 var (
@@ -30,7 +30,7 @@ var (
 		WHERE (coalesce(rival_id, ''), coalesce(rival_paid, false)) <> ($5, $6)`
 	outdateRivals = `UPDATE operations r SET version = version + 1,
 			due_at = CASE WHEN $5 AND status <> 'succeeded' THEN $6 ELSE due_at END
-		WHERE ` + rivals("$1", "$2", "$3", "$4")
+		WHERE ` + otherHolders("$1", "$2", "$3", "$4")
 )
 
 // queueContest guards a change to an order that two operations may hold. It
@@ -41,5 +41,5 @@ var (
 func queueContest(batch *pgx.Batch, op *operation.Operation) {
 	batch.Queue(lockOrder, op.Tenant, op.OrderID)
 	batch.Queue(outdateRivals, op.Tenant, op.OrderID, op.Kind, op.ID, op.Status == operation.Succeeded, op.UpdatedAt)
-	batch.Queue(confirmRival, op.Tenant, op.OrderID, op.Kind, op.ID, op.Rival.ID, op.Rival.Paid)
+	batch.Queue(confirmRival, op.Tenant, op.OrderID, op.Kind, op.ID, op.OrderHeldBy.ID, op.OrderHeldBy.Paid)
 }

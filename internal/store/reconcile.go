@@ -19,7 +19,7 @@ type Period struct {
 
 // Listed is an operation's place in a period.
 type Listed struct {
-	Place
+	Position
 	Tenant string
 }
 
@@ -37,7 +37,7 @@ func (s *Store) CountPeriod(ctx context.Context, p Period) (int, error) {
 }
 
 // ListPeriod lists a period's operations after a place, oldest first.
-func (s *Store) ListPeriod(ctx context.Context, p Period, after Place, limit int) ([]Listed, error) {
+func (s *Store) ListPeriod(ctx context.Context, p Period, after Position, limit int) ([]Listed, error) {
 	if after.At.After(p.From) {
 		p.From = after.At
 	}

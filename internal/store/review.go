@@ -10,14 +10,14 @@ import (
 	"github.com/sekali/sekali/internal/operation"
 )
 
-// Place is a position in a list that runs by time, then by ID. The zero Place comes before everything.
-type Place struct {
+// Position is a position in a list that runs by time, then by ID. The zero Position comes before everything.
+type Position struct {
 	At time.Time `json:"at"`
 	ID string    `json:"id"`
 }
 
 // InReview lists flagged payments, refunds and payouts of one tenant or of all, oldest first.
-func (s *Store) InReview(ctx context.Context, tenant string, after Place, limit int) ([]*operation.Operation, error) {
+func (s *Store) InReview(ctx context.Context, tenant string, after Position, limit int) ([]*operation.Operation, error) {
 	return s.queryAll(ctx, scanForQueue, selectOperation+`
 		WHERE id = ANY (ARRAY(
 			SELECT id FROM operations
@@ -62,9 +62,9 @@ func (s *Store) Halt(ctx context.Context, tenant string, id operation.ID, cause 
 // UnknownPrefix starts the ID of an Unknown.
 const UnknownPrefix = "cbk_"
 
-// Unknown is what one account's callbacks say about a reference of our form that names no operation.
-type Unknown struct {
-	Place
+// UnknownReference is what one account's callbacks say about a reference of our form that names no operation.
+type UnknownReference struct {
+	Position
 	Tenant        string
 	Provider      string
 	Reference     string
@@ -86,23 +86,23 @@ const selectUnknown = `
 		FROM callbacks c JOIN gateway_accounts a ON a.id = account_id
 		WHERE needs_review ORDER BY account_id, reference, first_at DESC) unknown `
 
-// Unknowns lists the unknown references that nobody has dismissed, oldest first.
-func (s *Store) Unknowns(ctx context.Context, tenant string, after Place, limit int) ([]Unknown, error) {
-	return s.queryAll(ctx, pgx.RowToStructByPos[Unknown],
+// UnknownReferences lists the unknown references that nobody has dismissed, oldest first.
+func (s *Store) UnknownReferences(ctx context.Context, tenant string, after Position, limit int) ([]UnknownReference, error) {
+	return s.queryAll(ctx, pgx.RowToStructByPos[UnknownReference],
 		selectUnknown+"WHERE $1 IN ('', tenant_id) AND (at, id) > ($2, $3) ORDER BY at, id LIMIT $4", tenant, after.At, after.ID, limit)
 }
 
-// Unknown returns one of them.
-func (s *Store) Unknown(ctx context.Context, id string) (Unknown, error) {
+// UnknownReference returns one of them.
+func (s *Store) UnknownReference(ctx context.Context, id string) (UnknownReference, error) {
 	if !searchable(id) {
-		return Unknown{}, ErrNotFound
+		return UnknownReference{}, ErrNotFound
 	}
-	return s.queryOne(ctx, pgx.RowToStructByPos[Unknown], selectUnknown+"WHERE id = $1", id)
+	return s.queryOne(ctx, pgx.RowToStructByPos[UnknownReference], selectUnknown+"WHERE id = $1", id)
 }
 
 // Dismiss takes what is known of an unknown reference out of the queue. Only a
 // newer report keeps it there, or puts it back. It returns ErrNotFound if someone else was first.
-func (s *Store) Dismiss(ctx context.Context, unknown Unknown, operator, reason string, now time.Time) error {
+func (s *Store) Dismiss(ctx context.Context, unknown UnknownReference, operator, reason string, now time.Time) error {
 	_, err := s.queryOne(ctx, pgx.RowTo[bool], `
 		UPDATE callbacks SET needs_review = false, dismissed_by = $2, dismissed_why = $3, dismissed_at = $4
 		WHERE needs_review AND first_at <= $5 AND `+unknownID+" = $1 RETURNING true", unknown.ID, operator, reason, now, unknown.LatestAt)

@@ -33,12 +33,12 @@ func searchTerms(op *operation.Operation) []string {
 			action := known.NextAction
 			terms = append(terms, known.ID, known.Handle, action.AccountNumber, action.BillKey, action.PaymentCode)
 		}
-		for _, send := range attempt.Calls() {
+		for _, send := range attempt.AllSends() {
 			terms = append(terms, send.Receipt)
 		}
 	}
-	for _, notice := range op.Notices {
-		terms = append(terms, notice.Claim.ID)
+	for _, notice := range op.Hints {
+		terms = append(terms, notice.Report.ID)
 	}
 	return onlySearchable(terms)
 }

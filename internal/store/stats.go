@@ -43,7 +43,7 @@ func (s *Store) Counts(ctx context.Context, tenant string, from time.Time) ([]Co
 // queueConflicts costs nothing unless a gateway has turned one of the operation's sends away as a duplicate.
 func queueConflicts(batch *pgx.Batch, op *operation.Operation) {
 	for _, attempt := range op.Attempts {
-		for _, send := range attempt.Calls() {
+		for _, send := range attempt.AllSends() {
 			if send.Outcome == operation.Conflict {
 				batch.Queue(`
 					INSERT INTO gateway_conflicts (operation_id, sent_at, tenant_id, provider) VALUES ($1, $2, $3, $4)

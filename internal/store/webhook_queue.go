@@ -18,19 +18,19 @@ func queueDeliveries(batch *pgx.Batch, tenant string, event Event) {
 		tenant, event.OperationID, event.Sequence, event.Type)
 }
 
-// Lane is one half of the pending deliveries. Its value is the condition of its index.
-type Lane string
+// DeliveryQueue is one half of the pending deliveries. Its value is the condition of its index.
+type DeliveryQueue string
 
 // The lanes.
 const (
-	FirstAttempts Lane = "due_at IS NOT NULL AND failures = 0"
-	Retries       Lane = "due_at IS NOT NULL AND failures > 0"
+	FirstAttempts DeliveryQueue = "due_at IS NOT NULL AND failures = 0"
+	Retries       DeliveryQueue = "due_at IS NOT NULL AND failures > 0"
 )
 
 // DueEndpoints lists the enabled endpoints with a delivery that has been due
 // for at least late. It probes the index once for each endpoint with anything
 // pending, so the size of a backlog costs nothing.
-func (s *Store) DueEndpoints(ctx context.Context, lane Lane, late time.Duration) ([]EndpointKey, error) {
+func (s *Store) DueEndpoints(ctx context.Context, lane DeliveryQueue, late time.Duration) ([]EndpointKey, error) {
 	head := "SELECT endpoint_id, due_at FROM webhook_deliveries WHERE " + string(lane)
 	const first = " ORDER BY endpoint_id, due_at LIMIT 1"
 	return s.queryAll(ctx, pgx.RowToStructByPos[EndpointKey], `
@@ -49,8 +49,8 @@ func (s *Store) NextRetry(ctx context.Context, endpoint string) (time.Duration, 
 		ORDER BY due_at LIMIT 1`, endpoint)
 }
 
-// Parcel is a delivery that the caller may attempt until its lease ends.
-type Parcel struct {
+// LeasedDelivery is a delivery that the caller may attempt until its lease ends.
+type LeasedDelivery struct {
 	EndpointKey
 	Event
 	URL          string
@@ -61,16 +61,16 @@ type Parcel struct {
 	LeaseEnd       time.Time
 }
 
-// TakeParcels leases due deliveries, the longest due first: for each endpoint
+// LeaseDeliveries leases due deliveries, the longest due first: for each endpoint
 // in room, at most that many. One that is not settled in time falls due again.
-func (s *Store) TakeParcels(ctx context.Context, lane Lane, room map[string]int, lease time.Duration) ([]Parcel, error) {
+func (s *Store) LeaseDeliveries(ctx context.Context, lane DeliveryQueue, room map[string]int, lease time.Duration) ([]LeasedDelivery, error) {
 	var endpoints []string
 	var limits []int
 	for endpoint, limit := range room {
 		endpoints, limits = append(endpoints, endpoint), append(limits, limit)
 	}
 	// LIMIT 1 keeps the planner from joining the whole of events.
-	return s.queryAll(ctx, pgx.RowToStructByPos[Parcel], `
+	return s.queryAll(ctx, pgx.RowToStructByPos[LeasedDelivery], `
 		WITH taken AS (
 			UPDATE webhook_deliveries SET due_at = now() + $3::interval WHERE ctid = ANY (ARRAY(
 				SELECT due.ctid FROM unnest($1::text[], $2::integer[]) room (id, free), LATERAL (
@@ -85,11 +85,11 @@ func (s *Store) TakeParcels(ctx context.Context, lane Lane, room map[string]int,
 		replan, endpoints, limits, lease)
 }
 
-// Receipt is what came of attempting a parcel.
-type Receipt struct {
-	Parcel  Parcel
-	Attempt DeliveryAttempt
-	Status  DeliveryStatus
+// DeliveryResult is what came of attempting a parcel.
+type DeliveryResult struct {
+	Delivery LeasedDelivery
+	Attempt  DeliveryAttempt
+	Status   DeliveryStatus
 	// RetryIn applies while the status is pending.
 	RetryIn time.Duration
 	// Gone disables the endpoint.
@@ -98,9 +98,9 @@ type Receipt struct {
 
 const attemptsKept = 30
 
-// Settle records attempts in one commit. One whose lease was lost, to a
+// RecordDeliveryResults records attempts in one commit. One whose lease was lost, to a
 // redelivery or to time, is listed but decides nothing.
-func (s *Store) Settle(ctx context.Context, receipts []Receipt) error {
+func (s *Store) RecordDeliveryResults(ctx context.Context, receipts []DeliveryResult) error {
 	batch := &pgx.Batch{}
 	for _, r := range receipts {
 		// The lease is compared outside WHERE, which also leaves the planner only the primary key.
@@ -111,9 +111,9 @@ func (s *Store) Settle(ctx context.Context, receipts []Receipt) error {
 				failures = CASE WHEN due_at = $4 AND $5 <> 'succeeded' THEN failures + 1 ELSE failures END,
 				due_at = CASE WHEN due_at IS DISTINCT FROM $4 THEN due_at WHEN $5 = 'pending' THEN now() + $6::interval END
 			WHERE endpoint_id = $1 AND operation_id = $2 AND sequence = $3`,
-			r.Parcel.ID, r.Parcel.OperationID, r.Parcel.Sequence, r.Parcel.LeaseEnd, r.Status, r.RetryIn, r.Attempt, attemptsKept)
+			r.Delivery.ID, r.Delivery.OperationID, r.Delivery.Sequence, r.Delivery.LeaseEnd, r.Status, r.RetryIn, r.Attempt, attemptsKept)
 		if r.Gone {
-			batch.Queue("UPDATE webhook_endpoints SET enabled = false WHERE id = $1 AND enabled", r.Parcel.ID)
+			batch.Queue("UPDATE webhook_endpoints SET enabled = false WHERE id = $1 AND enabled", r.Delivery.ID)
 		}
 	}
 	return s.commit(ctx, batch)

@@ -61,7 +61,7 @@ const accountRefused operation.Outcome = "account_refused"
 
 // End records a send's outcome. It takes none of the gateway's words, which can quote the payer.
 func (c GatewayCall) End(reply operation.Reply) {
-	if reply.OfAccount {
+	if reply.AccountRefused {
 		c.end(accountRefused)
 	} else {
 		c.end(reply.Outcome)
@@ -89,7 +89,7 @@ func (c GatewayCall) EndWith(err error) {
 	case err != nil:
 		c.end(operation.Unknown)
 	default:
-		c.end(operation.Answered)
+		c.end(operation.Acknowledged)
 	}
 }
 

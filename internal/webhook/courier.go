@@ -29,9 +29,9 @@ const (
 	pruneBatch    = 2000
 )
 
-// Courier makes first attempts, and sees that failures have a workflow. Any
+// Dispatcher makes first attempts, and sees that failures have a workflow. Any
 // number may run: PostgreSQL leases each delivery to one of them.
-type Courier struct {
+type Dispatcher struct {
 	sender  *Sender
 	store   *store.Store
 	waker   *waker
@@ -41,19 +41,19 @@ type Courier struct {
 	mu sync.Mutex
 	// underWay counts attempts by endpoint ID and by tenant ID.
 	underWay map[string]int
-	finished []store.Receipt
+	finished []store.DeliveryResult
 }
 
-// NewCourier returns a Courier.
-func NewCourier(sender *Sender, temporal client.Client) *Courier {
-	return &Courier{
+// NewDispatcher returns a Courier.
+func NewDispatcher(sender *Sender, temporal client.Client) *Dispatcher {
+	return &Dispatcher{
 		sender: sender, store: sender.store, waker: newWaker(sender.store, temporal),
 		nudges: make(chan struct{}, 1), underWay: map[string]int{},
 	}
 }
 
-// Nudge says that a delivery may have fallen due. It never blocks.
-func (c *Courier) Nudge() {
+// Wake says that a delivery may have fallen due. It never blocks.
+func (c *Dispatcher) Wake() {
 	select {
 	case c.nudges <- struct{}{}:
 	default:
@@ -61,7 +61,7 @@ func (c *Courier) Nudge() {
 }
 
 // Run works until ctx ends, then lets the attempts under way finish.
-func (c *Courier) Run(ctx context.Context) {
+func (c *Dispatcher) Run(ctx context.Context) {
 	c.running.Go(func() { every(ctx, rescueInterval, c.waker.rescue) })
 	c.running.Go(func() { every(ctx, pruneInterval, c.prune) })
 	for ctx.Err() == nil {
@@ -80,14 +80,14 @@ func (c *Courier) Run(ctx context.Context) {
 }
 
 // dispatch starts as many due first attempts as there is room for.
-func (c *Courier) dispatch(ctx context.Context) error {
+func (c *Dispatcher) dispatch(ctx context.Context) error {
 	due, err := c.store.DueEndpoints(ctx, store.FirstAttempts, 0)
 	room := c.room(due)
 	if len(room) == 0 {
 		return err
 	}
 	// Leases taken and then abandoned would hold their deliveries up.
-	parcels, err := c.store.TakeParcels(context.WithoutCancel(ctx), store.FirstAttempts, room, lease)
+	parcels, err := c.store.LeaseDeliveries(context.WithoutCancel(ctx), store.FirstAttempts, room, lease)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, parcel := range parcels {
@@ -99,7 +99,7 @@ func (c *Courier) dispatch(ctx context.Context) error {
 
 // room says how many more attempts each endpoint may have. Tenants share no
 // limit, so one's slow endpoints cannot hold up another's.
-func (c *Courier) room(due []store.EndpointKey) map[string]int {
+func (c *Dispatcher) room(due []store.EndpointKey) map[string]int {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	room, granted := map[string]int{}, map[string]int{}
@@ -113,7 +113,7 @@ func (c *Courier) room(due []store.EndpointKey) map[string]int {
 	return room
 }
 
-func (c *Courier) count(endpoint store.EndpointKey, change int) {
+func (c *Dispatcher) count(endpoint store.EndpointKey, change int) {
 	for _, id := range []string{endpoint.ID, endpoint.Tenant} {
 		if c.underWay[id] += change; c.underWay[id] == 0 {
 			delete(c.underWay, id)
@@ -121,17 +121,17 @@ func (c *Courier) count(endpoint store.EndpointKey, change int) {
 	}
 }
 
-func (c *Courier) finish(receipt store.Receipt) {
+func (c *Dispatcher) finish(receipt store.DeliveryResult) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.count(receipt.Parcel.EndpointKey, -1)
+	c.count(receipt.Delivery.EndpointKey, -1)
 	c.finished = append(c.finished, receipt)
-	c.Nudge()
+	c.Wake()
 }
 
 // settle records finished attempts. If it fails, or the process dies first,
 // their leases end and they are made again.
-func (c *Courier) settle(ctx context.Context) {
+func (c *Dispatcher) settle(ctx context.Context) {
 	c.mu.Lock()
 	receipts := c.finished
 	c.finished = nil
@@ -140,18 +140,18 @@ func (c *Courier) settle(ctx context.Context) {
 		return
 	}
 	ctx = context.WithoutCancel(ctx)
-	if err := c.store.Settle(ctx, receipts); err != nil {
+	if err := c.store.RecordDeliveryResults(ctx, receipts); err != nil {
 		report(ctx, "webhook attempts were not recorded, and will be made again", err)
 		return
 	}
 	for _, receipt := range receipts {
-		if endpoint := receipt.Parcel.EndpointKey; receipt.Status == store.DeliveryPending && c.waker.needs(endpoint) {
+		if endpoint := receipt.Delivery.EndpointKey; receipt.Status == store.DeliveryPending && c.waker.needs(endpoint) {
 			c.running.Go(func() { c.waker.wake(ctx, endpoint) })
 		}
 	}
 }
 
-func (c *Courier) prune(ctx context.Context) {
+func (c *Dispatcher) prune(ctx context.Context) {
 	for {
 		pruned, err := c.store.PruneDeliveries(ctx, retention, pruneBatch)
 		if err != nil || pruned < pruneBatch {

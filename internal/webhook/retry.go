@@ -25,8 +25,8 @@ const (
 )
 
 // judge decides what follows an attempt.
-func judge(parcel store.Parcel, attempt store.DeliveryAttempt, retryAfter time.Duration) store.Receipt {
-	receipt := store.Receipt{Parcel: parcel, Attempt: attempt, Gone: attempt.HTTPStatus == http.StatusGone}
+func judge(parcel store.LeasedDelivery, attempt store.DeliveryAttempt, retryAfter time.Duration) store.DeliveryResult {
+	receipt := store.DeliveryResult{Delivery: parcel, Attempt: attempt, Gone: attempt.HTTPStatus == http.StatusGone}
 	switch {
 	case attempt.HTTPStatus/100 == 2:
 		receipt.Status = store.DeliverySucceeded
@@ -53,20 +53,20 @@ func parseRetryAfter(value string, now time.Time) time.Duration {
 // until the next is due, and whether there is one.
 func (s *Sender) Retry(ctx context.Context, endpoint string) (wait time.Duration, more bool, err error) {
 	for began, full := time.Now(), true; full && time.Since(began) < roundTime; {
-		parcels, err := s.store.TakeParcels(ctx, store.Retries, map[string]int{endpoint: perEndpoint}, lease)
+		parcels, err := s.store.LeaseDeliveries(ctx, store.Retries, map[string]int{endpoint: perEndpoint}, lease)
 		if err != nil {
 			return 0, false, err
 		}
 		if len(parcels) == 0 {
 			break
 		}
-		receipts := make([]store.Receipt, len(parcels))
+		receipts := make([]store.DeliveryResult, len(parcels))
 		var attempts sync.WaitGroup
 		for i, parcel := range parcels {
 			attempts.Go(func() { receipts[i] = s.attempt(ctx, parcel) })
 		}
 		attempts.Wait()
-		if err := s.store.Settle(context.WithoutCancel(ctx), receipts); err != nil {
+		if err := s.store.RecordDeliveryResults(context.WithoutCancel(ctx), receipts); err != nil {
 			return 0, false, err
 		}
 		full = len(parcels) == perEndpoint

@@ -74,7 +74,7 @@ func NewSender(s *store.Store, box *secret.Box, guard Guard) *Sender {
 
 // attempt sends a parcel once. It outlives ctx, so that a process which is
 // stopping does not count a failure against the endpoint.
-func (s *Sender) attempt(ctx context.Context, parcel store.Parcel) store.Receipt {
+func (s *Sender) attempt(ctx context.Context, parcel store.LeasedDelivery) store.DeliveryResult {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), Timeout)
 	defer cancel()
 	began := time.Now()
@@ -102,7 +102,7 @@ var (
 	errUnsigned   = errors.New("the event could not be signed")
 )
 
-func (s *Sender) post(ctx context.Context, parcel store.Parcel, now time.Time) (*http.Response, error) {
+func (s *Sender) post(ctx context.Context, parcel store.LeasedDelivery, now time.Time) (*http.Response, error) {
 	// The endpoint may have been made under a laxer setting.
 	if s.Guard.CheckURL(parcel.URL) != nil {
 		return nil, errNotAllowed
@@ -131,7 +131,7 @@ func (s *Sender) post(ctx context.Context, parcel store.Parcel, now time.Time) (
 	return s.transport.RoundTrip(request)
 }
 
-func (s *Sender) sign(parcel store.Parcel, id string, now time.Time, body []byte) (string, error) {
+func (s *Sender) sign(parcel store.LeasedDelivery, id string, now time.Time, body []byte) (string, error) {
 	var signatures []string
 	for _, sealed := range [][]byte{parcel.SealedSecret, parcel.SealedPrevious} {
 		if sealed == nil {

@@ -18,10 +18,10 @@ import (
 	"github.com/sekali/sekali/internal/store"
 )
 
-func senderFor(t *testing.T, allowPrivate bool, url string) (*Sender, store.Parcel) {
+func senderFor(t *testing.T, allowPrivate bool, url string) (*Sender, store.LeasedDelivery) {
 	box, err := secret.NewBox(base64.StdEncoding.EncodeToString(make([]byte, 32)))
 	require.NoError(t, err)
-	return NewSender(nil, box, NewGuard(allowPrivate)), store.Parcel{
+	return NewSender(nil, box, NewGuard(allowPrivate)), store.LeasedDelivery{
 		ID: "whe_a", URL: url, SealedSecret: box.Seal("whe_a", []byte(NewSecret())),
 	}
 }
@@ -62,7 +62,7 @@ func TestUnrulyReplies(t *testing.T) {
 	server, selfSigned := httptest.NewServer(mux), httptest.NewTLSServer(mux)
 	defer server.Close()
 	defer selfSigned.Close()
-	attempt := func(url string) store.Receipt {
+	attempt := func(url string) store.DeliveryResult {
 		sender, parcel := senderFor(t, true, url)
 		return sender.attempt(t.Context(), parcel)
 	}
@@ -79,7 +79,7 @@ func TestUnrulyReplies(t *testing.T) {
 }
 
 func TestRetriesEndAfterAboutThreeDays(t *testing.T) {
-	var parcel store.Parcel
+	var parcel store.LeasedDelivery
 	var total time.Duration
 	refused := store.DeliveryAttempt{HTTPStatus: http.StatusInternalServerError}
 	assert.InDelta(t, 5, judge(parcel, refused, 0).RetryIn.Seconds(), 0.5)
@@ -96,13 +96,13 @@ func TestRetryAfterOnlyLengthensTheWaitAndByADayAtMost(t *testing.T) {
 		"60": 60, "Sun, 31 Jan 2027 00:10:00 GMT": 600, "99999999999999999999": 86400,
 		"0": 5, "-7": 5, "soon": 5, "Fri, 01 Jan 2027 00:00:00 GMT": 5,
 	} {
-		receipt := judge(store.Parcel{}, store.DeliveryAttempt{HTTPStatus: http.StatusServiceUnavailable}, parseRetryAfter(value, now))
+		receipt := judge(store.LeasedDelivery{}, store.DeliveryAttempt{HTTPStatus: http.StatusServiceUnavailable}, parseRetryAfter(value, now))
 		assert.InDelta(t, seconds, receipt.RetryIn.Seconds(), 0.5, value)
 	}
 }
 
 func TestRoomIsBoundedByEndpointAndTenantOnly(t *testing.T) {
-	c := &Courier{underWay: map[string]int{}}
+	c := &Dispatcher{underWay: map[string]int{}}
 	key := func(tenant, id string) store.EndpointKey { return store.EndpointKey{Tenant: tenant, ID: id} }
 	for i := range MaxEndpoints - 1 {
 		c.count(key("busy", strconv.Itoa(i)), perEndpoint)

@@ -30,13 +30,13 @@ const (
 
 type console struct {
 	app   *app.App
-	desk  review.Desk
+	desk  review.Service
 	stats stats.Reader
 }
 
 // Handler returns every page, behind the password.
 func Handler(a *app.App) http.Handler {
-	c := console{a, review.Desk{Store: a.Store, Refresher: a.Refresher}, stats.Reader{Store: a.Store, Repeats: a.Intake.Repeats}}
+	c := console{a, review.Service{Store: a.Store, Refresher: a.Refresher}, stats.Reader{Store: a.Store, Repeats: a.Intake.Duplicates}}
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /{$}", c.show(c.search))
 	mux.HandleFunc("GET /operations", c.show(c.byStatus))

@@ -40,7 +40,7 @@ func TestTheMainAmountIsWhatTheGatewayMoved(t *testing.T) {
 		{operation.Uncertain, less, requested},
 	} {
 		op := &operation.Operation{Status: c.status, Amount: requested, Main: operation.TransactionRef{Attempt: 1, ID: "t"}}
-		op.Attempts = []operation.Attempt{{Transactions: []operation.Known{{ID: "t", Amount: c.reported}}}}
+		op.Attempts = []operation.Attempt{{Transactions: []operation.TrackedTransaction{{ID: "t", Amount: c.reported}}}}
 		assert.Equal(t, c.want, sumsOf(op).Main, c)
 	}
 }

@@ -32,7 +32,7 @@ func (c console) operation(w http.ResponseWriter, r *http.Request, f frame) erro
 		return err
 	}
 	s := story{Case: f.newCase(r, review.ItemOf(op)), Op: op, Shown: op.NextAction(), TemporalURL: c.temporalURL(op)}
-	if s.Timeline, err = c.app.Timelines.Tell(ctx, op); err != nil {
+	if s.Timeline, err = c.app.Timelines.List(ctx, op); err != nil {
 		return err
 	}
 	if s.Shown.Type == "" {

@@ -44,9 +44,9 @@ func (e *examination) checkWithin(ctx context.Context, limit time.Duration, name
 // Examine runs each check whose prerequisites hold.
 func Examine(ctx context.Context, a *app.App) []Finding {
 	var e examination
-	if e.check(ctx, "Temporal", a.Dispatcher.CheckNamespace) {
-		e.check(ctx, "search attributes", a.Dispatcher.CheckAttributes)
-		e.checkWithin(ctx, schedulesTimeout, "schedules", a.Dispatcher.CheckSchedules)
+	if e.check(ctx, "Temporal", a.Workflows.CheckNamespace) {
+		e.check(ctx, "search attributes", a.Workflows.CheckAttributes)
+		e.checkWithin(ctx, schedulesTimeout, "schedules", a.Workflows.CheckSchedules)
 	}
 	if !e.check(ctx, "database", a.Store.Ping) {
 		return e.findings

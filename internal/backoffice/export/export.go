@@ -45,7 +45,7 @@ func Write(ctx context.Context, s *store.Store, out io.Writer, request Request) 
 	if err := table.Write(header); err != nil {
 		return 0, err
 	}
-	err = s.Each(ctx, request.Period, request.Kinds, request.ByPaidAt, func(op *operation.Operation) error {
+	err = s.EachOperation(ctx, request.Period, request.Kinds, request.ByPaidAt, func(op *operation.Operation) error {
 		rows++
 		return table.Write(row(op, request.Zone))
 	})

@@ -18,8 +18,8 @@ func compare(op *operation.Operation, questions []operation.Question, findings [
 		attempt, finding := op.Attempts[question.Attempt-1], findings[i]
 		gap := &Gap{Account: attempt.Account, Gateway: attempt.Provider, Count: 1, IDs: []operation.ID{op.ID}}
 		switch {
-		case finding.Trouble != "":
-			gap.Cause, gap.Detail, v.gap = ReadFailed, finding.Trouble, gap
+		case finding.ReadError != "":
+			gap.Cause, gap.Detail, v.gap = ReadFailed, finding.ReadError, gap
 		case len(finding.Found) > 0:
 			v.absent = false
 			details = append(details, disagreements(attempt.Transactions, finding.Found)...)
@@ -30,10 +30,10 @@ func compare(op *operation.Operation, questions []operation.Question, findings [
 	return v, strings.Join(details, "; ")
 }
 
-func disagreements(ours []operation.Known, theirs []operation.Transaction) []string {
+func disagreements(ours []operation.TrackedTransaction, theirs []operation.Transaction) []string {
 	var details []string
 	for _, report := range theirs {
-		i := slices.IndexFunc(ours, func(k operation.Known) bool { return k.ID == report.ID })
+		i := slices.IndexFunc(ours, func(k operation.TrackedTransaction) bool { return k.ID == report.ID })
 		switch {
 		case i < 0:
 			details = append(details, fmt.Sprintf("transaction %s, which we did not know, is %s", report.ID, report.Status))

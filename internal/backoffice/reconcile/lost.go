@@ -5,16 +5,16 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/sekali/sekali/internal/engine/dispatch"
+	"github.com/sekali/sekali/internal/engine/workflowclient"
 	"github.com/sekali/sekali/internal/operation"
 	"github.com/sekali/sekali/internal/store"
 )
 
 // Lost lists, oldest first, the operations that Temporal ran in a period and the
 // database does not have: those accepted after the backup that it was restored from.
-func Lost(ctx context.Context, s *store.Store, d *dispatch.Dispatcher, period store.Period) ([]dispatch.Started, error) {
-	lost := map[operation.ID]dispatch.Started{}
-	err := d.EachStarted(ctx, period.From, period.Until, func(page []dispatch.Started) error {
+func Lost(ctx context.Context, s *store.Store, d *workflowclient.Client, period store.Period) ([]workflowclient.Started, error) {
+	lost := map[operation.ID]workflowclient.Started{}
+	err := d.EachStarted(ctx, period.From, period.Until, func(page []workflowclient.Started) error {
 		ids := make([]operation.ID, len(page))
 		for i, started := range page {
 			ids[i] = started.ID
@@ -29,5 +29,5 @@ func Lost(ctx context.Context, s *store.Store, d *dispatch.Dispatcher, period st
 		}
 		return err
 	})
-	return slices.SortedFunc(maps.Values(lost), func(a, b dispatch.Started) int { return a.At.Compare(b.At) }), err
+	return slices.SortedFunc(maps.Values(lost), func(a, b workflowclient.Started) int { return a.At.Compare(b.At) }), err
 }

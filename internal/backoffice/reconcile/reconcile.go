@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/sekali/sekali/internal/engine/payment"
+	"github.com/sekali/sekali/internal/engine/refresh"
 	"github.com/sekali/sekali/internal/operation"
 	"github.com/sekali/sekali/internal/store"
 )
@@ -25,7 +25,7 @@ const (
 // Reconciler makes one run.
 type Reconciler struct {
 	Store     *store.Store
-	Refresher *payment.Refresher
+	Refresher *refresh.Refresher
 	// Rate is how many reads a second each account gets.
 	Rate float64
 	// Step, if set, is called after each operation, from several goroutines.
@@ -49,7 +49,7 @@ func (r *Reconciler) Run(ctx context.Context, report *Report) error {
 		if err := r.checkPage(ctx, page, report); err != nil {
 			return err
 		}
-		report.After = page[len(page)-1].Place
+		report.After = page[len(page)-1].Position
 		if r.Checkpoint != nil {
 			r.Checkpoint(report)
 		}
@@ -84,12 +84,12 @@ func (r *Reconciler) checkPage(ctx context.Context, page []store.Listed, report 
 // check tries the findings on a copy first, so that an operation which the
 // gateway agrees with costs no write and no line in its timeline.
 func (r *Reconciler) check(ctx context.Context, tenant string, id operation.ID) (verdict, error) {
-	recorder := r.Refresher.Exchange.Recorder
+	recorder := r.Refresher.Exchange.Committer
 	op, err := recorder.Load(ctx, tenant, id)
 	if err != nil {
 		return verdict{}, err
 	}
-	probe := op.Audit(recorder.Now())
+	probe := op.PrepareAuditRead(recorder.Now())
 	findings := make([]operation.Finding, len(probe.Questions))
 	for i := range probe.Questions {
 		findings[i] = r.read(ctx, op, probe.Questions[i])
@@ -113,15 +113,15 @@ func (r *Reconciler) check(ctx context.Context, tenant string, id operation.ID) 
 	return v, nil
 }
 
-func (r *Reconciler) record(ctx context.Context, tried *operation.Operation, probe operation.Probe, findings []operation.Finding) (Standing, error) {
+func (r *Reconciler) record(ctx context.Context, tried *operation.Operation, probe operation.ReadRequest, findings []operation.Finding) (State, error) {
 	ctx = context.WithoutCancel(ctx) // an interrupted run must still report what it changed
-	recorder := r.Refresher.Exchange.Recorder
+	recorder := r.Refresher.Exchange.Committer
 	op, err := recorder.Load(ctx, tried.Tenant, tried.ID)
 	if err == nil {
 		err = recorder.Apply(ctx, op, func(now time.Time) { op.RecordRead(probe, findings, now) })
 	}
 	if err != nil {
-		return Standing{}, err
+		return State{}, err
 	}
 	r.Refresher.Nudge(ctx, op.Tenant, op.ID)
 	return standing(op), nil
@@ -129,13 +129,13 @@ func (r *Reconciler) record(ctx context.Context, tried *operation.Operation, pro
 
 // read asks one question, at the account's pace.
 func (r *Reconciler) read(ctx context.Context, op *operation.Operation, question operation.Question) operation.Finding {
-	pacer, finding := r.pacer(question.Account), operation.Finding{Trouble: "left alone after too many failures in a row"}
-	for try := 0; finding.Trouble != "" && try < tries && pacer.wait(ctx); try++ {
+	pacer, finding := r.pacer(question.Account), operation.Finding{ReadError: "left alone after too many failures in a row"}
+	for try := 0; finding.ReadError != "" && try < tries && pacer.wait(ctx); try++ {
 		var err error
 		if finding, err = r.Refresher.Exchange.Ask(ctx, op, question); err != nil {
-			return operation.Finding{Trouble: err.Error()}
+			return operation.Finding{ReadError: err.Error()}
 		}
-		pacer.report(finding.Trouble == "")
+		pacer.report(finding.ReadError == "")
 	}
 	return finding
 }

@@ -23,7 +23,7 @@ type Report struct {
 	Differences []Difference `json:"differences"`
 	Gaps        []Gap        `json:"gaps"`
 	// After is the last operation dealt with. A run carries on from there.
-	After store.Place `json:"after,omitzero"`
+	After store.Position `json:"after,omitzero"`
 }
 
 // NewReport returns the report that a run starts from.
@@ -31,15 +31,15 @@ func NewReport(period store.Period) Report {
 	return Report{Period: period, Differences: []Difference{}, Gaps: []Gap{}}
 }
 
-// Standing is how an operation stands in our record.
-type Standing struct {
+// State is how an operation stands in our record.
+type State struct {
 	Status operation.Status `json:"status"`
 	Review operation.Reason `json:"review,omitempty"`
 }
 
-func standing(op *operation.Operation) Standing { return Standing{op.Status, op.Review().Reason} }
+func standing(op *operation.Operation) State { return State{op.Status, op.Review().Reason} }
 
-func (s Standing) String() string {
+func (s State) String() string {
 	if s.Review == "" {
 		return string(s.Status)
 	}
@@ -52,8 +52,8 @@ type Difference struct {
 	ID      operation.ID `json:"id"`
 	Tenant  string       `json:"tenant"`
 	Gateway string       `json:"gateway"`
-	Before  Standing     `json:"before"`
-	After   Standing     `json:"after"`
+	Before  State        `json:"before"`
+	After   State        `json:"after"`
 	Detail  string       `json:"detail"`
 }
 

@@ -13,7 +13,7 @@ import (
 
 // InStatus lists what has a status, whether or not it needs review, for one tenant
 // or for all. The newest come first, after the operation that cursor names.
-func (d Desk) InStatus(ctx context.Context, tenant string, status operation.Status, cursor operation.ID, limit int) ([]*operation.Operation, error) {
+func (s Service) InStatus(ctx context.Context, tenant string, status operation.Status, cursor operation.ID, limit int) ([]*operation.Operation, error) {
 	if !slices.Contains(operation.Statuses(), status) {
 		return nil, problem.Invalid("status", "must be one of %v", operation.Statuses())
 	}
@@ -21,23 +21,23 @@ func (d Desk) InStatus(ctx context.Context, tenant string, status operation.Stat
 		return nil, problem.Invalid("cursor", "must be an ID from this list")
 	}
 	kinds := []operation.Kind{operation.Charge, operation.Refund, operation.Payout}
-	if !status.Answered() {
+	if !status.Definite() {
 		// A payment's own status does not show that its capture or cancel has no answer.
 		kinds = append(kinds, operation.Capture, operation.Cancel)
 	}
-	return d.Store.InStatus(ctx, tenant, kinds, status, cursor, limit)
+	return s.Store.InStatus(ctx, tenant, kinds, status, cursor, limit)
 }
 
 // Item returns how a payment, refund, payout or unknown callback stands now.
-func (d Desk) Item(ctx context.Context, id string) (Item, error) {
+func (s Service) Item(ctx context.Context, id string) (Item, error) {
 	if !strings.HasPrefix(id, store.UnknownPrefix) {
-		op, err := d.Find(ctx, id)
+		op, err := s.Find(ctx, id)
 		if err != nil {
 			return Item{}, err
 		}
 		return ItemOf(op), nil
 	}
-	unknown, err := d.Store.Unknown(ctx, id)
+	unknown, err := s.Store.UnknownReference(ctx, id)
 	if errors.Is(err, store.ErrNotFound) {
 		return Item{}, problem.New(problem.NotFound, "the queue has no callback %q", id)
 	}

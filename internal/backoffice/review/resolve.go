@@ -36,15 +36,15 @@ type Result struct {
 }
 
 // Recheck reads the gateway now and records what it says. It sends nothing that could move money.
-func (d Desk) Recheck(ctx context.Context, id string) (Result, error) {
+func (s Service) Recheck(ctx context.Context, id string) (Result, error) {
 	if strings.HasPrefix(id, store.UnknownPrefix) {
 		return Result{}, problem.New(problem.InvalidState, "%q names callbacks with no payment to read: look the reference up at the gateway, then resolve it as %s", id, Dismissed)
 	}
-	op, err := d.Find(ctx, id)
+	op, err := s.Find(ctx, id)
 	if err != nil {
 		return Result{}, err
 	}
-	target, reading, err := d.read(ctx, op)
+	target, reading, err := s.read(ctx, op)
 	if err != nil {
 		return Result{}, err
 	}
@@ -56,73 +56,73 @@ func (d Desk) Recheck(ctx context.Context, id string) (Result, error) {
 }
 
 // unread says, after "the gateway", why there was no read. Nothing may claim one that did not happen.
-func unread(op *operation.Operation, reading operation.Reading) string {
+func unread(op *operation.Operation, reading operation.ReadResult) string {
 	switch {
 	case reading == operation.ReadFailed:
 		return "could not be read"
 	case !slices.ContainsFunc(op.Subject().Attempts, func(a operation.Attempt) bool { return !a.FirstReached().IsZero() }):
 		return "was not asked, since no request has reached it"
 	default:
-		return "was not read: " + operation.Silence(op.PaidThrough().Provider, op.Main.ID != "")
+		return "was not read: " + operation.DescribeNoStatusCall(op.PaidThrough().Provider, op.Main.ID != "")
 	}
 }
 
 // read brings op up to date. It returns the capture or cancel that is still
 // open on it, if there is one, and otherwise op as it now stands.
-func (d Desk) read(ctx context.Context, op *operation.Operation) (*operation.Operation, operation.Reading, error) {
+func (s Service) read(ctx context.Context, op *operation.Operation) (*operation.Operation, operation.ReadResult, error) {
 	status := op.Status
 	// A decision ends the search for a lost record, so that search must come first.
 	// Operators must still be able to work while Temporal is down.
-	if err := d.Refresher.Recall(ctx, op, workflows.Memory{}); err != nil {
+	if err := s.Refresher.Recall(ctx, op, workflows.LastSeen{}); err != nil {
 		slog.WarnContext(ctx, "Temporal could not say whether an operation ran before a restore", "id", op.ID, "error", err)
-		fresh, err := d.load(ctx, string(op.ID))
+		fresh, err := s.load(ctx, string(op.ID))
 		if err != nil {
 			return nil, operation.ReadFailed, err
 		}
 		op = fresh
 	}
-	reading, err := d.Refresher.Exchange.Read(ctx, op)
+	reading, err := s.Refresher.Exchange.Read(ctx, op)
 	if err != nil {
 		return nil, reading, err
 	}
 	// A workflow asleep on an old plan would also keep its old search attributes.
-	if now := d.Refresher.Exchange.Recorder.Now(); op.Status != status || op.Next(now).Action != operation.Rest {
-		d.Refresher.Nudge(ctx, op.Tenant, op.ID)
+	if now := s.Refresher.Exchange.Committer.Now(); op.Status != status || op.Next(now).Action != operation.DoNothing {
+		s.Refresher.Nudge(ctx, op.Tenant, op.ID)
 	}
 	if !op.Amendment.Open() {
 		return op, reading, nil
 	}
-	change, err := d.Store.Operation(ctx, op.Tenant, op.Amendment.ID)
+	change, err := s.Store.Operation(ctx, op.Tenant, op.Amendment.ID)
 	if err == nil {
-		err = d.Refresher.Exchange.Recorder.Apply(ctx, change, change.Advance)
+		err = s.Refresher.Exchange.Committer.Apply(ctx, change, change.Advance)
 	}
 	if err != nil {
 		return nil, reading, err
 	}
-	if change.Status.Answered() {
-		d.Refresher.Nudge(ctx, change.Tenant, change.ID)
+	if change.Status.Definite() {
+		s.Refresher.Nudge(ctx, change.Tenant, change.ID)
 		return change.Payment, reading, nil
 	}
 	return change, reading, nil
 }
 
 // Resolve reads the gateway, then applies a named person's decision unless the gateway contradicts it.
-func (d Desk) Resolve(ctx context.Context, id string, decision operation.Decision) (Result, error) {
+func (s Service) Resolve(ctx context.Context, id string, decision operation.Decision) (Result, error) {
 	decision, err := tidy(decision)
 	if err != nil {
 		return Result{}, err
 	}
 	if strings.HasPrefix(id, store.UnknownPrefix) {
-		return d.dismiss(ctx, id, decision)
+		return s.dismiss(ctx, id, decision)
 	}
-	named, err := d.load(ctx, id)
+	named, err := s.load(ctx, id)
 	if err != nil {
 		return Result{}, err
 	}
 	if decision.Assumed {
 		decision.Seen = named.Subject().Version
 	}
-	target, reading, err := d.read(ctx, named.Subject())
+	target, reading, err := s.read(ctx, named.Subject())
 	if err != nil {
 		return Result{}, err
 	}
@@ -135,7 +135,7 @@ func (d Desk) Resolve(ctx context.Context, id string, decision operation.Decisio
 		message = "Resolved on your word alone: the gateway " + unread(target, reading) + "."
 		decision.Reason += " (the gateway " + unread(target, reading) + ")"
 	}
-	if err := d.decide(ctx, target, decision); err != nil {
+	if err := s.decide(ctx, target, decision); err != nil {
 		return Result{}, err
 	}
 	if target.Kind.Amends() {
@@ -162,23 +162,23 @@ func aim(target *operation.Operation, outcome operation.Status) (*operation.Oper
 	}
 }
 
-func (d Desk) decide(ctx context.Context, op *operation.Operation, decision operation.Decision) error {
+func (s Service) decide(ctx context.Context, op *operation.Operation, decision operation.Decision) error {
 	var refusal error
-	if err := d.Refresher.Exchange.Recorder.Apply(ctx, op, func(now time.Time) { refusal = op.Resolve(decision, now) }); err != nil {
+	if err := s.Refresher.Exchange.Committer.Apply(ctx, op, func(now time.Time) { refusal = op.Resolve(decision, now) }); err != nil {
 		return err
 	}
 	if refusal != nil {
 		return refusal
 	}
 	slog.InfoContext(ctx, "resolved by an operator", "tenant", op.Tenant, "id", op.ID, "outcome", decision.Outcome, "operator", decision.Operator)
-	d.Refresher.Nudge(ctx, op.Tenant, op.ID)
+	s.Refresher.Nudge(ctx, op.Tenant, op.ID)
 	return nil
 }
 
-func (d Desk) dismiss(ctx context.Context, id string, decision operation.Decision) (Result, error) {
-	unknown, err := d.Store.Unknown(ctx, id)
+func (s Service) dismiss(ctx context.Context, id string, decision operation.Decision) (Result, error) {
+	unknown, err := s.Store.UnknownReference(ctx, id)
 	if errors.Is(err, store.ErrNotFound) {
-		return Result{}, d.dismissedAlready(ctx, id)
+		return Result{}, s.dismissedAlready(ctx, id)
 	} else if err != nil {
 		return Result{}, err
 	}
@@ -188,9 +188,9 @@ func (d Desk) dismiss(ctx context.Context, id string, decision operation.Decisio
 	if !decision.Assumed && decision.Seen < unknown.Reports {
 		return Result{}, problem.New(problem.InvalidState, "nothing was dismissed, because a newer callback says that %s is %q. Look into that, and then decide again", unknown.Reference, unknown.Label)
 	}
-	err = d.Store.Dismiss(ctx, unknown, decision.Operator, decision.Reason, d.Refresher.Exchange.Recorder.Now())
+	err = s.Store.Dismiss(ctx, unknown, decision.Operator, decision.Reason, s.Refresher.Exchange.Committer.Now())
 	if errors.Is(err, store.ErrNotFound) {
-		return Result{}, d.dismissedAlready(ctx, id)
+		return Result{}, s.dismissedAlready(ctx, id)
 	} else if err != nil {
 		return Result{}, err
 	}
@@ -200,8 +200,8 @@ func (d Desk) dismiss(ctx context.Context, id string, decision operation.Decisio
 	return Result{Item: item, Message: "The callbacks about " + unknown.Reference + " are dismissed."}, nil
 }
 
-func (d Desk) dismissedAlready(ctx context.Context, id string) error {
-	by, err := d.Store.Dismissal(ctx, id)
+func (s Service) dismissedAlready(ctx context.Context, id string) error {
+	by, err := s.Store.Dismissal(ctx, id)
 	if errors.Is(err, store.ErrNotFound) {
 		return problem.New(problem.NotFound, "the queue has no callback %q", id)
 	} else if err != nil {
@@ -210,7 +210,7 @@ func (d Desk) dismissedAlready(ctx context.Context, id string) error {
 	return problem.New(problem.InvalidState, "%s already dismissed %s: %s", by.Operator, id, by.Reason)
 }
 
-func result(target *operation.Operation, reading operation.Reading, message string) Result {
+func result(target *operation.Operation, reading operation.ReadResult, message string) Result {
 	item := ItemOf(target.Subject())
 	message += fmt.Sprintf(" %s is %s", item.ID, item.Status)
 	if item.Reason != "" {
@@ -219,12 +219,12 @@ func result(target *operation.Operation, reading operation.Reading, message stri
 	return Result{Item: item, GatewayRead: reading == operation.ReadWorked, Message: message + "."}
 }
 
-func tidy(d operation.Decision) (_ operation.Decision, err error) {
-	d.Outcome = operation.Status(strings.ToLower(strings.TrimSpace(string(d.Outcome))))
-	if d.Operator, err = oneLine("operator", d.Operator, MaxOperatorLength); err == nil {
-		d.Reason, err = oneLine("reason", d.Reason, MaxReasonLength)
+func tidy(s operation.Decision) (_ operation.Decision, err error) {
+	s.Outcome = operation.Status(strings.ToLower(strings.TrimSpace(string(s.Outcome))))
+	if s.Operator, err = oneLine("operator", s.Operator, MaxOperatorLength); err == nil {
+		s.Reason, err = oneLine("reason", s.Reason, MaxReasonLength)
 	}
-	return d, err
+	return s, err
 }
 
 func oneLine(name, text string, limit int) (string, error) {

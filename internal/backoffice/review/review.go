@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sekali/sekali/internal/engine/payment"
+	"github.com/sekali/sekali/internal/engine/refresh"
 	"github.com/sekali/sekali/internal/money"
 	"github.com/sekali/sekali/internal/operation"
 	"github.com/sekali/sekali/internal/problem"
@@ -22,10 +22,10 @@ import (
 // MaxLimit is the longest page of the queue.
 const MaxLimit = 1000
 
-// Desk serves operators, on the command line and in the console.
-type Desk struct {
+// Service serves operators, on the command line and in the console.
+type Service struct {
 	Store     *store.Store
-	Refresher *payment.Refresher
+	Refresher *refresh.Refresher
 }
 
 // CallbackObject is the Object of callbacks about a reference that we do not know.
@@ -83,7 +83,7 @@ func openChange(op *operation.Operation) operation.Amendment {
 	return op.Amendment
 }
 
-func unknownItem(u store.Unknown) Item {
+func unknownItem(u store.UnknownReference) Item {
 	return Item{
 		ID: u.ID, Object: CallbackObject, Tenant: u.Tenant, Status: u.Label, Reason: operation.UnknownReference,
 		Reasons: []operation.Reason{operation.UnknownReference}, Outcomes: []operation.Status{Dismissed}, Seen: u.Reports,
@@ -99,7 +99,7 @@ type Page struct {
 
 // List returns the queue of one tenant, or of all, oldest first. A cursor stays
 // good after its item has been resolved.
-func (d Desk) List(ctx context.Context, tenant, cursor string, limit int) (Page, error) {
+func (s Service) List(ctx context.Context, tenant, cursor string, limit int) (Page, error) {
 	if limit < 1 || limit > MaxLimit {
 		return Page{}, problem.Invalid("limit", "must be from 1 to %d", MaxLimit)
 	}
@@ -107,11 +107,11 @@ func (d Desk) List(ctx context.Context, tenant, cursor string, limit int) (Page,
 	if err != nil {
 		return Page{}, err
 	}
-	ops, err := d.Store.InReview(ctx, tenant, after, limit+1)
+	ops, err := s.Store.InReview(ctx, tenant, after, limit+1)
 	if err != nil {
 		return Page{}, err
 	}
-	unknowns, err := d.Store.Unknowns(ctx, tenant, after, limit+1)
+	unknowns, err := s.Store.UnknownReferences(ctx, tenant, after, limit+1)
 	if err != nil {
 		return Page{}, err
 	}
@@ -129,16 +129,16 @@ func (d Desk) List(ctx context.Context, tenant, cursor string, limit int) (Page,
 
 var cursorForm = regexp.MustCompile(`^([0-9]{1,17})-([a-z0-9_]{30})$`)
 
-func parseCursor(cursor string) (store.Place, error) {
+func parseCursor(cursor string) (store.Position, error) {
 	if cursor == "" {
-		return store.Place{}, nil
+		return store.Position{}, nil
 	}
 	parts := cursorForm.FindStringSubmatch(cursor)
 	if parts == nil {
-		return store.Place{}, problem.Invalid("cursor", "must be a next_cursor from this list")
+		return store.Position{}, problem.Invalid("cursor", "must be a next_cursor from this list")
 	}
 	micros, err := strconv.ParseInt(parts[1], 10, 64)
-	return store.Place{At: time.UnixMicro(micros), ID: parts[2]}, err
+	return store.Position{At: time.UnixMicro(micros), ID: parts[2]}, err
 }
 
 // idIn reads an ID or a gateway reference as pasted. It returns "" for anything else.
@@ -152,21 +152,21 @@ func idIn(text string) operation.ID {
 }
 
 // Find returns any tenant's payment, refund or payout. A capture or cancel gives its payment.
-func (d Desk) Find(ctx context.Context, id string) (*operation.Operation, error) {
-	op, err := d.load(ctx, id)
+func (s Service) Find(ctx context.Context, id string) (*operation.Operation, error) {
+	op, err := s.load(ctx, id)
 	if err != nil {
 		return nil, err
 	}
 	return op.Subject(), nil
 }
 
-func (d Desk) load(ctx context.Context, text string) (*operation.Operation, error) {
+func (s Service) load(ctx context.Context, text string) (*operation.Operation, error) {
 	id := idIn(text)
-	tenant, err := d.Store.TenantOf(ctx, id)
+	tenant, err := s.Store.TenantOf(ctx, id)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, problem.New(problem.NotFound, "there is no payment, refund or payout %q", text)
 	} else if err != nil {
 		return nil, err
 	}
-	return d.Refresher.Exchange.Recorder.Load(ctx, tenant, id)
+	return s.Refresher.Exchange.Committer.Load(ctx, tenant, id)
 }

@@ -32,23 +32,23 @@ func (f Found) Empty() bool { return len(f.Operations)+len(f.Callbacks) == 0 }
 // Search finds payments, refunds and payouts, and callbacks that name none, by
 // their ID, gateway reference, order, gateway transaction, payer's code or
 // recipient's account. An empty tenant means every tenant.
-func (d Desk) Search(ctx context.Context, tenant, text string) (Found, error) {
+func (s Service) Search(ctx context.Context, tenant, text string) (Found, error) {
 	text = strings.TrimSpace(text)
 	plain := plainText(text)
 	query := store.Query{Tenant: tenant, IDs: idsIn(plain), Terms: spellings(text, plain), Order: text, Limit: MaxFound}
-	found, err := d.search(ctx, query)
+	found, err := s.search(ctx, query)
 	if err != nil || !found.Empty() {
 		return found, err
 	}
 	query.Terms = spellings(slices.Concat(phrasesIn(plain), numbersIn(plain))...)
-	found, err = d.search(ctx, query)
+	found, err = s.search(ctx, query)
 	found.Partial = true
 	return found, err
 }
 
-func (d Desk) search(ctx context.Context, query store.Query) (found Found, err error) {
-	if found.Operations, err = d.Store.Search(ctx, query); err == nil {
-		found.Callbacks, err = d.Store.SearchCallbacks(ctx, query)
+func (s Service) search(ctx context.Context, query store.Query) (found Found, err error) {
+	if found.Operations, err = s.Store.Search(ctx, query); err == nil {
+		found.Callbacks, err = s.Store.SearchCallbacks(ctx, query)
 	}
 	return found, err
 }

@@ -5,7 +5,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/sekali/sekali/internal/backoffice/timeline"
+	"github.com/sekali/sekali/internal/engine/duplicates"
 	"github.com/sekali/sekali/internal/problem"
 	"github.com/sekali/sekali/internal/store"
 )
@@ -29,20 +29,20 @@ type Counts struct {
 	DuplicateCallbacks int64 `json:"duplicate_callbacks"`
 }
 
-func (c *Counts) add(outcome timeline.Outcome, times int64) {
+func (c *Counts) add(outcome duplicates.Outcome, times int64) {
 	switch outcome {
-	case timeline.DuplicateCallback:
+	case duplicates.DuplicateCallback:
 		c.DuplicateCallbacks += times
 		return
-	case timeline.Replayed:
+	case duplicates.Replayed:
 		c.Replayed += times
-	case timeline.InUse:
+	case duplicates.InUse:
 		c.InUse += times
-	case timeline.Mismatched:
+	case duplicates.Mismatched:
 		c.Mismatched += times
-	case timeline.OrderConflict:
+	case duplicates.OrderConflict:
 		c.OrderConflicts += times
-	case timeline.Accepted, timeline.StillUncertain:
+	case duplicates.Accepted, duplicates.StillUncertain:
 	}
 	c.Requests += times
 }
@@ -63,7 +63,7 @@ type Report struct {
 // Reader reads reports.
 type Reader struct {
 	Store   *store.Store
-	Repeats *timeline.Repeats
+	Repeats *duplicates.Counter
 }
 
 // Read reports on the days up to and including now's. An empty tenant means every tenant.
@@ -83,8 +83,8 @@ func (r Reader) Read(ctx context.Context, tenant string, days int, now time.Time
 	}
 	for _, count := range counts {
 		// Another process's clock may be in tomorrow already.
-		report.Days[min(int(count.Day.Sub(first)/day), days-1)].add(timeline.Outcome(count.Outcome), count.Times)
-		report.add(timeline.Outcome(count.Outcome), count.Times)
+		report.Days[min(int(count.Day.Sub(first)/day), days-1)].add(duplicates.Outcome(count.Outcome), count.Times)
+		report.add(duplicates.Outcome(count.Outcome), count.Times)
 	}
 	report.Gateways, err = r.Store.Conflicts(ctx, tenant, first)
 	return report, err

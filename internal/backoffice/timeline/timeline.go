@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sekali/sekali/internal/engine/duplicates"
 	"github.com/sekali/sekali/internal/operation"
 	"github.com/sekali/sekali/internal/store"
 )
@@ -23,16 +24,16 @@ type Entry struct {
 	LastAt time.Time `json:"last_at,omitzero"`
 }
 
-// Teller reads timelines.
-type Teller struct {
-	Store   *store.Store
-	Repeats *Repeats
+// Reader reads timelines.
+type Reader struct {
+	Store      *store.Store
+	Duplicates *duplicates.Counter
 }
 
-// Tell returns an operation's timeline, oldest first. A payment's includes its
+// List returns an operation's timeline, oldest first. A payment's includes its
 // captures, cancels and refunds.
-func (t *Teller) Tell(ctx context.Context, op *operation.Operation) ([]Entry, error) {
-	t.Repeats.Flush(ctx)
+func (t *Reader) List(ctx context.Context, op *operation.Operation) ([]Entry, error) {
+	t.Duplicates.Flush(ctx)
 	others, err := t.Store.OperationsOn(ctx, op)
 	if err != nil {
 		return nil, err
@@ -50,7 +51,7 @@ func (t *Teller) Tell(ctx context.Context, op *operation.Operation) ([]Entry, er
 }
 
 // entriesOf lists one operation's own entries. In another's timeline, its changes of state are named.
-func (t *Teller) entriesOf(ctx context.Context, op *operation.Operation, named bool) ([]Entry, error) {
+func (t *Reader) entriesOf(ctx context.Context, op *operation.Operation, named bool) ([]Entry, error) {
 	callbacks, err := t.Store.CallbacksOf(ctx, op.ID)
 	if err != nil {
 		return nil, err
@@ -101,8 +102,8 @@ func sends(op *operation.Operation) []Entry {
 	var entries []Entry
 	for i, attempt := range op.Attempts {
 		reference := op.ID.Reference(i + 1)
-		for j, send := range attempt.Calls() {
-			detail := strings.TrimSuffix(fmt.Sprintf("%s: send %d to %s: %s", reference, j+1, attempt.Provider, send.Move), ": ")
+		for j, send := range attempt.AllSends() {
+			detail := strings.TrimSuffix(fmt.Sprintf("%s: send %d to %s: %s", reference, j+1, attempt.Provider, send.LaterCall), ": ")
 			entries = append(entries, Entry{At: send.At, Kind: "send", Detail: detail})
 			if send.Outcome != operation.InFlight {
 				detail := strings.TrimSuffix(fmt.Sprintf("%s: %s: %s", reference, send.Outcome, send.Detail), ": ")

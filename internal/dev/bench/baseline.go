@@ -99,7 +99,7 @@ type textbook struct {
 func (t *textbook) Mark(ctx context.Context, ref workflows.Ref) (permit operation.Permit, err error) {
 	op, err := t.app.Store.Operation(ctx, ref.Tenant, ref.ID)
 	if err == nil {
-		err = t.app.Exchange.Recorder.Apply(ctx, op, func(now time.Time) { permit, _ = op.Permit(now, time.Minute, 0) })
+		err = t.app.Gateways.Committer.Apply(ctx, op, func(now time.Time) { permit, _ = op.Permit(now, time.Minute, 0) })
 	}
 	return permit, err
 }
@@ -113,7 +113,7 @@ func (t *textbook) Charge(ctx context.Context, ref workflows.Ref) (operation.Rep
 	if err != nil {
 		return operation.Reply{}, err
 	}
-	token, err := t.app.Exchange.Box.Open(string(op.ID), op.SealedToken)
+	token, err := t.app.Gateways.Box.Open(string(op.ID), op.SealedToken)
 	if err != nil {
 		return operation.Reply{}, err
 	}
@@ -126,7 +126,7 @@ func (t *textbook) Charge(ctx context.Context, ref workflows.Ref) (operation.Rep
 func (t *textbook) Record(ctx context.Context, ref workflows.Ref, permit operation.Permit, reply operation.Reply) ([]byte, error) {
 	op, err := t.app.Store.Operation(ctx, ref.Tenant, ref.ID)
 	if err == nil {
-		err = t.app.Exchange.Recorder.Apply(ctx, op, func(now time.Time) { op.RecordReply(permit, reply, now) })
+		err = t.app.Gateways.Committer.Apply(ctx, op, func(now time.Time) { op.RecordReply(permit, reply, now) })
 	}
 	if err != nil {
 		return nil, err

@@ -98,12 +98,12 @@ func seedOne(ctx context.Context, past *app.App, s *shop, ago *time.Duration) er
 		return err
 	}
 	past.Intake.Driver = func(ctx context.Context, op *operation.Operation) (intake.Answer, error) {
-		sendErr := past.Exchange.Send(ctx, op)
+		sendErr := past.Gateways.Send(ctx, op)
 		*ago = 3 * time.Hour
-		_, firstErr := past.Exchange.Read(ctx, op)
-		*ago = rand.N(op.Next(op.ReadAt).At.Sub(op.ReadAt))
-		_, lastErr := past.Exchange.Read(ctx, op)
-		return intake.Answer{}, errors.Join(sendErr, firstErr, lastErr, past.Dispatcher.Wake(ctx, op, workflows.WakeSignal))
+		_, firstErr := past.Gateways.Read(ctx, op)
+		*ago = rand.N(op.Next(op.LastReadAt).At.Sub(op.LastReadAt))
+		_, lastErr := past.Gateways.Read(ctx, op)
+		return intake.Answer{}, errors.Join(sendErr, firstErr, lastErr, past.Workflows.Wake(ctx, op, workflows.WakeSignal))
 	}
 	_, err = past.Intake.Submit(ctx, intake.Submission{Request: request, Grant: store.Grant{Tenant: s.tenant}, Key: name})
 	return err

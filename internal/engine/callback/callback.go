@@ -13,9 +13,9 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
-	"github.com/sekali/sekali/internal/backoffice/timeline"
-	"github.com/sekali/sekali/internal/engine/dispatch"
-	"github.com/sekali/sekali/internal/engine/exchange"
+	"github.com/sekali/sekali/internal/engine/duplicates"
+	"github.com/sekali/sekali/internal/engine/gatewaycall"
+	"github.com/sekali/sekali/internal/engine/workflowclient"
 	"github.com/sekali/sekali/internal/gateway"
 	"github.com/sekali/sekali/internal/gateway/account"
 	"github.com/sekali/sekali/internal/operation"
@@ -31,9 +31,9 @@ const replyGrace = 200 * time.Millisecond
 type Receiver struct {
 	Store      *store.Store
 	Accounts   *account.Directory
-	Exchange   *exchange.Exchange
-	Dispatcher *dispatch.Dispatcher
-	Repeats    *timeline.Repeats
+	Exchange   *gatewaycall.Caller
+	Workflows  *workflowclient.Client
+	Duplicates *duplicates.Counter
 
 	// overtaking holds the operations that this process is about to read for.
 	overtaking sync.Map
@@ -84,10 +84,10 @@ func (r *Receiver) Receive(ctx context.Context, source account.Opened, callbacks
 }
 
 func (r *Receiver) take(ctx context.Context, source account.Opened, callback gateway.Callback) error {
-	recorder := r.Exchange.Recorder
+	recorder := r.Exchange.Committer
 	row := &store.Callback{
 		Account: source.ID, Key: callback.Key, Tenant: source.Tenant, Reference: callback.Reference,
-		TransactionID: callback.Claim.ID, Label: callback.Label, LastAt: recorder.Now(),
+		TransactionID: callback.Report.ID, Label: callback.Label, LastAt: recorder.Now(),
 	}
 	_, ourForm := operation.FromReference(callback.Reference)
 	op, reference, err := r.addressee(ctx, source, callback)
@@ -110,14 +110,14 @@ func (r *Receiver) take(ctx context.Context, source account.Opened, callback gat
 	var news bool
 	err = recorder.ApplyCallback(ctx, op, row, func(now time.Time) {
 		switch {
-		case callback.OfRefund && op.Kind == operation.Charge:
-			if callback.Trusted {
-				op.KeepStray(callback.Claim)
+		case callback.AboutRefund && op.Kind == operation.Charge:
+			if callback.Signed {
+				op.KeepUnmatchedRefund(callback.Report)
 			}
-		case callback.Trusted:
-			news = op.Believe(reference, callback.Claim, now)
+		case callback.Signed:
+			news = op.RecordSignedCallback(reference, callback.Report, now)
 		default:
-			news = op.Notify(reference, callback.Claim, now)
+			news = op.RecordCallbackHint(reference, callback.Report, now)
 		}
 	})
 	if err != nil {
@@ -125,7 +125,7 @@ func (r *Receiver) take(ctx context.Context, source account.Opened, callback gat
 	}
 	r.noteDuplicate(ctx, row)
 	if news {
-		r.Dispatcher.Detach(ctx, func(ctx context.Context) { r.announce(ctx, op) })
+		r.Workflows.Detach(ctx, func(ctx context.Context) { r.announce(ctx, op) })
 	}
 	return nil
 }
@@ -135,28 +135,28 @@ func (r *Receiver) noteDuplicate(ctx context.Context, row *store.Callback) {
 		return
 	}
 	slog.InfoContext(ctx, "duplicate callback", "tenant", row.Tenant, "id", row.OperationID, "deliveries", row.Deliveries)
-	r.Repeats.Count(row.Tenant, timeline.DuplicateCallback, row.LastAt)
+	r.Duplicates.Count(row.Tenant, duplicates.DuplicateCallback, row.LastAt)
 }
 
 // addressee returns the operation that a callback is about, and its reference.
 func (r *Receiver) addressee(ctx context.Context, source account.Opened, callback gateway.Callback) (*operation.Operation, string, error) {
 	id, _ := operation.FromReference(callback.Reference)
-	op, err := r.Exchange.Recorder.Load(ctx, source.Tenant, id)
+	op, err := r.Exchange.Committer.Load(ctx, source.Tenant, id)
 	switch {
 	case err != nil:
 		return nil, "", err
-	case callback.Trusted && !slices.ContainsFunc(op.Attempts, func(a operation.Attempt) bool { return a.Provider == source.Provider }):
+	case callback.Signed && !slices.ContainsFunc(op.Attempts, func(a operation.Attempt) bool { return a.Provider == source.Provider }):
 		return nil, "", store.ErrNotFound // one gateway's word is no evidence about another's
 	case op.Kind.Amends():
 		return op.Payment, op.Target.Reference, nil
-	case !callback.OfRefund || op.Kind != operation.Charge:
+	case !callback.AboutRefund || op.Kind != operation.Charge:
 		return op, callback.Reference, nil
 	}
 	refunds, err := r.Store.OperationsOn(ctx, op)
 	slices.Reverse(refunds) // If two refunds match, the newer one has replaced the older.
-	i := slices.IndexFunc(refunds, func(refund *operation.Operation) bool { return refund.Knows(callback.Claim.ID) })
-	if i < 0 && callback.Trusted {
-		i = slices.IndexFunc(refunds, func(refund *operation.Operation) bool { return refund.MayOwn(callback.Claim) })
+	i := slices.IndexFunc(refunds, func(refund *operation.Operation) bool { return refund.Knows(callback.Report.ID) })
+	if i < 0 && callback.Signed {
+		i = slices.IndexFunc(refunds, func(refund *operation.Operation) bool { return refund.MayOwn(callback.Report) })
 	}
 	if i < 0 {
 		return op, callback.Reference, err
@@ -165,10 +165,10 @@ func (r *Receiver) addressee(ctx context.Context, source account.Opened, callbac
 }
 
 func (r *Receiver) announce(ctx context.Context, op *operation.Operation) {
-	if op.Sending(r.Exchange.Recorder.Now()) && r.readForSender(ctx, op) {
+	if op.Sending(r.Exchange.Committer.Now()) && r.readForSender(ctx, op) {
 		return
 	}
-	if err := r.Dispatcher.Wake(ctx, op, workflows.CallbackSignal); err != nil {
+	if err := r.Workflows.Wake(ctx, op, workflows.CallbackSignal); err != nil {
 		slog.WarnContext(ctx, "the callback is stored but not signalled; the sweep will deliver it", "id", op.ID, "error", err)
 	}
 }
@@ -182,12 +182,12 @@ func (r *Receiver) readForSender(ctx context.Context, stale *operation.Operation
 	}
 	defer r.overtaking.Delete(stale.ID)
 	time.Sleep(replyGrace)
-	op, err := r.Exchange.Recorder.Load(ctx, stale.Tenant, stale.ID)
-	if err == nil && op.Sending(r.Exchange.Recorder.Now()) {
+	op, err := r.Exchange.Committer.Load(ctx, stale.Tenant, stale.ID)
+	if err == nil && op.Sending(r.Exchange.Committer.Now()) {
 		_, err = r.Exchange.Read(ctx, op)
 	} else if err == nil {
 		// A sender that has recorded its reply saw the callback, and planned the read itself.
 		return true
 	}
-	return err == nil && len(op.Notices) == 0
+	return err == nil && len(op.Hints) == 0
 }

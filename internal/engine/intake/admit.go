@@ -16,7 +16,7 @@ func (in *Intake) findPayment(ctx context.Context, s *Submission) (*operation.Op
 	if s.PaymentID.Kind() != operation.Charge {
 		return nil, nil
 	}
-	payment, err := in.Recorder.Load(ctx, s.Grant.Tenant, s.PaymentID)
+	payment, err := in.Committer.Load(ctx, s.Grant.Tenant, s.PaymentID)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, nil
 	}
@@ -38,16 +38,16 @@ func (in *Intake) admit(ctx context.Context, s Submission, payment *operation.Op
 	if s.Token != "" {
 		op.SealedToken = in.Box.Seal(string(op.ID), []byte(s.Token))
 	}
-	op.CreatedAt = in.Recorder.Now()
+	op.CreatedAt = in.Committer.Now()
 	if err := in.accept(ctx, op, op.CreatedAt); err != nil {
 		return nil, in.warnIfLost(ctx, op, err)
 	}
 	// A client that hangs up must not leave us unsure whether the claim committed.
-	holder, err := in.Recorder.Create(context.WithoutCancel(ctx), op, fingerprint)
+	holder, err := in.Committer.Create(context.WithoutCancel(ctx), op, fingerprint)
 	if err == nil && holder.ID != "" && in.ranBefore(ctx, op) {
 		// It may have been paid too. With a rival it is never sent, only looked for.
-		op.Rival.ID = holder.ID
-		holder, err = in.Recorder.Create(context.WithoutCancel(ctx), op, fingerprint)
+		op.OrderHeldBy.ID = holder.ID
+		holder, err = in.Committer.Create(context.WithoutCancel(ctx), op, fingerprint)
 	}
 	switch {
 	case err != nil:
@@ -82,7 +82,7 @@ const recallTimeout = 500 * time.Millisecond
 func (in *Intake) ranBefore(ctx context.Context, op *operation.Operation) bool {
 	ctx, cancel := context.WithTimeout(ctx, recallTimeout)
 	defer cancel()
-	loss, _ := in.Dispatcher.Recall(ctx, op)
+	loss, _ := in.Workflows.FindLoss(ctx, op)
 	return !loss.Since.IsZero()
 }
 

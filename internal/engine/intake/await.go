@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/sekali/sekali/internal/engine/dispatch"
+	"github.com/sekali/sekali/internal/engine/workflowclient"
 	"github.com/sekali/sekali/internal/operation"
 	"github.com/sekali/sekali/internal/resource"
 )
@@ -18,13 +18,13 @@ const outageMemory = 5 * time.Second
 // drive runs an operation that this request has just created, and calls leave
 // once its workflow has started.
 func (in *Intake) drive(ctx context.Context, op *operation.Operation, wait time.Duration, leave func()) (Answer, error) {
-	if op.Status.Answered() || in.Driver != nil || time.Since(time.Unix(in.startFailedAt.Load(), 0)) < outageMemory {
+	if op.Status.Definite() || in.Driver != nil || time.Since(time.Unix(in.startFailedAt.Load(), 0)) < outageMemory {
 		leave() // with Temporal down, requests are accepted and not shed
 	}
 	if in.Driver != nil {
 		return in.Driver(ctx, op)
 	}
-	taken, withdraw := in.Recorder.HandOff(op)
+	taken, withdraw := in.Committer.HandOff(op)
 	defer withdraw()
 	return in.follow(ctx, op, wait, leave, taken)
 }
@@ -38,10 +38,10 @@ func (in *Intake) await(ctx context.Context, op *operation.Operation, wait time.
 // exists, so neither Temporal nor the database can now make the request fail:
 // at worst the client is told to ask again.
 func (in *Intake) follow(ctx context.Context, op *operation.Operation, wait time.Duration, leave func(), local func() bool) (Answer, error) {
-	if op.Status.Answered() {
+	if op.Status.Definite() {
 		return in.answer(ctx, op)
 	}
-	news, stopNews := in.Recorder.Watch(op.ID)
+	news, stopNews := in.Committer.Watch(op.ID)
 	defer stopNews()
 	var started atomic.Bool
 	failed := in.start(ctx, op, func() { started.Store(true); leave() })
@@ -64,7 +64,7 @@ func (in *Intake) follow(ctx context.Context, op *operation.Operation, wait time
 		case <-ctx.Done():
 			return in.answer(ctx, op)
 		}
-		if fresh, err := in.Recorder.Load(ctx, op.Tenant, op.ID); err == nil {
+		if fresh, err := in.Committer.Load(ctx, op.Tenant, op.ID); err == nil {
 			op = fresh
 		}
 	}
@@ -75,14 +75,14 @@ func (in *Intake) follow(ctx context.Context, op *operation.Operation, wait time
 // answer is then worth waiting for. It calls tried after each try.
 func (in *Intake) start(ctx context.Context, op *operation.Operation, tried func()) (failed <-chan struct{}) {
 	failure := make(chan struct{})
-	in.Dispatcher.Detach(ctx, func(detached context.Context) {
+	in.Workflows.Detach(ctx, func(detached context.Context) {
 		for try := 0; try == 0 || try == 1 && ctx.Err() == nil; try++ {
-			err := in.Dispatcher.Start(detached, op)
+			err := in.Workflows.Start(detached, op)
 			if tried(); err == nil {
 				return
 			}
 			slog.WarnContext(ctx, "the workflow did not start; a repeat or the sweep will start it", "id", op.ID, "error", err)
-			if !errors.Is(err, dispatch.ErrBusy) {
+			if !errors.Is(err, workflowclient.ErrBusy) {
 				in.startFailedAt.Store(time.Now().Unix())
 			}
 		}
@@ -101,7 +101,7 @@ func (in *Intake) answer(ctx context.Context, op *operation.Operation) (Answer, 
 	}
 	if !op.AnsweredAt.IsZero() {
 		claim, err := in.Store.FindClaim(ctx, op.Tenant, op.Key)
-		answer.Final = err == nil && (claim.Answer != nil || op.Status.Answered())
+		answer.Final = err == nil && (claim.Answer != nil || op.Status.Definite())
 		answer.Object = claim.Answer
 	}
 	var err error

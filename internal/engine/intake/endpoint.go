@@ -85,7 +85,7 @@ func (in *Intake) CreateEndpoint(ctx context.Context, s EndpointSubmission, guar
 		}
 		endpoint := store.Endpoint{
 			Tenant: s.Tenant, ID: tenant.NewID("whe"),
-			URL: body.URL, EventTypes: body.EventTypes, Enabled: true, CreatedAt: in.Recorder.Now(),
+			URL: body.URL, EventTypes: body.EventTypes, Enabled: true, CreatedAt: in.Committer.Now(),
 		}
 		return in.issueSecret(s, fingerprint, endpoint, func(claim store.AnsweredClaim, sealed []byte) error {
 			created, err := in.Store.CreateEndpoint(ctx, claim, endpoint, sealed, webhook.MaxEndpoints)
@@ -127,7 +127,7 @@ func (in *Intake) RotateSecret(ctx context.Context, s EndpointSubmission, id str
 		if err != nil {
 			return EndpointAnswer{}, err
 		}
-		endpoint.PreviousUntil = new(in.Recorder.Now().Add(overlap))
+		endpoint.PreviousUntil = new(in.Committer.Now().Add(overlap))
 		return in.issueSecret(s, fingerprint, endpoint, func(claim store.AnsweredClaim, sealed []byte) error {
 			rotated, err := in.Store.RotateSecret(ctx, claim, endpoint, sealed)
 			if err == nil && !rotated {

@@ -10,9 +10,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/sekali/sekali/internal/backoffice/timeline"
-	"github.com/sekali/sekali/internal/engine/dispatch"
-	"github.com/sekali/sekali/internal/engine/evidence"
+	"github.com/sekali/sekali/internal/engine/commit"
+	"github.com/sekali/sekali/internal/engine/duplicates"
+	"github.com/sekali/sekali/internal/engine/workflowclient"
 	"github.com/sekali/sekali/internal/gateway/account"
 	"github.com/sekali/sekali/internal/operation"
 	"github.com/sekali/sekali/internal/problem"
@@ -23,17 +23,17 @@ import (
 // Intake accepts requests.
 type Intake struct {
 	Store      *store.Store
-	Recorder   *evidence.Recorder
+	Committer  *commit.Committer
 	Accounts   *account.Directory
 	Box        *secret.Box
-	Dispatcher *dispatch.Dispatcher
-	Repeats    *timeline.Repeats
+	Workflows  *workflowclient.Client
+	Duplicates *duplicates.Counter
 	// Driver, if set, runs new operations instead of Sekali's workflow. The
 	// benchmark puts its baseline behind the same HTTP layer and store this way.
 	Driver func(context.Context, *operation.Operation) (Answer, error)
 
 	gate    gate
-	lookout lookout
+	lookout answerPoller
 	// startFailedAt is in Unix seconds.
 	startFailedAt atomic.Int64
 }
@@ -68,7 +68,7 @@ func (in *Intake) Submit(ctx context.Context, s Submission) (answer Answer, err 
 		if answer, err = in.try(ctx, s); !errors.Is(err, store.ErrStale) {
 			break
 		}
-		evidence.Yield(race)
+		commit.PauseAfterRace(race)
 	}
 	return answer, err
 }
@@ -91,7 +91,7 @@ func (in *Intake) try(ctx context.Context, s Submission) (Answer, error) {
 		}
 		var op *operation.Operation
 		if op, err = in.admit(ctx, s, payment, fingerprint); op != nil {
-			in.Repeats.Count(op.Tenant, timeline.Accepted, op.CreatedAt)
+			in.Duplicates.Count(op.Tenant, duplicates.Accepted, op.CreatedAt)
 			return in.drive(ctx, op, s.Wait, leave)
 		}
 		leave()
@@ -114,7 +114,7 @@ func (in *Intake) claimAfter(ctx context.Context, s Submission, refusal error) (
 		return claim, err
 	}
 	if held, ok := errors.AsType[*problem.Error](refusal); ok && (held.Code == problem.OrderConflict || held.Code == problem.ReferenceConflict) {
-		in.noteDuplicate(ctx, s, operation.ID(held.ObjectID), timeline.OrderConflict)
+		in.noteDuplicate(ctx, s, operation.ID(held.ObjectID), duplicates.OrderConflict)
 	}
 	return claim, refusal
 }
@@ -122,12 +122,12 @@ func (in *Intake) claimAfter(ctx context.Context, s Submission, refusal error) (
 func (in *Intake) repeat(ctx context.Context, s Submission, claim store.Claim, fingerprint []byte) (Answer, error) {
 	id := operation.ID(claim.ObjectID)
 	if !bytes.Equal(claim.Fingerprint, fingerprint) {
-		in.noteDuplicate(ctx, s, id, timeline.Mismatched)
+		in.noteDuplicate(ctx, s, id, duplicates.Mismatched)
 		return Answer{}, keyProblem(problem.KeyMismatch, id, "This key was first used for a different request, which created "+string(id)+". A new operation needs a new key.")
 	}
 	answer := Answer{ID: id, Object: claim.Answer, Final: true}
 	if claim.Answer == nil {
-		op, err := in.Recorder.Load(ctx, s.Grant.Tenant, id)
+		op, err := in.Committer.Load(ctx, s.Grant.Tenant, id)
 		if err == nil {
 			answer, err = in.await(ctx, op, s.Wait)
 		}
@@ -138,12 +138,12 @@ func (in *Intake) repeat(ctx context.Context, s Submission, claim store.Claim, f
 	switch {
 	case answer.Final:
 		answer.Replayed = true
-		in.noteDuplicate(ctx, s, id, timeline.Replayed)
+		in.noteDuplicate(ctx, s, id, duplicates.Replayed)
 	case answer.Status == operation.Processing:
-		in.noteDuplicate(ctx, s, id, timeline.InUse)
+		in.noteDuplicate(ctx, s, id, duplicates.InUse)
 		return answer, keyProblem(problem.KeyInUse, id, "The first request with this key is still waiting for the gateway. Send the same request again shortly.")
 	default:
-		in.noteDuplicate(ctx, s, id, timeline.StillUncertain)
+		in.noteDuplicate(ctx, s, id, duplicates.StillUncertain)
 	}
 	return answer, nil
 }
@@ -156,7 +156,7 @@ func keyProblem(code problem.Code, id operation.ID, detail string) *problem.Erro
 	return refusal
 }
 
-func (in *Intake) noteDuplicate(ctx context.Context, s Submission, id operation.ID, outcome timeline.Outcome) {
+func (in *Intake) noteDuplicate(ctx context.Context, s Submission, id operation.ID, outcome duplicates.Outcome) {
 	slog.InfoContext(ctx, "duplicate request", "tenant", s.Grant.Tenant, "id", id, "idempotency_key", s.Key, "outcome", outcome)
-	in.Repeats.Add(s.Grant.Tenant, id, outcome, in.Recorder.Now())
+	in.Duplicates.Add(s.Grant.Tenant, id, outcome, in.Committer.Now())
 }

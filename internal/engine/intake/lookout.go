@@ -18,9 +18,9 @@ const (
 	rarePoll     = time.Second
 )
 
-// lookout polls for answers that other processes commit. One query serves all
+// answerPoller polls for answers that other processes commit. One query serves all
 // waiting requests, so a backlog does not add to the load that caused it.
-type lookout struct {
+type answerPoller struct {
 	mu      sync.Mutex
 	waiting map[*waiter]struct{}
 	running bool
@@ -34,7 +34,7 @@ type waiter struct {
 }
 
 // watch signals once the operation is no longer processing.
-func (l *lookout) watch(s *store.Store, id operation.ID, rarely func() bool) (moved <-chan struct{}, stop func()) {
+func (l *answerPoller) watch(s *store.Store, id operation.ID, rarely func() bool) (moved <-chan struct{}, stop func()) {
 	now := time.Now()
 	w := &waiter{id: id, rarely: rarely, since: now, lookedAt: now, moved: make(chan struct{}, 1)}
 	l.mu.Lock()
@@ -51,7 +51,7 @@ func (l *lookout) watch(s *store.Store, id operation.ID, rarely func() bool) (mo
 	}
 }
 
-func (l *lookout) run(s *store.Store) {
+func (l *answerPoller) run(s *store.Store) {
 	for {
 		time.Sleep(shortestPoll)
 		due, anyone := l.due(time.Now())
@@ -75,7 +75,7 @@ func (l *lookout) run(s *store.Store) {
 }
 
 // due returns whom to look for: everyone who would soon be due, once anyone is.
-func (l *lookout) due(now time.Time) (due []*waiter, anyone bool) {
+func (l *answerPoller) due(now time.Time) (due []*waiter, anyone bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	needed := false

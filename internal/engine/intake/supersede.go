@@ -10,7 +10,7 @@ import (
 // CancelSuperseded cancels a payment whose order another payment has paid. It
 // is an ordinary cancel, under a key that no client can send, since that is not ASCII.
 func (in *Intake) CancelSuperseded(ctx context.Context, payment *operation.Operation) error {
-	payment.YieldToRival(in.Recorder.Now())
+	payment.NoteSupersededCancel(in.Committer.Now())
 	s := Submission{
 		Kind: operation.Cancel, PaymentID: payment.ID,
 		Grant: store.Grant{Tenant: payment.Tenant, Live: payment.Live}, Key: "Sekali’s cancel of " + string(payment.ID),
@@ -20,8 +20,8 @@ func (in *Intake) CancelSuperseded(ctx context.Context, payment *operation.Opera
 		return err
 	}
 	cancel, err := in.admit(ctx, s, payment, fingerprint)
-	if err != nil || cancel.Status.Answered() {
+	if err != nil || cancel.Status.Definite() {
 		return err
 	}
-	return in.Dispatcher.Start(ctx, cancel) // if this fails, the sweep starts it
+	return in.Workflows.Start(ctx, cancel) // if this fails, the sweep starts it
 }

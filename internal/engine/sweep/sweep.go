@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/sekali/sekali/internal/engine/evidence"
+	"github.com/sekali/sekali/internal/engine/commit"
 	"github.com/sekali/sekali/internal/operation"
 	"github.com/sekali/sekali/internal/store"
 	"github.com/sekali/sekali/workflows"
@@ -37,9 +37,9 @@ type Waker func(ctx context.Context, op *operation.Operation, signal string) err
 
 // Sweeper runs sweeps.
 type Sweeper struct {
-	Store    *store.Store
-	Recorder *evidence.Recorder
-	Wake     Waker
+	Store     *store.Store
+	Committer *commit.Committer
+	Wake      Waker
 	// Retention is how long stored answers are kept.
 	Retention time.Duration
 
@@ -48,7 +48,7 @@ type Sweeper struct {
 
 // Run wakes every overdue operation, prunes old answers, and returns how many it woke.
 func (s *Sweeper) Run(ctx context.Context) (int, error) {
-	now := s.Recorder.Now()
+	now := s.Committer.Now()
 	for due, at := range s.woken.Range {
 		if now.Sub(at.(time.Time)) >= rest {
 			s.woken.Delete(due)
@@ -64,7 +64,7 @@ func (s *Sweeper) Run(ctx context.Context) (int, error) {
 
 func (s *Sweeper) wakeOverdue(ctx context.Context, before time.Time) (int, error) {
 	var woken atomic.Int64
-	var after store.Due
+	var after store.OverdueOperation
 	for {
 		page, err := s.Store.Overdue(ctx, before, after, pageSize)
 		if err != nil || len(page) == 0 {
@@ -85,7 +85,7 @@ func (s *Sweeper) wakeOverdue(ctx context.Context, before time.Time) (int, error
 					slog.ErrorContext(ctx, "the sweep could not wake an operation", "id", due.ID, "error", err)
 				} else {
 					woken.Add(1)
-					s.woken.Store(due, s.Recorder.Now())
+					s.woken.Store(due, s.Committer.Now())
 				}
 				return nil
 			})
@@ -95,13 +95,13 @@ func (s *Sweeper) wakeOverdue(ctx context.Context, before time.Time) (int, error
 	}
 }
 
-func (s *Sweeper) wake(ctx context.Context, due store.Due) error {
-	op, err := s.Recorder.Load(ctx, due.Tenant, due.ID)
+func (s *Sweeper) wake(ctx context.Context, due store.OverdueOperation) error {
+	op, err := s.Committer.Load(ctx, due.Tenant, due.ID)
 	if err != nil {
 		return err
 	}
 	// Deadlines are applied here too, so that a blocked workflow hides nothing from review.
-	if err := s.Recorder.Apply(ctx, op, op.Advance); err != nil {
+	if err := s.Committer.Apply(ctx, op, op.Advance); err != nil {
 		return err
 	}
 	return s.Wake(ctx, op, workflows.WakeSignal)

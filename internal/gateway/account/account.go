@@ -123,7 +123,7 @@ func (d *Directory) adapter(row store.Account, credentials []byte) (gateway.Gate
 func QueryOf(op *operation.Operation, question operation.Question) gateway.Query {
 	subject := op.Subject()
 	return gateway.Query{
-		Kind: subject.WireKind(), Reference: question.Reference, Amount: subject.Amount, Details: subject.Details, Target: subject.Target,
-		Known: question.Known, Claimed: question.Claimed, Handles: question.Handles, Unsettled: question.Unsettled,
+		Kind: subject.GatewayKind(), Reference: question.Reference, Amount: subject.Amount, Details: subject.Details, Target: subject.Target,
+		KnownIDs: question.KnownIDs, HintedIDs: question.HintedIDs, Handles: question.Handles, LaterCallInDoubt: question.LaterCallInDoubt,
 	}
 }

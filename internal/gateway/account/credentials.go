@@ -173,11 +173,11 @@ func (d *Directory) samples(ctx context.Context, row store.Account) ([]sample, e
 			return nil, err
 		}
 		now := d.now()
-		expected := func(k operation.Known) bool {
+		expected := func(k operation.TrackedTransaction) bool {
 			return k.Status == operation.Succeeded || k.Status.Open() && (op.ExpiresAt.IsZero() || op.ExpiresAt.After(now))
 		}
 		// Audit asks only about the attempts on record. The search for a lost operation asks about others too.
-		for _, question := range op.Audit(now).Questions {
+		for _, question := range op.PrepareAuditRead(now).Questions {
 			if question.Account == row.ID {
 				samples = append(samples, sample{QueryOf(op, question), slices.ContainsFunc(op.Attempts[question.Attempt-1].Transactions, expected)})
 			}

@@ -25,9 +25,9 @@ func (d *Directory) NoteSend(ctx context.Context, account Opened, call gateway.C
 	if call.Kind == operation.Charge {
 		name = call.Details.Method.Channel()
 	}
-	if reply.OfAccount {
+	if reply.AccountRefused {
 		d.noteRefused(ctx, account, name, reply.Detail)
-	} else if reply.Outcome == operation.Answered {
+	} else if reply.Outcome == operation.Acknowledged {
 		d.noteWorked(ctx, account, name)
 	}
 }

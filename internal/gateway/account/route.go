@@ -155,7 +155,7 @@ func (d *Directory) RefundRoutes(ctx context.Context, op *operation.Operation, n
 	if op.Target.ID != "" {
 		obstacle = provider.RefundObstacle(op.Target, op.Amount == payment.Captured(), now.Sub(payment.PaidAt))
 	}
-	switch byPayout := op.WireKind() == operation.Payout; {
+	switch byPayout := op.GatewayKind() == operation.Payout; {
 	case obstacle == "" && byPayout && !payment.RefundRefused:
 		return nil, problem.Invalid("destination", "must be left out, because this payment can be refunded the way it came")
 	case byPayout:

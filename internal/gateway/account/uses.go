@@ -20,7 +20,7 @@ const (
 )
 
 func useOf(op *operation.Operation) string {
-	if op.WireKind() == operation.Payout {
+	if op.GatewayKind() == operation.Payout {
 		return payouts
 	}
 	return string(op.Details.Method.Type)

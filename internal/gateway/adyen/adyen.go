@@ -22,7 +22,7 @@ const (
 	// payerTime is ours. Adyen waits 12 hours for a payer who was redirected, which would hold the order too long.
 	payerTime = 30 * time.Minute
 
-	captureMove operation.Move = "capture"
+	captureMove operation.LaterCall = "capture"
 )
 
 // The stages of a payment after the first, in which it waits for the payer or the bank.
@@ -41,7 +41,7 @@ func Provider() gateway.Provider {
 		StatusRead: "from signed webhooks, and by resending under the same key",
 		Channels: []gateway.Channel{{
 			Name: string(operation.Card), Limits: limits(), MaxExpiry: payerTime, ManualCapture: true, Check: refuseThreeDS,
-			Rules:   operation.Rules{KeyWindow: keyWindow, CaptureMove: captureMove, DefaultExpiry: payerTime},
+			Rules:   operation.Rules{KeyWindow: keyWindow, CaptureCall: captureMove, DefaultExpiry: payerTime},
 			Refunds: gateway.Refunds{Full: true, Partial: true},
 		}},
 	}

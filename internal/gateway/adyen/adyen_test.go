@@ -91,9 +91,9 @@ func TestWhatEachAnswerProves(t *testing.T) {
 		outcome   operation.Outcome
 		ends      operation.Status
 	}{
-		{200, "", `{"resultCode":"Authorised","pspReference":"P1"}`, operation.Answered, operation.Authorized},
-		{200, "", `{"resultCode":"Refused","pspReference":"P1"}`, operation.Answered, operation.Failed},
-		{200, "", `{"resultCode":"Received"}`, operation.Answered, operation.Pending},
+		{200, "", `{"resultCode":"Authorised","pspReference":"P1"}`, operation.Acknowledged, operation.Authorized},
+		{200, "", `{"resultCode":"Refused","pspReference":"P1"}`, operation.Acknowledged, operation.Failed},
+		{200, "", `{"resultCode":"Received"}`, operation.Acknowledged, operation.Pending},
 		{200, "", `{"resultCode":"Authorised"}`, operation.Unknown, ""},
 		{200, "", `{"resultCode":"Authorised","pspReference":"P1","merchantReference":"other"}`, operation.Unknown, ""},
 		{200, "", `{"resultCode":"Success","pspReference":"P1"}`, operation.Unknown, ""},
@@ -161,7 +161,7 @@ func TestRequestsAgreeWithAdyensOpenAPIFile(t *testing.T) {
 		call gateway.Call
 	}{
 		{"/payments", charge}, {"/payments", full},
-		{"/captures", gateway.Call{Kind: operation.Charge, Move: captureMove, Amount: price, Target: named}},
+		{"/captures", gateway.Call{Kind: operation.Charge, LaterCall: captureMove, Amount: price, Target: named}},
 		{"/captures", gateway.Call{Kind: operation.Capture, Amount: price, Target: named}},
 		{"/refunds", gateway.Call{Kind: operation.Refund, Reference: "ref-1", Amount: price, Target: named}},
 		{"}/cancels", gateway.Call{Kind: operation.Cancel, Target: named}},
@@ -195,7 +195,7 @@ func TestWhichErrorsAreAboutTheAccount(t *testing.T) {
 			w.WriteHeader(c.status)
 			_, _ = io.WriteString(w, c.body)
 		})
-		assert.Equal(t, c.ofAccount, adapter.Send(t.Context(), charge).OfAccount, c.body)
+		assert.Equal(t, c.ofAccount, adapter.Send(t.Context(), charge).AccountRefused, c.body)
 		err := adapter.Check(t.Context())
 		require.Error(t, err)
 		assert.Equal(t, c.ofAccount, errors.Is(err, gateway.ErrAccountRefused), c.body)

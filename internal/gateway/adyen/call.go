@@ -54,7 +54,7 @@ func (c *client) post[T any](ctx context.Context, r request[T], read func(answer
 		return rejection.Reply()
 	}
 	if err != nil {
-		return gateway.Unanswered(err)
+		return gateway.ReplyForError(err)
 	}
 	return read(a)
 }
@@ -69,7 +69,7 @@ func (c *client) exchange[T any](ctx context.Context, r request[T]) (answer, err
 	if r.key != "" {
 		header.Set("Idempotency-Key", r.key)
 	}
-	response, err := gateway.Exchange(ctx, gateway.Request{Method: http.MethodPost, URL: c.baseURL + r.path, Header: header, Body: body})
+	response, err := gateway.RoundTrip(ctx, gateway.Request{Method: http.MethodPost, URL: c.baseURL + r.path, Header: header, Body: body})
 	if err != nil {
 		return answer{}, err
 	}

@@ -25,7 +25,7 @@ func (c *client) modify(ctx context.Context, call gateway.Call) operation.Reply 
 	}
 	asked, err := amountOf(call.Amount)
 	if err != nil {
-		return gateway.Unsendable(err)
+		return gateway.ReplyForUnsendable(err)
 	}
 	// A webhook may carry the modification's reference or the payment's, so for a capture they are the same.
 	body := modification{MerchantAccount: c.merchantAccount, Reference: target.Reference, Amount: asked}
@@ -33,19 +33,19 @@ func (c *client) modify(ctx context.Context, call gateway.Call) operation.Reply 
 	switch {
 	case call.Kind == operation.Refund:
 		path, body.Reference = path+"/refunds", call.Reference
-	case call.Kind == operation.Capture, call.Move == captureMove:
+	case call.Kind == operation.Capture, call.LaterCall == captureMove:
 		path += "/captures"
 	default:
-		return gateway.Unsendable(fmt.Errorf("a %s is not made through Adyen", call.Kind))
+		return gateway.ReplyForUnsendable(fmt.Errorf("a %s is not made through Adyen", call.Kind))
 	}
 	reply := c.post(ctx, request[modification]{path: path, key: call.Key, body: body}, answer.receipt)
-	waiting := operation.Transaction{Status: operation.Pending, Deciding: true, Amount: call.Amount}
+	waiting := operation.Transaction{Status: operation.Pending, AwaitsGateway: true, Amount: call.Amount}
 	switch {
-	case reply.Outcome != operation.Answered:
+	case reply.Outcome != operation.Acknowledged:
 	case call.Kind == operation.Refund:
 		waiting.ID = reply.Receipt
 		reply.Transaction, reply.Receipt = waiting, ""
-	case call.Move == captureMove:
+	case call.LaterCall == captureMove:
 		waiting.ID, waiting.Stage = target.ID, stageCapturing
 		reply.Transaction = waiting
 	}
@@ -56,7 +56,7 @@ func (a answer) receipt() operation.Reply {
 	if a.Status != "received" || !a.PSPReference.IsID() {
 		return unknown("the answer is not a receipt")
 	}
-	return operation.Reply{Outcome: operation.Answered, Receipt: string(a.PSPReference)}
+	return operation.Reply{Outcome: operation.Acknowledged, Receipt: string(a.PSPReference)}
 }
 
 // cancel releases a hold, and never undoes a capture.
@@ -71,8 +71,8 @@ func (c *client) cancel(ctx context.Context, key string, target operation.Target
 	}
 	body.PaymentReference = target.Reference
 	reply := c.post(ctx, request[modification]{path: "/cancels", key: key, body: body}, answer.receipt)
-	if reply.Outcome == operation.Answered {
-		reply.Transaction = operation.Transaction{ID: target.ID, Unnamed: true, Untraced: true, Status: unnamedEnds, Amount: target.Amount}
+	if reply.Outcome == operation.Acknowledged {
+		reply.Transaction = operation.Transaction{ID: target.ID, TemporaryID: true, NoGatewayRecord: true, Status: unnamedEnds, Amount: target.Amount}
 	}
 	return reply
 }
@@ -81,9 +81,9 @@ func (c *client) cancel(ctx context.Context, key string, target operation.Target
 func (c *client) Close(ctx context.Context, query gateway.Query, transactionID string) (operation.Transaction, error) {
 	reply := c.cancel(ctx, "", operation.Target{Reference: query.Reference, ID: transactionID, Amount: query.Amount}, operation.Expired)
 	switch {
-	case reply.Outcome != operation.Answered:
+	case reply.Outcome != operation.Acknowledged:
 		return operation.Transaction{}, errors.New(reply.Detail)
-	case !reply.Transaction.Unnamed:
+	case !reply.Transaction.TemporaryID:
 		return operation.Transaction{}, errors.New("the cancel is received, and only its webhook will say whether it worked")
 	default:
 		return reply.Transaction, nil

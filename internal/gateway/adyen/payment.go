@@ -48,7 +48,7 @@ type storedMethod struct {
 
 // Send implements gateway.Gateway.
 func (c *client) Send(ctx context.Context, call gateway.Call) operation.Reply {
-	if call.Kind == operation.Charge && call.Move == "" {
+	if call.Kind == operation.Charge && call.LaterCall == "" {
 		return c.authorise(ctx, call)
 	}
 	return c.modify(ctx, call)
@@ -64,11 +64,11 @@ func (c *client) authorise(ctx context.Context, call gateway.Call) operation.Rep
 			Detail: "At Adyen, method.token must be the shopperReference, a colon, and the storedPaymentMethodId."}
 	}
 	if refusal := refuseThreeDS(call.Details); refusal != nil && call.Version > 0 {
-		return gateway.Unsendable(fmt.Errorf("%s %s", refusal.Param, refusal.Reason))
+		return gateway.ReplyForUnsendable(fmt.Errorf("%s %s", refusal.Param, refusal.Reason))
 	}
 	asked, err := amountOf(call.Amount)
 	if err != nil {
-		return gateway.Unsendable(err)
+		return gateway.ReplyForUnsendable(err)
 	}
 	body := paymentRequest{
 		MerchantAccount: c.merchantAccount, Reference: call.Reference, Amount: asked,
@@ -94,7 +94,7 @@ func (a answer) result(call gateway.Call) operation.Reply {
 		t.Amount = a.Amount.Value.money()
 	}
 	if a.PSPReference == "" && a.ResultCode != "Authorised" {
-		t.ID, t.Unnamed = call.Reference, true
+		t.ID, t.TemporaryID = call.Reference, true
 	} else if !a.PSPReference.IsID() {
 		return unknown("the answer has no usable pspReference")
 	}
@@ -111,13 +111,13 @@ func (a answer) result(call gateway.Call) operation.Reply {
 	case "Cancelled":
 		t.Status = operation.Canceled
 	case "Received", "Pending":
-		t.Deciding = true
+		t.AwaitsGateway = true
 	case "RedirectShopper", "IdentifyShopper", "ChallengeShopper", "PresentToShopper":
 		t.NextAction, t.Failure = a.Action.Value.next()
 	default:
 		return unknown("the answer has a resultCode that we do not know")
 	}
-	return operation.Reply{Outcome: operation.Answered, Transaction: t}
+	return operation.Reply{Outcome: operation.Acknowledged, Transaction: t}
 }
 
 // next is the link for the payer or, if a link will not do, the reason to give the payment up.

@@ -85,12 +85,12 @@ func (i item) callback() (gateway.Callback, bool) {
 		label += " " + string(i.Success)
 	}
 	callback := gateway.Callback{
-		Reference: gateway.Clean(string(i.Reference)), Key: wire.Digest(i.Event, i.PSPReference, i.Success), Trusted: true, Label: label,
+		Reference: gateway.Clean(string(i.Reference)), Key: wire.Digest(i.Event, i.PSPReference, i.Success), Signed: true, Label: label,
 	}
 	// A modification has a pspReference of its own, and names its payment apart.
 	claim := operation.Transaction{ID: string(cmp.Or(i.OriginalReference, i.PSPReference)), Amount: i.Amount.Value.money()}
 	refund := func(status operation.Status) {
-		claim.ID, claim.Status, callback.OfRefund = string(i.PSPReference), status, true
+		claim.ID, claim.Status, callback.AboutRefund = string(i.PSPReference), status, true
 	}
 	// The events that undo a success come with success "true" themselves.
 	switch label {
@@ -104,14 +104,14 @@ func (i item) callback() (gateway.Callback, bool) {
 	case "CAPTURE_FAILED":
 		// Adyen usually captures again by itself, so the order must not become free.
 		// The event only ever follows a CAPTURE, even when it is delivered first.
-		claim.Status, claim.Doubted = operation.Succeeded, true
+		claim.Status, claim.GatewayUnsure = operation.Succeeded, true
 	case "CANCEL_OR_REFUND":
 		// Only an unsigned field says which it was. Either way the payer has all the money back.
-		claim.Status, claim.Undoes = operation.Canceled, true
+		claim.Status, claim.UndoesSuccess = operation.Canceled, true
 	case "CANCELLATION", "TECHNICAL_CANCEL":
 		claim.Status = operation.Canceled
 	case "CAPTURE false", "CANCELLATION false":
-		claim.Rejected = string(i.PSPReference)
+		claim.RejectedReceipt = string(i.PSPReference)
 	case "EXPIRE", "OFFER_CLOSED":
 		claim.Status = operation.Expired
 	case "NOTIFICATION_OF_CHARGEBACK", "CHARGEBACK", "SECOND_CHARGEBACK":
@@ -124,12 +124,12 @@ func (i item) callback() (gateway.Callback, bool) {
 	case "REFUND_FAILED":
 		// Adyen usually refunds again by itself, so the amount must not become free.
 		refund(operation.Succeeded)
-		claim.Doubted = true
+		claim.GatewayUnsure = true
 	case "REFUNDED_REVERSED":
 		refund(operation.Reversed)
 	default:
 		return callback, false
 	}
-	callback.Claim = claim
+	callback.Report = claim
 	return callback, i.PSPReference.IsID() && wire.Text(claim.ID).IsID()
 }

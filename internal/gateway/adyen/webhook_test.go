@@ -24,10 +24,10 @@ func TestThePublishedSignatureIsAccepted(t *testing.T) {
 	callbacks, err := c.Verify(t.Context(), nil, []byte(published))
 	require.NoError(t, err)
 	require.Len(t, callbacks, 1)
-	assert.True(t, callbacks[0].Trusted)
+	assert.True(t, callbacks[0].Signed)
 	assert.Equal(t, operation.Transaction{
 		ID: "7914073381342284", Status: operation.Authorized, Stage: stageHeld, Amount: money.Money{Minor: 1130, Currency: "EUR"},
-	}, callbacks[0].Claim)
+	}, callbacks[0].Report)
 
 	for _, field := range []string{"7914073381342284", "TestMerchant", "TestPayment", "1130", "EUR", "AUTHORISATION", "true", "coqC"} {
 		_, err := c.Verify(t.Context(), nil, []byte(strings.Replace(published, field, field+"1", 1)))
@@ -47,15 +47,15 @@ func TestWhatEachWebhookSays(t *testing.T) {
 	c := openAt(t, "")
 	for event, want := range map[string]operation.Transaction{
 		"CAPTURE true":           {ID: "P1", Status: operation.Succeeded},
-		"CAPTURE false":          {ID: "P1", Rejected: "M1"},
-		"CAPTURE_FAILED true":    {ID: "P1", Status: operation.Succeeded, Doubted: true},
-		"CANCEL_OR_REFUND true":  {ID: "P1", Status: operation.Canceled, Undoes: true},
-		"CANCELLATION false":     {ID: "P1", Rejected: "M1"},
+		"CAPTURE false":          {ID: "P1", RejectedReceipt: "M1"},
+		"CAPTURE_FAILED true":    {ID: "P1", Status: operation.Succeeded, GatewayUnsure: true},
+		"CANCEL_OR_REFUND true":  {ID: "P1", Status: operation.Canceled, UndoesSuccess: true},
+		"CANCELLATION false":     {ID: "P1", RejectedReceipt: "M1"},
 		"TECHNICAL_CANCEL true":  {ID: "P1", Status: operation.Canceled},
 		"EXPIRE true":            {ID: "P1", Status: operation.Expired},
 		"CHARGEBACK true":        {ID: "P1", Disputed: true},
 		"REFUND true":            {ID: "M1", Status: operation.Succeeded},
-		"REFUND_FAILED true":     {ID: "M1", Status: operation.Succeeded, Doubted: true},
+		"REFUND_FAILED true":     {ID: "M1", Status: operation.Succeeded, GatewayUnsure: true},
 		"REFUNDED_REVERSED true": {ID: "M1", Status: operation.Reversed},
 	} {
 		code, success, _ := strings.Cut(event, " ")
@@ -63,8 +63,8 @@ func TestWhatEachWebhookSays(t *testing.T) {
 		require.NoError(t, err)
 		require.Len(t, callbacks, 1, event)
 		want.Amount = price
-		assert.Equal(t, want, callbacks[0].Claim, event)
-		assert.Equal(t, want.ID == "M1", callbacks[0].OfRefund, event)
+		assert.Equal(t, want, callbacks[0].Report, event)
+		assert.Equal(t, want.ID == "M1", callbacks[0].AboutRefund, event)
 	}
 }
 

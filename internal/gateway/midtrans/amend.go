@@ -21,7 +21,7 @@ type captureRequest struct {
 func (c *client) capture(ctx context.Context, call gateway.Call) operation.Reply {
 	rupiah, err := wire.WholeRupiah(call.Amount)
 	if err != nil {
-		return gateway.Unsendable(err)
+		return gateway.ReplyForUnsendable(err)
 	}
 	body := captureRequest{TransactionID: call.Target.ID}
 	if call.Amount != call.Target.Amount {
@@ -29,7 +29,7 @@ func (c *client) capture(ctx context.Context, call gateway.Call) operation.Reply
 	}
 	request := c.keyed("/v2/capture", call)
 	if request.Body, err = wire.Encode(body); err != nil {
-		return gateway.Unsendable(err)
+		return gateway.ReplyForUnsendable(err)
 	}
 	return c.amend(ctx, request, call)
 }
@@ -44,12 +44,12 @@ func (c *client) cancel(ctx context.Context, call gateway.Call) operation.Reply 
 		if reply, held := c.checkHold(ctx, call.Target); !held {
 			return reply
 		}
-	case call.Target.Deciding:
+	case call.Target.AwaitsGateway:
 		verb = "deny"
 	}
 	path, err := pathOf(call.Target.ID, verb)
 	if err != nil {
-		return gateway.Unsendable(err)
+		return gateway.ReplyForUnsendable(err)
 	}
 	return c.amend(ctx, c.keyed(path, call), call)
 }
@@ -68,7 +68,7 @@ func (c *client) checkHold(ctx context.Context, target operation.Target) (reply 
 			Outcome: operation.Refused, Code: operation.AlreadyPaid, ReadFirst: true, Detail: "the hold has been captured",
 		}, false
 	case t.Status.Unpaid():
-		return operation.Reply{Outcome: operation.Answered, Transaction: t, Detail: "the hold has ended already"}, false
+		return operation.Reply{Outcome: operation.Acknowledged, Transaction: t, Detail: "the hold has ended already"}, false
 	default:
 		// A status that lags behind the hold may lag behind its capture too.
 		return operation.Reply{Outcome: operation.NotSent, Detail: "the status does not show the hold"}, t.Status == operation.Authorized
@@ -95,7 +95,7 @@ func (c *client) keyed(path string, call gateway.Call) gateway.Request {
 func (c *client) amend(ctx context.Context, request gateway.Request, call gateway.Call) operation.Reply {
 	a, err := ask(ctx, request)
 	if err != nil {
-		return gateway.Unanswered(err)
+		return gateway.ReplyForError(err)
 	}
 	clean := c.cleaner("")
 	switch {
@@ -106,16 +106,16 @@ func (c *client) amend(ctx context.Context, request gateway.Request, call gatewa
 		return a.rejection(clean).Reply()
 	}
 	if err := a.belongs(call.Target.Reference, call.Target.ID, false); err != nil {
-		return gateway.Unanswered(err)
+		return gateway.ReplyForError(err)
 	}
 	t, err := a.transaction(operation.Details{Method: call.Target.Method}, clean)
 	if err != nil {
-		return gateway.Unanswered(err)
+		return gateway.ReplyForError(err)
 	}
 	if t.Status.Open() {
-		return gateway.Unanswered(errors.New(clean("reply leaves the payment at " + a.label())))
+		return gateway.ReplyForError(errors.New(clean("reply leaves the payment at " + a.label())))
 	}
 	// transaction_time is that of the hold.
 	t.PaidAt = time.Time{}
-	return operation.Reply{Outcome: operation.Answered, Transaction: t, Detail: a.describe(clean)}
+	return operation.Reply{Outcome: operation.Acknowledged, Transaction: t, Detail: a.describe(clean)}
 }

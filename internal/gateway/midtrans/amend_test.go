@@ -27,7 +27,7 @@ func onPayment(kind operation.Kind, status operation.Status, rupiah int64) gatew
 
 func TestCallsOnAPayment(t *testing.T) {
 	challenged := onPayment(operation.Cancel, operation.Pending, 75000)
-	challenged.Target.Deciding = true
+	challenged.Target.AwaitsGateway = true
 	for _, tc := range []struct {
 		call              gateway.Call
 		line, body, reply string
@@ -45,7 +45,7 @@ func TestCallsOnAPayment(t *testing.T) {
 			tc.line: {200, ours(tc.reply + `,"transaction_time":"2027-03-04 09:15:00"`)}, byID: {200, ours(held)},
 		})
 		reply := f.Send(t.Context(), tc.call)
-		require.Equal(t, operation.Answered, reply.Outcome, "%s: %s", tc.line, reply.Detail)
+		require.Equal(t, operation.Acknowledged, reply.Outcome, "%s: %s", tc.line, reply.Detail)
 		assert.Equal(t, tc.status, reply.Transaction.Status, tc.line)
 		assert.Zero(t, reply.Transaction.PaidAt, tc.line)
 		sent := f.received()[len(f.received())-1]
@@ -108,7 +108,7 @@ func TestOnlyOurRefundIsReadAndReported(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, callbacks, 2)
 	assert.Equal(t, refundReference, callbacks[1].Reference)
-	assert.Equal(t, want, callbacks[1].Claim)
+	assert.Equal(t, want, callbacks[1].Report)
 
 	_, err = newFake(t, nil).Read(t.Context(), q)
 	assert.Error(t, err, "a payment that is not found says nothing about its refunds")
@@ -121,7 +121,7 @@ func TestAHoldIsCanceledOnlyAfterAReadThatShowsIt(t *testing.T) {
 		{200, ours(pending)}:           operation.NotSent,
 		{200, ours(`"status_code":"200","transaction_status":"parked"`)}: operation.NotSent,
 		{401, `{"status_code":"401"}`}:                                   operation.Refused,
-		{200, ours(expired)}:                                             operation.Answered,
+		{200, ours(expired)}:                                             operation.Acknowledged,
 	} {
 		f := newFake(t, map[string]canned{byID: status})
 		assert.Equal(t, want, f.Send(t.Context(), onPayment(operation.Cancel, operation.Authorized, 75000)).Outcome, status)
@@ -134,7 +134,7 @@ func TestARefundsReplyMayGiveItsOwnAmountOrTheTotal(t *testing.T) {
 		f := newFake(t, map[string]canned{"POST /v2/tx-1/refund": {200,
 			ours(`"status_code":"200","refund_chargeback_id":7,"refund_amount":"` + reported + `","refund_key":"` + refundReference + `"`)}})
 		reply := f.Send(t.Context(), onPayment(operation.Refund, operation.Succeeded, 5000))
-		assert.Equal(t, operation.Transaction{ID: "7", Status: operation.Pending, Deciding: true, Amount: money.Major(want, idr)}, reply.Transaction)
+		assert.Equal(t, operation.Transaction{ID: "7", Status: operation.Pending, AwaitsGateway: true, Amount: money.Major(want, idr)}, reply.Transaction)
 	}
 }
 

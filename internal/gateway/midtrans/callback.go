@@ -39,7 +39,7 @@ func (c *client) Verify(_ context.Context, _ http.Header, body []byte) ([]gatewa
 	payment := gateway.Callback{
 		Reference: gateway.Clean(string(r.OrderID)),
 		Key:       r.dedupKey(),
-		Claim:     r.outline(r.PaymentType.Lower() == cardPaymentType, clean),
+		Report:    r.outline(r.PaymentType.Lower() == cardPaymentType, clean),
 		Label:     wire.Cut(clean(r.label()), 40),
 	}
 	return append([]gateway.Callback{payment}, r.refundCallbacks()...), nil
@@ -59,7 +59,7 @@ func (r report) refundCallbacks() []gateway.Callback {
 			label = "refund/confirmed"
 		}
 		callbacks = append(callbacks, gateway.Callback{
-			Reference: string(refund.Key), Key: wire.Digest(r.OrderID, refund.digest()), Claim: claim, OfRefund: true, Label: label,
+			Reference: string(refund.Key), Key: wire.Digest(r.OrderID, refund.digest()), Report: claim, AboutRefund: true, Label: label,
 		})
 	}
 	return callbacks

@@ -35,7 +35,7 @@ func TestVerifyAcceptsTheKnownVector(t *testing.T) {
 
 	assert.Equal(t, reference, callback.Reference)
 	assert.Equal(t, "settlement", callback.Label)
-	assert.Equal(t, operation.Transaction{ID: "tx-1", Status: operation.Succeeded, Amount: rp75000}, callback.Claim)
+	assert.Equal(t, operation.Transaction{ID: "tx-1", Status: operation.Succeeded, Amount: rp75000}, callback.Report)
 	assert.Len(t, callback.Key, 32)
 }
 
@@ -44,7 +44,7 @@ func TestVerifySignsValuesAsReceived(t *testing.T) {
 		`"transaction_id":"tx-1","signature_key":"`+sign("a<&>b2001.0")+`"}`)
 
 	assert.Equal(t, "a<&>b", callback.Reference)
-	assert.EqualValues(t, 100, callback.Claim.Amount.Minor)
+	assert.EqualValues(t, 100, callback.Report.Amount.Minor)
 }
 
 func TestVerifyRefusals(t *testing.T) {
@@ -75,13 +75,13 @@ func TestVerifyRefusals(t *testing.T) {
 func TestAnUnknownStatusIsStillAReasonToRead(t *testing.T) {
 	callback := verified(t, notification(`"transaction_status":"Parked\u0000`+strings.Repeat("x", 500)+`"`))
 
-	assert.Equal(t, operation.Transaction{ID: "tx-1", Amount: rp75000}, callback.Claim)
+	assert.Equal(t, operation.Transaction{ID: "tx-1", Amount: rp75000}, callback.Report)
 	assert.Equal(t, "parked "+strings.Repeat("x", 33), callback.Label)
 }
 
 func TestOnlyACardsCancelClaimsAReversal(t *testing.T) {
-	assert.True(t, verified(t, notification(`"transaction_status":"cancel","payment_type":"credit_card"`)).Claim.Undoes)
-	assert.False(t, verified(t, notification(`"transaction_status":"cancel","payment_type":"qris"`)).Claim.Undoes)
+	assert.True(t, verified(t, notification(`"transaction_status":"cancel","payment_type":"credit_card"`)).Report.UndoesSuccess)
+	assert.False(t, verified(t, notification(`"transaction_status":"cancel","payment_type":"qris"`)).Report.UndoesSuccess)
 }
 
 func TestTheKeyTellsReportsApartButNotRepeats(t *testing.T) {

@@ -108,7 +108,7 @@ func channelOf(method operation.Method) (channel, bool) {
 }
 
 func (c channel) declaration() gateway.Channel {
-	rules := operation.Rules{UniqueReference: true, Inert: !c.pushed, DefaultExpiry: c.expiry}
+	rules := operation.Rules{UniqueReference: true, UnpayableUntilShown: !c.pushed, DefaultExpiry: c.expiry}
 	if !c.keyless {
 		rules.KeyWindow = keyWindow
 	}

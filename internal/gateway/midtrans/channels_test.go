@@ -134,7 +134,7 @@ func TestEveryChannelOnTheWire(t *testing.T) {
 
 			reply := f.Send(t.Context(), charge(tc.details))
 
-			assert.Equal(t, operation.Answered, reply.Outcome)
+			assert.Equal(t, operation.Acknowledged, reply.Outcome)
 			assert.Equal(t, operation.Transaction{ID: "tx-1", Status: operation.Pending, Amount: rp75000, NextAction: tc.action}, reply.Transaction)
 			require.Len(t, f.received(), 1)
 			request := f.received()[0]

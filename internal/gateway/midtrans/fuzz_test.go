@@ -45,13 +45,13 @@ func FuzzVerify(f *testing.F) {
 			return
 		}
 		for _, refund := range callbacks[1:] {
-			require.True(t, refund.OfRefund)
-			requireStorable(t, refund.Claim)
+			require.True(t, refund.AboutRefund)
+			requireStorable(t, refund.Report)
 		}
 		// The seeds hold one signature, which signs nothing but this text.
 		require.True(t, strings.HasPrefix("att-7k2m20075000.00", callbacks[0].Reference))
 		requireShort(t, callbacks[0].Reference, callbacks[0].Key, callbacks[0].Label)
-		requireStorable(t, callbacks[0].Claim)
+		requireStorable(t, callbacks[0].Report)
 	})
 }
 
@@ -70,7 +70,7 @@ func FuzzChargeReply(f *testing.F) {
 		for _, secret := range []string{"tok-secret", "test-key"} {
 			require.NotContains(t, reply.Detail+" "+reply.Transaction.Failure.Message, secret)
 		}
-		if reply.Outcome != operation.Answered {
+		if reply.Outcome != operation.Acknowledged {
 			require.Zero(t, reply.Transaction)
 			require.NotEqual(t, operation.InFlight, reply.Outcome)
 			return

@@ -23,7 +23,7 @@ const (
 func Provider() gateway.Provider {
 	provider := gateway.Provider{
 		Name: "midtrans", Open: open,
-		AmendRules:  operation.Rules{KeyWindow: keyWindow, Guarded: true},
+		AmendRules:  operation.Rules{KeyWindow: keyWindow, StateRejectsRepeat: true},
 		RefundRules: operation.Rules{KeyWindow: refundKeyWindow},
 		StatusRead:  "by order ID",
 	}

@@ -28,12 +28,12 @@ func (c *client) Read(ctx context.Context, query gateway.Query) ([]operation.Tra
 	}
 	var found []operation.Transaction
 	asked := map[string]bool{}
-	for i, id := range slices.Concat([]string{query.Reference}, query.Known, query.Claimed) {
+	for i, id := range slices.Concat([]string{query.Reference}, query.KnownIDs, query.HintedIDs) {
 		if asked[id] {
 			continue
 		}
 		asked[id] = true
-		claimed := i > len(query.Known)
+		claimed := i > len(query.KnownIDs)
 		t, err := c.status(ctx, query, id, claimed)
 		switch {
 		case errors.Is(err, errNotFound), claimed && err != nil && (isForeign(err) || slices.ContainsFunc(found, isPaid)):

@@ -18,7 +18,7 @@ const (
 )
 
 func query(known, claimed []string) gateway.Query {
-	return gateway.Query{Kind: operation.Charge, Reference: reference, Details: operation.Details{Method: qris}, Known: known, Claimed: claimed}
+	return gateway.Query{Kind: operation.Charge, Reference: reference, Details: operation.Details{Method: qris}, KnownIDs: known, HintedIDs: claimed}
 }
 
 func summary(transactions []operation.Transaction) []string {

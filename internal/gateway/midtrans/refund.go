@@ -28,11 +28,11 @@ type refundRequest struct {
 func (c *client) refund(ctx context.Context, call gateway.Call) operation.Reply {
 	request, err := c.refundRequest(call)
 	if err != nil {
-		return gateway.Unsendable(err)
+		return gateway.ReplyForUnsendable(err)
 	}
 	a, err := ask(ctx, request)
 	if err != nil {
-		return gateway.Unanswered(err)
+		return gateway.ReplyForError(err)
 	}
 	clean := c.cleaner("")
 	if a.code != codeOK {
@@ -43,18 +43,18 @@ func (c *client) refund(ctx context.Context, call gateway.Call) operation.Reply 
 		return rejection.Reply()
 	}
 	if string(a.Key) != call.Reference {
-		return gateway.Unanswered(errors.New("reply is not for this refund"))
+		return gateway.ReplyForError(errors.New("reply is not for this refund"))
 	}
 	t, err := a.refund.transaction()
 	if err != nil {
-		return gateway.Unanswered(err)
+		return gateway.ReplyForError(err)
 	}
 	if t.Amount.Minor > call.Amount.Minor {
 		// In this reply refund_amount may be the total of the payment's refunds. The
 		// status lists each refund with its own amount, so only a read may end this one.
-		t = operation.Transaction{ID: t.ID, Amount: call.Amount, Status: operation.Pending, Deciding: true}
+		t = operation.Transaction{ID: t.ID, Amount: call.Amount, Status: operation.Pending, AwaitsGateway: true}
 	}
-	return operation.Reply{Outcome: operation.Answered, Transaction: t, Detail: a.describe(clean)}
+	return operation.Reply{Outcome: operation.Acknowledged, Transaction: t, Detail: a.describe(clean)}
 }
 
 func (c *client) refundRequest(call gateway.Call) (gateway.Request, error) {
@@ -126,9 +126,9 @@ func (r refund) transaction() (operation.Transaction, error) {
 	if err != nil || !r.ID.IsID() {
 		return operation.Transaction{}, errors.New("refund without a usable ID and amount")
 	}
-	t := operation.Transaction{ID: string(r.ID), Amount: amount, Status: operation.Pending, Deciding: true}
+	t := operation.Transaction{ID: string(r.ID), Amount: amount, Status: operation.Pending, AwaitsGateway: true}
 	if r.ConfirmedAt != "" {
-		t.Status, t.Deciding, t.PaidAt = operation.Succeeded, false, timeOf(r.ConfirmedAt)
+		t.Status, t.AwaitsGateway, t.PaidAt = operation.Succeeded, false, timeOf(r.ConfirmedAt)
 	}
 	return t, nil
 }

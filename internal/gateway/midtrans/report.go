@@ -117,7 +117,7 @@ func readAnswer(response gateway.Response) (answer, error) {
 }
 
 func ask(ctx context.Context, request gateway.Request) (answer, error) {
-	response, err := gateway.Exchange(ctx, request)
+	response, err := gateway.RoundTrip(ctx, request)
 	if err != nil {
 		return answer{}, err
 	}

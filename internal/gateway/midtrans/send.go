@@ -24,18 +24,18 @@ func (c *client) Send(ctx context.Context, call gateway.Call) operation.Reply {
 	case operation.Refund:
 		return c.refund(ctx, call)
 	default:
-		return gateway.Unsendable(errNotOffered)
+		return gateway.ReplyForUnsendable(errNotOffered)
 	}
 }
 
 func (c *client) charge(ctx context.Context, call gateway.Call) operation.Reply {
 	request, err := c.chargeRequest(call)
 	if err != nil {
-		return gateway.Unsendable(err)
+		return gateway.ReplyForUnsendable(err)
 	}
-	response, err := gateway.Exchange(ctx, request)
+	response, err := gateway.RoundTrip(ctx, request)
 	if err != nil {
-		return gateway.Unanswered(err)
+		return gateway.ReplyForError(err)
 	}
 	return classify(response, call, c.cleaner(call.Token))
 }
@@ -64,18 +64,18 @@ func (c *client) chargeRequest(call gateway.Call) (gateway.Request, error) {
 func classify(response gateway.Response, call gateway.Call, clean cleaner) operation.Reply {
 	a, err := readAnswer(response)
 	if err != nil {
-		return gateway.Unanswered(err)
+		return gateway.ReplyForError(err)
 	}
 	if !slices.Contains([]int{codeOK, codePending, codeDenied, codeExpired}, a.code) {
 		return a.rejection(clean).Reply()
 	}
 	// A stored reply is replayed for its key whatever the request was.
 	if string(a.OrderID) != call.Reference {
-		return gateway.Unanswered(errOtherOrder)
+		return gateway.ReplyForError(errOtherOrder)
 	}
 	t, err := a.transaction(call.Details, clean)
 	if err != nil {
-		return gateway.Unanswered(err)
+		return gateway.ReplyForError(err)
 	}
-	return operation.Reply{Outcome: operation.Answered, Transaction: t, Detail: a.describe(clean)}
+	return operation.Reply{Outcome: operation.Acknowledged, Transaction: t, Detail: a.describe(clean)}
 }

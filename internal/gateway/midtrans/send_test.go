@@ -29,13 +29,13 @@ func answerTo(method operation.Method, status int, body string) operation.Reply 
 
 func TestErrorCodesAsHTTPStatusOrInsideA200(t *testing.T) {
 	for want, codes := range map[operation.Reply][]int{
-		{Outcome: operation.Refused, Code: operation.GatewayRefused, ReadFirst: true}: {400, 403, 404, 405, 408, 410, 412, 413, 422, 501},
-		{Outcome: operation.Refused, Code: operation.GatewayRefused, OfAccount: true}: {401, 402},
-		{Outcome: operation.Refused, Code: operation.InvalidToken, ReadFirst: true}:   {411},
-		{Outcome: operation.Refused, Code: operation.TryLater}:                        {418},
-		{Outcome: operation.NotSent}:                                                  {429},
-		{Outcome: operation.Conflict}:                                                 {406, 409},
-		{Outcome: operation.Unknown}:                                                  {300, 500, 502, 503, 504, 505},
+		{Outcome: operation.Refused, Code: operation.GatewayRefused, ReadFirst: true}:      {400, 403, 404, 405, 408, 410, 412, 413, 422, 501},
+		{Outcome: operation.Refused, Code: operation.GatewayRefused, AccountRefused: true}: {401, 402},
+		{Outcome: operation.Refused, Code: operation.InvalidToken, ReadFirst: true}:        {411},
+		{Outcome: operation.Refused, Code: operation.TryLater}:                             {418},
+		{Outcome: operation.NotSent}:                                                       {429},
+		{Outcome: operation.Conflict}:                                                      {406, 409},
+		{Outcome: operation.Unknown}:                                                       {300, 500, 502, 503, 504, 505},
 	} {
 		for _, code := range codes {
 			for _, status := range []int{200, code} {
@@ -50,7 +50,7 @@ func TestErrorCodesAsHTTPStatusOrInsideA200(t *testing.T) {
 }
 
 func TestAnErrorsWordsCanChangeItsMeaning(t *testing.T) {
-	account := operation.Reply{Outcome: operation.Refused, Code: operation.GatewayRefused, OfAccount: true}
+	account := operation.Reply{Outcome: operation.Refused, Code: operation.GatewayRefused, AccountRefused: true}
 	for fields, want := range map[string]operation.Reply{
 		`"400","validation_messages":["order_id has already been taken"]`:                           {Outcome: operation.Unknown},
 		`"408","status_message":"Request timeout"`:                                                  {Outcome: operation.Unknown},
@@ -133,7 +133,7 @@ func TestAChargeOnAConnectionThatDiesIsSentOnceAndUnknown(t *testing.T) {
 		_, _ = io.WriteString(w, ours(captured))
 	})
 	call := charge(operation.Details{Method: card})
-	require.Equal(t, operation.Answered, g.Send(t.Context(), call).Outcome)
+	require.Equal(t, operation.Acknowledged, g.Send(t.Context(), call).Outcome)
 
 	assert.Equal(t, operation.Reply{Outcome: operation.Unknown, Detail: "connection closed"}, g.Send(t.Context(), call))
 	assert.EqualValues(t, 2, charges.Load())

@@ -65,7 +65,7 @@ func (s simulated) fault(t *testing.T, fault simulator.Fault) {
 func (s simulated) charged(t *testing.T, manual bool, kind operation.Kind) gateway.Call {
 	t.Helper()
 	reply := s.Send(t.Context(), charge(operation.Details{Method: card, ManualCapture: manual}))
-	require.Equal(t, operation.Answered, reply.Outcome, reply.Detail)
+	require.Equal(t, operation.Acknowledged, reply.Outcome, reply.Detail)
 	call := onPayment(kind, reply.Transaction.Status, 75000)
 	call.Target.ID = reply.Transaction.ID
 	return call
@@ -80,8 +80,8 @@ func (s simulated) claim(t *testing.T, status operation.Status) operation.Transa
 			callbacks, err := s.Verify(t.Context(), nil, body)
 			require.NoError(t, err)
 			require.Equal(t, reference, callbacks[0].Reference)
-			if callbacks[0].Claim.Status == status {
-				return callbacks[0].Claim
+			if callbacks[0].Report.Status == status {
+				return callbacks[0].Report
 			}
 		case <-time.After(10 * time.Second):
 			require.FailNow(t, "no callback", status)
@@ -106,7 +106,7 @@ func TestEveryChannelAgainstTheSimulator(t *testing.T) {
 			require.Empty(t, found)
 
 			reply := s.Send(t.Context(), call)
-			require.Equal(t, operation.Answered, reply.Outcome, reply.Detail)
+			require.Equal(t, operation.Acknowledged, reply.Outcome, reply.Detail)
 			first := reply.Transaction
 			assert.Equal(t, operation.Pending, first.Status)
 			assert.NotZero(t, first.NextAction)
@@ -133,7 +133,7 @@ func TestEveryChannelAgainstTheSimulator(t *testing.T) {
 			_, err = s.Close(t.Context(), q, second.ID)
 			require.ErrorContains(t, err, "Midtrans 412")
 
-			q.Known = []string{first.ID}
+			q.KnownIDs = []string{first.ID}
 			found, err = s.Read(t.Context(), q)
 			require.NoError(t, err)
 			require.Equal(t, []string{second.ID + " succeeded", first.ID + " expired"}, summary(found))
@@ -150,8 +150,8 @@ func TestACardChargedBehindAFaultIsFoundByARead(t *testing.T) {
 		simulator.ErrorAfter:    operation.Unknown,
 		simulator.HTMLReply:     operation.Unknown,
 		simulator.GarbledReply:  operation.Unknown,
-		simulator.CustomerFee:   operation.Answered,
-		simulator.IDAsReference: operation.Answered,
+		simulator.CustomerFee:   operation.Acknowledged,
+		simulator.IDAsReference: operation.Acknowledged,
 	} {
 		t.Run(string(kind), func(t *testing.T) {
 			s := simulate(t)
@@ -218,7 +218,7 @@ func TestAWrongKeyIsARefusalOfTheAccount(t *testing.T) {
 	require.ErrorIs(t, wrong.Check(t.Context()), gateway.ErrAccountRefused)
 	_, err := wrong.Read(t.Context(), query(nil, nil))
 	require.ErrorIs(t, err, gateway.ErrAccountRefused)
-	assert.True(t, wrong.Send(t.Context(), charge(operation.Details{Method: qris})).OfAccount)
+	assert.True(t, wrong.Send(t.Context(), charge(operation.Details{Method: qris})).AccountRefused)
 }
 
 func TestNoOptionalDetailFailsAPayment(t *testing.T) {

@@ -24,10 +24,10 @@ func (r report) transaction(details operation.Details, clean cleaner) (operation
 	case t.Amount.Currency == "":
 		return operation.Transaction{}, errors.New("reply without a readable amount")
 	}
-	if c, ok := channelOf(method); ok && t.Status == operation.Pending && !t.Deciding {
+	if c, ok := channelOf(method); ok && t.Status == operation.Pending && !t.AwaitsGateway {
 		t.NextAction = c.action(r, details)
 		// Without 3DS there is nothing for a cardholder to do: the bank is slow.
-		t.Deciding = card && !method.ThreeDS && r.RedirectURL == ""
+		t.AwaitsGateway = card && !method.ThreeDS && r.RedirectURL == ""
 	}
 	return t, nil
 }
@@ -62,10 +62,10 @@ func (r report) state(card bool) operation.Transaction {
 		return operation.Transaction{Status: operation.Succeeded, Disputed: true}
 	case "deny":
 		// After settlement, deny is how a bank or store reverses a payment.
-		return operation.Transaction{Status: operation.Failed, Undoes: true, Failure: r.denial()}
+		return operation.Transaction{Status: operation.Failed, UndoesSuccess: true, Failure: r.denial()}
 	case "cancel":
 		// Only a card can be voided once paid.
-		return operation.Transaction{Status: operation.Canceled, Undoes: card}
+		return operation.Transaction{Status: operation.Canceled, UndoesSuccess: card}
 	case "expire":
 		return operation.Transaction{Status: operation.Expired}
 	case "failure":
@@ -83,7 +83,7 @@ func (r report) screened(approved operation.Status) operation.Transaction {
 	case "accept", "":
 		return operation.Transaction{Status: approved}
 	case "challenge":
-		return operation.Transaction{Status: operation.Pending, Deciding: true}
+		return operation.Transaction{Status: operation.Pending, AwaitsGateway: true}
 	default:
 		return operation.Transaction{}
 	}

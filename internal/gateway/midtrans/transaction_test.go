@@ -14,7 +14,7 @@ import (
 func TestStatusTable(t *testing.T) {
 	type want = operation.Transaction
 	declined := func(message string) want {
-		return want{Status: operation.Failed, Undoes: true, Failure: operation.Failure{Code: operation.Declined, Message: message}}
+		return want{Status: operation.Failed, UndoesSuccess: true, Failure: operation.Failure{Code: operation.Declined, Message: message}}
 	}
 	for _, tc := range []struct {
 		method        operation.Method
@@ -24,9 +24,9 @@ func TestStatusTable(t *testing.T) {
 		{card, "capture", "accept", want{Status: operation.Succeeded}},
 		{card, "capture", "", want{Status: operation.Succeeded}},
 		{card, "authorize", "accept", want{Status: operation.Authorized}},
-		{card3DS, "capture", "challenge", want{Status: operation.Pending, Deciding: true}},
-		{card3DS, "authorize", "CHALLENGE", want{Status: operation.Pending, Deciding: true}},
-		{card, "pending", "accept", want{Status: operation.Pending, Deciding: true}},
+		{card3DS, "capture", "challenge", want{Status: operation.Pending, AwaitsGateway: true}},
+		{card3DS, "authorize", "CHALLENGE", want{Status: operation.Pending, AwaitsGateway: true}},
+		{card, "pending", "accept", want{Status: operation.Pending, AwaitsGateway: true}},
 		{card3DS, "pending", "accept", want{Status: operation.Pending}},
 		{qris, "PENDING", "", want{Status: operation.Pending}},
 		{qris, "settlement", "accept", want{Status: operation.Succeeded}},
@@ -36,7 +36,7 @@ func TestStatusTable(t *testing.T) {
 		{card, "partial_chargeback", "", want{Status: operation.Succeeded, Disputed: true}},
 		{bank("permata"), "deny", "accept", declined("denied by the bank or wallet")},
 		{card, "deny", "deny", declined("denied by the fraud check")},
-		{card, "cancel", "challenge", want{Status: operation.Canceled, Undoes: true}},
+		{card, "cancel", "challenge", want{Status: operation.Canceled, UndoesSuccess: true}},
 		{qris, "cancel", "", want{Status: operation.Canceled}},
 		{wallet("ovo"), "expire", "", want{Status: operation.Expired}},
 		{card, "failure", "", want{Status: operation.Failed,
@@ -44,7 +44,7 @@ func TestStatusTable(t *testing.T) {
 	} {
 		reply := answerTo(tc.method, 200, ours(`"status_code":"200","transaction_status":"`+tc.status+`","fraud_status":"`+tc.fraud+`"`))
 		tc.want.ID, tc.want.Amount = "tx-1", rp75000
-		assert.Equal(t, operation.Answered, reply.Outcome)
+		assert.Equal(t, operation.Acknowledged, reply.Outcome)
 		assert.Equal(t, tc.want, reply.Transaction, "%s %s/%s", tc.method.Channel(), tc.status, tc.fraud)
 	}
 }
@@ -84,7 +84,7 @@ func TestOddOptionalFieldsDoNotHideAPayment(t *testing.T) {
 		"\"channel_response_message\":\"caf\xe9\"",
 	} {
 		reply := answerTo(card, 200, ours(captured+","+fields))
-		require.Equal(t, operation.Answered, reply.Outcome, fields)
+		require.Equal(t, operation.Acknowledged, reply.Outcome, fields)
 		assert.Equal(t, operation.Transaction{ID: "tx-1", Status: operation.Succeeded, Amount: rp75000}, reply.Transaction, fields)
 	}
 }

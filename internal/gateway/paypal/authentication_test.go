@@ -29,7 +29,7 @@ func TestThreeDSFollowsPayPalsTable(t *testing.T) {
 		for _, details := range []operation.Details{withThreeDS, card} {
 			for _, status := range []string{"CREATED", "APPROVED", "PAYER_ACTION_REQUIRED"} {
 				got := readBack(t, details, authenticated(result, orderJSON(status, "")))
-				assert.Equal(t, goesOn, got.Needs != "", "%s %s", result, status)
+				assert.Equal(t, goesOn, got.NeedsCall != "", "%s %s", result, status)
 				if status != "PAYER_ACTION_REQUIRED" {
 					assert.Equal(t, !goesOn, got.Failure.Code == operation.Declined, "%s %s", result, status)
 				}
@@ -42,14 +42,14 @@ func TestAPayerWhoIsStillInTheChallengeIsNotDeclined(t *testing.T) {
 	for _, result := range []string{"Y/C/UNKNOWN", "Y//NO", "//"} {
 		got := readBack(t, withThreeDS, authenticated(result, orderJSON("PAYER_ACTION_REQUIRED", "")))
 		assert.Equal(t, operation.Pending, got.Status, result)
-		assert.Empty(t, got.Needs, result)
+		assert.Empty(t, got.NeedsCall, result)
 	}
 }
 
 func TestACardIsNotCapturedWithoutTheThreeDSThatWasAskedFor(t *testing.T) {
 	got := readBack(t, withThreeDS, orderJSON("APPROVED", ""))
 	assert.Equal(t, operation.Failed, got.Status)
-	assert.Empty(t, got.Needs)
+	assert.Empty(t, got.NeedsCall)
 }
 
 func TestACardThatPayPalChargesWithoutTheThreeDSThatWasAskedForIsDoubted(t *testing.T) {
@@ -59,7 +59,7 @@ func TestACardThatPayPalChargesWithoutTheThreeDSThatWasAskedForIsDoubted(t *test
 	for result, doubted := range map[string]bool{"//": true, "Y/U/UNKNOWN": true, "Y/Y/YES": false, "N//NO": false} {
 		got := answering(t, 201, authenticated(result, paid)).Send(t.Context(), call).Transaction
 		assert.Equal(t, operation.Succeeded, got.Status, result)
-		assert.Equal(t, doubted, got.Doubted, result)
+		assert.Equal(t, doubted, got.GatewayUnsure, result)
 	}
-	assert.True(t, readBack(t, withThreeDS, authenticated("Y/U/UNKNOWN", paid)).Doubted, "also when the reply was lost")
+	assert.True(t, readBack(t, withThreeDS, authenticated("Y/U/UNKNOWN", paid)).GatewayUnsure, "also when the reply was lost")
 }

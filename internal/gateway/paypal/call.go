@@ -94,7 +94,7 @@ func decodeObject(response gateway.Response) (object, error) {
 
 // exchange fails for any reply but a 2xx.
 func (c *client) exchange(ctx context.Context, r gateway.Request, secrets ...string) (gateway.Response, error) {
-	response, err := gateway.Exchange(ctx, r)
+	response, err := gateway.RoundTrip(ctx, r)
 	if err != nil || response.Status/100 == http.StatusOK/100 {
 		return response, err
 	}

@@ -42,7 +42,7 @@ func (c *client) Verify(ctx context.Context, header http.Header, body []byte) ([
 	for i := range callbacks {
 		callbacks[i].Key, callbacks[i].Label = string(e.ID), gateway.Clean(string(e.Type))
 		if i > 0 {
-			callbacks[i].Key += "/" + callbacks[i].Claim.ID
+			callbacks[i].Key += "/" + callbacks[i].Report.ID
 		}
 	}
 	return callbacks, nil
@@ -97,14 +97,14 @@ func (c *client) reports(ctx context.Context, e event) ([]gateway.Callback, erro
 		return c.disputes(ctx, o)
 	case e.ResourceType == "checkout-order":
 		callback.Reference = string(o.unit().CustomID)
-		callback.Claim, err = o.order(operation.Method{}, c.now())
+		callback.Report, err = o.order(operation.Method{}, c.now())
 	case e.ResourceType == "capture":
-		callback.Claim, err = o.capture(o.orderID())
+		callback.Report, err = o.capture(o.orderID())
 	case e.ResourceType == "authorization":
-		callback.Claim, err = o.authorization(o.orderID(), c.now())
+		callback.Report, err = o.authorization(o.orderID(), c.now())
 	case e.ResourceType == "refund":
-		callback.Claim, err = o.refund()
-		callback.OfRefund = true
+		callback.Report, err = o.refund()
+		callback.AboutRefund = true
 	default:
 		return nil, nil
 	}
@@ -134,8 +134,8 @@ func (c *client) reversal(ctx context.Context, e event) ([]gateway.Callback, err
 	if err != nil {
 		return nil, err
 	}
-	claim.Doubted = claim.Status != operation.Reversed
-	return []gateway.Callback{{Reference: string(capture.CustomID), Trusted: true, Claim: claim}}, nil
+	claim.GatewayUnsure = claim.Status != operation.Reversed
+	return []gateway.Callback{{Reference: string(capture.CustomID), Signed: true, Report: claim}}, nil
 }
 
 // disputes are trusted, since neither the order nor the capture need show one.
@@ -149,7 +149,7 @@ func (c *client) disputes(ctx context.Context, dispute object) ([]gateway.Callba
 		}
 		if ours {
 			claim := operation.Transaction{ID: capture.orderID(), Disputed: true}
-			all = append(all, gateway.Callback{Reference: string(capture.CustomID), Trusted: true, Claim: claim})
+			all = append(all, gateway.Callback{Reference: string(capture.CustomID), Signed: true, Report: claim})
 		}
 	}
 	return all, nil

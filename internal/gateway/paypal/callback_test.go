@@ -80,10 +80,10 @@ var claims = map[string]operation.Transaction{
 	eventJSON("PAYMENT.CAPTURE.COMPLETED", "capture", captureJSON): {ID: "O1", Handle: "C1", Status: operation.Succeeded, Amount: dollars},
 
 	eventJSON("CHECKOUT.ORDER.APPROVED", "checkout-order", orderJSON("APPROVED", "")): {
-		ID: "O1", Status: operation.Pending, Stage: stageApproved, Needs: complete, Amount: dollars,
+		ID: "O1", Status: operation.Pending, Stage: stageApproved, NeedsCall: complete, Amount: dollars,
 	},
 	eventJSON("PAYMENT.CAPTURE.REVERSED", "refund", `{"id":"R1","links":[{"rel":"up","href":"https://x.invalid/captures/C1"}]}`): {
-		ID: "O1", Handle: "C1", Status: operation.Succeeded, Amount: dollars, Doubted: true,
+		ID: "O1", Handle: "C1", Status: operation.Succeeded, Amount: dollars, GatewayUnsure: true,
 	},
 	eventJSON("CUSTOMER.DISPUTE.CREATED", "dispute", `{"disputed_transactions":[{"seller_transaction_id":"C1"}]}`): {
 		ID: "O1", Disputed: true,
@@ -96,7 +96,7 @@ func TestWhatEventsClaim(t *testing.T) {
 		got, err := g.Verify(t.Context(), signedAs(checksum(body)), []byte(body))
 		require.NoError(t, err, body)
 		require.Len(t, got, 1, body)
-		assert.Equal(t, gateway.Callback{Reference: reference, Key: "WH-1", Label: got[0].Label, Claim: want, Trusted: want.Disputed || want.Doubted}, got[0])
+		assert.Equal(t, gateway.Callback{Reference: reference, Key: "WH-1", Label: got[0].Label, Report: want, Signed: want.Disputed || want.GatewayUnsure}, got[0])
 	}
 	other := eventJSON("PAYMENT.CAPTURE.COMPLETED", "capture", `{"id":"C2","custom_id":"till-4"}`)
 	got, err := g.Verify(t.Context(), signedAs(checksum(other)), []byte(other))
@@ -186,8 +186,8 @@ func FuzzVerify(f *testing.F) {
 		callbacks, _ := g.Verify(t.Context(), signedAs(checksum(body)), []byte(body))
 		for _, callback := range callbacks {
 			// A trusted status is the one that the capture's own read gave.
-			require.False(t, callback.Trusted && callback.Claim.Status != "" && callback.Claim.Status != operation.Succeeded)
-			require.True(t, wire.Text(callback.Claim.ID).IsID())
+			require.False(t, callback.Signed && callback.Report.Status != "" && callback.Report.Status != operation.Succeeded)
+			require.True(t, wire.Text(callback.Report.ID).IsID())
 			require.NotContains(t, callback.Reference+callback.Label+callback.Key, "\x00")
 		}
 	})

@@ -73,7 +73,7 @@ func (o object) capture(orderID string) (operation.Transaction, error) {
 	case "REVERSED":
 		t.Status = operation.Reversed
 	case "PENDING":
-		t.Status, t.Stage, t.Deciding = operation.Pending, stageDeciding, true
+		t.Status, t.Stage, t.AwaitsGateway = operation.Pending, stageDeciding, true
 	case "DECLINED", "DENIED":
 		t.Status, t.Failure = operation.Failed, o.failure(operation.Declined, "capture")
 	case "FAILED":
@@ -93,7 +93,7 @@ func (o object) authorization(orderID string, now time.Time) (operation.Transact
 			t.Status = operation.Expired
 		}
 	case "PENDING":
-		t.Status, t.Stage, t.Deciding = operation.Pending, stageDeciding, true
+		t.Status, t.Stage, t.AwaitsGateway = operation.Pending, stageDeciding, true
 	case "DENIED":
 		t.Status, t.Failure = operation.Failed, o.failure(operation.Declined, "authorization")
 	case "VOIDED":
@@ -110,9 +110,9 @@ func (o object) refund() (operation.Transaction, error) {
 	case "COMPLETED":
 		t.Status = operation.Succeeded
 	case "PENDING":
-		t.Status, t.Deciding = operation.Pending, true
+		t.Status, t.AwaitsGateway = operation.Pending, true
 	case "FAILED", "CANCELLED":
-		t.Status, t.Undoes, t.Failure = operation.Failed, true, o.failure(operation.ProcessingError, "refund")
+		t.Status, t.UndoesSuccess, t.Failure = operation.Failed, true, o.failure(operation.ProcessingError, "refund")
 	}
 	return o.finish(t)
 }

@@ -12,9 +12,9 @@ import (
 // the call after a 3DS challenge needs a request ID of its own.
 const (
 	// charge presents the card.
-	charge operation.Move = "charge"
+	charge operation.LaterCall = "charge"
 	// complete follows the payer's approval or challenge.
-	complete operation.Move = "complete"
+	complete operation.LaterCall = "complete"
 )
 
 // The stages of a pending order.
@@ -51,7 +51,7 @@ func (o object) order(method operation.Method, now time.Time) (operation.Transac
 	}
 	t, err := o.finished(now)
 	// The call that presents a card can also charge it, before we have seen any result of 3DS.
-	t.Doubted = t.Doubted || method.ThreeDS && t.Status.HoldsOrder() && o.authentication().failed()
+	t.GatewayUnsure = t.GatewayUnsure || method.ThreeDS && t.Status.HoldsOrder() && o.authentication().failed()
 	return t, err
 }
 
@@ -71,7 +71,7 @@ func (o object) finished(now time.Time) (operation.Transaction, error) {
 		return captured, nil
 	}
 	t, err := hold.authorization(id, now)
-	t.Rejected = captured.Handle // the hold outlived a capture that failed
+	t.RejectedReceipt = captured.Handle // the hold outlived a capture that failed
 	return t, err
 }
 
@@ -102,7 +102,7 @@ func (u unit) captured(orderID string) (operation.Transaction, error) {
 	}
 	// More has gone back than the listed refunds explain. That may be a
 	// reversal, or only a list that lags, so a person decides.
-	sum.Doubted = sum.Status == operation.Succeeded && emptied > 0
+	sum.GatewayUnsure = sum.Status == operation.Succeeded && emptied > 0
 	return sum, nil
 }
 
@@ -120,9 +120,9 @@ func (o object) unfinished(method operation.Method) (operation.Transaction, erro
 	case threeDS.failed(), o.Status == "APPROVED" && method.ThreeDS && !threeDS.passed():
 		t.Status, t.Failure = operation.Failed, threeDS.failure()
 	case o.Status == "APPROVED", threeDS.passed():
-		t.Stage, t.Needs = stageApproved, complete
+		t.Stage, t.NeedsCall = stageApproved, complete
 	case o.Status == "CREATED" && method.Type == operation.Card:
-		t.Stage, t.Needs = stageCreated, charge
+		t.Stage, t.NeedsCall = stageCreated, charge
 	default:
 		t.Stage, t.NextAction = stageWithPayer, o.Links.redirect()
 	}

@@ -30,7 +30,7 @@ func Provider() gateway.Provider {
 	return gateway.Provider{
 		Name: "paypal", StatusRead: "by the order's ID",
 		Channels:    []gateway.Channel{channel(operation.PayPal), channel(operation.Card)},
-		AmendRules:  operation.Rules{KeyWindow: paymentsKeyWindow, Guarded: true},
+		AmendRules:  operation.Rules{KeyWindow: paymentsKeyWindow, StateRejectsRepeat: true},
 		RefundRules: operation.Rules{KeyWindow: paymentsKeyWindow},
 		Open:        func(account gateway.Account) (gateway.Gateway, error) { return open(account, sessions) },
 	}
@@ -40,7 +40,7 @@ func Provider() gateway.Provider {
 func channel(method operation.MethodType) gateway.Channel {
 	return gateway.Channel{
 		Name: string(method), Limits: limits(), ManualCapture: true, NeedsReturnURL: method == operation.PayPal, ThreeDSReturns: true,
-		Rules:     operation.Rules{KeyWindow: ordersKeyWindow, Guarded: true, Inert: true, DefaultExpiry: orderLifetime},
+		Rules:     operation.Rules{KeyWindow: ordersKeyWindow, StateRejectsRepeat: true, UnpayableUntilShown: true, DefaultExpiry: orderLifetime},
 		MaxExpiry: orderLifetime, Check: checkReturnURL,
 		Refunds: gateway.Refunds{Full: true, Partial: true, Window: refundWindow},
 	}

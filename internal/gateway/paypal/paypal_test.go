@@ -30,9 +30,9 @@ var (
 	card    = operation.Details{Method: operation.Method{Type: operation.Card}}
 )
 
-func callOn(kind operation.Kind, move operation.Move) gateway.Call {
+func callOn(kind operation.Kind, move operation.LaterCall) gateway.Call {
 	return gateway.Call{
-		Kind: kind, Move: move, Reference: reference, Key: "key", Amount: dollars, Details: card, Token: "vault7",
+		Kind: kind, LaterCall: move, Reference: reference, Key: "key", Amount: dollars, Details: card, Token: "vault7",
 		OrderID: "INV/2027/0042", Version: operation.RequestVersion,
 		Target: operation.Target{ID: "O1", Handle: "H1", Status: operation.Authorized, Amount: dollars},
 	}
@@ -128,7 +128,7 @@ func TestWhatAChargesReplyMeans(t *testing.T) {
 	} {
 		reply := answering(t, tc.status, tc.body).Send(t.Context(), callOn(operation.Charge, charge))
 		tr := reply.Transaction
-		got := fmt.Sprintln(reply.Outcome, reply.Code, tr.Status, tr.Handle, tr.Needs, tr.Failure.Code, tr.NextAction.URL)
+		got := fmt.Sprintln(reply.Outcome, reply.Code, tr.Status, tr.Handle, tr.NeedsCall, tr.Failure.Code, tr.NextAction.URL)
 		assert.Equal(t, strings.Fields(tc.want), strings.Fields(got), tc.body)
 		assert.NotRegexp(t, "vault7|A21|hush", reply.Detail+tr.Failure.Message)
 	}
@@ -139,12 +139,12 @@ func TestCloseSaysExpiredOnlyWhenNoCaptureCanLand(t *testing.T) {
 		closed, err := g.Close(t.Context(), gateway.Query{}, "O1")
 		require.NoError(t, err)
 		assert.Equal(t, operation.Expired, closed.Status)
-		_, err = g.Close(t.Context(), gateway.Query{Unsettled: true}, "O1")
+		_, err = g.Close(t.Context(), gateway.Query{LaterCallInDoubt: true}, "O1")
 		require.ErrorIs(t, err, errUnsettled)
 	}
 	closed, err := answering(t, 200, orderJSON("COMPLETED", listed("captures", "C1", "PENDING"))).Close(t.Context(), gateway.Query{}, "O1")
 	require.NoError(t, err)
-	assert.True(t, closed.Deciding)
+	assert.True(t, closed.AwaitsGateway)
 }
 
 func TestOneTokenServesAnAccountUntilItIsRefused(t *testing.T) {
@@ -168,7 +168,7 @@ func TestOneTokenServesAnAccountUntilItIsRefused(t *testing.T) {
 		for range 8 {
 			g := openURL(t, provider, url, credentials)
 			readers.Go(func() {
-				found, err := g.Read(t.Context(), gateway.Query{Known: []string{"O1"}})
+				found, err := g.Read(t.Context(), gateway.Query{KnownIDs: []string{"O1"}})
 				assert.NoError(t, err)
 				assert.Len(t, found, 1)
 			})
@@ -187,7 +187,7 @@ func TestWhichErrorsAreAboutTheAccount(t *testing.T) {
 	for _, tc := range []struct {
 		status    int
 		body      string
-		move      operation.Move
+		move      operation.LaterCall
 		ofAccount bool
 	}{
 		{401, issue("INVALID_ACCOUNT_STATUS"), "", true},
@@ -199,7 +199,7 @@ func TestWhichErrorsAreAboutTheAccount(t *testing.T) {
 	} {
 		reply := answering(t, tc.status, tc.body).Send(t.Context(), callOn(operation.Charge, tc.move))
 		assert.Equal(t, operation.Refused, reply.Outcome, tc.body)
-		assert.Equal(t, tc.ofAccount, reply.OfAccount, tc.body)
+		assert.Equal(t, tc.ofAccount, reply.AccountRefused, tc.body)
 	}
 }
 
@@ -210,10 +210,10 @@ func TestOnlyTheRefusalOfANewAccessTokenRefusesTheAccount(t *testing.T) {
 		}
 		return 401, `{"error":"invalid_token"}`
 	})
-	_, err := g.Read(t.Context(), gateway.Query{Known: []string{"O1"}})
+	_, err := g.Read(t.Context(), gateway.Query{KnownIDs: []string{"O1"}})
 	require.NoError(t, err)
 	assert.Equal(t, operation.NotSent, g.Send(t.Context(), callOn(operation.Charge, "")).Outcome)
-	assert.True(t, g.Send(t.Context(), callOn(operation.Charge, "")).OfAccount)
+	assert.True(t, g.Send(t.Context(), callOn(operation.Charge, "")).AccountRefused)
 }
 
 func TestCheckNoticesARevokedSecretWhileItsAccessTokenStillWorks(t *testing.T) {
@@ -229,7 +229,7 @@ func TestCheckNoticesARevokedSecretWhileItsAccessTokenStillWorks(t *testing.T) {
 		}
 	}), credentials)
 	require.NoError(t, g.Check(t.Context()))
-	_, err := g.Read(t.Context(), gateway.Query{Known: []string{"O1"}})
+	_, err := g.Read(t.Context(), gateway.Query{KnownIDs: []string{"O1"}})
 	require.NoError(t, err)
 
 	tokenStatus.Store(401)
@@ -242,7 +242,7 @@ func TestCheckNoticesARevokedSecretWhileItsAccessTokenStillWorks(t *testing.T) {
 
 func TestA404FromTheTokenCallIsNotAMissingOrder(t *testing.T) {
 	g := openURL(t, Provider(), listen(t, func(*http.Request) (int, string) { return 404, `{"name":"NOT_FOUND"}` }), credentials)
-	_, err := g.Read(t.Context(), gateway.Query{Known: []string{"O1"}})
+	_, err := g.Read(t.Context(), gateway.Query{KnownIDs: []string{"O1"}})
 	require.ErrorIs(t, err, gateway.ErrAccountRefused)
 	_, err = g.Close(t.Context(), gateway.Query{}, "O1")
 	require.Error(t, err)
@@ -254,7 +254,7 @@ func TestAnOrderWithNoKnownIDIsNotReportedAsNotFound(t *testing.T) {
 }
 
 func readBack(t *testing.T, details operation.Details, order string) operation.Transaction {
-	found, err := answering(t, 200, order).Read(t.Context(), gateway.Query{Known: []string{"O1"}, Details: details})
+	found, err := answering(t, 200, order).Read(t.Context(), gateway.Query{KnownIDs: []string{"O1"}, Details: details})
 	require.NoError(t, err)
 	require.Len(t, found, 1)
 	return found[0]
@@ -267,6 +267,6 @@ func TestARefundThatTheOrderDoesNotListIsDoubtedAndNotAReversal(t *testing.T) {
 	} {
 		got := readBack(t, card, orderJSON("COMPLETED", listed("captures", "C1", "REFUNDED")+","+refunds))
 		assert.Equal(t, operation.Succeeded, got.Status, refunds)
-		assert.Equal(t, doubted, got.Doubted, refunds)
+		assert.Equal(t, doubted, got.GatewayUnsure, refunds)
 	}
 }

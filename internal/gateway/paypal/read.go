@@ -13,9 +13,9 @@ import (
 // it must not say "not found": after a restore, a paid order may have none.
 func (c *client) Read(ctx context.Context, query gateway.Query) ([]operation.Transaction, error) {
 	collection, read := ordersPath, func(o object) (operation.Transaction, error) { return o.order(query.Details.Method, c.now()) }
-	ids := slices.Concat(query.Known, query.Claimed)
+	ids := slices.Concat(query.KnownIDs, query.HintedIDs)
 	if query.Kind == operation.Refund {
-		if len(query.Known) == 0 {
+		if len(query.KnownIDs) == 0 {
 			listed, err := c.listedRefunds(ctx, query)
 			if err != nil {
 				return nil, err
@@ -35,7 +35,7 @@ func (c *client) Read(ctx context.Context, query gateway.Query) ([]operation.Tra
 		if err != nil {
 			return nil, err
 		}
-		if !slices.Contains(query.Known, id) && string(o.unit().CustomID) != query.Reference && !o.refunds(query.Reference) {
+		if !slices.Contains(query.KnownIDs, id) && string(o.unit().CustomID) != query.Reference && !o.refunds(query.Reference) {
 			continue
 		}
 		t, err := read(o)

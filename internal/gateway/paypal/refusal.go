@@ -114,7 +114,7 @@ func replyTo(err error) operation.Reply {
 	if rejection, ok := errors.AsType[*gateway.Rejection](err); ok {
 		return rejection.Reply()
 	}
-	return gateway.Unanswered(err)
+	return gateway.ReplyForError(err)
 }
 
 // withheld is the reply to a request that was not made, because a read before it failed.

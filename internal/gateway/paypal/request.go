@@ -101,7 +101,7 @@ func requestFor(call gateway.Call) (request, error) {
 		return post(call, capturesPath, call.Target.Handle, "refund", &body{Amount: sum, CustomID: call.Reference, InvoiceID: invoiceID(call.Reference)})
 	case call.Kind != operation.Charge:
 		return request{}, errUnsupported
-	case call.Move == "":
+	case call.LaterCall == "":
 		return create(call, sum)
 	case call.Details.ManualCapture:
 		return post(call, ordersPath, call.Target.ID, "authorize", &body{Source: cardOf(call)})
@@ -148,7 +148,7 @@ func create(call gateway.Call, sum amount) (request, error) {
 
 // cardOf is empty once the payer has approved, since the order then has its source.
 func cardOf(call gateway.Call) source {
-	if call.Move != charge {
+	if call.LaterCall != charge {
 		return source{}
 	}
 	card := instrument{VaultID: call.Token, Experience: experience{ReturnURL: call.Details.ReturnURL, CancelURL: call.Details.ReturnURL}}

@@ -10,7 +10,7 @@ import (
 	"github.com/sekali/sekali/internal/operation"
 )
 
-func written(t *testing.T, version int, move operation.Move, details operation.Details) string {
+func written(t *testing.T, version int, move operation.LaterCall, details operation.Details) string {
 	call := callOn(operation.Charge, move)
 	call.Version, call.Details = version, details
 	r, err := requestFor(call)

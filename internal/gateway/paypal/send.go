@@ -22,7 +22,7 @@ func (c *client) Send(ctx context.Context, call gateway.Call) operation.Reply {
 	}
 	r, err := requestFor(call)
 	if err != nil {
-		return gateway.Unsendable(err)
+		return gateway.ReplyForUnsendable(err)
 	}
 	response, err := c.do(ctx, r)
 	if err != nil {
@@ -33,19 +33,19 @@ func (c *client) Send(ctx context.Context, call gateway.Call) operation.Reply {
 	}
 	o, err := decodeObject(response)
 	if err != nil {
-		return gateway.Unanswered(err)
+		return gateway.ReplyForError(err)
 	}
 	t, err := o.answerTo(call, c.now())
 	if err != nil {
-		return gateway.Unanswered(err)
+		return gateway.ReplyForError(err)
 	}
 	reply := answered(t, gateway.Clean("PayPal "+string(o.Status)))
 	switch {
-	case call.Move != "" && uncaptured(t) && (t.Needs == call.Move || response.Status == http.StatusAccepted):
+	case call.LaterCall != "" && uncaptured(t) && (t.NeedsCall == call.LaterCall || response.Status == http.StatusAccepted):
 		// The capture may still land, so the order must not be given up as unpaid.
-		return gateway.Unanswered(errNoResult)
-	case call.Move == charge && call.Details.Method.ThreeDS && t.Handle != "" && t.Status.HoldsOrder() && !o.authentication().passed():
-		reply.Transaction.Doubted = true // PayPal took the card with no challenge, and shows no 3DS.
+		return gateway.ReplyForError(errNoResult)
+	case call.LaterCall == charge && call.Details.Method.ThreeDS && t.Handle != "" && t.Status.HoldsOrder() && !o.authentication().passed():
+		reply.Transaction.GatewayUnsure = true // PayPal took the card with no challenge, and shows no 3DS.
 	case call.Kind == operation.Capture && t.Status == operation.Failed:
 		// Whether the hold outlives it is for a read to say.
 		return operation.Reply{Outcome: operation.Refused, Code: t.Failure.Code, Detail: t.Failure.Message, ReadFirst: true}
@@ -56,7 +56,7 @@ func (c *client) Send(ctx context.Context, call gateway.Call) operation.Reply {
 }
 
 func answered(t operation.Transaction, detail string) operation.Reply {
-	return operation.Reply{Outcome: operation.Answered, Transaction: t, Detail: detail}
+	return operation.Reply{Outcome: operation.Acknowledged, Transaction: t, Detail: detail}
 }
 
 func ended(call gateway.Call, status operation.Status) operation.Transaction {
@@ -72,8 +72,8 @@ func (o object) answerTo(call gateway.Call, now time.Time) (operation.Transactio
 		return ended(call, operation.Canceled), nil
 	case call.Kind == operation.Refund && (o.CustomID == "" || o.refunds(call.Reference)):
 		return o.refund()
-	case call.Kind == operation.Charge && call.Move == "" && string(o.unit().CustomID) == call.Reference,
-		call.Move != "" && string(o.ID) == call.Target.ID:
+	case call.Kind == operation.Charge && call.LaterCall == "" && string(o.unit().CustomID) == call.Reference,
+		call.LaterCall != "" && string(o.ID) == call.Target.ID:
 		return o.order(call.Details.Method, now)
 	default:
 		return operation.Transaction{}, errOtherID
@@ -86,9 +86,9 @@ func (c *client) turnedDown(ctx context.Context, call gateway.Call, err error) o
 	refused, ok := errors.AsType[*refusal](err)
 	switch {
 	case !ok || reply.Outcome != operation.Refused:
-	case call.Move == charge && refused.Name == issueChallenge:
+	case call.LaterCall == charge && refused.Name == issueChallenge:
 		return c.challenged(ctx, call, refused)
-	case call.Move != "" && reply.Code == operation.Declined:
+	case call.LaterCall != "" && reply.Code == operation.Declined:
 		// It is the result of this request ID, so it also accounts for a try
 		// whose reply was lost. The order stays open, but only we can capture it.
 		t := ended(call, operation.Failed)
@@ -107,8 +107,8 @@ func (c *client) challenged(ctx context.Context, call gateway.Call, refused *ref
 		return answered(t, refused.Detail)
 	}
 	t, err := c.readOrder(ctx, call.Target.ID, call.Details.Method)
-	if err != nil || t.Needs == charge {
-		return gateway.Unanswered(refused)
+	if err != nil || t.NeedsCall == charge {
+		return gateway.ReplyForError(refused)
 	}
 	return answered(t, refused.Detail)
 }
@@ -120,7 +120,7 @@ func (c *client) cancelPending(ctx context.Context, call gateway.Call) operation
 	switch {
 	case call.Target.Handle == "" && (errors.Is(err, errNotFound) || err == nil && uncaptured(t)):
 		t = ended(call, operation.Canceled)
-		t.Untraced = true
+		t.NoGatewayRecord = true
 		return answered(t, "the PayPal order will not be captured")
 	case err != nil:
 		return withheld(err)
@@ -143,9 +143,9 @@ func (c *client) Close(ctx context.Context, query gateway.Query, transactionID s
 	switch {
 	case !forgotten && (err != nil || !uncaptured(t)):
 		return t, err
-	case query.Unsettled || len(query.Handles) > 0: // with a handle, the read is stale
+	case query.LaterCallInDoubt || len(query.Handles) > 0: // with a handle, the read is stale
 		return operation.Transaction{}, errUnsettled
 	default:
-		return operation.Transaction{ID: transactionID, Status: operation.Expired, Untraced: true, Amount: query.Amount}, nil
+		return operation.Transaction{ID: transactionID, Status: operation.Expired, NoGatewayRecord: true, Amount: query.Amount}, nil
 	}
 }

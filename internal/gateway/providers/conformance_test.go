@@ -123,7 +123,7 @@ func TestConformance(t *testing.T) {
 func (m movement) done(f *flow) {
 	f.finish(m.ends...)
 	assert.Equal(f.t, f.first.Amount, f.known.Amount)
-	assert.False(f.t, f.known.Foreign || f.known.Doubted || f.known.Disputed, "%+v", f.known)
+	assert.False(f.t, f.known.WrongRecipient || f.known.GatewayUnsure || f.known.Disputed, "%+v", f.known)
 	assert.Equal(f.t, m.ledger, f.booked())
 }
 
@@ -131,13 +131,13 @@ func (m movement) answered(f *flow) {
 	f.read()
 	require.Equal(f.t, f.first.Kind.Amends(), f.known.ID != "", "found before it was sent")
 	reply := f.send(f.first)
-	require.Equal(f.t, operation.Answered, reply.Outcome, reply.Detail)
+	require.Equal(f.t, operation.Acknowledged, reply.Outcome, reply.Detail)
 	switch t := reply.Transaction; {
-	case f.first.Kind == operation.Charge && m.rules.Inert:
+	case f.first.Kind == operation.Charge && m.rules.UnpayableUntilShown:
 		assert.Equal(f.t, operation.Pending, t.Status)
 		assert.Empty(f.t, f.sim.Ledger(simulator.Filter{}).Movements, "an inert charge moves nothing by itself")
 	case f.first.Kind != operation.Charge && !f.first.Kind.Amends():
-		assert.Equal(f.t, t.Status == operation.Pending, t.Deciding)
+		assert.Equal(f.t, t.Status == operation.Pending, t.AwaitsGateway)
 	}
 	m.done(f)
 	if f.known.Status == operation.Succeeded {
@@ -175,7 +175,7 @@ func (movement) echoedSecrets(f *flow) {
 	f.inject(simulator.ErrorBefore, http.StatusBadRequest, writes...)
 	f.inject(simulator.StatusError, http.StatusBadRequest, simulator.CallStatus)
 	reply := f.send(f.first)
-	assert.NotEqual(f.t, operation.Answered, reply.Outcome)
+	assert.NotEqual(f.t, operation.Acknowledged, reply.Outcome)
 	assert.NotEmpty(f.t, reply.Detail)
 	_, err := f.adapter.Read(f.t.Context(), f.query)
 	f.noSecretIn(fmt.Sprint(err))
@@ -198,7 +198,7 @@ func (m movement) sameKey(f *flow) {
 	reply := f.send(f.first)
 	if f.first.Kind == operation.Charge {
 		// Any other answer would be the work of the reference or the token.
-		assert.Equal(f.t, operation.Answered, reply.Outcome, reply.Detail)
+		assert.Equal(f.t, operation.Acknowledged, reply.Outcome, reply.Detail)
 	}
 	f.send(f.last)
 	assert.Equal(f.t, m.ledger, f.booked())
@@ -222,7 +222,7 @@ func (m movement) newKey(f *flow) {
 	if m.rules.UniqueReference {
 		repeat(f.first)
 	}
-	if m.rules.Guarded && (f.last.Move != "" || f.first.Kind != operation.Charge) {
+	if m.rules.StateRejectsRepeat && (f.last.LaterCall != "" || f.first.Kind != operation.Charge) {
 		repeat(f.last)
 	}
 	f.advance(time.Minute)
@@ -260,8 +260,8 @@ func nothingUndoesAPayment(b *bench, channel gateway.Channel) {
 	for _, cancel := range cancels {
 		reply := cancel.send(cancel.first)
 		// The core drops an unnamed report once the gateway has named the transaction.
-		assert.False(b.t, reply.Transaction.Status.Unpaid() && !reply.Transaction.Unnamed, "%+v", reply)
-		assert.True(b.t, reply.Outcome == operation.Answered || reply.Outcome == operation.Conflict || reply.ReadFirst, "%+v", reply)
+		assert.False(b.t, reply.Transaction.Status.Unpaid() && !reply.Transaction.TemporaryID, "%+v", reply)
+		assert.True(b.t, reply.Outcome == operation.Acknowledged || reply.Outcome == operation.Conflict || reply.ReadFirst, "%+v", reply)
 	}
 	b.advance(time.Minute)
 	assert.Equal(b.t, slices.Repeat(oneCharge, len(cancels)), b.booked())
@@ -281,7 +281,7 @@ func forgedCallbacksAreRefused(b *bench) {
 		altered := bytes.ReplaceAll(d.body, []byte(f.query.Reference), []byte(victim))
 		callbacks, _ := b.adapter.Verify(b.t.Context(), d.header, altered)
 		for _, callback := range callbacks {
-			assert.False(b.t, callback.Trusted && callback.Reference == victim, "an altered callback is trusted")
+			assert.False(b.t, callback.Signed && callback.Reference == victim, "an altered callback is trusted")
 		}
 	}
 	_, err := b.adapter.Verify(b.t.Context(), http.Header{}, []byte(`{}`))

@@ -110,7 +110,7 @@ func awaitingPayer(details *operation.Details) {
 func (f *flow) target() operation.Target {
 	return operation.Target{
 		Attempt: 1, Reference: f.query.Reference, ID: f.known.ID, Handle: f.known.Handle, Issuer: f.known.Issuer, Status: f.known.Status,
-		Deciding: f.known.Deciding, Amount: f.known.Amount, Method: f.query.Details.Method,
+		AwaitsGateway: f.known.AwaitsGateway, Amount: f.known.Amount, Method: f.query.Details.Method,
 	}
 }
 
@@ -126,7 +126,7 @@ func (f *flow) then(kind operation.Kind, amount money.Money) *flow {
 func (f *flow) send(call gateway.Call) operation.Reply {
 	reply := f.adapter.Send(f.t.Context(), call)
 	f.noSecretIn(reply.Detail, reply.Transaction.Failure.Message)
-	if reply.Outcome == operation.Answered && reply.Transaction != (operation.Transaction{}) {
+	if reply.Outcome == operation.Acknowledged && reply.Transaction != (operation.Transaction{}) {
 		f.learn(reply.Transaction)
 	}
 	return reply
@@ -139,21 +139,21 @@ var progress = []operation.Status{
 
 func (f *flow) learn(news operation.Transaction) {
 	switch {
-	case news.Unnamed && f.known.ID != "" && !f.known.Unnamed:
+	case news.TemporaryID && f.known.ID != "" && !f.known.TemporaryID:
 		return
-	case f.known.Unnamed:
-		f.known.ID, f.known.Unnamed = news.ID, news.Unnamed
+	case f.known.TemporaryID:
+		f.known.ID, f.known.TemporaryID = news.ID, news.TemporaryID
 	}
 	require.Equal(f.t, cmp.Or(f.known.ID, news.ID), news.ID, "one transaction has one ID, wherever it is reported")
-	if rules, _ := f.provider.Offer(f.query.Amount, f.query.Details); rules.CaptureMove != "" && news.Status == operation.Authorized && !f.query.Details.ManualCapture {
-		news.Status, news.Needs = operation.Pending, rules.CaptureMove
+	if rules, _ := f.provider.Offer(f.query.Amount, f.query.Details); rules.CaptureCall != "" && news.Status == operation.Authorized && !f.query.Details.ManualCapture {
+		news.Status, news.NeedsCall = operation.Pending, rules.CaptureCall
 	}
 	ahead := cmp.Or(cmp.Compare(slices.Index(progress, news.Status), slices.Index(progress, f.known.Status)), cmp.Compare(news.Stage, f.known.Stage))
 	if ahead > 0 {
 		news.Handle = cmp.Or(news.Handle, f.known.Handle)
 		f.known = news
 	}
-	f.query.Known = []string{f.known.ID}
+	f.query.KnownIDs = []string{f.known.ID}
 	if f.known.Handle != "" {
 		f.query.Handles = []string{f.known.Handle}
 	}
@@ -173,26 +173,26 @@ func (f *flow) read() (asked bool) {
 		f.learn(transaction)
 	}
 	for _, callback := range f.heard() {
-		if callback.Trusted && f.concerns(callback) {
-			f.learn(callback.Claim)
+		if callback.Signed && f.concerns(callback) {
+			f.learn(callback.Report)
 		}
 	}
 	return asked
 }
 
 func (f *flow) concerns(callback gateway.Callback) bool {
-	if callback.OfRefund != (f.first.Kind == operation.Refund) {
+	if callback.AboutRefund != (f.first.Kind == operation.Refund) {
 		return false
 	}
-	return callback.Reference == f.query.Reference || callback.Reference == f.first.Reference || callback.Claim.ID == f.known.ID
+	return callback.Reference == f.query.Reference || callback.Reference == f.first.Reference || callback.Report.ID == f.known.ID
 }
 
 // move makes the call that the transaction waits for, once.
 func (f *flow) move() bool {
-	if f.first.Kind != operation.Charge || f.known.Needs == "" || f.known.Needs == f.last.Move {
+	if f.first.Kind != operation.Charge || f.known.NeedsCall == "" || f.known.NeedsCall == f.last.LaterCall {
 		return false
 	}
-	f.last.Move, f.last.Key, f.last.Target = f.known.Needs, f.unique("move-"), f.target()
+	f.last.LaterCall, f.last.Key, f.last.Target = f.known.NeedsCall, f.unique("move-"), f.target()
 	f.send(f.last)
 	return true
 }
@@ -200,13 +200,13 @@ func (f *flow) move() bool {
 // begin takes a payment as far as it goes without its payer.
 func (f *flow) begin() *flow {
 	reply := f.send(f.first)
-	require.Equal(f.t, operation.Answered, reply.Outcome, reply.Detail)
+	require.Equal(f.t, operation.Acknowledged, reply.Outcome, reply.Detail)
 	f.until("the gateway's part", func() bool {
-		if f.known.Deciding {
+		if f.known.AwaitsGateway {
 			f.advance(time.Second)
 			f.read()
 		}
-		return !f.move() && !f.known.Deciding
+		return !f.move() && !f.known.AwaitsGateway
 	})
 	return f
 }
@@ -237,7 +237,7 @@ func (f *flow) finish(statuses ...operation.Status) *flow {
 func (f *flow) awaitCallback() {
 	f.until("a callback", func() bool {
 		return slices.ContainsFunc(f.heard(), func(c gateway.Callback) bool {
-			return f.concerns(c) && c.Key != "" && c.Claim.ID == f.known.ID && c.Claim.Status == f.known.Status
+			return f.concerns(c) && c.Key != "" && c.Report.ID == f.known.ID && c.Report.Status == f.known.Status
 		})
 	})
 }

@@ -74,13 +74,13 @@ func protection(rules operation.Rules) string {
 	if rules.UniqueReference {
 		words = append(words, "reference")
 	}
-	if rules.Guarded {
+	if rules.StateRejectsRepeat {
 		words = append(words, "state")
 	}
 	switch {
 	case len(words) > 0:
 		return strings.Join(words, ", ")
-	case rules.Inert:
+	case rules.UnpayableUntilShown:
 		return "nothing: replaced"
 	default:
 		return "nothing: never resent"

@@ -73,15 +73,15 @@ func TestXenditTakesEveryPaymentWhateverItsOptionalDetails(t *testing.T) {
 			})
 			f.first.OrderID = strings.Repeat("é", 200)
 			reply := f.send(f.first)
-			assert.Equal(t, operation.Answered, reply.Outcome, "%s, %s: %s", channel.Name, name, reply.Detail)
+			assert.Equal(t, operation.Acknowledged, reply.Outcome, "%s, %s: %s", channel.Name, name, reply.Detail)
 		}
 	}
 	payout := payoutTo(b.provider.Payouts[0]).prepare(b)
 	payout.first.OrderID, payout.first.Details.Description = strings.Repeat("é", 200), strings.Repeat("é", 1000)
 	payout.first.Details.Destination.AccountName = "Sa\u200bri  Dewi"
 	reply := payout.send(payout.first)
-	assert.Equal(t, operation.Answered, reply.Outcome, reply.Detail)
-	assert.False(t, reply.Transaction.Foreign)
+	assert.Equal(t, operation.Acknowledged, reply.Outcome, reply.Detail)
+	assert.False(t, reply.Transaction.WrongRecipient)
 }
 
 func TestXenditRefundWaitsForTheOneInProgress(t *testing.T) {
@@ -90,13 +90,13 @@ func TestXenditRefundWaitsForTheOneInProgress(t *testing.T) {
 	paid := b.payment(b.channel("ewallet/dana")).begin().finish(operation.Succeeded)
 	b.inject(simulator.TransferStalls, 0, simulator.CallAny)
 	first, second := paid.then(operation.Refund, money.Major(10, "IDR")), paid.then(operation.Refund, money.Major(20, "IDR"))
-	require.Equal(t, operation.Answered, first.send(first.first).Outcome)
+	require.Equal(t, operation.Acknowledged, first.send(first.first).Outcome)
 	assert.Equal(t, operation.Conflict, first.send(first.first).Outcome, "a copy of the refund in progress")
 	assert.Equal(t, operation.NotSent, second.send(second.first).Outcome)
 
 	_, err := b.sim.FinishTransfer(simulator.Target{Reference: first.query.Reference})
 	require.NoError(t, err)
-	assert.Equal(t, operation.Answered, second.send(second.first).Outcome)
+	assert.Equal(t, operation.Acknowledged, second.send(second.first).Outcome)
 	assert.Len(t, b.sim.Transactions(simulator.Filter{})[0].Refunds, 2)
 }
 
@@ -114,7 +114,7 @@ func TestXenditDeclaresOnlyTheRefundsThatItMakes(t *testing.T) {
 		paid := tc.payment.begin().finish(operation.Succeeded)
 		assert.Equal(t, tc.refundable, b.provider.RefundObstacle(paid.target(), true, time.Hour) == "", name)
 		refund := paid.then(operation.Refund, paid.known.Amount)
-		assert.Equal(t, tc.refundable, refund.send(refund.first).Outcome == operation.Answered, name)
+		assert.Equal(t, tc.refundable, refund.send(refund.first).Outcome == operation.Acknowledged, name)
 	}
 	unnamed := operation.Target{Method: operation.Method{Type: operation.QRIS}}
 	assert.Empty(t, b.provider.RefundObstacle(unnamed, true, time.Hour), "with no issuer known, Xendit decides")
@@ -129,7 +129,7 @@ func TestXenditDisputeIsClaimedAndThenConfirmed(t *testing.T) {
 		require.NoError(t, err)
 		b.until("the dispute's callback", func() bool {
 			return slices.ContainsFunc(b.heard(), func(c gateway.Callback) bool {
-				return c.Claim.Disputed && c.Claim.ID == f.known.ID && c.Reference == f.query.Reference
+				return c.Report.Disputed && c.Report.ID == f.known.ID && c.Reference == f.query.Reference
 			})
 		})
 		found, err := b.adapter.Read(t.Context(), f.query)
@@ -153,7 +153,7 @@ func TestXenditReadsNeverCostASend(t *testing.T) {
 	b := xenditBench(t, "rate-limited")
 	pending := b.qrisOf(10_000).begin()
 	lost := pending.query
-	lost.Known = nil
+	lost.KnownIDs = nil
 	// Two processes share the account, and each reopens its adapter all the time.
 	processes := []gateway.Provider{b.provider, xendit.Provider()}
 	var failed int

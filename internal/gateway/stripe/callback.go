@@ -45,17 +45,17 @@ func (c *client) Verify(ctx context.Context, header http.Header, body []byte) ([
 	case e.Live != c.live, e.Type == "payment_intent.created":
 		return nil, nil
 	case o.Type == "payment_intent":
-		callback.Claim, err = c.intent(o, "")
+		callback.Report, err = c.intent(o, "")
 	case o.Type == "refund":
-		callback.Claim, err = c.refund(o)
-		callback.OfRefund = true
+		callback.Report, err = c.refund(o)
+		callback.AboutRefund = true
 	case o.Type == "dispute":
 		// A dispute does not carry the intent's metadata.
 		if o, err = c.fetchIntent(ctx, string(o.Intent)); err != nil && !errors.Is(err, errNoSuchIntent) {
 			return nil, err
 		}
-		callback.Claim, err = c.intent(o, "")
-		callback.Claim.Disputed = true
+		callback.Report, err = c.intent(o, "")
+		callback.Report.Disputed = true
 	default:
 		return nil, nil
 	}

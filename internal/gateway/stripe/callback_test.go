@@ -53,11 +53,11 @@ func TestWhatEventsClaim(t *testing.T) {
 	for body, want := range map[string][]gateway.Callback{
 		disputeEvent: {{
 			Reference: "pay-1", Key: "evt_1", Label: "charge.dispute.created",
-			Claim: operation.Transaction{ID: "pi_1", Status: operation.Succeeded, Amount: dollars, Disputed: true},
+			Report: operation.Transaction{ID: "pi_1", Status: operation.Succeeded, Amount: dollars, Disputed: true},
 		}},
 		refundEvent: {{
-			Reference: "ref-1", Key: "evt_1", Label: "refund.updated", OfRefund: true,
-			Claim: operation.Transaction{ID: "re_1", Status: operation.Succeeded, Amount: dollars},
+			Reference: "ref-1", Key: "evt_1", Label: "refund.updated", AboutRefund: true,
+			Report: operation.Transaction{ID: "re_1", Status: operation.Succeeded, Amount: dollars},
 		}},
 		eventJSON("refund.created", `{"object":"refund","id":"re_2","status":"succeeded","metadata":{}}`): nil,
 		eventJSON("invoice.paid", `{"object":"invoice","metadata":{"ref":"pay-1"}}`):                      nil,
@@ -88,8 +88,8 @@ func FuzzVerify(f *testing.F) {
 		require.ErrorIs(t, err, gateway.ErrUnauthentic)
 		callbacks, _ := c.Verify(t.Context(), signed(body), []byte(body))
 		for _, callback := range callbacks {
-			require.False(t, callback.Trusted)
-			require.True(t, wire.Text(callback.Claim.ID).IsID() && wire.Text(callback.Key).IsID())
+			require.False(t, callback.Signed)
+			require.True(t, wire.Text(callback.Report.ID).IsID() && wire.Text(callback.Key).IsID())
 			require.NotContains(t, callback.Reference+callback.Label, "\x00")
 		}
 	})

@@ -77,10 +77,10 @@ func TestStripeMockAcceptsEveryRequest(t *testing.T) {
 	} {
 		call.Version, call.OrderID = operation.RequestVersion, "INV/2027/0042"
 		for _, call.Details = range []operation.Details{card, everything} {
-			accepted(string(call.Kind)+" "+string(call.Move), c.Send(t.Context(), call))
+			accepted(string(call.Kind)+" "+string(call.LaterCall), c.Send(t.Context(), call))
 		}
 	}
-	for _, query := range []gateway.Query{{}, {Known: []string{"pi_1"}}, {Kind: operation.Refund, Target: operation.Target{ID: "pi_1"}}} {
+	for _, query := range []gateway.Query{{}, {KnownIDs: []string{"pi_1"}}, {Kind: operation.Refund, Target: operation.Target{ID: "pi_1"}}} {
 		query.Reference = "pay-1"
 		_, err := c.Read(t.Context(), query)
 		require.NoError(t, err, "its sample objects can be read")

@@ -12,9 +12,9 @@ import (
 
 // The moves that follow an intent's creation.
 const (
-	confirm operation.Move = "confirm"
+	confirm operation.LaterCall = "confirm"
 	// cancel ends a declined intent, which could otherwise be confirmed again and succeed.
-	cancel operation.Move = "cancel"
+	cancel operation.LaterCall = "cancel"
 )
 
 // The stages of a pending intent.
@@ -65,9 +65,9 @@ func (c *client) intent(o object, token string) (operation.Transaction, error) {
 	t := operation.Transaction{Status: operation.Pending, Disputed: o.Charge.Value.Disputed}
 	switch o.Status {
 	case "requires_payment_method", "requires_confirmation":
-		t.Stage, t.Needs = stageCreated, confirm
+		t.Stage, t.NeedsCall = stageCreated, confirm
 		if cause := o.LastError.Value; cause != (apiError{}) {
-			t.Stage, t.Needs = stageDeclined, cancel
+			t.Stage, t.NeedsCall = stageDeclined, cancel
 			t.Failure = operation.Failure{Code: cause.failureCode(), Message: c.clean(cause.describe(http.StatusPaymentRequired), token)}
 		}
 	case "requires_action":
@@ -76,7 +76,7 @@ func (c *client) intent(o object, token string) (operation.Transaction, error) {
 			t.NextAction = operation.NextAction{Type: operation.ActionRedirect, URL: url}
 		}
 	case "processing":
-		t.Stage, t.Deciding = stageProcessing, true
+		t.Stage, t.AwaitsGateway = stageProcessing, true
 	case "requires_capture":
 		t.Status = operation.Authorized
 	case "succeeded":
@@ -96,11 +96,11 @@ func (c *client) refund(o object) (operation.Transaction, error) {
 	var t operation.Transaction
 	switch o.Status {
 	case "pending", "requires_action":
-		t.Status, t.Deciding = operation.Pending, true
+		t.Status, t.AwaitsGateway = operation.Pending, true
 	case "succeeded":
 		t.Status = operation.Succeeded
 	case "failed", "canceled":
-		t.Status, t.Undoes = operation.Failed, true
+		t.Status, t.UndoesSuccess = operation.Failed, true
 		t.Failure = operation.Failure{
 			Code:    operation.ProcessingError,
 			Message: c.clean(fmt.Sprintf("Stripe refund %s: %s", o.Status, cmp.Or(o.FailureReason, "no reason given")), ""),

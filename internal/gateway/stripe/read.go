@@ -28,7 +28,7 @@ func (c *client) Read(ctx context.Context, query gateway.Query) ([]operation.Tra
 	if query.Kind == operation.Refund {
 		return c.readRefunds(ctx, query)
 	}
-	ids := slices.Concat(query.Known, query.Claimed)
+	ids := slices.Concat(query.KnownIDs, query.HintedIDs)
 	if len(ids) == 0 {
 		return c.readByReference(ctx, query.Reference)
 	}
@@ -36,7 +36,7 @@ func (c *client) Read(ctx context.Context, query gateway.Query) ([]operation.Tra
 	for _, id := range ids {
 		o, err := c.fetchIntent(ctx, id)
 		// A known intent stays ours if someone edits its metadata in the dashboard.
-		claimed := !slices.Contains(query.Known, id)
+		claimed := !slices.Contains(query.KnownIDs, id)
 		if claimed && (errors.Is(err, errNoSuchIntent) || err == nil && o.reference() != query.Reference) {
 			continue
 		}
@@ -127,7 +127,7 @@ func (c *client) readRefunds(ctx context.Context, query gateway.Query) ([]operat
 		}
 		for _, o := range refunds.Data {
 			filter.Set("starting_after", string(o.ID))
-			if o.reference() != query.Reference && !slices.Contains(query.Known, string(o.ID)) {
+			if o.reference() != query.Reference && !slices.Contains(query.KnownIDs, string(o.ID)) {
 				continue
 			}
 			t, err := c.refund(o)

@@ -86,7 +86,7 @@ func (r *refusal) Unwrap() error { return &r.Rejection }
 // refusal, whatever its status.
 func (c *client) ask[T any](ctx context.Context, request gateway.Request, token string) (T, error) {
 	var none T
-	response, err := gateway.Exchange(ctx, request)
+	response, err := gateway.RoundTrip(ctx, request)
 	if err != nil {
 		return none, err
 	}

@@ -47,7 +47,7 @@ func (c *client) header() http.Header {
 }
 
 func (c *client) requestFor(call gateway.Call) (gateway.Request, error) {
-	if call.Kind == operation.Charge && call.Move == "" {
+	if call.Kind == operation.Charge && call.LaterCall == "" {
 		form, err := createForm(call)
 		return c.post(intentsPath, call.Key, form), err
 	}
@@ -56,9 +56,9 @@ func (c *client) requestFor(call gateway.Call) (gateway.Request, error) {
 	}
 	intent := intentsPath + "/" + call.Target.ID
 	switch {
-	case call.Move == confirm:
+	case call.LaterCall == confirm:
 		return c.post(intent+"/confirm", call.Key, confirmForm(call)), nil
-	case call.Move == cancel:
+	case call.LaterCall == cancel:
 		// A repeat is harmless, and under a key one 500 would be replayed for a day.
 		return c.post(intent+"/cancel", "", url.Values{"cancellation_reason": {reasonClosed}}), nil
 	case call.Kind == operation.Cancel:

@@ -12,24 +12,24 @@ import (
 func (c *client) Send(ctx context.Context, call gateway.Call) operation.Reply {
 	request, err := c.requestFor(call)
 	if err != nil {
-		return gateway.Unsendable(err)
+		return gateway.ReplyForUnsendable(err)
 	}
 	o, err := c.ask[object](ctx, request, call.Token)
 	if refused, ok := errors.AsType[*refusal](err); ok {
 		return c.turnedDown(call, refused)
 	}
 	if err != nil {
-		return gateway.Unanswered(err)
+		return gateway.ReplyForError(err)
 	}
 	t, err := c.answerTo(call, o)
 	if err != nil {
-		return gateway.Unanswered(err)
+		return gateway.ReplyForError(err)
 	}
-	return operation.Reply{Outcome: operation.Answered, Transaction: t, Detail: "Stripe " + string(o.Status)}
+	return operation.Reply{Outcome: operation.Acknowledged, Transaction: t, Detail: "Stripe " + string(o.Status)}
 }
 
 func (c *client) answerTo(call gateway.Call, o object) (operation.Transaction, error) {
-	creates := call.Move == "" && !call.Kind.Amends()
+	creates := call.LaterCall == "" && !call.Kind.Amends()
 	switch {
 	case creates && o.reference() != call.Reference, !creates && string(o.ID) != call.Target.ID:
 		return operation.Transaction{}, errOtherID
@@ -44,11 +44,11 @@ func (c *client) answerTo(call gateway.Call, o object) (operation.Transaction, e
 // refusal, that also accounts for an earlier confirm whose reply was lost.
 func (c *client) turnedDown(call gateway.Call, refused *refusal) operation.Reply {
 	reply := refused.Reply()
-	if call.Move != confirm || reply.Outcome != operation.Refused {
+	if call.LaterCall != confirm || reply.Outcome != operation.Refused {
 		return reply
 	}
-	if t, err := c.answerTo(call, refused.intent); err == nil && t.Needs == cancel {
-		return operation.Reply{Outcome: operation.Answered, Transaction: t, Detail: reply.Detail}
+	if t, err := c.answerTo(call, refused.intent); err == nil && t.NeedsCall == cancel {
+		return operation.Reply{Outcome: operation.Acknowledged, Transaction: t, Detail: reply.Detail}
 	}
 	return reply
 }
@@ -65,8 +65,8 @@ func (c *client) Close(ctx context.Context, query gateway.Query, transactionID s
 			return t, err
 		}
 	}
-	reply := c.Send(ctx, gateway.Call{Kind: operation.Charge, Move: cancel, Target: operation.Target{ID: transactionID}})
-	if reply.Outcome != operation.Answered {
+	reply := c.Send(ctx, gateway.Call{Kind: operation.Charge, LaterCall: cancel, Target: operation.Target{ID: transactionID}})
+	if reply.Outcome != operation.Acknowledged {
 		return operation.Transaction{}, errors.New(reply.Detail)
 	}
 	return reply.Transaction, nil

@@ -33,8 +33,8 @@ func pay(t *testing.T, c *client, reference, token string, details operation.Det
 		OrderID: "INV/1", Version: operation.RequestVersion,
 	}
 	created := c.Send(t.Context(), call)
-	require.Equal(t, operation.Answered, created.Outcome, created.Detail)
-	call.Move, call.Target.ID = confirm, created.Transaction.ID
+	require.Equal(t, operation.Acknowledged, created.Outcome, created.Detail)
+	call.LaterCall, call.Target.ID = confirm, created.Transaction.ID
 	return c.Send(t.Context(), call)
 }
 
@@ -64,9 +64,9 @@ func TestAWrongKeyIsARefusalOfTheAccount(t *testing.T) {
 	require.NoError(t, c.Check(t.Context()))
 	c.secretKey = "sk_live_revoked"
 	require.ErrorIs(t, c.Check(t.Context()), gateway.ErrAccountRefused)
-	_, err := c.Read(t.Context(), gateway.Query{Known: []string{"pi_1"}})
+	_, err := c.Read(t.Context(), gateway.Query{KnownIDs: []string{"pi_1"}})
 	require.ErrorIs(t, err, gateway.ErrAccountRefused)
-	assert.True(t, c.Send(t.Context(), createCall).OfAccount)
+	assert.True(t, c.Send(t.Context(), createCall).AccountRefused)
 }
 
 func TestAnOldPaymentIsFoundByItsReferenceAlone(t *testing.T) {

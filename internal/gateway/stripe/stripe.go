@@ -33,11 +33,11 @@ func Provider() gateway.Provider {
 		Channels: []gateway.Channel{{
 			Name: string(operation.Card), Limits: limits(), ManualCapture: true, ThreeDSReturns: true, Check: checkReturnURL,
 			// An intent never expires, so both times are ours.
-			Rules:     operation.Rules{KeyWindow: keyWindow, Guarded: true, Inert: true, DefaultExpiry: time.Hour},
+			Rules:     operation.Rules{KeyWindow: keyWindow, StateRejectsRepeat: true, UnpayableUntilShown: true, DefaultExpiry: time.Hour},
 			MaxExpiry: day,
 			Refunds:   gateway.Refunds{Full: true, Partial: true},
 		}},
-		AmendRules:  operation.Rules{KeyWindow: keyWindow, Guarded: true},
+		AmendRules:  operation.Rules{KeyWindow: keyWindow, StateRejectsRepeat: true},
 		RefundRules: operation.Rules{KeyWindow: keyWindow, ReversalWindow: refundFailsWithin},
 	}
 }

@@ -26,9 +26,9 @@ var (
 	createCall = gateway.Call{Kind: operation.Charge, Reference: "pay-1", Key: "key", Amount: dollars, Details: card, Token: "pm_secret"}
 )
 
-func callOn(kind operation.Kind, move operation.Move) gateway.Call {
+func callOn(kind operation.Kind, move operation.LaterCall) gateway.Call {
 	call := createCall
-	call.Kind, call.Move, call.Target = kind, move, operation.Target{ID: "pi_1"}
+	call.Kind, call.LaterCall, call.Target = kind, move, operation.Target{ID: "pi_1"}
 	return call
 }
 
@@ -146,13 +146,13 @@ func TestWhatAConfirmsReplyMeans(t *testing.T) {
 		reply := answering(t, tc.status, tc.body).Send(t.Context(), callOn(operation.Charge, confirm))
 		got := string(reply.Outcome)
 		switch tr := reply.Transaction; {
-		case tr.Needs != "":
-			got += fmt.Sprint(" ", tr.Status, " ", tr.Amount, " ", tr.Needs, " ", tr.Failure.Code, " ", tr.Failure.Message)
+		case tr.NeedsCall != "":
+			got += fmt.Sprint(" ", tr.Status, " ", tr.Amount, " ", tr.NeedsCall, " ", tr.Failure.Code, " ", tr.Failure.Message)
 		case tr.ID != "":
 			got += fmt.Sprint(" ", tr.Status, " ", tr.Amount)
 		case reply.ReadFirst:
 			got += " " + string(reply.Code) + " after a read"
-		case reply.OfAccount:
+		case reply.AccountRefused:
 			got += " " + string(reply.Code) + " of the account"
 		case reply.Code != "":
 			got += " " + string(reply.Code)
@@ -167,10 +167,10 @@ func TestAChallengeNeedsAReturnURL(t *testing.T) {
 
 func TestReadTakesAClaimedIntentOnlyIfItIsOurs(t *testing.T) {
 	c := answering(t, 200, intentJSON(`"status":"succeeded","amount_received":4200,"latest_charge":{"disputed":true}`))
-	found, err := c.Read(t.Context(), gateway.Query{Reference: "pay-2", Claimed: []string{"pi_1", "../refunds"}})
+	found, err := c.Read(t.Context(), gateway.Query{Reference: "pay-2", HintedIDs: []string{"pi_1", "../refunds"}})
 	require.NoError(t, err)
 	assert.Empty(t, found)
-	found, err = c.Read(t.Context(), gateway.Query{Reference: "pay-1", Claimed: []string{"pi_1"}})
+	found, err = c.Read(t.Context(), gateway.Query{Reference: "pay-1", HintedIDs: []string{"pi_1"}})
 	require.NoError(t, err)
 	assert.Equal(t, []operation.Transaction{{ID: "pi_1", Status: operation.Succeeded, Amount: dollars, Disputed: true}}, found)
 }
@@ -186,7 +186,7 @@ func TestRefundIsFoundOnALaterPage(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, found, 1)
 	assert.Equal(t, "re_2", found[0].ID)
-	assert.True(t, found[0].Status == operation.Failed && found[0].Undoes)
+	assert.True(t, found[0].Status == operation.Failed && found[0].UndoesSuccess)
 }
 
 func TestCloseLeavesAHoldThatWasJustGranted(t *testing.T) {
@@ -273,9 +273,9 @@ func TestAClaimThatCannotBeReadDoesNotHideAPayment(t *testing.T) {
 		}
 		return 200, intentJSON(`"status":"succeeded","amount_received":4200`)
 	})
-	found, err := c.Read(t.Context(), gateway.Query{Reference: "pay-1", Known: []string{"pi_1"}, Claimed: []string{"pi_2"}})
+	found, err := c.Read(t.Context(), gateway.Query{Reference: "pay-1", KnownIDs: []string{"pi_1"}, HintedIDs: []string{"pi_2"}})
 	require.NoError(t, err)
 	assert.Len(t, found, 1)
-	_, err = c.Read(t.Context(), gateway.Query{Reference: "pay-1", Claimed: []string{"pi_2"}})
+	_, err = c.Read(t.Context(), gateway.Query{Reference: "pay-1", HintedIDs: []string{"pi_2"}})
 	assert.Error(t, err)
 }

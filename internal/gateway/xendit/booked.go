@@ -90,14 +90,14 @@ func (r *reading) applyLines(t *operation.Transaction, lines []object, asked mon
 			*t, r.counted = kept[0].receipt(*t, asked), append(r.counted, t.ID)
 		}
 		paidTwice := slices.ContainsFunc(kept, func(line object) bool { return line.ProductID != kept[0].ProductID })
-		t.Doubted = t.Doubted || paidTwice
+		t.GatewayUnsure = t.GatewayUnsure || paidTwice
 	case len(undone) == 0:
 	case !paid(*t):
-		t.Undoes = t.Status.Unpaid()
+		t.UndoesSuccess = t.Status.Unpaid()
 	case slices.ContainsFunc(undone, func(line object) bool { return line.names(*t) }):
 		t.Status = operation.Reversed
 	default:
-		t.Doubted = true // A reversal frees the order for good, so it is never inferred.
+		t.GatewayUnsure = true // A reversal frees the order for good, so it is never inferred.
 	}
 	t.Disputed = slices.ContainsFunc(lines, func(line object) bool { return line.Type == "CHARGEBACK" })
 }
@@ -106,7 +106,7 @@ func (r *reading) applyLines(t *operation.Transaction, lines []object, asked mon
 func (o object) receipt(request operation.Transaction, asked money.Money) operation.Transaction {
 	amount := o.money(o.Amount)
 	t := operation.Transaction{
-		ID: request.ID, Status: operation.Succeeded, Amount: cmp.Or(amount, request.Amount, asked), Doubted: amount.Currency == "",
+		ID: request.ID, Status: operation.Succeeded, Amount: cmp.Or(amount, request.Amount, asked), GatewayUnsure: amount.Currency == "",
 		PaidAt: o.Created.Time(time.UTC, time.RFC3339),
 	}
 	if paid(request) {

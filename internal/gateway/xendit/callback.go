@@ -40,21 +40,21 @@ func (c *client) Verify(ctx context.Context, header http.Header, body []byte) ([
 	callback := gateway.Callback{Reference: gateway.Clean(string(o.Reference)), Label: string(event.Name)}
 	switch event.Name {
 	case "payment.capture", "payment.authorization", "payment.failure", "payment.expiry", "payment_request.expiry":
-		callback.Claim = o.charge()
-		callback.Claim.Handle = o.handle()
+		callback.Report = o.charge()
+		callback.Report.Handle = o.handle()
 	case "refund.succeeded", "refund.failed":
-		callback.Claim, callback.OfRefund = o.refund(), true
+		callback.Report, callback.AboutRefund = o.refund(), true
 	case "payout.succeeded", "payout.failed", "payout.reversed":
-		callback.Claim = o.payout()
+		callback.Report = o.payout()
 	default:
 		// The account's other products call the same address.
 		return nil, nil
 	}
-	if callback.Reference == "" || !wire.Text(callback.Claim.ID).IsID() {
+	if callback.Reference == "" || !wire.Text(callback.Report.ID).IsID() {
 		return nil, fmt.Errorf("%w: data needs a reference_id and a usable ID", gateway.ErrMalformed)
 	}
 	// Neither webhook-id nor the body is promised to be the same in a repeat.
-	callback.Key = wire.Digest(event.Name, o.Reference, wire.Text(callback.Claim.ID), wire.Text(callback.Claim.Handle), o.Status)
+	callback.Key = wire.Digest(event.Name, o.Reference, wire.Text(callback.Report.ID), wire.Text(callback.Report.Handle), o.Status)
 	return []gateway.Callback{callback}, nil
 }
 
@@ -82,6 +82,6 @@ func (c *client) disputeCallback(ctx context.Context, event wire.Text, body []by
 		claim.ID = string(payment.RequestID)
 	}
 	return []gateway.Callback{{
-		Reference: reference, Key: wire.Digest(event, dispute.ID, dispute.Status), Claim: claim, Label: gateway.Clean(string(event)),
+		Reference: reference, Key: wire.Digest(event, dispute.ID, dispute.Status), Report: claim, Label: gateway.Clean(string(event)),
 	}}, nil
 }

@@ -29,7 +29,7 @@ func TestVerify(t *testing.T) {
 	require.Len(t, callbacks, 1)
 	assert.Equal(t, operation.Transaction{
 		ID: "pr-1", Handle: "py-1", Status: operation.Succeeded, Amount: money.Major(50_000, idr), PaidAt: time.Date(2027, 3, 4, 2, 10, 3, 0, time.UTC),
-	}, callbacks[0].Claim)
+	}, callbacks[0].Report)
 
 	repeat, err := f.Verify(t.Context(), authentic, []byte(strings.Replace(captured, "02:10:05", "02:25:05", 1)))
 	require.NoError(t, err)
@@ -53,13 +53,13 @@ func TestADisputeCallbackIsNeverLost(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, callbacks, 1)
 	assert.Equal(t, reference, callbacks[0].Reference)
-	assert.Equal(t, operation.Transaction{ID: "pr-1", Handle: "py-1", Status: operation.Succeeded, Disputed: true}, callbacks[0].Claim)
+	assert.Equal(t, operation.Transaction{ID: "pr-1", Handle: "py-1", Status: operation.Succeeded, Disputed: true}, callbacks[0].Report)
 
 	callbacks, err = out.Verify(t.Context(), authentic, dispute(`"`+reference+`"`))
 	require.NoError(t, err)
 	require.Len(t, callbacks, 1)
 	assert.Equal(t, reference, callbacks[0].Reference)
-	assert.True(t, callbacks[0].Claim.Disputed)
+	assert.True(t, callbacks[0].Report.Disputed)
 
 	_, err = out.Verify(t.Context(), authentic, dispute("null"))
 	require.Error(t, err)
@@ -82,8 +82,8 @@ func FuzzVerify(f *testing.F) {
 			require.Empty(t, callbacks)
 		}
 		for _, callback := range callbacks {
-			require.False(t, callback.Trusted)
-			require.GreaterOrEqual(t, callback.Claim.Amount.Minor, int64(0))
+			require.False(t, callback.Signed)
+			require.GreaterOrEqual(t, callback.Report.Amount.Minor, int64(0))
 			// PostgreSQL must be able to keep it.
 			stored, err := json.Marshal(callback)
 			require.NoError(t, err)

@@ -112,7 +112,7 @@ func (c channel) declaration() gateway.Channel {
 	declared := gateway.Channel{
 		Name:           c.name,
 		Limits:         []gateway.Limit{{Min: money.Major(c.minRupiah, idr), Max: money.Major(c.maxRupiah, idr)}},
-		Rules:          operation.Rules{Inert: !c.card() && !pushed, DefaultExpiry: c.expiry},
+		Rules:          operation.Rules{UnpayableUntilShown: !c.card() && !pushed, DefaultExpiry: c.expiry},
 		MaxExpiry:      c.expiry,
 		ManualCapture:  c.card(),
 		NeedsPhone:     pushed,

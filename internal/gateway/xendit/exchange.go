@@ -22,7 +22,7 @@ func (c *client) exchange(ctx context.Context, request gateway.Request, token st
 	if !allowed {
 		return gateway.Response{}, errHeldBack
 	}
-	response, err := gateway.Exchange(ctx, request)
+	response, err := gateway.RoundTrip(ctx, request)
 	if err != nil {
 		return response, err
 	}

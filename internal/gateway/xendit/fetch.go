@@ -41,7 +41,7 @@ func (c *client) fetchEach(ctx context.Context, collection string, ids []string,
 		}
 		o, err := c.fetch(ctx, collection, id)
 		switch {
-		case rejected(err, http.StatusBadRequest, "API_VALIDATION_ERROR") && !slices.Contains(query.Known, id):
+		case rejected(err, http.StatusBadRequest, "API_VALIDATION_ERROR") && !slices.Contains(query.KnownIDs, id):
 			// A callback can claim any ID, and this one is not of the collection's form.
 		case err != nil:
 			failure = cmp.Or(failure, err)

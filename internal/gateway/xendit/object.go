@@ -91,7 +91,7 @@ func (o object) charge() operation.Transaction {
 	}
 	switch o.Status {
 	case "PENDING":
-		t.Status, t.Deciding = operation.Pending, true
+		t.Status, t.AwaitsGateway = operation.Pending, true
 	case "REQUIRES_ACTION":
 		// A request can be PENDING until the partner has issued its code.
 		t.Status, t.Stage = operation.Pending, 1
@@ -102,7 +102,7 @@ func (o object) charge() operation.Transaction {
 		// Xendit allows one capture, so a second is for a person to look at.
 		if len(o.Captures) > 0 {
 			t.Amount, t.PaidAt = o.money(o.Captures[0].Amount), o.Captures[0].At.Time(time.UTC, time.RFC3339)
-			t.Doubted = len(o.Captures) > 1
+			t.GatewayUnsure = len(o.Captures) > 1
 		}
 	case "FAILED":
 		t.Status, t.Failure = operation.Failed, o.failure(operation.ProcessingError)
@@ -165,7 +165,7 @@ func (o object) payable(method operation.Method) operation.Transaction {
 	t := o.charge()
 	if t.Status == operation.Pending {
 		t.NextAction = o.nextAction(method)
-		t.Deciding = t.Deciding && t.NextAction == (operation.NextAction{})
+		t.AwaitsGateway = t.AwaitsGateway && t.NextAction == (operation.NextAction{})
 	}
 	return t
 }
@@ -203,11 +203,11 @@ func (o object) refund() operation.Transaction {
 	t := operation.Transaction{ID: string(cmp.Or(o.RefundID, o.ID)), Amount: o.money(o.Amount)}
 	switch o.Status {
 	case "PENDING":
-		t.Status, t.Deciding = operation.Pending, true
+		t.Status, t.AwaitsGateway = operation.Pending, true
 	case "SUCCEEDED":
 		t.Status, t.PaidAt = operation.Succeeded, o.updated()
 	case "FAILED":
-		t.Status, t.Undoes, t.Failure = operation.Failed, true, o.failure(operation.ProcessingError)
+		t.Status, t.UndoesSuccess, t.Failure = operation.Failed, true, o.failure(operation.ProcessingError)
 		if o.FailureCode == "INSUFFICIENT_BALANCE" {
 			t.Failure.Code = operation.InsufficientBalance
 		}
@@ -230,7 +230,7 @@ func (o object) payout() operation.Transaction {
 	t := operation.Transaction{ID: string(o.ID), Amount: o.money(o.Amount)}
 	switch o.Status {
 	case "ACCEPTED", "REQUESTED", "PENDING_COMPLIANCE_ASSESSMENT", "LOCKED":
-		t.Status, t.Deciding = operation.Pending, true
+		t.Status, t.AwaitsGateway = operation.Pending, true
 	case "SUCCEEDED":
 		t.Status, t.PaidAt = operation.Succeeded, o.updated()
 	case "REVERSED":
@@ -243,10 +243,10 @@ func (o object) payout() operation.Transaction {
 		t.Status, t.Failure = operation.Failed, operation.Failure{Code: operation.Declined, Message: "rejected by Xendit's compliance check"}
 	case "FAILED":
 		if code, vouched := payoutFailures[o.FailureCode]; vouched {
-			t.Status, t.Undoes, t.Failure = operation.Failed, true, o.failure(code)
+			t.Status, t.UndoesSuccess, t.Failure = operation.Failed, true, o.failure(code)
 		} else {
 			// The bank may have paid. A failure would invite a second payout.
-			t.Status, t.Deciding, t.Doubted = operation.Pending, true, true
+			t.Status, t.AwaitsGateway, t.GatewayUnsure = operation.Pending, true, true
 		}
 	}
 	return t
@@ -255,7 +255,7 @@ func (o object) payout() operation.Transaction {
 // payoutTo also checks the recipient, since Xendit lets payouts share a reference.
 func (o object) payoutTo(destination operation.Destination) operation.Transaction {
 	t, recipient := o.payout(), o.Properties.Value
-	t.Foreign = string(o.ChannelCode) != payoutCode(destination) || string(recipient.AccountNumber) != destination.AccountNumber ||
+	t.WrongRecipient = string(o.ChannelCode) != payoutCode(destination) || string(recipient.AccountNumber) != destination.AccountNumber ||
 		!strings.EqualFold(wire.Line(string(recipient.AccountName)), wire.Line(destination.AccountName))
 	return t
 }

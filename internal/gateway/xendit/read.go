@@ -71,7 +71,7 @@ func (c *client) readCollection(
 	ctx context.Context, collection string, query gateway.Query, read func(object) operation.Transaction,
 ) (r reading, objects []object) {
 	listed, unlisted := c.listByReference(ctx, collection, query.Reference)
-	ids := slices.Concat(query.Known, query.Claimed)
+	ids := slices.Concat(query.KnownIDs, query.HintedIDs)
 	for i, o := range listed {
 		listed[i].RequestID = wire.Text(o.idIn(collection))
 		if _, err := whole(read(listed[i])); err != nil {
@@ -144,7 +144,7 @@ func (c *client) addPayments(ctx context.Context, r *reading, ids []string, quer
 			r.found = append(r.found, t)
 		case i < 0:
 		case paid(t) && slices.Contains(r.counted, t.ID):
-			r.found[i].Doubted = true // one request was paid twice
+			r.found[i].GatewayUnsure = true // one request was paid twice
 		case paid(t), holds && !paid(r.found[i]):
 			r.found[i] = t
 		case t.Status.Unpaid() && r.found[i].Status == operation.Authorized && cmp.Or(r.found[i].Handle, payment.handle()) == payment.handle():
@@ -174,7 +174,7 @@ func (c *client) paymentOf(ctx context.Context, target operation.Target) (string
 	if target.Handle != "" {
 		return target.Handle, nil
 	}
-	found, err := c.readCharges(ctx, gateway.Query{Reference: target.Reference, Known: []string{target.ID}}).result()
+	found, err := c.readCharges(ctx, gateway.Query{Reference: target.Reference, KnownIDs: []string{target.ID}}).result()
 	for _, t := range found {
 		if t.ID == target.ID && t.Handle != "" {
 			return t.Handle, nil

@@ -51,7 +51,7 @@ func (s scene) read(t *testing.T) ([]operation.Transaction, error) {
 		listBooked: s.booked, "GET /v1/disputes?payment_id=py-1": s.disputes,
 	})
 	return f.Read(t.Context(), gateway.Query{
-		Kind: operation.Charge, Reference: reference, Amount: rp82000, Details: operation.Details{Method: card}, Known: []string{"pr-1"}, Handles: s.handles,
+		Kind: operation.Charge, Reference: reference, Amount: rp82000, Details: operation.Details{Method: card}, KnownIDs: []string{"pr-1"}, Handles: s.handles,
 	})
 }
 
@@ -61,7 +61,7 @@ func play(t *testing.T, scenes map[string]scene) {
 		var got []string
 		for _, transaction := range found {
 			got = append(got, string(transaction.Status))
-			for mark, set := range map[string]bool{"doubted": transaction.Doubted, "disputed": transaction.Disputed, "undoes": transaction.Undoes} {
+			for mark, set := range map[string]bool{"doubted": transaction.GatewayUnsure, "disputed": transaction.Disputed, "undoes": transaction.UndoesSuccess} {
 				if set {
 					got = append(got, mark)
 				}
@@ -135,7 +135,7 @@ func TestAListThatHangsLeavesTimeForTheOtherLookUps(t *testing.T) {
 	require.NoError(t, err)
 	ctx, cancel := context.WithTimeout(t.Context(), 4*time.Second)
 	defer cancel()
-	found, err := adapter.Read(ctx, gateway.Query{Kind: operation.Charge, Reference: reference, Known: []string{"pr-1"}})
+	found, err := adapter.Read(ctx, gateway.Query{Kind: operation.Charge, Reference: reference, KnownIDs: []string{"pr-1"}})
 	require.NoError(t, err)
 	assert.Len(t, found, 1)
 }

@@ -24,7 +24,7 @@ func (c *client) Send(ctx context.Context, call gateway.Call) operation.Reply {
 	}
 	request, err := c.requestFor(fitted(call))
 	if err != nil {
-		return gateway.Unsendable(err)
+		return gateway.ReplyForUnsendable(err)
 	}
 	o, err := c.ask(ctx, request, call.Token)
 	if rejection, ok := errors.AsType[*gateway.Rejection](err); ok {
@@ -34,13 +34,13 @@ func (c *client) Send(ctx context.Context, call gateway.Call) operation.Reply {
 		return rejection.Reply()
 	}
 	if err != nil {
-		return gateway.Unanswered(err)
+		return gateway.ReplyForError(err)
 	}
 	t, err := o.answerTo(call)
 	if err != nil {
-		return gateway.Unanswered(err)
+		return gateway.ReplyForError(err)
 	}
-	return operation.Reply{Outcome: operation.Answered, Transaction: t, Detail: "Xendit " + string(o.Status)}
+	return operation.Reply{Outcome: operation.Acknowledged, Transaction: t, Detail: "Xendit " + string(o.Status)}
 }
 
 // behindRefund answers for a refund that must wait for one in progress. Refunds
@@ -87,7 +87,7 @@ func (o object) answerTo(call gateway.Call) (operation.Transaction, error) {
 // Close cancels the payment request, which Xendit refuses once it has been paid.
 func (c *client) Close(ctx context.Context, _ gateway.Query, transactionID string) (operation.Transaction, error) {
 	reply := c.Send(ctx, gateway.Call{Kind: operation.Cancel, Target: operation.Target{ID: transactionID, Status: operation.Pending}})
-	if reply.Outcome != operation.Answered {
+	if reply.Outcome != operation.Acknowledged {
 		return operation.Transaction{}, errors.New(reply.Detail)
 	}
 	return reply.Transaction, nil

@@ -28,7 +28,7 @@ func Provider() gateway.Provider {
 	provider := gateway.Provider{
 		Name: "xendit", Payouts: payoutChannels(),
 		Open:       func(account gateway.Account) (gateway.Gateway, error) { return open(account, quotas) },
-		AmendRules: operation.Rules{Guarded: true},
+		AmendRules: operation.Rules{StateRejectsRepeat: true},
 		StatusRead: "by ID, and by listing the reference",
 	}
 	for _, c := range channels {

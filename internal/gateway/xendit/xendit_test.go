@@ -139,7 +139,7 @@ func TestErrorReplies(t *testing.T) {
 		return canned{status, `{"error_code":"` + code + `","message":"pt-secret xnd_development_key"}`}
 	}
 	unknown := operation.Reply{Outcome: operation.Unknown}
-	ofAccount := operation.Reply{Outcome: operation.Refused, Code: operation.GatewayRefused, OfAccount: true}
+	ofAccount := operation.Reply{Outcome: operation.Refused, Code: operation.GatewayRefused, AccountRefused: true}
 	for reply, want := range map[canned]operation.Reply{
 		failure(400, "API_VALIDATION_ERROR"):           {Outcome: operation.Refused, Code: operation.GatewayRefused},
 		failure(400, "INVALID_TOKEN"):                  {Outcome: operation.Refused, Code: operation.InvalidToken},
@@ -176,13 +176,13 @@ func TestErrorReplies(t *testing.T) {
 
 func TestReadingAPayout(t *testing.T) {
 	for fields, want := range map[string]operation.Transaction{
-		`"status":"REQUESTED"`:                         {Status: operation.Pending, Deciding: true},
+		`"status":"REQUESTED"`:                         {Status: operation.Pending, AwaitsGateway: true},
 		`"status":"REVERSED"`:                          {Status: operation.Reversed},
-		`"status":"SUCCEEDED","channel_code":"ID_BNI"`: {Status: operation.Succeeded, Foreign: true},
-		`"status":"SUCCEEDED","channel_properties":{"account_number":"1","account_holder_name":"Sari Dewi"}`: {Status: operation.Succeeded, Foreign: true},
-		`"status":"FAILED","failure_code":"UNKNOWN_BANK_NETWORK_ERROR"`:                                      {Status: operation.Pending, Deciding: true, Doubted: true},
-		`"status":"FAILED"`: {Status: operation.Pending, Deciding: true, Doubted: true},
-		`"status":"FAILED","failure_code":"INSUFFICIENT_BALANCE"`: {Status: operation.Failed, Undoes: true,
+		`"status":"SUCCEEDED","channel_code":"ID_BNI"`: {Status: operation.Succeeded, WrongRecipient: true},
+		`"status":"SUCCEEDED","channel_properties":{"account_number":"1","account_holder_name":"Sari Dewi"}`: {Status: operation.Succeeded, WrongRecipient: true},
+		`"status":"FAILED","failure_code":"UNKNOWN_BANK_NETWORK_ERROR"`:                                      {Status: operation.Pending, AwaitsGateway: true, GatewayUnsure: true},
+		`"status":"FAILED"`: {Status: operation.Pending, AwaitsGateway: true, GatewayUnsure: true},
+		`"status":"FAILED","failure_code":"INSUFFICIENT_BALANCE"`: {Status: operation.Failed, UndoesSuccess: true,
 			Failure: operation.Failure{Code: operation.InsufficientBalance, Message: "Xendit reports INSUFFICIENT_BALANCE"}},
 	} {
 		payout := ours(`"id":"disb-1","channel_code":"ID_BCA","channel_properties":{"account_number":"0123456789","account_holder_name":"SARI DEWI"},` + fields)

@@ -1,4 +1,4 @@
-package exchange
+package gatewaycall
 
 import (
 	"context"
@@ -13,29 +13,29 @@ import (
 
 // Read closes whatever is due to be closed, reads the gateway's status and
 // records it. It reports how the reading went.
-func (e *Exchange) Read(ctx context.Context, op *operation.Operation) (_ operation.Reading, err error) {
-	probe := op.Probe(e.Recorder.Now())
+func (c *Caller) Read(ctx context.Context, op *operation.Operation) (_ operation.ReadResult, err error) {
+	probe := op.PrepareRead(c.Committer.Now())
 	findings := make([]operation.Finding, len(probe.Questions))
 	for i, question := range probe.Questions {
-		if findings[i], err = e.Ask(ctx, op, question); err != nil {
+		if findings[i], err = c.Ask(ctx, op, question); err != nil {
 			return operation.ReadFailed, err
 		}
 	}
-	return operation.ReadingOf(findings), e.Recorder.Apply(ctx, op, func(now time.Time) { op.RecordRead(probe, findings, now) })
+	return operation.ReadResultOf(findings), c.Committer.Apply(ctx, op, func(now time.Time) { op.RecordRead(probe, findings, now) })
 }
 
 // Ask puts one question to the gateway, after any closing that it names, and records nothing.
-func (e *Exchange) Ask(ctx context.Context, op *operation.Operation, question operation.Question) (operation.Finding, error) {
+func (c *Caller) Ask(ctx context.Context, op *operation.Operation, question operation.Question) (operation.Finding, error) {
 	var finding operation.Finding
-	adapter, err := e.Accounts.Open(ctx, question.Account)
+	adapter, err := c.Accounts.Open(ctx, question.Account)
 	if err != nil {
 		return finding, err
 	}
 	reading := telemetry.GatewayCall{Provider: adapter.Provider, Name: "read", Reference: question.Reference}
-	leave, entered := e.lanes.enter(readLane(ctx, op, e.Recorder.Now()), adapter)
+	leave, entered := c.lanes.enter(readLane(ctx, op, c.Committer.Now()), adapter)
 	if !entered {
 		reading.Shed()
-		return operation.Finding{Trouble: "too many reads of this gateway are still open"}, nil
+		return operation.Finding{ReadError: "too many reads of this gateway are still open"}, nil
 	}
 	defer leave()
 	query := account.QueryOf(op, question)
@@ -43,7 +43,7 @@ func (e *Exchange) Ask(ctx context.Context, op *operation.Operation, question op
 		if !adapter.Enabled {
 			break
 		}
-		closeCtx, cancel := context.WithTimeout(ctx, e.Timeout)
+		closeCtx, cancel := context.WithTimeout(ctx, c.Timeout)
 		closing := telemetry.GatewayCall{Provider: adapter.Provider, Name: "close", Reference: question.Reference}.Begin(ctx)
 		closed, err := adapter.Close(closeCtx, query, id)
 		closing.EndWith(err)
@@ -53,20 +53,20 @@ func (e *Exchange) Ask(ctx context.Context, op *operation.Operation, question op
 		}
 		cancel()
 	}
-	readCtx, cancel := context.WithTimeout(ctx, e.Timeout)
+	readCtx, cancel := context.WithTimeout(ctx, c.Timeout)
 	defer cancel()
 	reading = reading.Begin(ctx)
 	finding.Found, err = adapter.Read(readCtx, query)
-	e.Accounts.NoteRead(ctx, adapter, err)
+	c.Accounts.NoteRead(ctx, adapter, err)
 	if errors.Is(err, gateway.ErrNoStatusCall) {
-		finding.Unasked, err = adapter.Provider, nil
+		finding.NoStatusCall, err = adapter.Provider, nil
 	}
 	reading.EndWith(err)
 	switch {
 	case err != nil:
-		finding.Found, finding.Trouble = nil, err.Error()
+		finding.Found, finding.ReadError = nil, err.Error()
 	case len(finding.Found) == 0 && adapter.MayBeOtherMerchant(question.SentAt):
-		finding = operation.Finding{Trouble: "nothing was found, but " + otherMerchant}
+		finding = operation.Finding{ReadError: "nothing was found, but " + otherMerchant}
 	}
 	return finding, nil
 }

@@ -1,4 +1,4 @@
-package exchange
+package gatewaycall
 
 import (
 	"fmt"

@@ -1,4 +1,4 @@
-package dispatch
+package workflowclient
 
 import (
 	"cmp"
@@ -32,27 +32,27 @@ const (
 )
 
 // Install registers the search attributes and the schedules. It is safe to repeat.
-func (d *Dispatcher) Install(ctx context.Context, sweepInterval time.Duration) error {
+func (c *Client) Install(ctx context.Context, sweepInterval time.Duration) error {
 	ctx, cancel := context.WithTimeout(ctx, installTimeout)
 	defer cancel()
-	if err := d.CheckNamespace(ctx); err != nil {
+	if err := c.CheckNamespace(ctx); err != nil {
 		return err
 	}
-	if err := d.registerAttributes(ctx); err != nil {
+	if err := c.registerAttributes(ctx); err != nil {
 		return fmt.Errorf("register search attributes: %w", err)
 	}
-	if err := d.ScheduleSweep(ctx, sweepInterval); err != nil {
+	if err := c.ScheduleSweep(ctx, sweepInterval); err != nil {
 		return fmt.Errorf("schedule the sweep: %w", err)
 	}
-	if err := d.scheduleReconciliation(ctx); err != nil {
+	if err := c.scheduleReconciliation(ctx); err != nil {
 		return fmt.Errorf("schedule reconciliation: %w", err)
 	}
 	return nil
 }
 
 // scheduleReconciliation leaves an existing schedule alone, so that an operator can move or pause it.
-func (d *Dispatcher) scheduleReconciliation(ctx context.Context) error {
-	_, err := d.client.ScheduleClient().Create(ctx, client.ScheduleOptions{
+func (c *Client) scheduleReconciliation(ctx context.Context) error {
+	_, err := c.client.ScheduleClient().Create(ctx, client.ScheduleOptions{
 		ID:      reconcileSchedule,
 		Spec:    client.ScheduleSpec{Intervals: []client.ScheduleIntervalSpec{{Every: 24 * time.Hour, Offset: reconcileAt}}},
 		Overlap: enums.SCHEDULE_OVERLAP_POLICY_BUFFER_ONE,
@@ -69,9 +69,9 @@ func (d *Dispatcher) scheduleReconciliation(ctx context.Context) error {
 
 // registerAttributes returns once the attributes are usable, which is only
 // after Temporal's caches have caught up.
-func (d *Dispatcher) registerAttributes(ctx context.Context) error {
+func (c *Client) registerAttributes(ctx context.Context) error {
 	// The namespace exists, but Temporal may not know that yet if it was only just created.
-	if d.pollAttributes(ctx, isUnknownNamespace) == nil {
+	if c.pollAttributes(ctx, isUnknownNamespace) == nil {
 		return nil
 	}
 	attributes := map[string]enums.IndexedValueType{}
@@ -80,18 +80,18 @@ func (d *Dispatcher) registerAttributes(ctx context.Context) error {
 	} {
 		attributes[key.GetName()] = key.GetValueType()
 	}
-	_, err := d.client.OperatorService().AddSearchAttributes(ctx,
-		&operatorservice.AddSearchAttributesRequest{Namespace: d.namespace, SearchAttributes: attributes})
+	_, err := c.client.OperatorService().AddSearchAttributes(ctx,
+		&operatorservice.AddSearchAttributesRequest{Namespace: c.namespace, SearchAttributes: attributes})
 	if _, exists := errors.AsType[*serviceerror.AlreadyExists](err); err != nil && !exists {
 		return err
 	}
-	return d.pollAttributes(ctx, func(error) bool { return true })
+	return c.pollAttributes(ctx, func(error) bool { return true })
 }
 
 // pollAttributes repeats CheckAttributes for as long as its error is one that will pass.
-func (d *Dispatcher) pollAttributes(ctx context.Context, passing func(error) bool) error {
+func (c *Client) pollAttributes(ctx context.Context, passing func(error) bool) error {
 	for {
-		if err := d.CheckAttributes(ctx); err == nil || !passing(err) || ctx.Err() != nil {
+		if err := c.CheckAttributes(ctx); err == nil || !passing(err) || ctx.Err() != nil {
 			return err
 		}
 		time.Sleep(cachePoll)
@@ -104,19 +104,19 @@ func isUnknownNamespace(err error) bool {
 }
 
 // CheckNamespace checks that Temporal answers and has our namespace.
-func (d *Dispatcher) CheckNamespace(ctx context.Context) error {
-	if _, err := d.client.WorkflowService().DescribeNamespace(ctx, &workflowservice.DescribeNamespaceRequest{Namespace: d.namespace}); err != nil {
-		return fmt.Errorf("find Temporal namespace %q: %w", d.namespace, err)
+func (c *Client) CheckNamespace(ctx context.Context) error {
+	if _, err := c.client.WorkflowService().DescribeNamespace(ctx, &workflowservice.DescribeNamespaceRequest{Namespace: c.namespace}); err != nil {
+		return fmt.Errorf("find Temporal namespace %q: %w", c.namespace, err)
 	}
 	return nil
 }
 
 // CheckSchedules checks that the sweep and reconciliation are scheduled and not paused.
-func (d *Dispatcher) CheckSchedules(ctx context.Context) error {
+func (c *Client) CheckSchedules(ctx context.Context) error {
 	for _, id := range []string{sweepSchedule, reconcileSchedule} {
 		var description *client.ScheduleDescription
 		err := retryScheduleCall(func() (err error) {
-			description, err = d.client.ScheduleClient().GetHandle(ctx, id).Describe(ctx)
+			description, err = c.client.ScheduleClient().GetHandle(ctx, id).Describe(ctx)
 			return err
 		})
 		switch _, absent := errors.AsType[*serviceerror.NotFound](err); {
@@ -145,8 +145,8 @@ func retryScheduleCall(call func() error) (err error) {
 }
 
 // CheckAttributes checks that the search attributes are usable.
-func (d *Dispatcher) CheckAttributes(ctx context.Context) error {
-	_, err := d.client.CountWorkflow(ctx, &workflowservice.CountWorkflowExecutionsRequest{
+func (c *Client) CheckAttributes(ctx context.Context) error {
+	_, err := c.client.CountWorkflow(ctx, &workflowservice.CountWorkflowExecutionsRequest{
 		Query: `Tenant = "-" AND OrderId = "-" AND Gateway = "-" AND PaymentStatus = "-" AND NeedsReview = true`,
 	})
 	return err
@@ -154,9 +154,9 @@ func (d *Dispatcher) CheckAttributes(ctx context.Context) error {
 
 // ScheduleSweep creates the sweep's schedule. An interval of zero leaves an
 // existing schedule as it is.
-func (d *Dispatcher) ScheduleSweep(ctx context.Context, interval time.Duration) error {
+func (c *Client) ScheduleSweep(ctx context.Context, interval time.Duration) error {
 	spec := client.ScheduleSpec{Intervals: []client.ScheduleIntervalSpec{{Every: cmp.Or(interval, defaultSweepInterval)}}}
-	_, err := d.client.ScheduleClient().Create(ctx, client.ScheduleOptions{
+	_, err := c.client.ScheduleClient().Create(ctx, client.ScheduleOptions{
 		ID:            sweepSchedule,
 		Spec:          spec,
 		Overlap:       enums.SCHEDULE_OVERLAP_POLICY_SKIP,
@@ -176,11 +176,11 @@ func (d *Dispatcher) ScheduleSweep(ctx context.Context, interval time.Duration) 
 		in.Description.Schedule.Spec = &spec
 		return &client.ScheduleUpdate{Schedule: &in.Description.Schedule}, nil
 	}}
-	return retryScheduleCall(func() error { return d.client.ScheduleClient().GetHandle(ctx, sweepSchedule).Update(ctx, update) })
+	return retryScheduleCall(func() error { return c.client.ScheduleClient().GetHandle(ctx, sweepSchedule).Update(ctx, update) })
 }
 
 // SweepNow runs a sweep ahead of its schedule.
-func (d *Dispatcher) SweepNow(ctx context.Context) error {
-	return d.client.ScheduleClient().GetHandle(ctx, sweepSchedule).Trigger(ctx,
+func (c *Client) SweepNow(ctx context.Context) error {
+	return c.client.ScheduleClient().GetHandle(ctx, sweepSchedule).Trigger(ctx,
 		client.ScheduleTriggerOptions{Overlap: enums.SCHEDULE_OVERLAP_POLICY_BUFFER_ONE})
 }

@@ -1,6 +1,6 @@
 // Package exchange makes every call to a gateway, and records what came of it.
 // Each method is safe to run twice, even at once.
-package exchange
+package gatewaycall
 
 import (
 	"cmp"
@@ -10,7 +10,7 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/sekali/sekali/internal/engine/evidence"
+	"github.com/sekali/sekali/internal/engine/commit"
 	"github.com/sekali/sekali/internal/gateway"
 	"github.com/sekali/sekali/internal/gateway/account"
 	"github.com/sekali/sekali/internal/operation"
@@ -29,11 +29,11 @@ const maxCallsInARow = 4
 
 const otherMerchant = "the account's credentials have changed since this was sent, and may belong to another merchant"
 
-// Exchange talks to gateways on behalf of operations.
-type Exchange struct {
-	Recorder *evidence.Recorder
-	Accounts *account.Directory
-	Box      *secret.Box
+// Caller talks to gateways on behalf of operations.
+type Caller struct {
+	Committer *commit.Committer
+	Accounts  *account.Directory
+	Box       *secret.Box
 	// Timeout bounds one call to a gateway.
 	Timeout time.Duration
 
@@ -42,35 +42,35 @@ type Exchange struct {
 
 // Send makes each call that is due now: the first, and then any next move or
 // next account, so that a charge of several steps needs only one activity.
-func (e *Exchange) Send(ctx context.Context, op *operation.Operation) error {
-	if err := e.LookBeforeLateSend(ctx, op); err != nil {
+func (c *Caller) Send(ctx context.Context, op *operation.Operation) error {
+	if err := c.CheckBeforeLateSend(ctx, op); err != nil {
 		return err
 	}
 	for calls := 0; calls < maxCallsInARow && ctx.Err() == nil; calls++ {
-		if now := e.Recorder.Now(); !op.Next(now).Due(operation.DoSend, now) {
+		if now := c.Committer.Now(); !op.Next(now).Due(operation.DoSend, now) {
 			break
 		}
-		if err := e.sendOnce(ctx, op); err != nil {
+		if err := c.sendOnce(ctx, op); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// LookBeforeLateSend holds an operation that a gateway has, although its record
+// CheckBeforeLateSend holds an operation that a gateway has, although its record
 // shows no send. A read that fails holds nothing: the usual cause of a late
 // send is an outage, and the record is then right.
-func (e *Exchange) LookBeforeLateSend(ctx context.Context, op *operation.Operation) error {
+func (c *Caller) CheckBeforeLateSend(ctx context.Context, op *operation.Operation) error {
 	permits := op.Permits()
-	for _, question := range op.BeforeLateSend(e.Recorder.Now()) {
-		finding, err := e.Ask(ctx, op, question)
+	for _, question := range op.QuestionsBeforeLateSend(c.Committer.Now()) {
+		finding, err := c.Ask(ctx, op, question)
 		if err != nil {
 			return err
 		}
 		if len(finding.Found) > 0 {
-			return e.Recorder.Apply(ctx, op, func(now time.Time) {
+			return c.Committer.Apply(ctx, op, func(now time.Time) {
 				if op.Permits() == permits { // otherwise another runner has just sent it
-					op.RecordLoss(operation.Loss{Since: op.CreatedAt, Status: finding.Found[0].Status, Routes: op.Spare}, now)
+					op.RecordLoss(operation.Loss{Since: op.CreatedAt, Status: finding.Found[0].Status, Routes: op.FallbackRoutes}, now)
 				}
 			})
 		}
@@ -80,15 +80,15 @@ func (e *Exchange) LookBeforeLateSend(ctx context.Context, op *operation.Operati
 
 // sendOnce takes the permit, calls the gateway and records its reply. Without
 // the permit it does nothing.
-func (e *Exchange) sendOnce(ctx context.Context, op *operation.Operation) error {
+func (c *Caller) sendOnce(ctx context.Context, op *operation.Operation) error {
 	// Whatever can fail is done before the permit, which would leave a send in doubt.
-	adapter, err := e.Accounts.Open(ctx, op.Current().Account)
+	adapter, err := c.Accounts.Open(ctx, op.Current().Account)
 	if err != nil {
 		return err
 	}
 	var token []byte
 	if op.SealedToken != nil {
-		if token, err = e.Box.Open(string(op.ID), op.SealedToken); err != nil {
+		if token, err = c.Box.Open(string(op.ID), op.SealedToken); err != nil {
 			return fmt.Errorf("open the token of %s: %w", op.ID, err)
 		}
 	}
@@ -98,58 +98,58 @@ func (e *Exchange) sendOnce(ctx context.Context, op *operation.Operation) error 
 	var permit operation.Permit
 	var granted bool
 	var sentAt, grantedAt time.Time
-	err = e.Recorder.Apply(ctx, op, func(now time.Time) {
+	err = c.Committer.Apply(ctx, op, func(now time.Time) {
 		// A concurrent change may have moved on to an account other than the one opened above.
 		op.Advance(now)
 		if granted = op.Current().Account == adapter.ID; granted {
 			sentAt, grantedAt = op.Current().FirstReached(), now
-			permit, granted = op.Permit(now, e.Timeout, rand.Uint32())
+			permit, granted = op.Permit(now, c.Timeout, rand.Uint32())
 		}
 	})
 	if !granted || errors.Is(err, store.ErrBroken) {
 		return err
 	}
-	if now := e.Recorder.Now(); err != nil || permit.Deadline.Sub(now) < now.Sub(grantedAt) {
+	if now := c.Committer.Now(); err != nil || permit.Deadline.Sub(now) < now.Sub(grantedAt) {
 		// The permit's commit may still land, or has used most of the call's time. Only we know that it will never be used.
 		unused := notSent("the database did not confirm the permit in time, so nobody was called")
-		return e.record(ctx, op, func(now time.Time) { op.RecordReply(permit, unused, now) })
+		return c.record(ctx, op, func(now time.Time) { op.RecordReply(permit, unused, now) })
 	}
 
 	// If the process dies below, the permit stays unanswered: the operation
 	// becomes uncertain at its deadline, and a read decides.
 	call := gateway.Call{
-		Kind: op.WireKind(), Move: permit.Move, Reference: op.ID.Reference(permit.Attempt),
-		Key:    op.ID.GatewayKey(permit.Attempt, cmp.Or(string(permit.Move), string(op.Kind))),
+		Kind: op.GatewayKind(), LaterCall: permit.LaterCall, Reference: op.ID.Reference(permit.Attempt),
+		Key:    op.ID.GatewayKey(permit.Attempt, cmp.Or(string(permit.LaterCall), string(op.Kind))),
 		Amount: op.Amount, Details: op.Details, Target: permit.Target, Token: string(token), AcceptedAt: op.CreatedAt,
 		OrderID: op.OrderID, Version: op.RequestVersion,
 	}
-	reply := e.call(ctx, adapter.ID, call, sentAt, permit.Deadline)
-	err = e.record(ctx, op, func(now time.Time) { op.RecordReply(permit, reply, now) })
-	e.Accounts.NoteSend(ctx, adapter, call, reply)
+	reply := c.call(ctx, adapter.ID, call, sentAt, permit.Deadline)
+	err = c.record(ctx, op, func(now time.Time) { op.RecordReply(permit, reply, now) })
+	c.Accounts.NoteSend(ctx, adapter, call, reply)
 	return err
 }
 
 // call uses a permit. sentAt is when the same attempt first reached the gateway, if it has.
-func (e *Exchange) call(ctx context.Context, accountID string, call gateway.Call, sentAt, deadline time.Time) operation.Reply {
+func (c *Caller) call(ctx context.Context, accountID string, call gateway.Call, sentAt, deadline time.Time) operation.Reply {
 	// The permit's commit may have been slow, and the credentials may have changed meanwhile.
-	adapter, err := e.Accounts.Open(ctx, accountID)
+	adapter, err := c.Accounts.Open(ctx, accountID)
 	switch {
 	case err != nil:
 		return notSent("the gateway account could not be loaded")
 	case !adapter.Enabled:
 		return notSent("the gateway account is disabled")
-	case call.Move == "" && adapter.MayBeOtherMerchant(sentAt):
+	case call.LaterCall == "" && adapter.MayBeOtherMerchant(sentAt):
 		// Another merchant has never seen the key or the reference, and would move the money again.
 		return notSent(otherMerchant)
 	}
 	watched := telemetry.GatewayCall{Provider: adapter.Provider, Name: "send", Reference: call.Reference}
-	leave, entered := e.lanes.enter(sends, adapter)
+	leave, entered := c.lanes.enter(sends, adapter)
 	if !entered {
 		watched.Shed()
 		return notSent("too many calls to this gateway are still open")
 	}
 	defer leave()
-	ctx, cancel := context.WithTimeout(ctx, deadline.Sub(e.Recorder.Now()))
+	ctx, cancel := context.WithTimeout(ctx, deadline.Sub(c.Committer.Now()))
 	defer cancel()
 	watched = watched.Begin(ctx)
 	reply := adapter.Send(ctx, call)
@@ -163,14 +163,14 @@ func notSent(why string) operation.Reply {
 
 // record outlasts a short database outage, since a reply can hold what no read
 // returns: a payer's code, or the proof that nothing was sent.
-func (e *Exchange) record(ctx context.Context, op *operation.Operation, change func(time.Time)) error {
-	err := e.Recorder.Apply(ctx, op, change)
+func (c *Caller) record(ctx context.Context, op *operation.Operation, change func(time.Time)) error {
+	err := c.Committer.Apply(ctx, op, change)
 	for try := 1; err != nil && !errors.Is(err, store.ErrBroken) && try < recordTries; try++ {
 		time.Sleep(recordPause)
 		var fresh *operation.Operation
-		if fresh, err = e.Recorder.Load(ctx, op.Tenant, op.ID); err == nil {
+		if fresh, err = c.Committer.Load(ctx, op.Tenant, op.ID); err == nil {
 			*op = *fresh
-			err = e.Recorder.Apply(ctx, op, change)
+			err = c.Committer.Apply(ctx, op, change)
 		}
 	}
 	return err

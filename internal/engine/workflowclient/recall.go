@@ -1,4 +1,4 @@
-package dispatch
+package workflowclient
 
 import (
 	"cmp"
@@ -20,18 +20,18 @@ import (
 // clockSkew is how far Temporal's clock may be behind Sekali's.
 const clockSkew = 5 * time.Second
 
-// Recall asks Temporal about the first workflow of an operation that has no
+// FindLoss asks Temporal about the first workflow of an operation that has no
 // answer on record. It returns the zero Loss unless that workflow knew more.
-func (d *Dispatcher) Recall(ctx context.Context, op *operation.Operation) (loss operation.Loss, err error) {
-	err = d.call(ctx, func(ctx context.Context) error {
-		info, startedAt, err := d.describeFirst(ctx, op)
+func (c *Client) FindLoss(ctx context.Context, op *operation.Operation) (loss operation.Loss, err error) {
+	err = c.call(ctx, func(ctx context.Context) error {
+		info, startedAt, err := c.describeFirst(ctx, op)
 		// A workflow completes only once there is an answer, and fails only when its row is gone.
 		ended := info.GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_COMPLETED || info.GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_FAILED
 		status := statusOf(info)
-		ahead := status.Answered() || status == operation.Uncertain && op.Status == operation.Processing
+		ahead := status.Definite() || status == operation.Uncertain && op.Status == operation.Processing
 		lost := ended || ahead || startedAt.Before(op.CreatedAt.Add(-clockSkew))
 		if info != nil && err == nil && !lost {
-			lost, err = d.startedForEarlierRow(ctx, info, op)
+			lost, err = c.startedForEarlierRow(ctx, info, op)
 		}
 		if info != nil && lost {
 			loss = operation.Loss{Since: startedAt.Add(-clockSkew), Status: status}
@@ -39,8 +39,8 @@ func (d *Dispatcher) Recall(ctx context.Context, op *operation.Operation) (loss 
 		if err != nil {
 			return err
 		}
-		later, err := d.followUpMemory(ctx, op)
-		if later.Outruns(op) {
+		later, err := c.followUpMemory(ctx, op)
+		if later.KnowsMoreThan(op) {
 			loss = operation.Loss{Since: cmp.Or(loss.Since, later.AcceptedAt), Status: later.Status}
 		}
 		return err
@@ -50,9 +50,9 @@ func (d *Dispatcher) Recall(ctx context.Context, op *operation.Operation) (loss 
 
 // startedForEarlierRow reports whether the run was started for an earlier row with the same ID.
 // Its input has that row's exact time of acceptance, so Temporal's clock does not matter.
-func (d *Dispatcher) startedForEarlierRow(ctx context.Context, run *workflowpb.WorkflowExecutionInfo, op *operation.Operation) (bool, error) {
+func (c *Client) startedForEarlierRow(ctx context.Context, run *workflowpb.WorkflowExecutionInfo, op *operation.Operation) (bool, error) {
 	execution := run.GetExecution()
-	history := d.client.GetWorkflowHistory(ctx, execution.GetWorkflowId(), execution.GetRunId(), false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
+	history := c.client.GetWorkflowHistory(ctx, execution.GetWorkflowId(), execution.GetRunId(), false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
 	if !history.HasNext() {
 		return false, nil
 	}
@@ -62,29 +62,29 @@ func (d *Dispatcher) startedForEarlierRow(ctx context.Context, run *workflowpb.W
 	}
 	var in workflows.Input
 	err = converter.GetDefaultDataConverter().FromPayloads(started.GetWorkflowExecutionStartedEventAttributes().GetInput(), &in)
-	return !in.Memory.AcceptedAt.IsZero() && in.Memory.AcceptedAt.Before(op.CreatedAt), err
+	return !in.LastSeen.AcceptedAt.IsZero() && in.LastSeen.AcceptedAt.Before(op.CreatedAt), err
 }
 
 // RememberEnding starts the Ending workflow of an operation that is about to end unpaid.
-func (d *Dispatcher) RememberEnding(ctx context.Context, op *operation.Operation) error {
+func (c *Client) RememberEnding(ctx context.Context, op *operation.Operation) error {
 	options := startOptions(op, workflows.Ref{Tenant: op.Tenant, ID: op.ID}.EndingID())
 	options.TypedSearchAttributes = temporal.NewSearchAttributes(options.TypedSearchAttributes.Copy(), workflows.ReviewAttribute.ValueSet(false))
-	return d.call(ctx, func(ctx context.Context) error {
-		_, err := d.client.ExecuteWorkflow(ctx, options, workflows.EndingWorkflow)
+	return c.call(ctx, func(ctx context.Context) error {
+		_, err := c.client.ExecuteWorkflow(ctx, options, workflows.EndingWorkflow)
 		if err == nil && op.Permits() == 0 {
 			// Its start may have been lost, and a repeated key is recognised only by the first workflow's ID.
 			unsent := *op
 			unsent.Status = operation.Processing
-			_, err = d.start(ctx, &unsent)
+			_, err = c.start(ctx, &unsent)
 		}
 		return err
 	})
 }
 
-// RecallEnding returns the status that RememberEnding was given. It is empty if there was no such call.
-func (d *Dispatcher) RecallEnding(ctx context.Context, op *operation.Operation) (status operation.Status, err error) {
-	err = d.call(ctx, func(ctx context.Context) error {
-		info, err := d.describe(ctx, workflows.Ref{Tenant: op.Tenant, ID: op.ID}.EndingID(), "")
+// FindEnding returns the status that RememberEnding was given. It is empty if there was no such call.
+func (c *Client) FindEnding(ctx context.Context, op *operation.Operation) (status operation.Status, err error) {
+	err = c.call(ctx, func(ctx context.Context) error {
+		info, err := c.describe(ctx, workflows.Ref{Tenant: op.Tenant, ID: op.ID}.EndingID(), "")
 		if info != nil {
 			status = statusOf(info)
 		}
@@ -95,15 +95,15 @@ func (d *Dispatcher) RecallEnding(ctx context.Context, op *operation.Operation) 
 
 // followUpMemory returns the answer that the latest follow-up saw, for an
 // operation that has none on record. Otherwise it returns the zero Memory.
-func (d *Dispatcher) followUpMemory(ctx context.Context, op *operation.Operation) (workflows.Memory, error) {
+func (c *Client) followUpMemory(ctx context.Context, op *operation.Operation) (workflows.LastSeen, error) {
 	if !op.AnsweredAt.IsZero() {
-		return workflows.Memory{}, nil
+		return workflows.LastSeen{}, nil
 	}
-	latest, err := d.describe(ctx, workflows.Ref{Tenant: op.Tenant, ID: op.ID}.FollowUpID(), "")
-	if status := statusOf(latest); status.Answered() {
-		return workflows.Memory{AcceptedAt: op.CreatedAt, Status: status}, nil
+	latest, err := c.describe(ctx, workflows.Ref{Tenant: op.Tenant, ID: op.ID}.FollowUpID(), "")
+	if status := statusOf(latest); status.Definite() {
+		return workflows.LastSeen{AcceptedAt: op.CreatedAt, Status: status}, nil
 	}
-	return workflows.Memory{}, err
+	return workflows.LastSeen{}, err
 }
 
 // statusOf is the last status that a workflow published.
@@ -113,19 +113,19 @@ func statusOf(info *workflowpb.WorkflowExecutionInfo) operation.Status {
 
 // describeFirst returns the latest run of an operation's first workflow, and when
 // the earliest run started. It returns nil if Temporal has no such workflow.
-func (d *Dispatcher) describeFirst(ctx context.Context, op *operation.Operation) (*workflowpb.WorkflowExecutionInfo, time.Time, error) {
+func (c *Client) describeFirst(ctx context.Context, op *operation.Operation) (*workflowpb.WorkflowExecutionInfo, time.Time, error) {
 	id := workflows.Ref{Tenant: op.Tenant, ID: op.ID}.WorkflowID()
-	latest, err := d.describe(ctx, id, "")
+	latest, err := c.describe(ctx, id, "")
 	earliest := latest
 	if latest.GetFirstRunId() != latest.GetExecution().GetRunId() {
-		earliest, err = d.describe(ctx, id, latest.GetFirstRunId()) // Temporal's retention may have passed for it
+		earliest, err = c.describe(ctx, id, latest.GetFirstRunId()) // Temporal's retention may have passed for it
 	}
 	return latest, cmp.Or(earliest, latest).GetStartTime().AsTime(), err
 }
 
 // describe returns nil if Temporal has no such run. An empty runID names the latest.
-func (d *Dispatcher) describe(ctx context.Context, id, runID string) (*workflowpb.WorkflowExecutionInfo, error) {
-	description, err := d.client.DescribeWorkflow(ctx, id, runID)
+func (c *Client) describe(ctx context.Context, id, runID string) (*workflowpb.WorkflowExecutionInfo, error) {
+	description, err := c.client.DescribeWorkflow(ctx, id, runID)
 	_, noWorkflow := errors.AsType[*serviceerror.NotFound](err)
 	_, noNamespace := errors.AsType[*serviceerror.NamespaceNotFound](err)
 	switch {

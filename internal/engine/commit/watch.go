@@ -1,4 +1,4 @@
-package evidence
+package commit
 
 import (
 	"sync"
@@ -6,8 +6,8 @@ import (
 	"github.com/sekali/sekali/internal/operation"
 )
 
-// News is a change that this process has just committed.
-type News struct {
+// Change is a change that this process has just committed.
+type Change struct {
 	// Answered says that Object is the stored answer.
 	Answered bool
 	Status   operation.Status
@@ -16,24 +16,24 @@ type News struct {
 
 // Watch delivers the next change that this process commits to an operation.
 // It is only a shortcut: changes made by other processes must be polled for.
-func (r *Recorder) Watch(id operation.ID) (news <-chan News, stop func()) {
-	return r.watchers.add(id)
+func (c *Committer) Watch(id operation.ID) (news <-chan Change, stop func()) {
+	return c.watchers.add(id)
 }
 
 type watchers struct {
 	mu   sync.Mutex
-	byID map[operation.ID]map[chan News]struct{}
+	byID map[operation.ID]map[chan Change]struct{}
 }
 
-func (w *watchers) add(id operation.ID) (<-chan News, func()) {
-	news := make(chan News, 1)
+func (w *watchers) add(id operation.ID) (<-chan Change, func()) {
+	news := make(chan Change, 1)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.byID == nil {
-		w.byID = map[operation.ID]map[chan News]struct{}{}
+		w.byID = map[operation.ID]map[chan Change]struct{}{}
 	}
 	if w.byID[id] == nil {
-		w.byID[id] = map[chan News]struct{}{}
+		w.byID[id] = map[chan Change]struct{}{}
 	}
 	w.byID[id][news] = struct{}{}
 	return news, func() {
@@ -46,7 +46,7 @@ func (w *watchers) add(id operation.ID) (<-chan News, func()) {
 	}
 }
 
-func (w *watchers) tell(id operation.ID, news News) {
+func (w *watchers) tell(id operation.ID, news Change) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for watcher := range w.byID[id] {

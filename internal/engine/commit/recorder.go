@@ -1,6 +1,6 @@
 // Package evidence commits every change to an operation: its new state, its
 // event and its stored answer, in one transaction. Nothing else does.
-package evidence
+package commit
 
 import (
 	"cmp"
@@ -20,8 +20,8 @@ import (
 // maxRaces bounds how often a change is redone after losing to other writers.
 const maxRaces = 50
 
-// Recorder commits changes.
-type Recorder struct {
+// Committer commits changes.
+type Committer struct {
 	// Outdated is called for each operation whose workflow may be asleep on a
 	// plan that a commit has outdated. It must not block.
 	Outdated func(ctx context.Context, tenant string, id operation.ID)
@@ -38,36 +38,36 @@ type Recorder struct {
 	observers []func(op *operation.Operation, event string)
 }
 
-// NewRecorder returns a Recorder that tells the time by clock.
-func NewRecorder(s *store.Store, clock func() time.Time) *Recorder {
-	return &Recorder{store: s, clock: clock}
+// NewCommitter returns a Recorder that tells the time by clock.
+func NewCommitter(s *store.Store, clock func() time.Time) *Committer {
+	return &Committer{store: s, clock: clock}
 }
 
 // Observe has a function called after each event that this process commits. It
 // must be set up before the first commit, and the function must not block.
-func (r *Recorder) Observe(observer func(op *operation.Operation, event string)) {
-	r.observers = append(r.observers, observer)
+func (c *Committer) Observe(observer func(op *operation.Operation, event string)) {
+	c.observers = append(c.observers, observer)
 }
 
 // Now is the time, as precise as PostgreSQL keeps it.
-func (r *Recorder) Now() time.Time { return r.clock().UTC().Truncate(time.Microsecond) }
+func (c *Committer) Now() time.Time { return c.clock().UTC().Truncate(time.Microsecond) }
 
 // Load returns an operation as last committed.
-func (r *Recorder) Load(ctx context.Context, tenant string, id operation.ID) (*operation.Operation, error) {
-	op, err := r.store.Operation(ctx, tenant, id)
-	return op, r.haltIfBroken(ctx, tenant, id, err)
+func (c *Committer) Load(ctx context.Context, tenant string, id operation.ID) (*operation.Operation, error) {
+	op, err := c.store.Operation(ctx, tenant, id)
+	return op, c.haltIfBroken(ctx, tenant, id, err)
 }
 
 // haltIfBroken sends an operation to review when trying again cannot help. It
 // returns the cause, or the error that kept it from halting, so that it is tried again.
-func (r *Recorder) haltIfBroken(ctx context.Context, tenant string, id operation.ID, cause error) error {
+func (c *Committer) haltIfBroken(ctx context.Context, tenant string, id operation.ID, cause error) error {
 	if !errors.Is(cause, store.ErrBroken) {
 		return cause
 	}
-	halted, err := r.store.Halt(ctx, tenant, id, cause.Error(), r.Now())
+	halted, err := c.store.Halt(ctx, tenant, id, cause.Error(), c.Now())
 	if halted {
 		slog.ErrorContext(ctx, "an operation is halted and needs review", "tenant", tenant, "id", id, "error", cause)
-		r.Outdated(ctx, tenant, id)
+		c.Outdated(ctx, tenant, id)
 	}
 	return cmp.Or(err, cause)
 }
@@ -75,25 +75,25 @@ func (r *Recorder) haltIfBroken(ctx context.Context, tenant string, id operation
 // Apply runs change, which must alter only op, and commits the result. If
 // someone else committed first, it reloads op and runs change again. After an
 // error, op no longer matches the database.
-func (r *Recorder) Apply(ctx context.Context, op *operation.Operation, change func(now time.Time)) error {
-	return r.ApplyCallback(ctx, op, nil, change)
+func (c *Committer) Apply(ctx context.Context, op *operation.Operation, change func(now time.Time)) error {
+	return c.ApplyCallback(ctx, op, nil, change)
 }
 
 // ApplyCallback is Apply, storing a callback in the same transaction.
-func (r *Recorder) ApplyCallback(ctx context.Context, op *operation.Operation, callback *store.Callback, change func(now time.Time)) error {
+func (c *Committer) ApplyCallback(ctx context.Context, op *operation.Operation, callback *store.Callback, change func(now time.Time)) error {
 	for race := range maxRaces {
-		change(r.Now())
-		err := r.commit(ctx, op, func(writes []store.Write) error {
+		change(c.Now())
+		err := c.commit(ctx, op, func(writes []store.Write) error {
 			if len(writes) == 0 && callback == nil {
 				return nil
 			}
-			return r.store.Save(ctx, writes, callback)
+			return c.store.Save(ctx, writes, callback)
 		})
 		if !errors.Is(err, store.ErrStale) {
-			return r.haltIfBroken(ctx, op.Tenant, op.ID, err)
+			return c.haltIfBroken(ctx, op.Tenant, op.ID, err)
 		}
-		Yield(race)
-		fresh, err := r.Load(ctx, op.Tenant, op.ID)
+		PauseAfterRace(race)
+		fresh, err := c.Load(ctx, op.Tenant, op.ID)
 		if err != nil {
 			return err
 		}
@@ -102,31 +102,31 @@ func (r *Recorder) ApplyCallback(ctx context.Context, op *operation.Operation, c
 	return fmt.Errorf("%s is %w: too many are changing it at once", op.ID, store.ErrUnavailable)
 }
 
-// Yield pauses a writer that keeps losing races, so that a crowd on one payment thins out.
-func Yield(racesLost int) {
+// PauseAfterRace pauses a writer that keeps losing races, so that a crowd on one payment thins out.
+func PauseAfterRace(racesLost int) {
 	time.Sleep(rand.N(time.Duration(racesLost)*2*time.Millisecond + 1))
 }
 
 // Create commits a newly accepted operation with its key's claim. See store.Admit.
-func (r *Recorder) Create(ctx context.Context, op *operation.Operation, fingerprint []byte) (holder store.Holder, err error) {
-	err = r.commit(ctx, op, func(writes []store.Write) error {
-		holder, err = r.store.Admit(ctx, op, fingerprint, writes)
+func (c *Committer) Create(ctx context.Context, op *operation.Operation, fingerprint []byte) (holder store.Holder, err error) {
+	err = c.commit(ctx, op, func(writes []store.Write) error {
+		holder, err = c.store.Admit(ctx, op, fingerprint, writes)
 		return err
 	})
 	return holder, err
 }
 
 // commit saves whichever of an operation and its payment have changed, and then tells who is waiting.
-func (r *Recorder) commit(ctx context.Context, op *operation.Operation, save func([]store.Write) error) error {
+func (c *Committer) commit(ctx context.Context, op *operation.Operation, save func([]store.Write) error) error {
 	var writes []store.Write
 	for _, changed := range []*operation.Operation{op.Payment, op} {
 		if changed == nil || !changed.Journal.Changed {
 			continue
 		}
-		if err := r.guardEnding(ctx, changed); err != nil {
+		if err := c.guardEnding(ctx, changed); err != nil {
 			return err
 		}
-		write, err := r.prepare(changed)
+		write, err := c.prepare(changed)
 		if err != nil {
 			return err
 		}
@@ -137,9 +137,9 @@ func (r *Recorder) commit(ctx context.Context, op *operation.Operation, save fun
 	}
 	for _, write := range writes {
 		ids := outdatedBy(write.Op, write.Op != op)
-		r.publish(ctx, write)
+		c.publish(ctx, write)
 		for _, id := range ids {
-			r.Outdated(ctx, op.Tenant, id)
+			c.Outdated(ctx, op.Tenant, id)
 		}
 	}
 	return nil
@@ -147,12 +147,12 @@ func (r *Recorder) commit(ctx context.Context, op *operation.Operation, save fun
 
 // guardEnding runs before an unpaid end commits. It checks that no restore has made
 // the record wrong, and then tells Temporal, so that a later restore cannot undo the end.
-func (r *Recorder) guardEnding(ctx context.Context, op *operation.Operation) (err error) {
-	if op.EndsByRecord() {
-		err = r.ConfirmRecord(ctx, op)
+func (c *Committer) guardEnding(ctx context.Context, op *operation.Operation) (err error) {
+	if op.EndsAsNeverSent() {
+		err = c.ConfirmRecord(ctx, op)
 	}
-	if err == nil && op.EndsUntraced() {
-		if err = r.RememberEnding(ctx, op); err != nil {
+	if err == nil && op.EndsWithoutGatewayRecord() {
+		if err = c.RememberEnding(ctx, op); err != nil {
 			err = fmt.Errorf("%s cannot end while Temporal is %w: %w", op.ID, store.ErrUnavailable, err)
 		}
 	}
@@ -164,38 +164,38 @@ func (r *Recorder) guardEnding(ctx context.Context, op *operation.Operation) (er
 // them, and when it is the payment of the operation that made the change.
 func outdatedBy(op *operation.Operation, asPayment bool) (ids []operation.ID) {
 	journal := op.Journal
-	if journal.ReviewMoved || asPayment && journal.Event != "" {
+	if journal.ReviewOpenedOrClosed || asPayment && journal.Event != "" {
 		ids = append(ids, op.ID)
 	}
-	if journal.Moved && !asPayment && op.Amendment.Open() {
+	if journal.StatusChanged && !asPayment && op.Amendment.Open() {
 		ids = append(ids, op.Amendment.ID)
 	}
-	if journal.Contested && op.Status == operation.Succeeded && op.Rival.ID != "" {
-		ids = append(ids, op.Rival.ID)
+	if journal.OrderContested && op.Status == operation.Succeeded && op.OrderHeldBy.ID != "" {
+		ids = append(ids, op.OrderHeldBy.ID)
 	}
 	return ids
 }
 
-func (r *Recorder) prepare(op *operation.Operation) (write store.Write, err error) {
-	write = store.Write{Op: op, DueAt: op.Next(r.Now()).At}
+func (c *Committer) prepare(op *operation.Operation) (write store.Write, err error) {
+	write = store.Write{Op: op, DueAt: op.Next(c.Now()).At}
 	op.Events += len(op.Journal.Events())
 	// A cancel that came too late is answered by a refusal, which needs no storing.
-	if (op.Journal.Moved || op.Journal.Event != "") && op.Failure.Code != operation.AlreadyPaid {
+	if (op.Journal.StatusChanged || op.Journal.Event != "") && op.Failure.Code != operation.AlreadyPaid {
 		write.Object, err = resource.JSON(op)
 	}
 	return write, err
 }
 
-func (r *Recorder) publish(ctx context.Context, write store.Write) {
+func (c *Committer) publish(ctx context.Context, write store.Write) {
 	op, journal := write.Op, write.Op.Journal
 	op.Version++
 	op.Journal = operation.Journal{}
-	if journal.Moved {
-		r.watchers.tell(op.ID, News{Answered: journal.Answered, Status: op.Status, Object: write.Object})
+	if journal.StatusChanged {
+		c.watchers.tell(op.ID, Change{Answered: journal.Answered, Status: op.Status, Object: write.Object})
 	}
 	for _, event := range journal.Events() {
 		logEvent(ctx, op, event)
-		for _, observer := range r.observers {
+		for _, observer := range c.observers {
 			observer(op, event)
 		}
 	}

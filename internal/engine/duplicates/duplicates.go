@@ -1,4 +1,4 @@
-package timeline
+package duplicates
 
 import (
 	"cmp"
@@ -50,10 +50,10 @@ const (
 	flushBatch    = 500
 )
 
-// Repeats counts duplicates in memory, by operation and by day, and writes them
+// Counter counts duplicates in memory, by operation and by day, and writes them
 // in the background, so that a replay costs no write. A crash loses the last
 // counts, which decide nothing.
-type Repeats struct {
+type Counter struct {
 	store    *store.Store
 	flushing sync.Mutex
 	mu       sync.Mutex
@@ -72,20 +72,20 @@ type repeatKey struct {
 	outcome Outcome
 }
 
-// NewRepeats returns an empty count.
-func NewRepeats(s *store.Store) *Repeats {
-	return &Repeats{store: s, counts: map[repeatKey]store.Note{}, daily: map[dailyKey]int64{}}
+// NewCounter returns an empty count.
+func NewCounter(s *store.Store) *Counter {
+	return &Counter{store: s, counts: map[repeatKey]store.Note{}, daily: map[dailyKey]int64{}}
 }
 
 // Count adds one to a tenant's count for the day.
-func (r *Repeats) Count(tenant string, outcome Outcome, now time.Time) {
+func (r *Counter) Count(tenant string, outcome Outcome, now time.Time) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.daily[dailyKey{tenant, now.UTC().Truncate(24 * time.Hour), outcome}]++
 }
 
 // Add counts one duplicate request, for the day and for its operation's timeline.
-func (r *Repeats) Add(tenant string, id operation.ID, outcome Outcome, now time.Time) {
+func (r *Counter) Add(tenant string, id operation.ID, outcome Outcome, now time.Time) {
 	r.Count(tenant, outcome, now)
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -103,7 +103,7 @@ func (r *Repeats) Add(tenant string, id operation.ID, outcome Outcome, now time.
 }
 
 // Run writes the counts until ctx ends, and once more then.
-func (r *Repeats) Run(ctx context.Context) {
+func (r *Counter) Run(ctx context.Context) {
 	for ctx.Err() == nil {
 		select {
 		case <-ctx.Done():
@@ -114,7 +114,7 @@ func (r *Repeats) Run(ctx context.Context) {
 }
 
 // Flush writes the counts now.
-func (r *Repeats) Flush(ctx context.Context) {
+func (r *Counter) Flush(ctx context.Context) {
 	r.flushing.Lock()
 	defer r.flushing.Unlock()
 	r.mu.Lock()

@@ -1,4 +1,4 @@
-package exchange
+package gatewaycall
 
 import (
 	"context"
@@ -41,7 +41,7 @@ func ForWorker(ctx context.Context) context.Context {
 
 func readLane(ctx context.Context, op *operation.Operation, now time.Time) lane {
 	// The receiver of a callback makes the worker's read while the worker waits for the gateway's reply.
-	if ctx.Value(workerKey{}) != nil || len(op.Notices) > 0 && op.Sending(now) {
+	if ctx.Value(workerKey{}) != nil || len(op.Hints) > 0 && op.Sending(now) {
 		return ownReads
 	}
 	return requestedReads

@@ -1,13 +1,13 @@
 // Package payment holds what users can do with an operation that already exists.
-package payment
+package refresh
 
 import (
 	"context"
 	"errors"
 	"log/slog"
 
-	"github.com/sekali/sekali/internal/engine/dispatch"
-	"github.com/sekali/sekali/internal/engine/exchange"
+	"github.com/sekali/sekali/internal/engine/gatewaycall"
+	"github.com/sekali/sekali/internal/engine/workflowclient"
 	"github.com/sekali/sekali/internal/operation"
 	"github.com/sekali/sekali/internal/store"
 	"github.com/sekali/sekali/workflows"
@@ -15,8 +15,8 @@ import (
 
 // Refresher reads the gateway on demand.
 type Refresher struct {
-	Exchange   *exchange.Exchange
-	Dispatcher *dispatch.Dispatcher
+	Exchange   *gatewaycall.Caller
+	Dispatcher *workflowclient.Client
 	Store      *store.Store
 }
 
@@ -36,7 +36,7 @@ func (r *Refresher) Refresh(ctx context.Context, op *operation.Operation) (bool,
 // Nudge wakes a workflow that is asleep on a plan which someone else's news has outdated.
 func (r *Refresher) Nudge(ctx context.Context, tenant string, id operation.ID) {
 	r.Dispatcher.Detach(ctx, func(ctx context.Context) {
-		op, err := r.Exchange.Recorder.Load(ctx, tenant, id)
+		op, err := r.Exchange.Committer.Load(ctx, tenant, id)
 		if errors.Is(err, store.ErrBroken) {
 			// Its workflow can still show it in Temporal UI.
 			op, err = &operation.Operation{Tenant: tenant, ID: id, Kind: id.Kind(), Attempts: []operation.Attempt{{}}}, nil

@@ -1,4 +1,4 @@
-package payment
+package refresh
 
 import (
 	"cmp"
@@ -15,7 +15,7 @@ import (
 // Recall asks Temporal, and then the database, whether a restore has lost a part
 // of an operation's record. If so, one that has no answer is held until its
 // accounts have been read. memory is zero for a caller that is not a workflow.
-func (r *Refresher) Recall(ctx context.Context, op *operation.Operation, memory workflows.Memory) error {
+func (r *Refresher) Recall(ctx context.Context, op *operation.Operation, memory workflows.LastSeen) error {
 	if op.AnsweredAt.IsZero() {
 		if err := r.recallLoss(ctx, op, memory); err != nil {
 			return err
@@ -24,7 +24,7 @@ func (r *Refresher) Recall(ctx context.Context, op *operation.Operation, memory 
 	return r.recallEnding(ctx, op)
 }
 
-func (r *Refresher) recallLoss(ctx context.Context, op *operation.Operation, memory workflows.Memory) error {
+func (r *Refresher) recallLoss(ctx context.Context, op *operation.Operation, memory workflows.LastSeen) error {
 	loss, temporalErr := r.lossKnownToTemporal(ctx, op, memory)
 	var err error
 	if loss.Since.IsZero() {
@@ -33,16 +33,16 @@ func (r *Refresher) recallLoss(ctx context.Context, op *operation.Operation, mem
 	if loss.Since.IsZero() {
 		return cmp.Or(temporalErr, err)
 	}
-	if kind := op.WireKind(); kind == operation.Charge || kind == operation.Payout {
+	if kind := op.GatewayKind(); kind == operation.Charge || kind == operation.Payout {
 		if loss.Routes, err = r.Exchange.Accounts.EveryRoute(ctx, op); err != nil {
 			return err
 		}
 	}
-	compared := workflows.MemoryOf(op)
-	return r.Exchange.Recorder.Apply(ctx, op, func(now time.Time) {
+	compared := workflows.LastSeenOf(op)
+	return r.Exchange.Committer.Apply(ctx, op, func(now time.Time) {
 		// If the record has moved on since it was read, Temporal may only have been newer than our copy.
 		movedOn := op.Permits() != compared.Permits || op.Status != compared.Status && memory.AcceptedAt.IsZero()
-		if !movedOn || memory.Outruns(op) {
+		if !movedOn || memory.KnowsMoreThan(op) {
 			slog.WarnContext(ctx, "an operation ran before the database was restored, so its accounts are read first", "tenant", op.Tenant, "id", op.ID)
 			op.RecordLoss(loss, now)
 		}
@@ -55,11 +55,11 @@ func (r *Refresher) recallEnding(ctx context.Context, op *operation.Operation) e
 	if !op.MayHaveEnded() || r.isNew(op) && op.Loss.Since.IsZero() {
 		return nil
 	}
-	ending, err := r.Dispatcher.RecallEnding(ctx, op)
+	ending, err := r.Dispatcher.FindEnding(ctx, op)
 	if ending == "" {
 		return err
 	}
-	return r.Exchange.Recorder.Apply(ctx, op, func(now time.Time) { op.RecordEnding(ending, now) })
+	return r.Exchange.Committer.Apply(ctx, op, func(now time.Time) { op.RecordEnding(ending, now) })
 }
 
 // shortestRestore is the least time that a restore takes.
@@ -67,7 +67,7 @@ const shortestRestore = 2 * time.Second
 
 // isNew reports whether the operation is unsent, and too young to have come from a backup.
 func (r *Refresher) isNew(op *operation.Operation) bool {
-	return op.Permits() == 0 && r.Exchange.Recorder.Now().Sub(op.CreatedAt) < shortestRestore
+	return op.Permits() == 0 && r.Exchange.Committer.Now().Sub(op.CreatedAt) < shortestRestore
 }
 
 // lossKnownToDatabase covers an activity that took its permit after the backup
@@ -76,7 +76,7 @@ func (r *Refresher) lossKnownToDatabase(ctx context.Context, op *operation.Opera
 	if r.isNew(op) {
 		return operation.Loss{}, nil
 	}
-	restoredAt, err := r.Store.LastRestore(ctx, r.Exchange.Recorder.Now())
+	restoredAt, err := r.Store.LastRestore(ctx, r.Exchange.Committer.Now())
 	if err != nil || !op.LastCall().Before(restoredAt) {
 		return operation.Loss{}, err
 	}
@@ -84,11 +84,11 @@ func (r *Refresher) lossKnownToDatabase(ctx context.Context, op *operation.Opera
 }
 
 // lossKnownToTemporal returns the zero Loss unless Temporal knows more than the record.
-func (r *Refresher) lossKnownToTemporal(ctx context.Context, op *operation.Operation, memory workflows.Memory) (operation.Loss, error) {
+func (r *Refresher) lossKnownToTemporal(ctx context.Context, op *operation.Operation, memory workflows.LastSeen) (operation.Loss, error) {
 	switch {
 	case memory.AcceptedAt.IsZero() && op.Loss.Since.IsZero():
-		return r.Dispatcher.Recall(ctx, op)
-	case memory.Outruns(op):
+		return r.Dispatcher.FindLoss(ctx, op)
+	case memory.KnowsMoreThan(op):
 		return operation.Loss{Since: memory.AcceptedAt, Status: memory.Status}, nil
 	default:
 		return operation.Loss{}, nil
@@ -98,14 +98,14 @@ func (r *Refresher) lossKnownToTemporal(ctx context.Context, op *operation.Opera
 // ConfirmRecord is Recall for an operation that is about to end because its record
 // shows no send or no code. It returns store.ErrStale if the operation is held instead.
 func (r *Refresher) ConfirmRecord(ctx context.Context, op *operation.Operation) error {
-	stored, err := r.Exchange.Recorder.Load(ctx, op.Tenant, op.ID)
+	stored, err := r.Exchange.Committer.Load(ctx, op.Tenant, op.ID)
 	if err != nil {
 		return err
 	}
-	if err := r.Recall(ctx, stored, workflows.Memory{}); err != nil {
+	if err := r.Recall(ctx, stored, workflows.LastSeen{}); err != nil {
 		return fmt.Errorf("%s cannot end while Temporal or the database is %w: %w", op.ID, store.ErrUnavailable, err)
 	}
-	if err := r.Exchange.LookBeforeLateSend(ctx, stored); err != nil || stored.Version == op.Version {
+	if err := r.Exchange.CheckBeforeLateSend(ctx, stored); err != nil || stored.Version == op.Version {
 		return err
 	}
 	return store.ErrStale

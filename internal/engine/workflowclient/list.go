@@ -1,4 +1,4 @@
-package dispatch
+package workflowclient
 
 import (
 	"context"
@@ -25,12 +25,12 @@ type Started struct {
 }
 
 // EachStarted shows visit, a page at a time, the operations' workflows that started in a period.
-func (d *Dispatcher) EachStarted(ctx context.Context, from, until time.Time, visit func([]Started) error) error {
-	request := &workflowservice.ListWorkflowExecutionsRequest{Namespace: d.namespace, Query: fmt.Sprintf(
+func (c *Client) EachStarted(ctx context.Context, from, until time.Time, visit func([]Started) error) error {
+	request := &workflowservice.ListWorkflowExecutionsRequest{Namespace: c.namespace, Query: fmt.Sprintf(
 		"WorkflowType = %q AND StartTime >= %q AND StartTime < %q",
 		workflows.OperationWorkflow, from.UTC().Format(time.RFC3339Nano), until.UTC().Format(time.RFC3339Nano))}
 	for {
-		response, err := d.client.ListWorkflow(ctx, request)
+		response, err := c.client.ListWorkflow(ctx, request)
 		if err != nil {
 			return fmt.Errorf("list workflows: %w", err)
 		}

@@ -1,4 +1,4 @@
-package dispatch
+package workflowclient
 
 import (
 	"context"
@@ -38,19 +38,19 @@ func payment(number int) *operation.Operation {
 func TestRepeatsShareOneStartUnlessItFails(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		temporal := &slowTemporal{err: errors.New("down")}
-		d, op := New(temporal, ""), payment(1)
-		assert.Error(t, d.Start(t.Context(), op))
+		c, op := New(temporal, ""), payment(1)
+		assert.Error(t, c.Start(t.Context(), op))
 
 		temporal.err = nil
 		var repeats sync.WaitGroup
 		for range 50 {
-			repeats.Go(func() { assert.NoError(t, d.Start(t.Context(), op)) })
+			repeats.Go(func() { assert.NoError(t, c.Start(t.Context(), op)) })
 		}
 		repeats.Wait()
-		assert.NoError(t, d.Start(t.Context(), op))
+		assert.NoError(t, c.Start(t.Context(), op))
 		assert.EqualValues(t, 2, temporal.calls.Load())
 
-		assert.NoError(t, d.Start(t.Context(), payment(1)))
+		assert.NoError(t, c.Start(t.Context(), payment(1)))
 		assert.EqualValues(t, 3, temporal.calls.Load(), "after a restore the same key makes a later row")
 	})
 }
@@ -59,12 +59,12 @@ func TestABacklogDoesNotReachTemporalAtOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const backlog = 20 * callsAtOnce
 		temporal := &slowTemporal{}
-		d := New(temporal, "")
+		c := New(temporal, "")
 		var starts sync.WaitGroup
 		var shed atomic.Int64
 		for i := range backlog {
 			starts.Go(func() {
-				if errors.Is(d.Start(t.Context(), payment(i)), ErrBusy) {
+				if errors.Is(c.Start(t.Context(), payment(i)), ErrBusy) {
 					shed.Add(1)
 				}
 			})
