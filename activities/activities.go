@@ -110,7 +110,7 @@ func plan(op *operation.Operation, now time.Time) workflows.Plan {
 	switch step := op.Next(now); {
 	case step.Action != operation.DoNothing && (!step.LateCheck || plan.NeedsReview):
 		plan.Next, plan.Wait = step.Action, step.At.Sub(now)
-	case op.Review().Needed() && (plan.NeedsReview || !op.Status.Definite()):
+	case op.Reviews.AnyOpen() && (plan.NeedsReview || !op.Status.Definite()):
 		plan.Next, plan.Wait = operation.DoRead, reviewWait
 	}
 	return plan

@@ -30,6 +30,7 @@ type patch struct {
 
 const (
 	permitFile = "internal/operation/permit.go"
+	resendFile = "internal/operation/resend.go"
 	planFile   = "internal/operation/plan.go"
 	sendFile   = "internal/engine/gatewaycall/send.go"
 	ordersFile = "internal/store/orders.go"
@@ -59,16 +60,16 @@ func (s Step) Due(action Action, now time.Time) bool { return action == DoSend |
 func (c *Caller) Send(ctx context.Context, op *operation.Operation) error { return c.sendOnce(ctx, op) }`},
 	}},
 	{"read before a resend", check.BlindResend, []patch{
-		{permitFile, `(func \(a \*Attempt\) maySend)(\()`, `
-func (a *Attempt) maySend(at time.Time) bool {
+		{resendFile, `(func \(a \*Attempt\) decideResend)(\()`, `
+func (a *Attempt) decideResend(at time.Time) sendDecision {
 	asIfRead := *a
 	asIfRead.NotFound.Reads++
-	return asIfRead.maySendIntact(at)
+	return asIfRead.decideResendIntact(at)
 }`},
 		{planFile, `(func \(o \*Operation\) Next)(\()`, `
 func (o *Operation) Next(now time.Time) Step {
-	if at, ok := o.sendDue(now); ok {
-		return Step{Action: DoSend, At: at}
+	if send := o.decideSend(now); send.allowed() {
+		return Step{Action: DoSend, At: send.at}
 	}
 	return o.NextIntact(now)
 }`},

@@ -71,12 +71,12 @@ type LastSeen struct {
 
 // LastSeenOf returns what a workflow should remember of an operation.
 func LastSeenOf(op *operation.Operation) LastSeen {
-	return LastSeen{AcceptedAt: op.CreatedAt.UTC(), Permits: op.Permits(), Status: op.Status}
+	return LastSeen{AcceptedAt: op.CreatedAt.UTC(), Permits: op.Attempts.Permits(), Status: op.Status}
 }
 
 // KnowsMoreThan reports whether it knows more than the record of an operation that has never been answered.
 func (m LastSeen) KnowsMoreThan(op *operation.Operation) bool {
-	return !m.AcceptedAt.IsZero() && (m.AcceptedAt.Before(op.CreatedAt) || m.Permits > op.Permits() || m.Status.Definite())
+	return !m.AcceptedAt.IsZero() && (m.AcceptedAt.Before(op.CreatedAt) || m.Permits > op.Attempts.Permits() || m.Status.Definite())
 }
 
 // Input starts the loop, and each of its activities.

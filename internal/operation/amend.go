@@ -75,7 +75,7 @@ func (o *Operation) cancelable() bool {
 	switch tracked := o.needingLaterCall(); {
 	case o.laterCallInDoubt() || o.searching() || o.mismatched():
 		return false
-	case o.Status.Definite() || o.attemptsReached() == 0:
+	case o.Status.Definite() || o.Attempts.countReached() == 0:
 		return true
 	case o.main() != nil:
 		return false

@@ -23,16 +23,16 @@ func (o *Operation) Summary() string {
 // or are not sending again, and what happens next. Each is a line of a Markdown list.
 func (o *Operation) Explain(now time.Time) string {
 	step := o.Next(now)
-	if step.Action == DoNothing && !o.Review().Needed() {
+	if step.Action == DoNothing && !o.Reviews.AnyOpen() {
 		return fmt.Sprintf("It is **%s**, by the gateway's word or an operator's. Nothing is left to do.", o.Status)
 	}
 	lines := []string{"**Status:** " + string(o.Status)}
-	if o.Review().Needed() {
-		lines[0] += ", and needs review: `" + string(o.Review().Reason) + "`"
+	if o.Reviews.AnyOpen() {
+		lines[0] += ", and needs review: `" + string(o.Reviews.Gravest().Reason) + "`"
 	}
 	lines = append(lines, "**Sent:** "+o.explainSends(), "**The gateway says:** "+o.explainEvidence())
 	if !o.Status.Definite() {
-		lines = append(lines, "**Sending again:** "+o.explainResend(now))
+		lines = append(lines, "**Sending again:** "+o.decideSend(now).reason)
 	}
 	switch step.Action {
 	case DoSend:
@@ -67,7 +67,7 @@ func (o *Operation) explainSends() string {
 
 func (o *Operation) explainEvidence() string {
 	var said []string
-	for ref, tracked := range o.Subject().transactions() {
+	for ref, tracked := range o.Subject().Attempts.transactions() {
 		said = append(said, fmt.Sprintf("a transaction under attempt %d is %s", ref.Attempt, tracked.Status))
 	}
 	if absent := o.Current().NotFound; absent.NoStatusCall && len(said) == 0 {
@@ -85,36 +85,4 @@ func (o *Operation) explainEvidence() string {
 		return "nothing yet"
 	}
 	return strings.Join(said, "; ")
-}
-
-func (o *Operation) explainResend(now time.Time) string {
-	attempt := o.Current()
-	_, due := o.sendDue(now)
-	keyed := covers(attempt.keyEndOf(attempt.Sends), now)
-	switch {
-	case due && !anyInDoubt(attempt.AllSends()):
-		return "yes, since no earlier request is in doubt"
-	case due:
-		return "yes, the same bytes under the same key, which the gateway will deduplicate"
-	case o.mismatched():
-		return "no: the gateway's amount or recipient is not ours, so a person must decide"
-	case o.searching():
-		return "no: it ran before a restore of the database, and no account has shown what became of it"
-	case o.Loss.Status.Unpaid():
-		return "no: Temporal knows that it was about to end as " + string(o.Loss.Status)
-	case o.obstacle() != nil:
-		return "no. " + o.obstacle().fact
-	case !now.Before(o.sendBy()):
-		return "no: the time for sending ended at " + clock(o.sendBy())
-	case o.Sending(now):
-		return "not while a request is still out"
-	case !anyInDoubt(attempt.AllSends()):
-		return "no: the gateway has the request"
-	case keyed || attempt.Rules.StateRejectsRepeat:
-		return "only after a read shows that the last request had no effect"
-	case attempt.Rules.UniqueReference:
-		return `only after repeated "not found" over a quiet period, since only our reference protects it`
-	default:
-		return "never: this gateway would not deduplicate it"
-	}
 }

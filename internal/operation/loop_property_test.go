@@ -224,13 +224,13 @@ func (w *world) observe() {
 func (w *world) checkEnd() {
 	g := w.gateway
 	paid := g.count(Succeeded)
-	require.True(w.t, w.Status.Definite() || w.Review().Needed(), "neither answered nor in review")
+	require.True(w.t, w.Status.Definite() || w.Reviews.AnyOpen(), "neither answered nor in review")
 	require.True(w.t, paid <= 1 || w.strayed, "%d charges", paid)
-	require.True(w.t, paid <= 1 || w.Review().Needed(), "a duplicate went unnoticed")
+	require.True(w.t, paid <= 1 || w.Reviews.AnyOpen(), "a duplicate went unnoticed")
 	if paid > 0 {
 		require.Equal(w.t, Succeeded, w.Status, "money that the gateway took is not recorded")
 	} else if w.Status == Succeeded {
-		require.True(w.t, w.Review().Needed(), "a reversal went unnoticed")
+		require.True(w.t, w.Reviews.AnyOpen(), "a reversal went unnoticed")
 	}
 	require.Zero(w.t, g.count(Pending), "a transaction was left payable")
 	if w.Status.Open() {

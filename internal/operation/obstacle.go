@@ -47,12 +47,12 @@ func (o *Operation) refundObstacle() *obstacle {
 	}
 	// Each of these says that the money may have gone back already, or never came.
 	for _, reason := range []Reason{Disputed, Contradicted, GatewayDoubt, CallbackUnconfirmed} {
-		if payment.inReview(reason) {
+		if payment.Reviews.hasOpen(reason) {
 			return about(problem.InvalidState, PaymentInReview, "is %s, so a refund could give its money back twice: an operator must resolve its review first", reasonWords[reason])
 		}
 	}
 	switch {
-	case slices.ContainsFunc(payment.Hints, func(n Hint) bool { return n.Report.Disputed && !payment.confirmed(n) }):
+	case slices.ContainsFunc(payment.Hints, func(n Hint) bool { return n.Report.Disputed && !n.confirmedBy(payment.Attempts) }):
 		return about(problem.InvalidState, PaymentInReview, "is disputed, says a callback: wait until the gateway's status has been read")
 	case room.Minor == 0 || o.Amount.Minor > room.Minor:
 		return about(problem.RefundExceedsCaptured, PaymentInReview, "has %s left to refund, counting refunds under way", room)
@@ -84,14 +84,4 @@ func (o *Operation) checkObstacle() error {
 		return nil
 	}
 	return &problem.Error{Code: b.refusal, Detail: b.fact + ".", PaymentID: string(o.Payment.ID), PaymentStatus: string(o.Payment.Status)}
-}
-
-// sendingAllowed reports whether anything may be sent as things stand. A capture or
-// cancel also waits while its payment is uncertain: that may be paid, which a cancel could undo.
-func (o *Operation) sendingAllowed() bool {
-	stands := !o.Kind.Amends() || o.Payment.Status == Pending || o.Payment.Status == Authorized
-	// Before a restore, the merchant was told that this operation had ended unpaid. At PayPal
-	// its order may still be approved, so a capture now would charge a canceled payment.
-	ended := o.Loss.Status.Unpaid() && !o.Kind.Amends()
-	return stands && !ended && o.obstacle() == nil && !o.searching() && !o.inReview(Halted)
 }

@@ -34,7 +34,7 @@ func (s Step) Due(action Action, now time.Time) bool { return s.Action == action
 // Next returns the earliest work that the operation has left.
 func (o *Operation) Next(now time.Time) Step {
 	step := Step{Action: DoNothing}
-	if o.inReview(Halted) {
+	if o.Reviews.hasOpen(Halted) {
 		return step
 	}
 	consider := func(action Action, at time.Time, ok bool) {
@@ -42,11 +42,11 @@ func (o *Operation) Next(now time.Time) Step {
 			step = Step{Action: action, At: at}
 		}
 	}
-	at, ok := o.sendDue(now)
-	consider(DoSend, at, ok)
+	send := o.decideSend(now)
+	consider(DoSend, send.at, send.allowed())
 	consider(DoRead, o.LastReadAt, o.ReadsRequested > o.ReadsDone)
 	consider(DoRead, o.LastReadAt.Add(time.Minute), o.Superseded()) // the cancel is asked for before each read
-	at, ok = o.pollDue()
+	at, ok := o.pollDue()
 	consider(DoRead, at, ok)
 	at, ok = o.quietDue()
 	consider(DoRead, at, ok)
@@ -55,7 +55,7 @@ func (o *Operation) Next(now time.Time) Step {
 	for _, hint := range o.Hints {
 		consider(DoRead, o.hintDue(hint), true)
 	}
-	for ref, tracked := range o.transactions() {
+	for ref, tracked := range o.Attempts.transactions() {
 		at, ok = o.closeDue(ref, tracked, now)
 		consider(DoRead, at, ok)
 	}
@@ -134,7 +134,7 @@ func (o *Operation) closeDue(ref TransactionRef, tracked *TrackedTransaction, no
 	case o.searching():
 		return at, false // a search closes nothing
 	case o.needingLaterCall() != nil && ref == TransactionRef{len(o.Attempts), o.needingLaterCall().ID}:
-		if _, moving := o.moveSlot(tracked, now); moving {
+		if o.decideLaterCall(tracked, now).possible() {
 			return at, false
 		}
 		at = o.Current().lastEnd()
@@ -146,7 +146,7 @@ func (o *Operation) closeDue(ref TransactionRef, tracked *TrackedTransaction, no
 			at = o.ExpiresAt
 		}
 	case !o.Status.Definite() && ref.Attempt == len(o.Attempts):
-		if _, recovering := o.sendSlot(now); recovering || o.wrongAmount(tracked) {
+		if o.decideFirstCall(now).possible() || o.wrongAmount(tracked) {
 			return at, false
 		}
 		at = o.Current().lastEnd()

@@ -18,7 +18,7 @@ const (
 // replaceAttempt opens a new attempt, under a new reference, in the three cases
 // where the old one provably cannot take the payer's money.
 func (o *Operation) replaceAttempt(now time.Time) {
-	if o.Status.Definite() || o.main() != nil || o.mismatched() || !now.Before(o.startBy()) || !o.sendingAllowed() {
+	if o.Status.Definite() || o.main() != nil || o.mismatched() || !now.Before(o.startBy()) || o.sendBlocker() != "" {
 		return
 	}
 	route := o.Current().Route
@@ -42,26 +42,16 @@ func (o *Operation) replaceAttempt(now time.Time) {
 
 // neverLeft reports whether there is another account, and every send so far provably did nothing.
 func (o *Operation) neverLeft() bool {
-	return len(o.FallbackRoutes) > 0 && len(o.Current().Sends) > 0 && o.attemptsReached() == 0
-}
-
-func (o *Operation) attemptsReached() int {
-	count := 0
-	for _, attempt := range o.Attempts {
-		if !attempt.FirstReached().IsZero() {
-			count++
-		}
-	}
-	return count
+	return len(o.FallbackRoutes) > 0 && len(o.Current().Sends) > 0 && o.Attempts.countReached() == 0
 }
 
 func (o *Operation) mayStartOver(now time.Time) bool {
-	for _, tracked := range o.transactions() {
+	for _, tracked := range o.Attempts.transactions() {
 		if tracked.Status == Succeeded || tracked.Status == Authorized {
 			return false
 		}
 	}
-	return o.Kind == Charge && o.attemptsReached() < maxAttempts
+	return o.Kind == Charge && o.Attempts.countReached() < maxAttempts
 }
 
 // closedUnseen reports whether the current attempt ended only because its code

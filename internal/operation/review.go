@@ -86,10 +86,36 @@ type Review struct {
 // Open reports whether it still needs a person.
 func (r Review) Open() bool { return r.ClosedAt.IsZero() }
 
-// Review returns the gravest of the open reviews.
-func (o *Operation) Review() Flag {
+// Reviews lists an operation's reviews, open and closed, the oldest first.
+type Reviews []Review
+
+// OpenReasons lists the reason of each open review once, the gravest first.
+func (all Reviews) OpenReasons() []Reason {
+	reasons := slices.DeleteFunc(Reasons(), func(r Reason) bool { return !all.hasOpen(r) })
+	slices.Reverse(reasons)
+	return reasons
+}
+
+func (all Reviews) hasOpen(reason Reason) bool {
+	return slices.ContainsFunc(all, func(r Review) bool { return r.Open() && r.Reason == reason })
+}
+
+func (all Reviews) lastDecision() (last Review) {
+	for _, review := range all {
+		if review.Operator != "" && review.ClosedIn > last.ClosedIn {
+			last = review
+		}
+	}
+	return last
+}
+
+// AnyOpen reports whether a person must look at the operation.
+func (all Reviews) AnyOpen() bool { return slices.ContainsFunc(all, Review.Open) }
+
+// Gravest returns the flag of the gravest open review.
+func (all Reviews) Gravest() Flag {
 	var gravest Flag
-	for _, review := range o.Reviews {
+	for _, review := range all {
 		if review.Open() && review.Reason.gravity() > gravest.Reason.gravity() {
 			gravest = review.Flag
 		}
@@ -98,18 +124,7 @@ func (o *Operation) Review() Flag {
 }
 
 // InQueue reports whether operators are shown it. A capture or cancel is shown as its payment.
-func (o *Operation) InQueue() bool { return o.Review().Needed() && !o.Kind.Amends() }
-
-// OpenReasons lists the reason of each open review once, the gravest first.
-func (o *Operation) OpenReasons() []Reason {
-	reasons := slices.DeleteFunc(Reasons(), func(r Reason) bool { return !o.inReview(r) })
-	slices.Reverse(reasons)
-	return reasons
-}
-
-func (o *Operation) inReview(reason Reason) bool {
-	return slices.ContainsFunc(o.Reviews, func(r Review) bool { return r.Open() && r.Reason == reason })
-}
+func (o *Operation) InQueue() bool { return o.Reviews.AnyOpen() && !o.Kind.Amends() }
 
 // raise opens a review, unless the same one is open or its fact has been reviewed.
 func (o *Operation) raise(review Review, now time.Time) {
@@ -121,14 +136,14 @@ func (o *Operation) raise(review Review, now time.Time) {
 	}) {
 		return
 	}
-	shown := o.Review()
+	shown := o.Reviews.Gravest()
 	o.addReview(review, o.Version+1, now)
 	o.Journal.ReviewOpenedOrClosed = true
 	o.note(now, "review", "needs review: "+string(review.Reason))
 	switch {
 	case review.Reason == Disputed && !o.Journal.StatusChanged:
 		o.announce("disputed")
-	case o.Review() == shown:
+	case o.Reviews.Gravest() == shown:
 		return
 	case o.Journal.Event == "":
 		o.announce("needs_review")
@@ -163,7 +178,7 @@ func (o *Operation) closeObsoleteReviews(now time.Time, reasons ...Reason) {
 
 // AdoptFlag opens a review for a flag that was stored without one.
 func (o *Operation) AdoptFlag(flag Flag) {
-	if flag.Needed() && !o.inReview(flag.Reason) {
+	if flag.Needed() && !o.Reviews.hasOpen(flag.Reason) {
 		o.addReview(Review{Flag: flag}, o.Version, o.UpdatedAt)
 	}
 }

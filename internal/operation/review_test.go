@@ -29,11 +29,11 @@ func TestADecisionIsRefusedByAnyReviewThatItsAuthorHasNotSeen(t *testing.T) {
 		seen := r.Version
 		r.read(news)
 		require.ErrorContains(t, r.decide(decided(Succeeded, seen)), string(reason))
-		assert.Equal(t, []Reason{reason, LateSuccess}, r.OpenReasons())
+		assert.Equal(t, []Reason{reason, LateSuccess}, r.Reviews.OpenReasons())
 
 		require.NoError(t, r.resolve(Succeeded))
 		r.read(news)
-		assert.Empty(t, r.OpenReasons(), "one fact opens one review")
+		assert.Empty(t, r.Reviews.OpenReasons(), "one fact opens one review")
 		for _, review := range r.Reviews {
 			assert.Equal(t, []string{"ayu", "succeeded", "asked the bank"}, []string{review.Operator, string(review.Outcome), review.Why})
 		}
@@ -87,7 +87,7 @@ func TestAReviewThatClosesItselfDoesNotHideAnother(t *testing.T) {
 	r.notify(1, txn("a", Succeeded))
 	r.wait(time.Hour)
 	r.read(txn("a", Succeeded))
-	assert.Equal(t, []Reason{UnknownReference}, r.OpenReasons())
+	assert.Equal(t, []Reason{UnknownReference}, r.Reviews.OpenReasons())
 }
 
 func TestAnOperatorMayReverseOnlyASuccessThatTheGatewayDoubts(t *testing.T) {
@@ -117,7 +117,7 @@ func TestARowFromBeforeReviewRowsKeepsWhatWasOpenAndWhatWasDecided(t *testing.T)
 		r.AdoptOldReviews(Flag{Reason: c.flag})
 		r.AdoptFlag(Flag{Reason: c.flag})
 		r.Advance(r.now)
-		assert.Equal(t, c.open, r.OpenReasons())
+		assert.Equal(t, c.open, r.Reviews.OpenReasons())
 		assert.False(t, r.Journal.Changed, "nothing is flagged again")
 	}
 }

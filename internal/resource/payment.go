@@ -72,7 +72,7 @@ func common(op *operation.Operation) Common {
 		ID: op.ID, Object: op.Kind.Object(), Status: op.Status, Livemode: op.Live,
 		Amount: op.Amount.Decimal(), Currency: op.Amount.Currency, Gateway: cmp.Or(op.Details.Gateway, op.PaidThrough().Provider),
 		Description: op.Details.Description, Metadata: op.Details.Metadata,
-		Attempts: attempts(op), Failure: orNull(op.Failure), Review: orNull(op.Review()),
+		Attempts: attempts(op), Failure: orNull(op.Failure), Review: orNull(op.Reviews.Gravest()),
 		CreatedAt: op.CreatedAt.UTC(), UpdatedAt: op.UpdatedAt.UTC(), PaidAt: utc(op.PaidAt),
 	}
 }

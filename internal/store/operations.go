@@ -97,7 +97,7 @@ func queueWrites(batch *pgx.Batch, writes []Write, callback *Callback) {
 }
 
 func queueWrite(batch *pgx.Batch, write Write) {
-	op, flag := write.Op, write.Op.Review()
+	op, flag := write.Op, write.Op.Reviews.Gravest()
 	if op.Journal.OrderContested {
 		queueContest(batch, op)
 	}

@@ -68,7 +68,7 @@ func row(op *operation.Operation, zone *time.Location) []string {
 		text(op.OrderID), string(op.PaymentID), text(op.Details.Method.Channel()),
 		route.Provider, route.Account, op.ID.Reference(cmp.Or(op.Main.Attempt, len(op.Attempts))), text(op.Main.ID),
 		text(to.Bank), text(to.AccountNumber), text(to.AccountName), text(cmp.Or(op.Details.Description, op.Details.Reason)),
-		string(op.Failure.Code), string(op.Review().Reason), local(op.CreatedAt, zone), local(op.PaidAt, zone),
+		string(op.Failure.Code), string(op.Reviews.Gravest().Reason), local(op.CreatedAt, zone), local(op.PaidAt, zone),
 	}
 }
 

@@ -37,7 +37,7 @@ type State struct {
 	Review operation.Reason `json:"review,omitempty"`
 }
 
-func standing(op *operation.Operation) State { return State{op.Status, op.Review().Reason} }
+func standing(op *operation.Operation) State { return State{op.Status, op.Reviews.Gravest().Reason} }
 
 func (s State) String() string {
 	if s.Review == "" {

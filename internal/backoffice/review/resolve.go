@@ -150,7 +150,7 @@ func aim(target *operation.Operation, outcome operation.Status) (*operation.Oper
 		return target, outcome
 	}
 	switch unchanged := outcome == target.Payment.Status; {
-	case unchanged && !target.Review().Needed():
+	case unchanged && !target.Reviews.AnyOpen():
 		return target.Payment, outcome // the flag is about something else
 	case unchanged:
 		// Lowering the flag alone would hide a change that blocks every later one.

@@ -61,7 +61,7 @@ type Item struct {
 func ItemOf(op *operation.Operation) Item {
 	return Item{
 		ID: string(op.ID), Object: op.Kind.Object(), Tenant: op.Tenant, Status: string(op.Status),
-		Reason: op.Review().Reason, Reasons: op.OpenReasons(), Related: op.Review().Related, Outcomes: op.Outcomes(), Seen: op.Version,
+		Reason: op.Reviews.Gravest().Reason, Reasons: op.Reviews.OpenReasons(), Related: op.Reviews.Gravest().Related, Outcomes: op.Outcomes(), Seen: op.Version,
 		OrderID: op.OrderID,
 		Amount:  op.Amount.Decimal(), Currency: op.Amount.Currency, Gateway: op.PaidThrough().Provider,
 		TransactionID: op.Main.ID, OpenChange: openChange(op), CreatedAt: op.CreatedAt.UTC(),

@@ -154,7 +154,7 @@ func (r *Receiver) addressee(ctx context.Context, source account.Opened, callbac
 	}
 	refunds, err := r.Store.OperationsOn(ctx, op)
 	slices.Reverse(refunds) // If two refunds match, the newer one has replaced the older.
-	i := slices.IndexFunc(refunds, func(refund *operation.Operation) bool { return refund.Knows(callback.Report.ID) })
+	i := slices.IndexFunc(refunds, func(refund *operation.Operation) bool { return refund.Attempts.HasTransaction(callback.Report.ID) })
 	if i < 0 && callback.Signed {
 		i = slices.IndexFunc(refunds, func(refund *operation.Operation) bool { return refund.MayOwn(callback.Report) })
 	}

@@ -202,8 +202,8 @@ func (c *Committer) publish(ctx context.Context, write store.Write) {
 }
 
 func logEvent(ctx context.Context, op *operation.Operation, event string) {
-	if op.Review().Needed() || op.Status == operation.Uncertain {
-		slog.WarnContext(ctx, event, "tenant", op.Tenant, "id", op.ID, "review", op.Review().Reason)
+	if op.Reviews.AnyOpen() || op.Status == operation.Uncertain {
+		slog.WarnContext(ctx, event, "tenant", op.Tenant, "id", op.ID, "review", op.Reviews.Gravest().Reason)
 	} else {
 		slog.InfoContext(ctx, event, "tenant", op.Tenant, "id", op.ID)
 	}

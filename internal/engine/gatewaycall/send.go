@@ -61,7 +61,7 @@ func (c *Caller) Send(ctx context.Context, op *operation.Operation) error {
 // shows no send. A read that fails holds nothing: the usual cause of a late
 // send is an outage, and the record is then right.
 func (c *Caller) CheckBeforeLateSend(ctx context.Context, op *operation.Operation) error {
-	permits := op.Permits()
+	permits := op.Attempts.Permits()
 	for _, question := range op.QuestionsBeforeLateSend(c.Committer.Now()) {
 		finding, err := c.Ask(ctx, op, question)
 		if err != nil {
@@ -69,7 +69,7 @@ func (c *Caller) CheckBeforeLateSend(ctx context.Context, op *operation.Operatio
 		}
 		if len(finding.Found) > 0 {
 			return c.Committer.Apply(ctx, op, func(now time.Time) {
-				if op.Permits() == permits { // otherwise another runner has just sent it
+				if op.Attempts.Permits() == permits { // otherwise another runner has just sent it
 					op.RecordLoss(operation.Loss{Since: op.CreatedAt, Status: finding.Found[0].Status, Routes: op.FallbackRoutes}, now)
 				}
 			})

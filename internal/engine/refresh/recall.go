@@ -41,7 +41,7 @@ func (r *Refresher) recallLoss(ctx context.Context, op *operation.Operation, mem
 	compared := workflows.LastSeenOf(op)
 	return r.Exchange.Committer.Apply(ctx, op, func(now time.Time) {
 		// If the record has moved on since it was read, Temporal may only have been newer than our copy.
-		movedOn := op.Permits() != compared.Permits || op.Status != compared.Status && memory.AcceptedAt.IsZero()
+		movedOn := op.Attempts.Permits() != compared.Permits || op.Status != compared.Status && memory.AcceptedAt.IsZero()
 		if !movedOn || memory.KnowsMoreThan(op) {
 			slog.WarnContext(ctx, "an operation ran before the database was restored, so its accounts are read first", "tenant", op.Tenant, "id", op.ID)
 			op.RecordLoss(loss, now)
@@ -67,7 +67,7 @@ const shortestRestore = 2 * time.Second
 
 // isNew reports whether the operation is unsent, and too young to have come from a backup.
 func (r *Refresher) isNew(op *operation.Operation) bool {
-	return op.Permits() == 0 && r.Exchange.Committer.Now().Sub(op.CreatedAt) < shortestRestore
+	return op.Attempts.Permits() == 0 && r.Exchange.Committer.Now().Sub(op.CreatedAt) < shortestRestore
 }
 
 // lossKnownToDatabase covers an activity that took its permit after the backup

@@ -115,7 +115,7 @@ func (c *Client) wake(ctx context.Context, op *operation.Operation, signal strin
 	ref := workflows.Ref{Tenant: op.Tenant, ID: op.ID}
 	err := c.client.SignalWorkflow(ctx, ref.WorkflowID(), "", signal, nil)
 	if _, closed := errors.AsType[*serviceerror.NotFound](err); closed {
-		if op.Status == operation.Processing && op.Permits() == 0 {
+		if op.Status == operation.Processing && op.Attempts.Permits() == 0 {
 			// Its start may have been lost, and only the first workflow's ID makes Temporal remember the key.
 			if fresh, err := c.start(ctx, op); fresh || err != nil {
 				return err

@@ -71,7 +71,7 @@ func (c *Client) RememberEnding(ctx context.Context, op *operation.Operation) er
 	options.TypedSearchAttributes = temporal.NewSearchAttributes(options.TypedSearchAttributes.Copy(), workflows.ReviewAttribute.ValueSet(false))
 	return c.call(ctx, func(ctx context.Context) error {
 		_, err := c.client.ExecuteWorkflow(ctx, options, workflows.EndingWorkflow)
-		if err == nil && op.Permits() == 0 {
+		if err == nil && op.Attempts.Permits() == 0 {
 			// Its start may have been lost, and a repeated key is recognised only by the first workflow's ID.
 			unsent := *op
 			unsent.Status = operation.Processing

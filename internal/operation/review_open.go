@@ -19,7 +19,7 @@ func (o *Operation) raiseReviews(now time.Time) {
 // objections lists what is wrong with the gateway's transactions.
 func (o *Operation) objections() []Review {
 	var reviews []Review
-	for ref, tracked := range o.transactions() {
+	for ref, tracked := range o.Attempts.transactions() {
 		add := func(reason Reason, status Status) {
 			reviews = append(reviews, Review{Reason: reason, About: digest(strconv.Itoa(ref.Attempt), tracked.ID, string(status))})
 		}
@@ -67,7 +67,7 @@ func (o *Operation) reviewDeadline() (time.Time, Reason) {
 
 func (o *Operation) patienceEnds() (time.Time, Reason) {
 	switch {
-	case o.Review().Needed():
+	case o.Reviews.AnyOpen():
 		return time.Time{}, ""
 	case !o.Status.Definite() && o.AnsweredAt.IsZero():
 		return o.CreatedAt.Add(reviewAfter), Unresolved

@@ -55,7 +55,7 @@ func (o *Operation) recordSearch(read ReadRequest, findings []Finding, overtaken
 			for _, transaction := range found {
 				o.learn(question.Attempt, transaction, overtaken, now)
 			}
-		case slices.ContainsFunc(found, func(t Transaction) bool { return t.Status.HoldsOrder() && !o.Knows(t.ID) }):
+		case slices.ContainsFunc(found, func(t Transaction) bool { return t.Status.HoldsOrder() && !o.Attempts.HasTransaction(t.ID) }):
 			o.flag(SecondTransaction, now)
 		}
 	}
@@ -85,7 +85,7 @@ func (o *Operation) reopenAttempt(number int, route Route, now time.Time) {
 // may have been replaced by one that the gateway does not show yet, so that search may have to go on.
 func (o *Operation) recordFoundSearch(readAt, now time.Time) {
 	var foundPaid, foundOpen bool
-	for _, tracked := range o.transactions() {
+	for _, tracked := range o.Attempts.transactions() {
 		foundPaid = foundPaid || tracked.Status.moneyMoved()
 		foundOpen = foundOpen || tracked.Status.Open()
 	}

@@ -30,7 +30,7 @@ func (o *Operation) RecordCallbackHint(reference string, report Transaction, now
 		return o.flagUnknown(reference, report, now)
 	}
 	hint := newHint(attempt, report, now)
-	if o.unreflected(hint) {
+	if hint.differsFrom(o.Attempts) {
 		o.await(hint)
 		return true
 	}
@@ -49,16 +49,16 @@ func (o *Operation) flagUnknown(reference string, report Transaction, now time.T
 	return true
 }
 
-// unreflected reports whether a notice says anything but what is known now.
-func (o *Operation) unreflected(hint Hint) bool {
-	tracked := o.hintedTransaction(hint)
-	return !o.confirmed(hint) || tracked.Status != hint.Report.Status && (tracked.Status != Reversed || !hint.Report.UndoesSuccess)
+// differsFrom reports whether a notice says anything but what is known now.
+func (hint Hint) differsFrom(attempts Attempts) bool {
+	tracked := hint.trackedIn(attempts)
+	return !hint.confirmedBy(attempts) || tracked.Status != hint.Report.Status && (tracked.Status != Reversed || !hint.Report.UndoesSuccess)
 }
 
 // forgetOvertakers drops the read asked for by callbacks that only came ahead
 // of a reply which says the same. Had they come after it, they would have asked for none.
 func (o *Operation) forgetOvertakers() {
-	if o.LastReadAt.IsZero() && len(o.Hints) < maxHints && !slices.ContainsFunc(o.Hints, o.unreflected) {
+	if o.LastReadAt.IsZero() && len(o.Hints) < maxHints && !slices.ContainsFunc(o.Hints, func(h Hint) bool { return h.differsFrom(o.Attempts) }) {
 		o.Hints, o.ReadsDone = nil, o.ReadsRequested
 	}
 }
@@ -72,8 +72,8 @@ func (o *Operation) await(hint Hint) {
 	case slices.ContainsFunc(o.Hints, func(n Hint) bool { return n.Attempt == hint.Attempt && n.Report == hint.Report }):
 	case len(o.Hints) < maxHints:
 		o.Hints = append(o.Hints, hint)
-	case o.concernsMoney(hint):
-		if i := slices.IndexFunc(o.Hints, func(n Hint) bool { return !o.concernsMoney(n) }); i >= 0 {
+	case hint.concernsMoney(o.Attempts):
+		if i := slices.IndexFunc(o.Hints, func(n Hint) bool { return !n.concernsMoney(o.Attempts) }); i >= 0 {
 			o.Hints[i] = hint
 		} else {
 			o.flag(CallbackUnconfirmed, hint.At)
@@ -90,13 +90,13 @@ func (o *Operation) attemptNumber(reference string) int {
 	return 0
 }
 
-func (o *Operation) hintedTransaction(hint Hint) *TrackedTransaction {
-	return o.Attempts[hint.Attempt-1].find(hint.Report.ID)
+func (hint Hint) trackedIn(attempts Attempts) *TrackedTransaction {
+	return attempts[hint.Attempt-1].find(hint.Report.ID)
 }
 
-// confirmed reports whether believing the notice would change nothing.
-func (o *Operation) confirmed(hint Hint) bool {
-	tracked := o.hintedTransaction(hint)
+// confirmedBy reports whether believing the notice would change nothing.
+func (hint Hint) confirmedBy(attempts Attempts) bool {
+	tracked := hint.trackedIn(attempts)
 	report := hint.Report
 	report.Handle = "" // it only helps a read find the transaction
 	return tracked != nil && tracked.merged(report) == *tracked
@@ -104,13 +104,13 @@ func (o *Operation) confirmed(hint Hint) bool {
 
 // concernsMoney reports whether, if the notice is true, money has moved in a
 // way that is not yet recorded.
-func (o *Operation) concernsMoney(hint Hint) bool {
-	if o.confirmed(hint) {
+func (hint Hint) concernsMoney(attempts Attempts) bool {
+	if hint.confirmedBy(attempts) {
 		return false
 	}
 	report := hint.Report
 	if report.Status == Pending || report.Status.Unpaid() {
-		tracked := o.hintedTransaction(hint)
+		tracked := hint.trackedIn(attempts)
 		return report.UndoesSuccess && tracked != nil && tracked.Status == Succeeded
 	}
 	return true
@@ -123,7 +123,7 @@ func (o *Operation) expireHints(now time.Time) {
 		reviewed := slices.ContainsFunc(o.Reviews, func(r Review) bool {
 			return r.Reason == CallbackUnconfirmed && r.Operator != "" && !r.ClosedAt.Before(limit)
 		})
-		if !reviewed && !now.Before(limit) && o.concernsMoney(hint) {
+		if !reviewed && !now.Before(limit) && hint.concernsMoney(o.Attempts) {
 			o.flag(CallbackUnconfirmed, now)
 		}
 	}

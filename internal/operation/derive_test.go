@@ -42,7 +42,7 @@ func TestALateSuccessOnAnOrderHeldByAnotherIsADuplicatePayment(t *testing.T) {
 	r := answeredWith(t, txn("a", Expired))
 	r.meet(OrderHolder{ID: "pay_rival"})
 	r.read(txn("a", Succeeded))
-	require.Equal(t, Flag{Reason: DuplicatePayment, Related: "pay_rival"}, r.Review())
+	require.Equal(t, Flag{Reason: DuplicatePayment, Related: "pay_rival"}, r.Reviews.Gravest())
 	require.Equal(t, []string{"payment.expired", "payment.succeeded"}, r.events)
 }
 

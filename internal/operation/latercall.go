@@ -2,7 +2,6 @@ package operation
 
 import (
 	"slices"
-	"time"
 )
 
 // needingLaterCall returns the transaction that waits for our next move, if any. Only
@@ -27,32 +26,6 @@ func (o *Operation) NeedsLaterCall() bool {
 // tries lists the sends of one move.
 func (a *Attempt) tries(call LaterCall) []Send {
 	return slices.DeleteFunc(slices.Clone(a.LaterCalls), func(s Send) bool { return s.LaterCall != call })
-}
-
-// moveSlot says when the awaited move may leave, once any read that it needs
-// has been made. If it may not, the transaction has stalled and is closed.
-func (o *Operation) moveSlot(tracked *TrackedTransaction, now time.Time) (time.Time, bool) {
-	attempt := o.Current()
-	tries := attempt.tries(tracked.NeedsCall)
-	at := o.retryAt(tries, now)
-	end := o.startBy()
-	switch {
-	case o.main() != nil:
-		end = tracked.NeedsCallSince.Add(o.Kind.sendWindow()) // the payer has approved it since
-	case anyReached(tries):
-		end = o.sendBy()
-	}
-	_, refused := laterCallRefusal(tries)
-	safe := !anyReached(tries) || attempt.Rules.StateRejectsRepeat || covers(attempt.keyEndOf(tries), at)
-	return at, safe && !refused && at.Before(end) && o.sendingAllowed()
-}
-
-// moveDue is moveSlot, after the read that must show an earlier try to have had no effect.
-func (o *Operation) moveDue(tracked *TrackedTransaction, now time.Time) (time.Time, bool) {
-	at, ok := o.moveSlot(tracked, now)
-	attempt := o.Current()
-	unread := anyReached(attempt.tries(tracked.NeedsCall)) && o.LastGoodReadAt.Before(attempt.lastEnd())
-	return at, ok && !unread && !o.Amendment.Open()
 }
 
 // laterCallInDoubt reports whether the awaited move may have been made.

@@ -34,8 +34,8 @@ func (o *Operation) Resolve(decision Decision, now time.Time) error {
 		return problem.New(problem.InvalidState, "the status of %s has just changed: look at it again before you decide", o.ID)
 	}
 	subject, refusal := o.Subject(), o.checkDecision(decision.Outcome, now)
-	settled := o == subject && !o.Review().Needed() && o.Status.Definite() && (refusal != nil || decision.Outcome == o.Status)
-	if last := subject.lastDecision(); last.Operator != "" && (last.ClosedIn > decision.Seen || settled) {
+	settled := o == subject && !o.Reviews.AnyOpen() && o.Status.Definite() && (refusal != nil || decision.Outcome == o.Status)
+	if last := subject.Reviews.lastDecision(); last.Operator != "" && (last.ClosedIn > decision.Seen || settled) {
 		return problem.New(problem.InvalidState, "%s already resolved %s as %s at %s: %s", last.Operator, subject.ID, last.Outcome, clock(last.ClosedAt), last.Why)
 	}
 	if refusal != nil {
@@ -66,20 +66,11 @@ func (o *Operation) recordDecision(decision Decision, now time.Time) {
 	o.note(now, "operator", fmt.Sprintf("%s resolved it as %s: %s", decision.Operator, decision.Outcome, decision.Reason))
 	o.ReviewedAt, o.UpdatedAt = now, now
 	subject := o.Subject()
-	if !o.Review().Needed() && !subject.inReview(Unresolved) {
+	if !o.Reviews.AnyOpen() && !subject.Reviews.hasOpen(Unresolved) {
 		subject.addReview(Review{Reason: Unresolved}, subject.Version+1, now) // nobody was asked, but the decision is kept
 	}
 	o.closeReviews(decision, now, Reasons()...)
 	subject.closeReviews(decision, now, Unresolved)
-}
-
-func (o *Operation) lastDecision() (last Review) {
-	for _, review := range o.Reviews {
-		if review.Operator != "" && review.ClosedIn > last.ClosedIn {
-			last = review
-		}
-	}
-	return last
 }
 
 // unseenBy reports whether the author of a decision may not have seen a review.
@@ -89,7 +80,7 @@ func (o *Operation) unseenBy(decision Decision, review Review) bool {
 	if review.Reason == Unresolved && !o.Status.Definite() && review.OpenedIn <= o.Version {
 		return false // it says nothing that the status does not
 	}
-	decidedIn := o.lastDecision().ClosedIn
+	decidedIn := o.Reviews.lastDecision().ClosedIn
 	followed := slices.ContainsFunc(o.Reviews, func(earlier Review) bool {
 		return earlier.OpenedIn < review.OpenedIn && (earlier.Open() || earlier.ClosedIn > decidedIn)
 	})
@@ -121,7 +112,7 @@ func (o *Operation) Outcomes() []Status {
 
 func (o *Operation) checkDecision(outcome Status, now time.Time) error {
 	switch {
-	case outcome == o.Status && (o.Status.Definite() || o.inReview(Halted)):
+	case outcome == o.Status && (o.Status.Definite() || o.Reviews.hasOpen(Halted)):
 		return nil
 	case outcome == Reversed && o.contradicted():
 		return nil // the way to take back a success that the gateway denies
@@ -135,14 +126,14 @@ func (o *Operation) checkDecision(outcome Status, now time.Time) error {
 		return problem.New(problem.InvalidState, "%s has a request at the gateway right now: try again after its timeout", o.ID)
 	case outcome == Succeeded && o.paidOtherwise() != nil:
 		return nil
-	case outcome.Unpaid() && slices.ContainsFunc(o.Hints, func(n Hint) bool { return o.concernsMoney(n) && now.Before(n.At.Add(hintLimit)) }):
+	case outcome.Unpaid() && slices.ContainsFunc(o.Hints, func(n Hint) bool { return n.concernsMoney(o.Attempts) && now.Before(n.At.Add(hintLimit)) }):
 		return problem.New(problem.InvalidState, "a new callback says that money moved for %s, and the status may be lagging: try again in 10 minutes", o.ID)
 	case o.Status == Pending && o.main().GatewayUnsure:
 		return nil // the gateway has said that it cannot tell
 	case o.Status.Definite():
 		return problem.New(problem.InvalidState, "%s is %s by the gateway's word, which cannot be overruled", o.ID, o.Status)
 	}
-	for _, tracked := range o.transactions() {
+	for _, tracked := range o.Attempts.transactions() {
 		if tracked.Status == Succeeded || tracked.Status == Authorized || tracked.Status == Pending && outcome == Succeeded {
 			return problem.New(problem.InvalidState, "the gateway says that transaction %s of %s is %s, which cannot be overruled", tracked.ID, o.ID, tracked.Status)
 		}
@@ -160,7 +151,7 @@ func (o *Operation) doubtedSuccess() bool {
 }
 
 func (o *Operation) contradicted() bool {
-	for ref, tracked := range o.transactions() {
+	for ref, tracked := range o.Attempts.transactions() {
 		if o.contradicts(ref, tracked) {
 			return true
 		}
@@ -170,7 +161,7 @@ func (o *Operation) contradicted() bool {
 
 // paidOtherwise returns a paid transaction that is not what we asked for, while that keeps the outcome in doubt.
 func (o *Operation) paidOtherwise() *TrackedTransaction {
-	for _, tracked := range o.transactions() {
+	for _, tracked := range o.Attempts.transactions() {
 		if o.Status == Uncertain && tracked.Status == Succeeded && o.wrongAmount(tracked) {
 			return tracked
 		}

@@ -156,7 +156,7 @@ func (j *jumble) echo(t *rapid.T) {
 
 func (j *jumble) unmovedBy(what string, change func()) {
 	face := func() []any {
-		return []any{j.Status, j.Review(), j.Failure, j.NextAction(), j.Main, j.PaidAt, j.ExpiresAt, len(j.Attempts), len(j.events)}
+		return []any{j.Status, j.Reviews.Gravest(), j.Failure, j.NextAction(), j.Main, j.PaidAt, j.ExpiresAt, len(j.Attempts), len(j.events)}
 	}
 	before := face()
 	change()
@@ -178,7 +178,7 @@ func (j *jumble) check(t *rapid.T) {
 		require.Equal(t, Succeeded, j.Status, "a confirmed success was lost")
 	}
 	if standing > min(kept, 1) {
-		require.True(t, j.Review().Needed(), "a second or wrong payment was not flagged")
+		require.True(t, j.Reviews.AnyOpen(), "a second or wrong payment was not flagged")
 	}
 	require.True(t, j.Status != Succeeded || j.paid[j.Main.ID], "succeeded with no success of the right amount")
 	require.True(t, j.Status != Reversed || j.undone[j.Main.ID], "reversed with no reversal")

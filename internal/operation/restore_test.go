@@ -88,7 +88,7 @@ func TestALostOperationWaitsWhileOneAccountCannotBeRead(t *testing.T) {
 		require.Error(t, err, "its code may have been shown")
 		r.wait(time.Hour)
 		assert.Equal(t, Uncertain, r.Status)
-		assert.True(t, r.Review().Needed())
+		assert.True(t, r.Reviews.AnyOpen())
 		require.NoError(t, r.resolve(Failed))
 	}
 }
@@ -328,7 +328,7 @@ func TestALostRefundThatCannotBeReadRecoversItsReceiptByItsKey(t *testing.T) {
 		}
 		_, granted := c.tryPermit()
 		assert.Equal(t, resent, granted, remembered)
-		assert.Equal(t, resent, !c.Review().Needed(), remembered)
+		assert.Equal(t, resent, !c.Reviews.AnyOpen(), remembered)
 	}
 }
 

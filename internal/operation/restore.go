@@ -90,7 +90,7 @@ const lateAfter = 5 * time.Second
 // already. A database cannot tell that it was restored from a disk snapshot, and
 // Temporal does not know of an activity that took its permit and never reported.
 func (o *Operation) QuestionsBeforeLateSend(now time.Time) []Question {
-	if o.Kind.Amends() || o.attemptsReached() > 0 || now.Before(o.retryAt(o.Current().Sends, o.CreatedAt).Add(lateAfter)) {
+	if o.Kind.Amends() || o.Attempts.countReached() > 0 || now.Before(o.retryAt(o.Current().Sends, o.CreatedAt).Add(lateAfter)) {
 		return nil
 	}
 	var questions []Question

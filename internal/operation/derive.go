@@ -27,7 +27,7 @@ func (o *Operation) Advance(now time.Time) {
 // chooseMain picks the transaction that the status follows. The choice sticks
 // unless another transaction has done more with the payer's money.
 func (o *Operation) chooseMain() {
-	for ref, tracked := range o.transactions() {
+	for ref, tracked := range o.Attempts.transactions() {
 		if o.eligible(ref, tracked) && o.weight(tracked) > o.weight(o.main()) {
 			o.Main = ref
 		}
@@ -77,7 +77,7 @@ func (o *Operation) wrongAmount(tracked *TrackedTransaction) bool {
 
 // mismatched reports whether a wrong amount keeps the outcome in doubt.
 func (o *Operation) mismatched() bool {
-	for ref, tracked := range o.transactions() {
+	for ref, tracked := range o.Attempts.transactions() {
 		if o.wrongAmount(tracked) && (tracked.Status == Succeeded || o.Status.Open() && (ref == o.Main || o.main() == nil)) {
 			return true
 		}
@@ -137,7 +137,7 @@ func (o *Operation) deriveFromSends(now time.Time) (Status, Failure) {
 		return o.Loss.rememberedEnd() // A cause on record goes first, because Temporal keeps only the status.
 	case now.Before(o.startBy()):
 		return o.Status, Failure{}
-	case o.attemptsReached() == 0 && o.startBy().Equal(o.sendBy()):
+	case o.Attempts.countReached() == 0 && o.startBy().Equal(o.sendBy()):
 		return Failed, Failure{Code: NotAttempted, Message: "No request reached the gateway in time, so no money moved."}
 	case slices.ContainsFunc(o.Attempts, func(a Attempt) bool { return !a.FirstReached().IsZero() && len(a.Transactions) == 0 }):
 		return Uncertain, Failure{}
@@ -170,23 +170,10 @@ func (o *Operation) become(status Status, failure Failure, now time.Time) {
 	o.tellPayment(before, now)
 }
 
-func (o *Operation) announce(what string) {
-	if !o.Kind.Amends() {
-		o.Journal.Event = o.Kind.Object() + "." + what
-	}
-}
-
 // expiry returns the earlier of the gateway's time and the one that was asked for.
 func (o *Operation) expiry(gateways time.Time) time.Time {
 	if o.Details.ExpiresIn == 0 {
 		return gateways
 	}
 	return earlier(gateways, o.CreatedAt.Add(time.Duration(o.Details.ExpiresIn)*time.Second))
-}
-
-func orElse(t, fallback time.Time) time.Time {
-	if t.IsZero() {
-		return fallback
-	}
-	return t
 }

@@ -1,0 +1,199 @@
+package operation
+
+import (
+	"slices"
+	"time"
+)
+
+// This file decides whether a send or a resend may leave. Next plans by that
+// decision, Permit enforces it, and Explain shows its reason in Temporal UI.
+
+type sendVerdict int
+
+const (
+	sendForbidden sendVerdict = iota
+	// sendNotYet means that something else must happen first, which is usually a read.
+	sendNotYet
+	sendAllowed
+)
+
+// sendDecision says whether the next send may leave, and why.
+type sendDecision struct {
+	verdict sendVerdict
+	// reason answers the question "Will it be sent again?" for an operator.
+	reason string
+	// at is the earliest time for an allowed send.
+	at time.Time
+}
+
+func (d sendDecision) allowed() bool  { return d.verdict == sendAllowed }
+func (d sendDecision) possible() bool { return d.verdict != sendForbidden }
+
+func allow(at time.Time, reason string) sendDecision { return sendDecision{sendAllowed, reason, at} }
+func notYet(reason string) sendDecision              { return sendDecision{verdict: sendNotYet, reason: reason} }
+func forbid(reason string) sendDecision              { return sendDecision{verdict: sendForbidden, reason: reason} }
+
+const (
+	nothingInDoubt    = "yes, since no earlier request is in doubt"
+	willDeduplicate   = "yes, the same bytes under the same key, which the gateway will deduplicate"
+	needsRead         = "only after a read shows that the last request had no effect"
+	needsQuietPeriod  = `only after repeated "not found" over a quiet period, since only our reference protects it`
+	gatewayHasRequest = "no: the gateway has the request"
+	wontDeduplicate   = "never: this gateway would not deduplicate it"
+	sendingEnds       = "no: nothing may be sent after "
+)
+
+// decideSend decides on the operation's next send.
+func (o *Operation) decideSend(now time.Time) sendDecision {
+	if tracked := o.needingLaterCall(); tracked != nil {
+		return o.decideLaterCall(tracked, now)
+	}
+	return o.decideFirstCall(now)
+}
+
+// decideFirstCall decides on the first call of the current attempt, or on a resend of that call.
+func (o *Operation) decideFirstCall(now time.Time) sendDecision {
+	if o.Status.Definite() {
+		return forbid(gatewayHasRequest)
+	}
+	attempt := o.Current()
+	at, end := o.retryAt(attempt.Sends, now), o.startBy()
+	if anyReached(attempt.Sends) && !attempt.Rules.UnpayableUntilShown {
+		end = o.sendBy() // Only a resend can end this doubt, so it may leave after the payment's expiry.
+	}
+	switch blocker := o.sendBlocker(); {
+	case o.mismatched():
+		return forbid("no: the gateway's amount or recipient is not ours, so a person must decide")
+	case blocker != "":
+		return forbid(blocker)
+	case !at.Before(end):
+		return forbid(sendingEnds + clock(end))
+	case o.main() != nil:
+		return forbid(gatewayHasRequest)
+	case len(attempt.Transactions) > 0:
+		return attempt.decideCodeRecovery(at, o.LastGoodReadAt)
+	case !anyReached(attempt.Sends):
+		return allow(at, nothingInDoubt)
+	default:
+		return attempt.decideResend(at)
+	}
+}
+
+// decideResend decides on repeating a request that may have reached the gateway.
+// "Not found" is no proof, because the first request may still arrive. So a
+// resend needs both a read that found nothing and a gateway that stops duplicates.
+func (a *Attempt) decideResend(at time.Time) sendDecision {
+	deduplicates := covers(a.keyEndOf(a.Sends), at) || a.Rules.StateRejectsRepeat
+	switch {
+	case !anyInDoubt(a.Sends) || anyAcknowledged(a.Sends):
+		return forbid(gatewayHasRequest)
+	case deduplicates && a.NotFound.Reads > 0, a.Rules.UniqueReference && a.NotFound.quiet():
+		return allow(at, willDeduplicate)
+	case deduplicates:
+		return notYet(needsRead)
+	case a.Rules.UniqueReference:
+		return notYet(needsQuietPeriod)
+	default:
+		return forbid(wontDeduplicate)
+	}
+}
+
+// decideCodeRecovery decides on a resend for a transaction that the gateway is known to have.
+func (a *Attempt) decideCodeRecovery(at, lastGoodReadAt time.Time) sendDecision {
+	switch {
+	case !a.codeRecoverable() || !covers(a.keyEndOf(a.Sends), at):
+		return forbid(gatewayHasRequest)
+	case lastGoodReadAt.Before(a.lastEnd()):
+		return notYet(needsRead) // A read that began while the send was still out does not count.
+	default:
+		return allow(at, willDeduplicate)
+	}
+}
+
+// decideLaterCall decides on the later call that a transaction needs. If the
+// call is forbidden, the transaction cannot go on, and closeDue has it closed.
+func (o *Operation) decideLaterCall(tracked *TrackedTransaction, now time.Time) sendDecision {
+	attempt := o.Current()
+	tries := attempt.tries(tracked.NeedsCall)
+	at, end, isResend := o.retryAt(tries, now), o.startBy(), anyReached(tries)
+	switch {
+	case o.main() != nil:
+		end = tracked.NeedsCallSince.Add(o.Kind.sendWindow()) // The window starts again at the payer's approval.
+	case isResend:
+		end = o.sendBy()
+	}
+	_, refused := laterCallRefusal(tries)
+	switch blocker := o.sendBlocker(); {
+	case blocker != "":
+		return forbid(blocker)
+	case !at.Before(end):
+		return forbid(sendingEnds + clock(end))
+	case refused:
+		return forbid("no: the gateway has refused the request")
+	case isResend && !attempt.Rules.StateRejectsRepeat && !covers(attempt.keyEndOf(tries), at):
+		return forbid(wontDeduplicate)
+	case isResend && o.LastGoodReadAt.Before(attempt.lastEnd()):
+		return notYet(needsRead)
+	case o.Amendment.Open():
+		return notYet("not while a capture or cancel of the payment is under way")
+	case anyInDoubt(tries):
+		return allow(at, willDeduplicate)
+	default:
+		return allow(at, nothingInDoubt)
+	}
+}
+
+// sendBlocker returns the reason why the operation may send nothing at all. It is empty if there is none.
+func (o *Operation) sendBlocker() string {
+	switch obstacle := o.obstacle(); {
+	case o.searching():
+		return "no: it ran before a restore of the database, and no account has shown what became of it"
+	case o.Loss.Status.Unpaid() && !o.Kind.Amends():
+		// Before a restore, the merchant was told that the operation had ended unpaid. At PayPal
+		// its order may still be approved, so a capture now would charge a canceled payment.
+		return "no: Temporal knows that it was about to end as " + string(o.Loss.Status)
+	case obstacle != nil:
+		return "no. " + obstacle.fact
+	case o.Kind.Amends() && o.Payment.Status != Pending && o.Payment.Status != Authorized:
+		// An uncertain payment may be paid already, and a cancel could undo that.
+		return "not while its payment is " + string(o.Payment.Status)
+	case o.Reviews.hasOpen(Halted):
+		return "no: it is halted"
+	default:
+		return ""
+	}
+}
+
+// retryAt spaces the tries of one call.
+func (o *Operation) retryAt(tries []Send, now time.Time) time.Time {
+	if len(tries) == 0 {
+		return now
+	}
+	return later(now, lastEnd(tries).Add(doubling(len(tries), o.Kind.sendWindow()/15)))
+}
+
+// codeRecoverable reports whether a read has found a transaction whose code was
+// only in the lost reply. One resend under the same key makes the gateway
+// replay that reply, which is of no use after a move or a decline.
+func (a *Attempt) codeRecoverable() bool {
+	return len(a.LaterCalls) == 0 && slices.ContainsFunc(a.Transactions, func(k TrackedTransaction) bool {
+		return k.lacksPayerCode() && k.Failure == (Failure{}) && k.SendsBefore == len(a.Sends)
+	})
+}
+
+// keyEndOf is the earliest time at which the gateway may forget the key that some tries share.
+func (a *Attempt) keyEndOf(tries []Send) time.Time {
+	for _, send := range tries {
+		if send.Outcome != NotSent {
+			return send.At.Add(a.Rules.KeyWindow)
+		}
+	}
+	return time.Time{}
+}
+
+func covers(keyEnd, at time.Time) bool { return at.Add(keyMargin).Before(keyEnd) }
+
+// doubling gives 1 s for the first try, then 2 s, 4 s and so on up to limit.
+func doubling(try int, limit time.Duration) time.Duration {
+	return min(time.Second<<min(try-1, 20), limit)
+}
