@@ -12,9 +12,10 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 
+	"github.com/sekali/sekali/internal/engine/commit"
 	"github.com/sekali/sekali/internal/engine/gatewaycall"
 	"github.com/sekali/sekali/internal/engine/intake"
-	"github.com/sekali/sekali/internal/engine/refresh"
+	"github.com/sekali/sekali/internal/engine/restore"
 	"github.com/sekali/sekali/internal/engine/sweep"
 	"github.com/sekali/sekali/internal/operation"
 	"github.com/sekali/sekali/internal/store"
@@ -23,35 +24,31 @@ import (
 
 // Activities holds what the effects need. Its methods are registered by their names.
 type Activities struct {
-	Exchange  *gatewaycall.Caller
+	Committer *commit.Committer
+	Gateways  *gatewaycall.Caller
 	Sweeper   *sweep.Sweeper
 	Intake    *intake.Intake
-	Refresher *refresh.Refresher
+	Restores  *restore.Detector
 }
 
 // Send calls the gateway, if the record grants the permit.
 func (a *Activities) Send(ctx context.Context, in workflows.Input) (workflows.Plan, error) {
-	return a.step(ctx, in, a.Exchange.Committer.Take, a.Exchange.Send)
+	return a.step(ctx, in, a.Committer.Take, a.Gateways.Send)
 }
 
 // ReadStatus reads the gateway's status, if a read is due.
 func (a *Activities) ReadStatus(ctx context.Context, in workflows.Input) (workflows.Plan, error) {
-	return a.step(ctx, in, a.Exchange.Committer.Load, func(ctx context.Context, op *operation.Operation) error {
-		if now := a.Exchange.Committer.Now(); !op.Next(now).Due(operation.DoRead, now) {
+	return a.step(ctx, in, a.Committer.Load, func(ctx context.Context, op *operation.Operation) error {
+		if now := a.Committer.Now(); !op.Next(now).Due(operation.DoRead, now) {
 			return nil
 		}
-		return a.read(ctx, op)
+		return a.Gateways.Read(ctx, op)
 	})
 }
 
 // Recheck reads the gateway's status now.
 func (a *Activities) Recheck(ctx context.Context, in workflows.Input) (workflows.Plan, error) {
-	return a.step(ctx, in, a.Exchange.Committer.Load, a.read)
-}
-
-func (a *Activities) read(ctx context.Context, op *operation.Operation) error {
-	_, err := a.Exchange.Read(ctx, op)
-	return err
+	return a.step(ctx, in, a.Committer.Load, a.Gateways.Read)
 }
 
 // WakeOverdue runs one sweep.
@@ -65,16 +62,15 @@ func (a *Activities) step(ctx context.Context, in workflows.Input,
 	effect func(context.Context, *operation.Operation) error,
 ) (workflows.Plan, error) {
 	defer heartbeat(ctx)()
-	recorder := a.Exchange.Committer
 	op, err := load(ctx, in.Tenant, in.ID)
 	if errors.Is(err, store.ErrNotFound) {
 		return workflows.Plan{}, temporal.NewNonRetryableApplicationError("the database has no such operation", "UnknownOperation", nil)
 	}
 	if err == nil {
-		err = a.Refresher.Recall(ctx, op, in.LastSeen)
+		err = a.Restores.Check(ctx, op, in.LastSeen)
 	}
 	if err == nil {
-		err = recorder.Apply(ctx, op, op.Advance)
+		err = a.Committer.Apply(ctx, op, op.Advance)
 	}
 	if err == nil && op.Superseded() {
 		op, err = a.cancelSuperseded(ctx, op)
@@ -88,7 +84,7 @@ func (a *Activities) step(ctx context.Context, in workflows.Input,
 	case err != nil:
 		return workflows.Plan{}, err
 	default:
-		return plan(op, recorder.Now()), nil
+		return plan(op, a.Committer.Now()), nil
 	}
 }
 
@@ -98,7 +94,7 @@ func (a *Activities) cancelSuperseded(ctx context.Context, op *operation.Operati
 	if err := a.Intake.CancelSuperseded(ctx, op); err != nil {
 		slog.WarnContext(ctx, "a payment whose order has been paid is not canceled yet", "id", op.ID, "error", err)
 	}
-	return a.Exchange.Committer.Load(ctx, op.Tenant, op.ID)
+	return a.Committer.Load(ctx, op.Tenant, op.ID)
 }
 
 // reviewWait is how often a workflow that only waits for a person looks at the

@@ -12,7 +12,6 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/sekali/sekali/internal/backoffice/reconcile"
-	"github.com/sekali/sekali/internal/engine/refresh"
 	"github.com/sekali/sekali/internal/store"
 	"github.com/sekali/sekali/workflows"
 )
@@ -22,8 +21,7 @@ const maxListed = 100
 
 // Reconciliation holds what the daily run needs.
 type Reconciliation struct {
-	Store     *store.Store
-	Refresher *refresh.Refresher
+	Reconciler *reconcile.Reconciler
 }
 
 // CompareWithGateways reconciles the hours before until, from where an earlier try got to.
@@ -62,8 +60,7 @@ func (r *Reconciliation) CompareWithGateways(ctx context.Context, in workflows.R
 		}
 	}()
 
-	reconciler := reconcile.Reconciler{Store: r.Store, Refresher: r.Refresher, Rate: rate, Checkpoint: checkpoint}
-	if err := reconciler.Run(ctx, &report); err != nil {
+	if err := r.Reconciler.Run(ctx, &report, reconcile.Options{Rate: rate, Checkpoint: checkpoint}); err != nil {
 		return report, err
 	}
 	slog.InfoContext(ctx, "reconciled", "checked", report.Checked, "different", report.Different, "unchecked", report.Unchecked)

@@ -53,11 +53,11 @@ func (s server) show(c *gin.Context, op *operation.Operation) error {
 }
 
 func (s server) refresh(c *gin.Context, op *operation.Operation) error {
-	answered, err := s.Refresher.Refresh(c.Request.Context(), op)
+	result, err := s.Refresher.Refresh(c.Request.Context(), op)
 	if err != nil {
 		return err
 	}
-	return writeOperation(c, op, answered)
+	return writeOperation(c, op, result != operation.ReadFailed)
 }
 
 func writeOperation(c *gin.Context, op *operation.Operation, final bool) error {

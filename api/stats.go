@@ -21,8 +21,7 @@ func (s server) showStats(c *gin.Context, grant store.Grant) error {
 	if q.err != nil {
 		return q.err
 	}
-	reader := stats.Reader{Store: s.Store, Repeats: s.Intake.Duplicates}
-	report, err := reader.Read(c.Request.Context(), grant.Tenant, days, s.Gateways.Committer.Now())
+	report, err := s.Stats.Read(c.Request.Context(), grant.Tenant, days)
 	if err == nil {
 		c.JSON(http.StatusOK, report)
 	}

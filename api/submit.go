@@ -3,7 +3,6 @@ package api
 import (
 	"net/http"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -11,11 +10,8 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/sekali/sekali/internal/engine/intake"
-	"github.com/sekali/sekali/internal/operation"
-	"github.com/sekali/sekali/internal/problem"
 	"github.com/sekali/sekali/internal/resource"
 	"github.com/sekali/sekali/internal/store"
-	"github.com/sekali/sekali/internal/tenant"
 )
 
 const (
@@ -69,9 +65,6 @@ func readSubmission(c *gin.Context, grant store.Grant, parse parser) (submission
 		return submission, err
 	}
 	submission.Request, err = parse(c.Param("id"), body)
-	if err == nil && submission.Details.Destination != (operation.Destination{}) && !slices.Contains(grant.Scopes, tenant.Payouts) {
-		err = problem.New(problem.Forbidden, "A refund to a destination is a payout, and this API key lacks the payouts scope.")
-	}
 	return submission, err
 }
 

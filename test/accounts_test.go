@@ -108,7 +108,7 @@ func TestAReadFromBeforeAChangeOfCredentialsAllowsNoResendAfterIt(t *testing.T) 
 	require.NoError(t, m.app.Gateways.Send(ctx, op))
 	later := op.CreatedAt.Add(5 * time.Second)
 	m.newEnvironment(later)
-	_, err = m.app.Gateways.Read(ctx, op)
+	err = m.app.Gateways.Read(ctx, op)
 	require.NoError(t, err)
 	require.True(t, op.Next(later).Due(operation.DoSend, later))
 

@@ -108,7 +108,7 @@ func timeDesk(t *testing.T) {
 		})
 	}
 	timed(t, "stats of 100 tenants", func() {
-		_, err := stats.Reader{Store: db, Repeats: duplicates.NewCounter(db)}.Read(t.Context(), "", stats.DefaultDays, time.Now())
+		_, err := stats.Reader{Store: db, Now: time.Now, Duplicates: duplicates.NewCounter(db)}.Read(t.Context(), "", stats.DefaultDays)
 		require.NoError(t, err)
 	})
 	timed(t, "a page for reconcile", func() {

@@ -72,7 +72,7 @@ func newTimeMachine(t *testing.T) *timeMachine {
 	}, now)
 	require.NoError(t, err)
 	t.Cleanup(m.app.Close)
-	m.app.Gateways.Committer.RememberEnding = func(context.Context, *operation.Operation) error { return nil } // It would need that namespace.
+	m.app.Committer.RememberEnding = func(context.Context, *operation.Operation) error { return nil } // It would need that namespace.
 	require.NoError(t, m.app.Store.Migrate(t.Context()))
 	issued, err := m.app.Tenants.Create(t.Context(), "shop", false)
 	require.NoError(t, err)

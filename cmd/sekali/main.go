@@ -4,6 +4,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/sekali/sekali/internal/app"
 	"github.com/sekali/sekali/internal/config"
+	"github.com/sekali/sekali/internal/problem"
 )
 
 func main() {
@@ -43,9 +45,21 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	if err := root.ExecuteContext(ctx); err != nil {
-		fmt.Fprintln(os.Stderr, "sekali:", err)
+		fmt.Fprintln(os.Stderr, "sekali:", describe(err))
 		os.Exit(1)
 	}
+}
+
+// arguments maps the fields that use cases name in their refusals to the command line's names for them.
+var arguments = map[string]string{
+	"name": "NAME", "scopes": "--scopes", "provider": "--provider", "credentials": "--credentials-file", "base_url": "--base-url", "uses": "--uses",
+}
+
+func describe(err error) string {
+	if refusal, ok := errors.AsType[*problem.Error](err); ok && arguments[refusal.Param] != "" {
+		return strings.Replace(err.Error(), refusal.Param, arguments[refusal.Param], 1)
+	}
+	return err.Error()
 }
 
 func group(name, short string, commands ...*cobra.Command) *cobra.Command {

@@ -29,11 +29,9 @@ func reconcileCommand() *cobra.Command {
 			if err := errors.Join(err, reconcile.CheckRate(rate)); err != nil {
 				return err
 			}
-			reconciler := reconcile.Reconciler{Store: a.Store, Refresher: a.Refresher, Rate: rate}
 			bar := progressBar(cmd.Context(), a.Store, period)
-			reconciler.Step = func() { _ = bar.Add(1) }
 			found := reconcile.NewReport(period)
-			err = reconciler.Run(cmd.Context(), &found)
+			err = a.Reconciler.Run(cmd.Context(), &found, reconcile.Options{Rate: rate, Step: func() { _ = bar.Add(1) }})
 			_ = bar.Clear()
 			if err != nil && !found.After.At.IsZero() {
 				err = fmt.Errorf("%w; carry on with --since %s", err, found.After.At.UTC().Format(time.RFC3339))

@@ -15,17 +15,13 @@ import (
 	"github.com/sekali/sekali/internal/operation"
 )
 
-func reviewDesk(a *app.App) review.Service {
-	return review.Service{Store: a.Store, Refresher: a.Refresher}
-}
-
 func reviewListCommand() *cobra.Command {
 	var cursor string
 	var limit int
 	cmd := &cobra.Command{
 		Use: "list", Short: "List what needs a person, oldest first", Args: cobra.NoArgs,
 		RunE: forTenants(func(cmd *cobra.Command, a *app.App, tenant string) error {
-			page, err := reviewDesk(a).List(cmd.Context(), tenant, cursor, limit)
+			page, err := a.Reviews.List(cmd.Context(), tenant, cursor, limit)
 			if err != nil {
 				return err
 			}
@@ -71,7 +67,7 @@ func reviewRecheckCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "recheck ID", Short: "Read the gateway now; nothing is sent that could move money", Args: cobra.ExactArgs(1),
 		RunE: checked(func(cmd *cobra.Command, a *app.App, args []string) error {
-			result, err := reviewDesk(a).Recheck(cmd.Context(), args[0])
+			result, err := a.Reviews.Recheck(cmd.Context(), args[0])
 			if err != nil {
 				return err
 			}
@@ -92,7 +88,7 @@ func reviewResolveCommand() *cobra.Command {
 		RunE: checked(func(cmd *cobra.Command, a *app.App, ids []string) error {
 			var failures []error
 			for _, id := range ids {
-				result, err := reviewDesk(a).Resolve(cmd.Context(), id, decision)
+				result, err := a.Reviews.Resolve(cmd.Context(), id, decision)
 				if err == nil {
 					err = report(cmd, result, result.Message)
 				} else if len(ids) > 1 {

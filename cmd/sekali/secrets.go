@@ -49,8 +49,7 @@ func masterKeyRotateCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "rotate", Short: "Encrypt every secret under the first key in SEKALI_MASTER_KEY; safe to repeat", Args: cobra.NoArgs,
 		RunE: checked(func(cmd *cobra.Command, a *app.App, _ []string) error {
-			box := a.Gateways.Box
-			count, err := a.Store.Reseal(cmd.Context(), box.ID(), box.Reseal)
+			count, err := a.Store.Reseal(cmd.Context(), a.Box.ID(), a.Box.Reseal)
 			if err != nil {
 				return err
 			}

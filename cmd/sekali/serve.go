@@ -66,7 +66,7 @@ func serve(ctx context.Context, a *app.App, listen string, withWorker bool) erro
 		return api.Serve(ctx, listener, api.Handler(a))
 	})
 	group.Go(func() error {
-		a.Intake.Duplicates.Run(background)
+		a.Duplicates.Run(background)
 		return nil
 	})
 	if a.Config.ConsolePassword != "" {
@@ -92,7 +92,7 @@ func work(ctx context.Context, a *app.App, withWorker bool) error {
 	})
 	if address := a.Config.MetricsListen; address != "" {
 		group.Go(func() error {
-			return serveAside(ctx, "metrics", "SEKALI_METRICS_LISTEN", address, api.Paced(a.Telemetry.Metrics(a.Store.Gauges, a.Gateways.Committer.Now)))
+			return serveAside(ctx, "metrics", "SEKALI_METRICS_LISTEN", address, api.Paced(a.Telemetry.Metrics(a.Store.Gauges, a.Now)))
 		})
 	}
 	if withWorker {

@@ -9,6 +9,9 @@ import (
 
 	"go.temporal.io/sdk/client"
 
+	"github.com/sekali/sekali/internal/backoffice/reconcile"
+	"github.com/sekali/sekali/internal/backoffice/review"
+	"github.com/sekali/sekali/internal/backoffice/stats"
 	"github.com/sekali/sekali/internal/backoffice/timeline"
 	"github.com/sekali/sekali/internal/config"
 	"github.com/sekali/sekali/internal/engine/callback"
@@ -17,6 +20,7 @@ import (
 	"github.com/sekali/sekali/internal/engine/gatewaycall"
 	"github.com/sekali/sekali/internal/engine/intake"
 	"github.com/sekali/sekali/internal/engine/refresh"
+	"github.com/sekali/sekali/internal/engine/restore"
 	"github.com/sekali/sekali/internal/engine/sweep"
 	"github.com/sekali/sekali/internal/engine/workflowclient"
 	"github.com/sekali/sekali/internal/gateway/account"
@@ -31,23 +35,34 @@ import (
 
 // App holds the use cases that HTTP, the worker and the command line share.
 type App struct {
-	Config            config.Config
-	Store             *store.Store
-	Temporal          client.Client
-	Workflows         *workflowclient.Client
-	Tenants           *tenant.Directory
-	Accounts          *account.Directory
-	Gateways          *gatewaycall.Caller
-	Intake            *intake.Intake
-	Callbacks         *callback.Receiver
-	Refresher         *refresh.Refresher
-	Timelines         *timeline.Reader
-	Sweeper           *sweep.Sweeper
+	Config    config.Config
+	Now       func() time.Time
+	Store     *store.Store
+	Temporal  client.Client
+	Box       *secret.Box
+	Telemetry *telemetry.Telemetry
+	Tenants   *tenant.Directory
+	Accounts  *account.Directory
+
+	// These are the engine, through which money moves.
+	Intake     *intake.Intake
+	Workflows  *workflowclient.Client
+	Gateways   *gatewaycall.Caller
+	Committer  *commit.Committer
+	Callbacks  *callback.Receiver
+	Refresher  *refresh.Refresher
+	Restores   *restore.Detector
+	Sweeper    *sweep.Sweeper
+	Duplicates *duplicates.Counter
+
 	WebhookSender     *webhook.Sender
 	WebhookDispatcher *webhook.Dispatcher
-	Telemetry         *telemetry.Telemetry
 
-	Box *secret.Box
+	// These are the back office, which operators use.
+	Reviews    review.Service
+	Reconciler *reconcile.Reconciler
+	Timelines  *timeline.Reader
+	Stats      stats.Reader
 }
 
 // New wires an App that tells the time by clock. It connects to nothing yet.
@@ -74,24 +89,40 @@ func New(cfg config.Config, clock func() time.Time) (*App, error) {
 		return nil, fmt.Errorf("SEKALI_DATABASE_URL: %w", err)
 	}
 
-	recorder, repeats := commit.NewCommitter(db, clock), duplicates.NewCounter(db)
-	a := &App{Config: cfg, Store: db, Temporal: temporal, Telemetry: exporters, Box: box}
-	a.Workflows = workflowclient.New(temporal, cfg.TemporalNamespace)
-	a.Tenants = tenant.NewDirectory(db)
-	a.Accounts = account.NewDirectory(db, box, providers.All(), cfg.PublicURL, clock)
-	a.Gateways = &gatewaycall.Caller{Committer: recorder, Accounts: a.Accounts, Box: box, Timeout: cfg.GatewayTimeout}
-	a.Intake = &intake.Intake{Store: db, Committer: recorder, Accounts: a.Accounts, Box: box, Workflows: a.Workflows, Duplicates: repeats}
-	a.Callbacks = &callback.Receiver{Store: db, Duplicates: repeats, Accounts: a.Accounts, Exchange: a.Gateways, Workflows: a.Workflows}
-	a.Refresher = &refresh.Refresher{Store: db, Exchange: a.Gateways, Dispatcher: a.Workflows}
-	recorder.Outdated, recorder.ConfirmRecord = a.Refresher.Nudge, a.Refresher.ConfirmRecord
-	recorder.RememberEnding = a.Workflows.RememberEnding
-	a.Timelines = &timeline.Reader{Store: db, Duplicates: repeats}
-	a.Sweeper = &sweep.Sweeper{Store: db, Committer: recorder, Wake: a.Workflows.Wake, Retention: cfg.ResponseRetention}
-	a.WebhookSender = webhook.NewSender(db, box, webhook.NewGuard(cfg.AllowPrivateWebhooks))
-	a.WebhookDispatcher = webhook.NewDispatcher(a.WebhookSender, temporal)
-	recorder.Observe(func(*operation.Operation, string) { a.WebhookDispatcher.Wake() })
-	recorder.Observe(telemetry.CountEvent)
+	a := &App{Config: cfg, Store: db, Temporal: temporal, Box: box, Telemetry: exporters}
+	a.wire(clock)
 	return a, nil
+}
+
+func (a *App) wire(clock func() time.Time) {
+	cfg, db, committer := a.Config, a.Store, commit.NewCommitter(a.Store, clock)
+	a.Committer, a.Now = committer, committer.Now
+	a.Tenants = tenant.NewDirectory(db)
+	a.Accounts = account.NewDirectory(db, a.Box, providers.All(), cfg.PublicURL, clock)
+
+	a.Workflows = workflowclient.New(a.Temporal, cfg.TemporalNamespace)
+	a.Duplicates = duplicates.NewCounter(db)
+	a.Gateways = &gatewaycall.Caller{Committer: committer, Accounts: a.Accounts, Box: a.Box, Timeout: cfg.GatewayTimeout}
+	a.Intake = &intake.Intake{
+		Store: db, Committer: committer, Accounts: a.Accounts, Box: a.Box, Workflows: a.Workflows, Duplicates: a.Duplicates,
+		Waiter: &intake.WorkflowWaiter{Store: db, Committer: committer, Workflows: a.Workflows},
+	}
+	a.Refresher = &refresh.Refresher{Committer: committer, Gateways: a.Gateways, Workflows: a.Workflows}
+	a.Restores = &restore.Detector{Store: db, Committer: committer, Accounts: a.Accounts, Gateways: a.Gateways, Workflows: a.Workflows}
+	a.Callbacks = &callback.Receiver{Store: db, Committer: committer, Accounts: a.Accounts, Refresher: a.Refresher, Workflows: a.Workflows, Duplicates: a.Duplicates}
+	a.Sweeper = &sweep.Sweeper{Store: db, Committer: committer, Workflows: a.Workflows, Retention: cfg.ResponseRetention}
+
+	a.WebhookSender = webhook.NewSender(db, a.Box, webhook.NewGuard(cfg.AllowPrivateWebhooks))
+	a.WebhookDispatcher = webhook.NewDispatcher(a.WebhookSender, a.Temporal)
+
+	a.Reviews = review.Service{Store: db, Committer: committer, Refresher: a.Refresher, Restores: a.Restores}
+	a.Reconciler = &reconcile.Reconciler{Store: db, Committer: committer, Gateways: a.Gateways, Refresher: a.Refresher}
+	a.Timelines = &timeline.Reader{Store: db, Duplicates: a.Duplicates}
+	a.Stats = stats.Reader{Store: db, Duplicates: a.Duplicates, Now: a.Now}
+
+	committer.WakeWorkflow, committer.ConfirmRecord, committer.RememberEnding = a.Refresher.WakeWorkflow, a.Restores.ConfirmRecord, a.Workflows.RememberEnding
+	committer.Observe(func(*operation.Operation, string) { a.WebhookDispatcher.Wake() })
+	committer.Observe(telemetry.CountEvent)
 }
 
 // Migrate prepares the database and Temporal. It is safe to repeat.

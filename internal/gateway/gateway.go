@@ -14,7 +14,7 @@ import (
 
 // Provider is one payment gateway's adapter.
 type Provider struct {
-	// Name is what users write after --provider.
+	// Name is the provider's name in lower case, as users write it.
 	Name string
 	// Channels declares which payments the gateway can take, and under which rules.
 	Channels []Channel

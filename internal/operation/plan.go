@@ -31,6 +31,11 @@ type Step struct {
 // Due reports whether it is time for the given action.
 func (s Step) Due(action Action, now time.Time) bool { return s.Action == action && !s.At.After(now) }
 
+// Before reports whether the step is work that comes sooner than the other step.
+func (s Step) Before(other Step) bool {
+	return s.Action != DoNothing && (other.Action == DoNothing || s.At.Before(other.At))
+}
+
 // Next returns the earliest work that the operation has left.
 func (o *Operation) Next(now time.Time) Step {
 	step := Step{Action: DoNothing}

@@ -57,7 +57,7 @@ type Issued struct {
 func (d *Directory) Create(ctx context.Context, name string, live bool) (Issued, error) {
 	name = strings.TrimSpace(name)
 	if name == "" || len(name) > maxNameLength || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
-		return Issued{}, problem.Invalid("NAME", "must be 1 to %d bytes of text", maxNameLength)
+		return Issued{}, problem.Invalid("name", "must be 1 to %d bytes of text", maxNameLength)
 	}
 	tenant := store.Tenant{ID: NewID("ten"), Name: name, Live: live}
 	key, plain := newKey(tenant, []Scope{Read, Payments, Refunds, Webhooks})
@@ -72,7 +72,7 @@ func (d *Directory) CreateKey(ctx context.Context, tenantID string, scopes []str
 		granted = append(granted, strings.ToLower(strings.TrimSpace(scope)))
 	}
 	if len(granted) == 0 || slices.ContainsFunc(granted, func(s Scope) bool { return !slices.Contains(all, s) }) {
-		return Issued{}, problem.Invalid("--scopes", "must list some of %s", strings.Join(all, ","))
+		return Issued{}, problem.Invalid("scopes", "must list some of %s", strings.Join(all, ","))
 	}
 	tenant, err := d.Find(ctx, tenantID)
 	if err != nil {

@@ -50,7 +50,7 @@ type chart struct {
 }
 
 func (c console) conflicts(w http.ResponseWriter, r *http.Request, f frame) error {
-	report, err := c.stats.Read(r.Context(), f.Tenant, stats.DefaultDays, c.app.Gateways.Committer.Now())
+	report, err := c.Stats.Read(r.Context(), f.Tenant, stats.DefaultDays)
 	if err != nil {
 		return err
 	}

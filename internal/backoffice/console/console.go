@@ -14,8 +14,6 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/sekali/sekali/internal/app"
-	"github.com/sekali/sekali/internal/backoffice/review"
-	"github.com/sekali/sekali/internal/backoffice/stats"
 )
 
 //go:embed assets
@@ -29,14 +27,12 @@ const (
 )
 
 type console struct {
-	app   *app.App
-	desk  review.Service
-	stats stats.Reader
+	*app.App
 }
 
 // Handler returns every page, behind the password.
 func Handler(a *app.App) http.Handler {
-	c := console{a, review.Service{Store: a.Store, Refresher: a.Refresher}, stats.Reader{Store: a.Store, Repeats: a.Intake.Duplicates}}
+	c := console{a}
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /{$}", c.show(c.search))
 	mux.HandleFunc("GET /operations", c.show(c.byStatus))

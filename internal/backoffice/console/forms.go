@@ -63,7 +63,7 @@ func typedIn(r *http.Request) operation.Decision {
 }
 
 func (c console) recheck(r *http.Request) (review.Result, error) {
-	return c.desk.Recheck(r.Context(), r.PathValue("id"))
+	return c.Reviews.Recheck(r.Context(), r.PathValue("id"))
 }
 
 func (c console) resolve(r *http.Request) (review.Result, error) {
@@ -80,7 +80,7 @@ func (c console) decide(r *http.Request, id, seen string) (review.Result, error)
 			return review.Result{}, problem.Invalid("seen", "must be the number that the page gave")
 		}
 	}
-	return c.desk.Resolve(r.Context(), id, decision)
+	return c.Reviews.Resolve(r.Context(), id, decision)
 }
 
 func parseForm(r *http.Request) error {

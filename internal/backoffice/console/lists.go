@@ -32,7 +32,7 @@ func (c console) search(w http.ResponseWriter, r *http.Request, f frame) (err er
 		Cut  bool
 	}{Query: strings.TrimSpace(r.FormValue("q"))}
 	if result.Query != "" {
-		if result.Found, err = c.desk.Search(r.Context(), f.Tenant, result.Query); err != nil {
+		if result.Found, err = c.Reviews.Search(r.Context(), f.Tenant, result.Query); err != nil {
 			return err
 		}
 	}
@@ -52,7 +52,7 @@ func (c console) byStatus(w http.ResponseWriter, r *http.Request, f frame) error
 		Statuses: operation.Statuses(), Status: cmp.Or(operation.Status(r.FormValue("status")), operation.Uncertain),
 		Cursor: operation.ID(r.FormValue("cursor")),
 	}
-	ops, err := c.desk.InStatus(r.Context(), f.Tenant, list.Status, list.Cursor, pageSize+1)
+	ops, err := c.Reviews.InStatus(r.Context(), f.Tenant, list.Status, list.Cursor, pageSize+1)
 	if err != nil {
 		return err
 	}

@@ -27,20 +27,20 @@ type story struct {
 
 func (c console) operation(w http.ResponseWriter, r *http.Request, f frame) error {
 	ctx := r.Context()
-	op, err := c.desk.Find(ctx, r.PathValue("id"))
+	op, err := c.Reviews.Find(ctx, r.PathValue("id"))
 	if err != nil {
 		return err
 	}
 	s := story{Case: f.newCase(r, review.ItemOf(op)), Op: op, Shown: op.NextAction(), TemporalURL: c.temporalURL(op)}
-	if s.Timeline, err = c.app.Timelines.List(ctx, op); err != nil {
+	if s.Timeline, err = c.Timelines.List(ctx, op); err != nil {
 		return err
 	}
 	if s.Shown.Type == "" {
-		if s.Shown, err = c.app.Store.ShownAction(ctx, op.ID); err != nil {
+		if s.Shown, err = c.Store.ShownAction(ctx, op.ID); err != nil {
 			return err
 		}
 	}
-	sameOrder, err := c.app.Store.Search(ctx, store.Query{Tenant: op.Tenant, Order: op.OrderID, Limit: review.MaxLimit})
+	sameOrder, err := c.Store.Search(ctx, store.Query{Tenant: op.Tenant, Order: op.OrderID, Limit: review.MaxLimit})
 	if err != nil {
 		return err
 	}
@@ -57,7 +57,7 @@ func (c console) operation(w http.ResponseWriter, r *http.Request, f frame) erro
 
 // temporalURL lists an operation's workflows: its first, and any follow-ups.
 func (c console) temporalURL(op *operation.Operation) string {
-	config := c.app.Config
+	config := c.Config
 	if config.TemporalUIURL == "" {
 		return ""
 	}

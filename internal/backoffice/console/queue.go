@@ -22,7 +22,7 @@ func (c console) queue(w http.ResponseWriter, r *http.Request, f frame) error {
 // queueWith draws the queue under the results of deciding several items together, if there are any.
 func (c console) queueWith(w http.ResponseWriter, r *http.Request, f frame, results []message) error {
 	ctx, cursor := r.Context(), r.URL.Query().Get("cursor")
-	listed, err := c.desk.List(ctx, f.Tenant, cursor, pageSize)
+	listed, err := c.Reviews.List(ctx, f.Tenant, cursor, pageSize)
 	if err != nil {
 		return err
 	}
@@ -32,7 +32,7 @@ func (c console) queueWith(w http.ResponseWriter, r *http.Request, f frame, resu
 	}
 	// The wanted item can be on another page, or have left the queue because someone else decided it.
 	if wanted != "" {
-		item, err := c.desk.Item(ctx, wanted) // if that fails, the refusal is shown at the top
+		item, err := c.Reviews.Item(ctx, wanted) // if that fails, the refusal is shown at the top
 		if err == nil && !slices.ContainsFunc(items, func(listed review.Item) bool { return listed.ID == item.ID }) {
 			items = slices.Insert(items, 0, item)
 		}
@@ -45,7 +45,7 @@ func (c console) queueWith(w http.ResponseWriter, r *http.Request, f frame, resu
 		each.Origin = queueAddress(f.Tenant, cursor)
 		queue.Cases, ids = append(queue.Cases, each), append(ids, item.ID)
 	}
-	ops, err := c.app.Store.OperationsByID(ctx, ids)
+	ops, err := c.Store.OperationsByID(ctx, ids)
 	if err != nil {
 		return err
 	}

@@ -49,7 +49,7 @@ func (all tenants) Name(id string) string {
 // pickTenant lists the tenants, and returns the ID of the one that the address names.
 // It refuses an unknown one, whose empty pages would look like a clean record.
 func (c console) pickTenant(r *http.Request) (tenants, string, error) {
-	stored, err := c.app.Store.TenantNames(r.Context())
+	stored, err := c.Store.TenantNames(r.Context())
 	if err != nil {
 		return nil, "", err
 	}

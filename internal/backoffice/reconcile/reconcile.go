@@ -7,10 +7,11 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/sekali/sekali/internal/engine/commit"
+	"github.com/sekali/sekali/internal/engine/gatewaycall"
 	"github.com/sekali/sekali/internal/engine/refresh"
 	"github.com/sekali/sekali/internal/operation"
 	"github.com/sekali/sekali/internal/store"
@@ -22,16 +23,27 @@ const (
 	tries    = 3
 )
 
-// Reconciler makes one run.
+// Reconciler runs reconciliations.
 type Reconciler struct {
 	Store     *store.Store
+	Committer *commit.Committer
+	Gateways  *gatewaycall.Caller
 	Refresher *refresh.Refresher
+}
+
+// Options are the settings of one run.
+type Options struct {
 	// Rate is how many reads a second each account gets.
 	Rate float64
 	// Step, if set, is called after each operation, from several goroutines.
 	Step func()
 	// Checkpoint, if set, is called whenever a later run could carry on from the report. It may trim it.
 	Checkpoint func(*Report)
+}
+
+type run struct {
+	*Reconciler
+	Options
 
 	mu     sync.Mutex
 	pacers map[string]*pacer
@@ -39,8 +51,8 @@ type Reconciler struct {
 
 // Run checks the report's period from where the report has got to, and adds to
 // it. After an error it still holds every difference that was applied.
-func (r *Reconciler) Run(ctx context.Context, report *Report) error {
-	r.pacers = map[string]*pacer{}
+func (reconciler *Reconciler) Run(ctx context.Context, report *Report, options Options) error {
+	r := &run{Reconciler: reconciler, Options: options, pacers: map[string]*pacer{}}
 	for {
 		page, err := r.Store.ListPeriod(ctx, report.Period, report.After, pageSize)
 		if err != nil || len(page) == 0 {
@@ -56,7 +68,7 @@ func (r *Reconciler) Run(ctx context.Context, report *Report) error {
 	}
 }
 
-func (r *Reconciler) checkPage(ctx context.Context, page []store.Listed, report *Report) error {
+func (r *run) checkPage(ctx context.Context, page []store.Listed, report *Report) error {
 	verdicts := make([]*verdict, len(page))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(atOnce)
@@ -83,13 +95,12 @@ func (r *Reconciler) checkPage(ctx context.Context, page []store.Listed, report 
 
 // check tries the findings on a copy first, so that an operation which the
 // gateway agrees with costs no write and no line in its timeline.
-func (r *Reconciler) check(ctx context.Context, tenant string, id operation.ID) (verdict, error) {
-	recorder := r.Refresher.Exchange.Committer
-	op, err := recorder.Load(ctx, tenant, id)
+func (r *run) check(ctx context.Context, tenant string, id operation.ID) (verdict, error) {
+	op, err := r.Committer.Load(ctx, tenant, id)
 	if err != nil {
 		return verdict{}, err
 	}
-	probe := op.PrepareAuditRead(recorder.Now())
+	probe := op.PrepareAuditRead(r.Committer.Now())
 	findings := make([]operation.Finding, len(probe.Questions))
 	for i := range probe.Questions {
 		findings[i] = r.read(ctx, op, probe.Questions[i])
@@ -99,7 +110,7 @@ func (r *Reconciler) check(ctx context.Context, tenant string, id operation.ID) 
 	}
 	v, detail := compare(op, probe.Questions, findings)
 	before, revision := standing(op), op.Revision
-	op.RecordRead(probe, findings, recorder.Now())
+	op.RecordRead(probe, findings, r.Committer.Now())
 	after := before
 	if op.Revision != revision {
 		if after, err = r.record(ctx, op, probe, findings); err != nil {
@@ -113,26 +124,24 @@ func (r *Reconciler) check(ctx context.Context, tenant string, id operation.ID) 
 	return v, nil
 }
 
-func (r *Reconciler) record(ctx context.Context, tried *operation.Operation, probe operation.ReadRequest, findings []operation.Finding) (State, error) {
+func (r *run) record(ctx context.Context, tried *operation.Operation, probe operation.ReadRequest, findings []operation.Finding) (State, error) {
 	ctx = context.WithoutCancel(ctx) // an interrupted run must still report what it changed
-	recorder := r.Refresher.Exchange.Committer
-	op, err := recorder.Load(ctx, tried.Tenant, tried.ID)
+	op, err := r.Committer.Load(ctx, tried.Tenant, tried.ID)
 	if err == nil {
-		err = recorder.Apply(ctx, op, func(now time.Time) { op.RecordRead(probe, findings, now) })
+		err = r.Refresher.Record(ctx, op, probe, findings)
 	}
 	if err != nil {
 		return State{}, err
 	}
-	r.Refresher.Nudge(ctx, op.Tenant, op.ID)
 	return standing(op), nil
 }
 
 // read asks one question, at the account's pace.
-func (r *Reconciler) read(ctx context.Context, op *operation.Operation, question operation.Question) operation.Finding {
+func (r *run) read(ctx context.Context, op *operation.Operation, question operation.Question) operation.Finding {
 	pacer, finding := r.pacer(question.Account), operation.Finding{ReadError: "left alone after too many failures in a row"}
 	for try := 0; finding.ReadError != "" && try < tries && pacer.wait(ctx); try++ {
 		var err error
-		if finding, err = r.Refresher.Exchange.Ask(ctx, op, question); err != nil {
+		if finding, err = r.Gateways.Ask(ctx, op, question); err != nil {
 			return operation.Finding{ReadError: err.Error()}
 		}
 		pacer.report(finding.ReadError == "")
@@ -140,7 +149,7 @@ func (r *Reconciler) read(ctx context.Context, op *operation.Operation, question
 	return finding
 }
 
-func (r *Reconciler) pacer(account string) *pacer {
+func (r *run) pacer(account string) *pacer {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.pacers[account] == nil {

@@ -70,10 +70,9 @@ func unread(op *operation.Operation, reading operation.ReadResult) string {
 // read brings op up to date. It returns the capture or cancel that is still
 // open on it, if there is one, and otherwise op as it now stands.
 func (s Service) read(ctx context.Context, op *operation.Operation) (*operation.Operation, operation.ReadResult, error) {
-	status := op.Status
 	// A decision ends the search for a lost record, so that search must come first.
 	// Operators must still be able to work while Temporal is down.
-	if err := s.Refresher.Recall(ctx, op, workflows.LastSeen{}); err != nil {
+	if err := s.Restores.Check(ctx, op, workflows.LastSeen{}); err != nil {
 		slog.WarnContext(ctx, "Temporal could not say whether an operation ran before a restore", "id", op.ID, "error", err)
 		fresh, err := s.load(ctx, string(op.ID))
 		if err != nil {
@@ -81,26 +80,22 @@ func (s Service) read(ctx context.Context, op *operation.Operation) (*operation.
 		}
 		op = fresh
 	}
-	reading, err := s.Refresher.Exchange.Read(ctx, op)
+	reading, err := s.Refresher.Refresh(ctx, op)
 	if err != nil {
 		return nil, reading, err
-	}
-	// A workflow asleep on an old plan would also keep its old search attributes.
-	if now := s.Refresher.Exchange.Committer.Now(); op.Status != status || op.Next(now).Action != operation.DoNothing {
-		s.Refresher.Nudge(ctx, op.Tenant, op.ID)
 	}
 	if !op.Amendment.Open() {
 		return op, reading, nil
 	}
 	change, err := s.Store.Operation(ctx, op.Tenant, op.Amendment.ID)
 	if err == nil {
-		err = s.Refresher.Exchange.Committer.Apply(ctx, change, change.Advance)
+		err = s.Committer.Apply(ctx, change, change.Advance)
 	}
 	if err != nil {
 		return nil, reading, err
 	}
 	if change.Status.Definite() {
-		s.Refresher.Nudge(ctx, change.Tenant, change.ID)
+		s.Refresher.WakeWorkflow(ctx, change.Tenant, change.ID)
 		return change.Payment, reading, nil
 	}
 	return change, reading, nil
@@ -164,14 +159,16 @@ func aim(target *operation.Operation, outcome operation.Status) (*operation.Oper
 
 func (s Service) decide(ctx context.Context, op *operation.Operation, decision operation.Decision) error {
 	var refusal error
-	if err := s.Refresher.Exchange.Committer.Apply(ctx, op, func(now time.Time) { refusal = op.Resolve(decision, now) }); err != nil {
+	if err := s.Committer.Apply(ctx, op, func(now time.Time) { refusal = op.Resolve(decision, now) }); err != nil {
 		return err
 	}
 	if refusal != nil {
 		return refusal
 	}
 	slog.InfoContext(ctx, "resolved by an operator", "tenant", op.Tenant, "id", op.ID, "outcome", decision.Outcome, "operator", decision.Operator)
-	s.Refresher.Nudge(ctx, op.Tenant, op.ID)
+	if op.Kind.Amends() { // For any other operation, the commit that closes the reviews wakes the workflow.
+		s.Refresher.WakeWorkflow(ctx, op.Tenant, op.ID)
+	}
 	return nil
 }
 
@@ -188,7 +185,7 @@ func (s Service) dismiss(ctx context.Context, id string, decision operation.Deci
 	if !decision.Assumed && decision.Seen < unknown.Reports {
 		return Result{}, problem.New(problem.InvalidState, "nothing was dismissed, because a newer callback says that %s is %q. Look into that, and then decide again", unknown.Reference, unknown.Label)
 	}
-	err = s.Store.Dismiss(ctx, unknown, decision.Operator, decision.Reason, s.Refresher.Exchange.Committer.Now())
+	err = s.Store.Dismiss(ctx, unknown, decision.Operator, decision.Reason, s.Committer.Now())
 	if errors.Is(err, store.ErrNotFound) {
 		return Result{}, s.dismissedAlready(ctx, id)
 	} else if err != nil {

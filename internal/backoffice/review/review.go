@@ -12,7 +12,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sekali/sekali/internal/engine/commit"
 	"github.com/sekali/sekali/internal/engine/refresh"
+	"github.com/sekali/sekali/internal/engine/restore"
 	"github.com/sekali/sekali/internal/money"
 	"github.com/sekali/sekali/internal/operation"
 	"github.com/sekali/sekali/internal/problem"
@@ -25,7 +27,9 @@ const MaxLimit = 1000
 // Service serves operators, on the command line and in the console.
 type Service struct {
 	Store     *store.Store
+	Committer *commit.Committer
 	Refresher *refresh.Refresher
+	Restores  *restore.Detector
 }
 
 // CallbackObject is the Object of callbacks about a reference that we do not know.
@@ -168,5 +172,5 @@ func (s Service) load(ctx context.Context, text string) (*operation.Operation, e
 	} else if err != nil {
 		return nil, err
 	}
-	return s.Refresher.Exchange.Committer.Load(ctx, tenant, id)
+	return s.Committer.Load(ctx, tenant, id)
 }

@@ -62,16 +62,18 @@ type Report struct {
 
 // Reader reads reports.
 type Reader struct {
-	Store   *store.Store
-	Repeats *duplicates.Counter
+	Store      *store.Store
+	Duplicates *duplicates.Counter
+	Now        func() time.Time
 }
 
-// Read reports on the days up to and including now's. An empty tenant means every tenant.
-func (r Reader) Read(ctx context.Context, tenant string, days int, now time.Time) (Report, error) {
+// Read reports on the days up to and including today. An empty tenant means every tenant.
+func (r Reader) Read(ctx context.Context, tenant string, days int) (Report, error) {
+	now := r.Now()
 	if days < 1 || days > MaxDays {
 		return Report{}, problem.Invalid("days", "must be a whole number from 1 to %d", MaxDays)
 	}
-	r.Repeats.Flush(ctx)
+	r.Duplicates.Flush(ctx)
 	first := now.UTC().Truncate(day).AddDate(0, 0, 1-days)
 	counts, err := r.Store.Counts(ctx, tenant, first)
 	if err != nil {

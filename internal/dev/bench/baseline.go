@@ -52,7 +52,7 @@ func ServeBaseline(ctx context.Context, a *app.App, listener net.Listener) error
 		}
 		go func() { _ = api.Serve(ctx, metrics, a.Telemetry.Metrics(a.Store.Gauges, time.Now)) }() // the next scrape reports a failure
 	}
-	a.Intake.Driver = b.runTextbook
+	a.Intake.Waiter = b
 	mux := http.NewServeMux()
 	mux.Handle("/", api.Handler(a))
 	mux.HandleFunc(ceilingPath, b.runEmpty)
@@ -65,8 +65,9 @@ type baseline struct {
 	ran sync.Map
 }
 
-// runTextbook starts a workflow in the ordinary way and waits for its result.
-func (b *baseline) runTextbook(ctx context.Context, op *operation.Operation) (intake.Answer, error) {
+// Wait starts the textbook workflow in the ordinary way and waits for its result.
+func (b *baseline) Wait(ctx context.Context, op *operation.Operation, _ time.Duration, leaveGate func()) (intake.Answer, error) {
+	leaveGate() // The benchmark repeats no request, so it is never nil.
 	ref := workflows.Ref{Tenant: op.Tenant, ID: op.ID}
 	answer := intake.Answer{ID: op.ID, Final: true}
 	run, err := b.app.Temporal.ExecuteWorkflow(ctx, client.StartWorkflowOptions{ID: ref.WorkflowID(), TaskQueue: baselineQueue}, Textbook, ref)
@@ -99,7 +100,7 @@ type textbook struct {
 func (t *textbook) Mark(ctx context.Context, ref workflows.Ref) (permit operation.Permit, err error) {
 	op, err := t.app.Store.Operation(ctx, ref.Tenant, ref.ID)
 	if err == nil {
-		err = t.app.Gateways.Committer.Apply(ctx, op, func(now time.Time) { permit, _ = op.Permit(now, time.Minute, 0) })
+		err = t.app.Committer.Apply(ctx, op, func(now time.Time) { permit, _ = op.Permit(now, time.Minute, 0) })
 	}
 	return permit, err
 }
@@ -113,7 +114,7 @@ func (t *textbook) Charge(ctx context.Context, ref workflows.Ref) (operation.Rep
 	if err != nil {
 		return operation.Reply{}, err
 	}
-	token, err := t.app.Gateways.Box.Open(string(op.ID), op.SealedToken)
+	token, err := t.app.Box.Open(string(op.ID), op.SealedToken)
 	if err != nil {
 		return operation.Reply{}, err
 	}
@@ -126,7 +127,7 @@ func (t *textbook) Charge(ctx context.Context, ref workflows.Ref) (operation.Rep
 func (t *textbook) Record(ctx context.Context, ref workflows.Ref, permit operation.Permit, reply operation.Reply) ([]byte, error) {
 	op, err := t.app.Store.Operation(ctx, ref.Tenant, ref.ID)
 	if err == nil {
-		err = t.app.Gateways.Committer.Apply(ctx, op, func(now time.Time) { op.RecordReply(permit, reply, now) })
+		err = t.app.Committer.Apply(ctx, op, func(now time.Time) { op.RecordReply(permit, reply, now) })
 	}
 	if err != nil {
 		return nil, err

@@ -97,14 +97,23 @@ func seedOne(ctx context.Context, past *app.App, s *shop, ago *time.Duration) er
 	if err != nil {
 		return err
 	}
-	past.Intake.Driver = func(ctx context.Context, op *operation.Operation) (intake.Answer, error) {
-		sendErr := past.Gateways.Send(ctx, op)
-		*ago = 3 * time.Hour
-		_, firstErr := past.Gateways.Read(ctx, op)
-		*ago = rand.N(op.Next(op.LastReadAt).At.Sub(op.LastReadAt))
-		_, lastErr := past.Gateways.Read(ctx, op)
-		return intake.Answer{}, errors.Join(sendErr, firstErr, lastErr, past.Workflows.Wake(ctx, op, workflows.WakeSignal))
-	}
+	past.Intake.Waiter = agingWaiter{past, ago}
 	_, err = past.Intake.Submit(ctx, intake.Submission{Request: request, Grant: store.Grant{Tenant: s.tenant}, Key: name})
 	return err
+}
+
+// agingWaiter sends and reads a payment in the past, and only then starts its workflow.
+type agingWaiter struct {
+	past *app.App
+	ago  *time.Duration
+}
+
+func (w agingWaiter) Wait(ctx context.Context, op *operation.Operation, _ time.Duration, leaveGate func()) (intake.Answer, error) {
+	leaveGate()
+	sendErr := w.past.Gateways.Send(ctx, op)
+	*w.ago = 3 * time.Hour
+	firstErr := w.past.Gateways.Read(ctx, op)
+	*w.ago = rand.N(op.Next(op.LastReadAt).At.Sub(op.LastReadAt))
+	lastErr := w.past.Gateways.Read(ctx, op)
+	return intake.Answer{}, errors.Join(sendErr, firstErr, lastErr, w.past.Workflows.Wake(ctx, op, workflows.WakeSignal))
 }

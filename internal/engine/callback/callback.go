@@ -13,8 +13,9 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
+	"github.com/sekali/sekali/internal/engine/commit"
 	"github.com/sekali/sekali/internal/engine/duplicates"
-	"github.com/sekali/sekali/internal/engine/gatewaycall"
+	"github.com/sekali/sekali/internal/engine/refresh"
 	"github.com/sekali/sekali/internal/engine/workflowclient"
 	"github.com/sekali/sekali/internal/gateway"
 	"github.com/sekali/sekali/internal/gateway/account"
@@ -31,7 +32,8 @@ const replyGrace = 200 * time.Millisecond
 type Receiver struct {
 	Store      *store.Store
 	Accounts   *account.Directory
-	Exchange   *gatewaycall.Caller
+	Committer  *commit.Committer
+	Refresher  *refresh.Refresher
 	Workflows  *workflowclient.Client
 	Duplicates *duplicates.Counter
 
@@ -84,10 +86,9 @@ func (r *Receiver) Receive(ctx context.Context, source account.Opened, callbacks
 }
 
 func (r *Receiver) take(ctx context.Context, source account.Opened, callback gateway.Callback) error {
-	recorder := r.Exchange.Committer
 	row := &store.Callback{
 		Account: source.ID, Key: callback.Key, Tenant: source.Tenant, Reference: callback.Reference,
-		TransactionID: callback.Report.ID, Label: callback.Label, LastAt: recorder.Now(),
+		TransactionID: callback.Report.ID, Label: callback.Label, LastAt: r.Committer.Now(),
 	}
 	_, ourForm := operation.FromReference(callback.Reference)
 	op, reference, err := r.addressee(ctx, source, callback)
@@ -108,7 +109,7 @@ func (r *Receiver) take(ctx context.Context, source account.Opened, callback gat
 	// before it signals, the sweep does.
 	row.OperationID = op.ID
 	var news bool
-	err = recorder.ApplyCallback(ctx, op, row, func(now time.Time) {
+	err = r.Committer.ApplyCallback(ctx, op, row, func(now time.Time) {
 		switch {
 		case callback.AboutRefund && op.Kind == operation.Charge:
 			if callback.Signed {
@@ -125,7 +126,7 @@ func (r *Receiver) take(ctx context.Context, source account.Opened, callback gat
 	}
 	r.noteDuplicate(ctx, row)
 	if news {
-		r.Workflows.Detach(ctx, func(ctx context.Context) { r.announce(ctx, op) })
+		r.Workflows.InBackground(ctx, func(ctx context.Context) { r.announce(ctx, op) })
 	}
 	return nil
 }
@@ -141,7 +142,7 @@ func (r *Receiver) noteDuplicate(ctx context.Context, row *store.Callback) {
 // addressee returns the operation that a callback is about, and its reference.
 func (r *Receiver) addressee(ctx context.Context, source account.Opened, callback gateway.Callback) (*operation.Operation, string, error) {
 	id, _ := operation.FromReference(callback.Reference)
-	op, err := r.Exchange.Committer.Load(ctx, source.Tenant, id)
+	op, err := r.Committer.Load(ctx, source.Tenant, id)
 	switch {
 	case err != nil:
 		return nil, "", err
@@ -165,7 +166,7 @@ func (r *Receiver) addressee(ctx context.Context, source account.Opened, callbac
 }
 
 func (r *Receiver) announce(ctx context.Context, op *operation.Operation) {
-	if op.Sending(r.Exchange.Committer.Now()) && r.readForSender(ctx, op) {
+	if op.Sending(r.Committer.Now()) && r.readForSender(ctx, op) {
 		return
 	}
 	if err := r.Workflows.Wake(ctx, op, workflows.CallbackSignal); err != nil {
@@ -182,9 +183,9 @@ func (r *Receiver) readForSender(ctx context.Context, stale *operation.Operation
 	}
 	defer r.overtaking.Delete(stale.ID)
 	time.Sleep(replyGrace)
-	op, err := r.Exchange.Committer.Load(ctx, stale.Tenant, stale.ID)
-	if err == nil && op.Sending(r.Exchange.Committer.Now()) {
-		_, err = r.Exchange.Read(ctx, op)
+	op, err := r.Committer.Load(ctx, stale.Tenant, stale.ID)
+	if err == nil && op.Sending(r.Committer.Now()) {
+		_, err = r.Refresher.Refresh(ctx, op)
 	} else if err == nil {
 		// A sender that has recorded its reply saw the callback, and planned the read itself.
 		return true

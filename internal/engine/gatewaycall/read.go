@@ -11,17 +11,23 @@ import (
 	"github.com/sekali/sekali/internal/telemetry"
 )
 
-// Read closes whatever is due to be closed, reads the gateway's status and
-// records it. It reports how the reading went.
-func (c *Caller) Read(ctx context.Context, op *operation.Operation) (_ operation.ReadResult, err error) {
-	probe := op.PrepareRead(c.Committer.Now())
-	findings := make([]operation.Finding, len(probe.Questions))
-	for i, question := range probe.Questions {
-		if findings[i], err = c.Ask(ctx, op, question); err != nil {
-			return operation.ReadFailed, err
-		}
+// Read is the workflow's status read: it asks the gateway, and commits the findings. Other callers use package refresh.
+func (c *Caller) Read(ctx context.Context, op *operation.Operation) error {
+	read := op.PrepareRead(c.Committer.Now())
+	findings, err := c.AskAll(ctx, op, read)
+	if err != nil {
+		return err
 	}
-	return operation.ReadResultOf(findings), c.Committer.Apply(ctx, op, func(now time.Time) { op.RecordRead(probe, findings, now) })
+	return c.Committer.Apply(ctx, op, func(now time.Time) { op.RecordRead(read, findings, now) })
+}
+
+// AskAll returns one finding for each of the read's questions.
+func (c *Caller) AskAll(ctx context.Context, op *operation.Operation, read operation.ReadRequest) (findings []operation.Finding, err error) {
+	findings = make([]operation.Finding, len(read.Questions))
+	for i := 0; i < len(findings) && err == nil; i++ {
+		findings[i], err = c.Ask(ctx, op, read.Questions[i])
+	}
+	return findings, err
 }
 
 // Ask puts one question to the gateway, after any closing that it names, and records nothing.

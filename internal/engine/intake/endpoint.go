@@ -75,11 +75,7 @@ func (in *Intake) CreateEndpoint(ctx context.Context, s EndpointSubmission, guar
 	if err != nil {
 		return EndpointAnswer{}, err
 	}
-	fingerprint, err := endpointFingerprint("webhook_endpoint", body)
-	if err != nil {
-		return EndpointAnswer{}, err
-	}
-	return in.once(ctx, s, fingerprint, func() (EndpointAnswer, error) {
+	return in.submitEndpoint(ctx, s, "webhook_endpoint", body, func(fingerprint []byte) (EndpointAnswer, error) {
 		if err := guard.CheckURL(body.URL); err != nil {
 			return EndpointAnswer{}, problem.Invalid("url", "%v", err)
 		}
@@ -114,15 +110,11 @@ func (in *Intake) RotateSecret(ctx context.Context, s EndpointSubmission, id str
 	if err != nil {
 		return EndpointAnswer{}, err
 	}
-	fingerprint, err := endpointFingerprint(operation.Kind("rotate_secret/"+id), body)
-	if err != nil {
-		return EndpointAnswer{}, err
-	}
 	overlap := defaultOverlap * time.Second
 	if body.Overlap != nil {
 		overlap = time.Duration(*body.Overlap) * time.Second
 	}
-	return in.once(ctx, s, fingerprint, func() (EndpointAnswer, error) {
+	return in.submitEndpoint(ctx, s, "rotate_secret/"+id, body, func(fingerprint []byte) (EndpointAnswer, error) {
 		endpoint, err := in.Store.Endpoint(ctx, store.EndpointKey{Tenant: s.Tenant, ID: id})
 		if err != nil {
 			return EndpointAnswer{}, err
@@ -136,15 +128,6 @@ func (in *Intake) RotateSecret(ctx context.Context, s EndpointSubmission, id str
 			return err
 		})
 	})
-}
-
-// endpointFingerprint fits a body into a Request, under a kind that no operation has.
-func endpointFingerprint[T endpointBody | rotationBody](route operation.Kind, body T) ([]byte, error) {
-	canonical, err := json.Marshal(body)
-	if err != nil {
-		return nil, err
-	}
-	return Request{Kind: route, Token: string(canonical)}.Fingerprint()
 }
 
 // issueSecret makes a secret and the answer that shows it, and has commit store both, sealed.
@@ -164,31 +147,39 @@ func (in *Intake) issueSecret(s EndpointSubmission, fingerprint []byte, endpoint
 
 func answerOwner(endpoint string) string { return endpoint + "/answer" }
 
-// once runs act, which must claim the key or fail. A repeat always fails there,
-// so a claim that is found afterwards outranks whatever act refused.
-func (in *Intake) once(ctx context.Context, s EndpointSubmission, fingerprint []byte, act func() (EndpointAnswer, error)) (EndpointAnswer, error) {
-	answer, refusal := act()
-	if refusal == nil || errors.Is(refusal, store.ErrUnavailable) {
-		return answer, refusal
-	}
-	claim, err := in.Store.FindClaim(ctx, s.Tenant, s.Key)
-	switch {
-	case errors.Is(err, store.ErrNotFound):
-		return EndpointAnswer{}, refusal
-	case err != nil:
-		return EndpointAnswer{}, err
-	case !bytes.Equal(claim.Fingerprint, fingerprint):
-		return EndpointAnswer{}, &problem.Error{Code: problem.KeyMismatch, ObjectID: claim.ObjectID,
-			Detail: "This key was first used for a different request, about " + claim.ObjectID + ". A new request needs a new key."}
-	}
-	answer = EndpointAnswer{ID: claim.ObjectID, Replayed: true}
-	if claim.Answer != nil {
-		answer.Object, err = in.Box.Open(answerOwner(claim.ObjectID), claim.Answer)
+// submitEndpoint runs create for a new key, and replays the first answer for a repeat.
+func (in *Intake) submitEndpoint[T endpointBody | rotationBody](ctx context.Context, s EndpointSubmission, route string, body T,
+	create func(fingerprint []byte) (EndpointAnswer, error),
+) (answer EndpointAnswer, err error) {
+	fingerprint, err := endpointFingerprint(operation.Kind(route), body)
+	if err != nil {
 		return answer, err
 	}
-	endpoint, err := in.Store.Endpoint(ctx, store.EndpointKey{Tenant: s.Tenant, ID: claim.ObjectID})
+	earlier, err := in.once(ctx, s.Tenant, s.Key, fingerprint, func() (err error) {
+		answer, err = create(fingerprint)
+		return err
+	})
+	if earlier == nil {
+		return answer, err
+	}
+	answer = EndpointAnswer{ID: earlier.ObjectID, Replayed: true}
+	if earlier.Answer != nil {
+		answer.Object, err = in.Box.Open(answerOwner(answer.ID), earlier.Answer)
+		return answer, err
+	}
+	// The stored answer has been pruned, so the endpoint is shown without its secret.
+	endpoint, err := in.Store.Endpoint(ctx, store.EndpointKey{Tenant: s.Tenant, ID: answer.ID})
 	if err == nil {
 		answer.Object, err = json.Marshal(webhook.NewEndpoint(endpoint))
 	}
 	return answer, err
+}
+
+// endpointFingerprint puts a body into a Request, under a kind that no operation has.
+func endpointFingerprint[T endpointBody | rotationBody](route operation.Kind, body T) ([]byte, error) {
+	canonical, err := json.Marshal(body)
+	if err != nil {
+		return nil, err
+	}
+	return Request{Kind: route, Token: string(canonical)}.Fingerprint()
 }

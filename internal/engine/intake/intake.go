@@ -3,11 +3,10 @@
 package intake
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"log/slog"
-	"sync/atomic"
+	"slices"
 	"time"
 
 	"github.com/sekali/sekali/internal/engine/commit"
@@ -18,6 +17,7 @@ import (
 	"github.com/sekali/sekali/internal/problem"
 	"github.com/sekali/sekali/internal/secret"
 	"github.com/sekali/sekali/internal/store"
+	"github.com/sekali/sekali/internal/tenant"
 )
 
 // Intake accepts requests.
@@ -28,14 +28,9 @@ type Intake struct {
 	Box        *secret.Box
 	Workflows  *workflowclient.Client
 	Duplicates *duplicates.Counter
-	// Driver, if set, runs new operations instead of Sekali's workflow. The
-	// benchmark puts its baseline behind the same HTTP layer and store this way.
-	Driver func(context.Context, *operation.Operation) (Answer, error)
+	Waiter     Waiter
 
-	gate    gate
-	lookout answerPoller
-	// startFailedAt is in Unix seconds.
-	startFailedAt atomic.Int64
+	gate gate
 }
 
 // Submission is a request as it arrived.
@@ -59,21 +54,35 @@ type Answer struct {
 	Replayed bool
 }
 
-// maxRaces bounds how often admission is tried again after losing to other requests.
+// maxRaces limits how often a request is tried again after it loses a race to another request.
 const maxRaces = 50
 
 // Submit accepts a request, or recognises it as a repeat, and waits for its answer.
 func (in *Intake) Submit(ctx context.Context, s Submission) (answer Answer, err error) {
+	if s.Details.Destination != (operation.Destination{}) && !slices.Contains(s.Grant.Scopes, tenant.Payouts) {
+		return Answer{}, problem.New(problem.Forbidden, "A refund to a destination is a payout, and this API key lacks the payouts scope.")
+	}
 	for race := range maxRaces {
-		if answer, err = in.try(ctx, s); !errors.Is(err, store.ErrStale) {
+		if answer, err = in.submit(ctx, s); !errors.Is(err, store.ErrStale) {
 			break
 		}
 		commit.PauseAfterRace(race)
 	}
+	if refusal, ok := errors.AsType[*problem.Error](err); ok && refusedDuplicates[refusal.Code] != "" {
+		in.countDuplicate(ctx, s, operation.ID(refusal.ObjectID), refusedDuplicates[refusal.Code])
+	}
 	return answer, err
 }
 
-func (in *Intake) try(ctx context.Context, s Submission) (Answer, error) {
+// refusedDuplicates lists the refusals that count as duplicate requests.
+var refusedDuplicates = map[problem.Code]duplicates.Outcome{
+	problem.KeyInUse:          duplicates.InUse,
+	problem.KeyMismatch:       duplicates.Mismatched,
+	problem.OrderConflict:     duplicates.OrderConflict,
+	problem.ReferenceConflict: duplicates.OrderConflict,
+}
+
+func (in *Intake) submit(ctx context.Context, s Submission) (Answer, error) {
 	payment, err := in.findPayment(ctx, &s)
 	if err != nil {
 		return Answer{}, err
@@ -82,54 +91,36 @@ func (in *Intake) try(ctx context.Context, s Submission) (Answer, error) {
 	if err != nil {
 		return Answer{}, err
 	}
-	// A repeat is recognised before any check that depends on the present state.
-	claim, err := in.Store.FindClaim(ctx, s.Grant.Tenant, s.Key)
-	if errors.Is(err, store.ErrNotFound) {
-		var leave func()
-		if leave, err = in.gate.enter(ctx, s.Grant.Tenant); err != nil {
-			return Answer{}, err
+	var op *operation.Operation
+	var leaveGate func()
+	earlier, err := in.once(ctx, s.Grant.Tenant, s.Key, fingerprint, func() (err error) {
+		if leaveGate, err = in.gate.enter(ctx, s.Grant.Tenant); err != nil {
+			return err
 		}
-		var op *operation.Operation
-		if op, err = in.admit(ctx, s, payment, fingerprint); op != nil {
-			in.Duplicates.Count(op.Tenant, duplicates.Accepted, op.CreatedAt)
-			return in.drive(ctx, op, s.Wait, leave)
+		if op, err = in.admit(ctx, s, payment, fingerprint); err != nil {
+			leaveGate()
 		}
-		leave()
-		claim, err = in.claimAfter(ctx, s, err)
-	}
-	if err != nil {
+		return err
+	})
+	switch {
+	case err != nil:
 		return Answer{}, err
+	case earlier != nil:
+		return in.repeat(ctx, s, earlier)
+	default:
+		in.Duplicates.Count(op.Tenant, duplicates.Accepted, op.CreatedAt)
+		return in.Waiter.Wait(ctx, op, s.Wait, leaveGate)
 	}
-	return in.repeat(ctx, s, claim, fingerprint)
 }
 
-// claimAfter looks for the key again after admit refused. A request with the
-// same key may have won the race, and may be the very cause of the refusal.
-func (in *Intake) claimAfter(ctx context.Context, s Submission, refusal error) (store.Claim, error) {
-	if errors.Is(refusal, store.ErrUnavailable) {
-		return store.Claim{}, refusal
-	}
-	claim, err := in.Store.FindClaim(ctx, s.Grant.Tenant, s.Key)
-	if !errors.Is(err, store.ErrNotFound) {
-		return claim, err
-	}
-	if held, ok := errors.AsType[*problem.Error](refusal); ok && (held.Code == problem.OrderConflict || held.Code == problem.ReferenceConflict) {
-		in.noteDuplicate(ctx, s, operation.ID(held.ObjectID), duplicates.OrderConflict)
-	}
-	return claim, refusal
-}
-
-func (in *Intake) repeat(ctx context.Context, s Submission, claim store.Claim, fingerprint []byte) (Answer, error) {
+// repeat replays the stored answer. If there is none yet, it waits for the answer as the first request does.
+func (in *Intake) repeat(ctx context.Context, s Submission, claim *store.Claim) (Answer, error) {
 	id := operation.ID(claim.ObjectID)
-	if !bytes.Equal(claim.Fingerprint, fingerprint) {
-		in.noteDuplicate(ctx, s, id, duplicates.Mismatched)
-		return Answer{}, keyProblem(problem.KeyMismatch, id, "This key was first used for a different request, which created "+string(id)+". A new operation needs a new key.")
-	}
 	answer := Answer{ID: id, Object: claim.Answer, Final: true}
 	if claim.Answer == nil {
 		op, err := in.Committer.Load(ctx, s.Grant.Tenant, id)
 		if err == nil {
-			answer, err = in.await(ctx, op, s.Wait)
+			answer, err = in.Waiter.Wait(ctx, op, s.Wait, nil)
 		}
 		if err != nil {
 			return Answer{}, err
@@ -138,25 +129,16 @@ func (in *Intake) repeat(ctx context.Context, s Submission, claim store.Claim, f
 	switch {
 	case answer.Final:
 		answer.Replayed = true
-		in.noteDuplicate(ctx, s, id, duplicates.Replayed)
+		in.countDuplicate(ctx, s, id, duplicates.Replayed)
 	case answer.Status == operation.Processing:
-		in.noteDuplicate(ctx, s, id, duplicates.InUse)
-		return answer, keyProblem(problem.KeyInUse, id, "The first request with this key is still waiting for the gateway. Send the same request again shortly.")
+		return answer, keyProblem(problem.KeyInUse, claim.ObjectID, "The first request with this key is still waiting for the gateway. Send the same request again shortly.")
 	default:
-		in.noteDuplicate(ctx, s, id, duplicates.StillUncertain)
+		in.countDuplicate(ctx, s, id, duplicates.StillUncertain)
 	}
 	return answer, nil
 }
 
-func keyProblem(code problem.Code, id operation.ID, detail string) *problem.Error {
-	refusal := &problem.Error{Code: code, Detail: detail, ObjectID: string(id)}
-	if id.Kind() == operation.Charge {
-		refusal.PaymentID = string(id)
-	}
-	return refusal
-}
-
-func (in *Intake) noteDuplicate(ctx context.Context, s Submission, id operation.ID, outcome duplicates.Outcome) {
+func (in *Intake) countDuplicate(ctx context.Context, s Submission, id operation.ID, outcome duplicates.Outcome) {
 	slog.InfoContext(ctx, "duplicate request", "tenant", s.Grant.Tenant, "id", id, "idempotency_key", s.Key, "outcome", outcome)
 	in.Duplicates.Add(s.Grant.Tenant, id, outcome, in.Committer.Now())
 }

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sekali/sekali/internal/engine/commit"
-	"github.com/sekali/sekali/internal/operation"
+	"github.com/sekali/sekali/internal/engine/workflowclient"
 	"github.com/sekali/sekali/internal/store"
 	"github.com/sekali/sekali/workflows"
 )
@@ -32,14 +32,11 @@ const (
 	pruneRuns  = 100
 )
 
-// Waker signals an operation's workflow, starting one if need be.
-type Waker func(ctx context.Context, op *operation.Operation, signal string) error
-
 // Sweeper runs sweeps.
 type Sweeper struct {
 	Store     *store.Store
 	Committer *commit.Committer
-	Wake      Waker
+	Workflows *workflowclient.Client
 	// Retention is how long stored answers are kept.
 	Retention time.Duration
 
@@ -104,7 +101,7 @@ func (s *Sweeper) wake(ctx context.Context, due store.OverdueOperation) error {
 	if err := s.Committer.Apply(ctx, op, op.Advance); err != nil {
 		return err
 	}
-	return s.Wake(ctx, op, workflows.WakeSignal)
+	return s.Workflows.Wake(ctx, op, workflows.WakeSignal)
 }
 
 func (s *Sweeper) prune(ctx context.Context, before time.Time) error {

@@ -42,7 +42,7 @@ func (d *Directory) try(ctx context.Context, row store.Account, credentials []by
 }
 
 func refuseCredentials(format string, args ...any) error {
-	return problem.Invalid("--credentials-file", format, args...)
+	return problem.Invalid("credentials", format, args...)
 }
 
 // Replaced is the result of a change of credentials.

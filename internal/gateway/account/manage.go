@@ -38,7 +38,7 @@ type Added struct {
 func (d *Directory) Add(ctx context.Context, owner store.Tenant, settings Settings) (_ Added, err error) {
 	provider, known := d.providers[strings.ToLower(settings.Provider)]
 	if !known {
-		return Added{}, problem.Invalid("--provider", "must be one of %s", strings.Join(slices.Sorted(maps.Keys(d.providers)), ", "))
+		return Added{}, problem.Invalid("provider", "must be one of %s", strings.Join(slices.Sorted(maps.Keys(d.providers)), ", "))
 	}
 	row := store.Account{
 		ID: tenant.NewID("gwa"), Provider: provider.Name, Tenant: owner.ID, Live: owner.Live,
@@ -70,9 +70,9 @@ func checkBaseURL(baseURL string, live bool) error {
 	switch {
 	case err != nil || parsed.Host == "" || parsed.User != nil || parsed.RawQuery != "" || parsed.Fragment != "" ||
 		parsed.Scheme != "https" && parsed.Scheme != "http":
-		return problem.Invalid("--base-url", "must be an http or https address with no user name or query")
+		return problem.Invalid("base_url", "must be an http or https address with no user name or query")
 	case live && parsed.Scheme != "https":
-		return problem.Invalid("--base-url", "must be https for a live tenant")
+		return problem.Invalid("base_url", "must be https for a live tenant")
 	}
 	return nil
 }

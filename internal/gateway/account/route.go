@@ -95,7 +95,7 @@ func choose(offers []offer, op *operation.Operation) ([]operation.Route, error) 
 	case refused != nil:
 		return nil, invalid(refused)
 	default:
-		return nil, problem.Invalid("gateway", "allows no account that is used for %s: see `sekali gateway set --uses`", use)
+		return nil, problem.Invalid("gateway", "allows no account that is used for %s: an operator can change that with `sekali gateway set`", use)
 	}
 }
 

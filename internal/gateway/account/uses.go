@@ -42,7 +42,7 @@ func parseUses(provider gateway.Provider, named []string) ([]string, error) {
 			offered = append(offered, use)
 		}
 	}
-	invalid := problem.Invalid("--uses", "must be %s, %s, or some of what %s offers: %s", allUses, noUses, provider.Name, strings.Join(offered, ", "))
+	invalid := problem.Invalid("uses", "must be %s, %s, or some of what %s offers: %s", allUses, noUses, provider.Name, strings.Join(offered, ", "))
 	var uses []string
 	for _, use := range named {
 		use = strings.ToLower(strings.TrimSpace(use))

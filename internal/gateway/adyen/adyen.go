@@ -84,9 +84,9 @@ func baseURL(account gateway.Account) (string, error) {
 	base := strings.TrimSuffix(cmp.Or(account.BaseURL, testURL), apiVersion)
 	switch {
 	case account.Live && base == testURL:
-		return "", errors.New("a live Adyen account needs --base-url https://PREFIX" + liveHost + ", with the company's prefix")
+		return "", errors.New("a live Adyen account needs the base URL https://PREFIX" + liveHost + ", with the company's prefix")
 	case !account.Live && strings.Contains(base, liveHost):
-		return "", errors.New("--base-url is Adyen's live address, but the tenant is in test mode")
+		return "", errors.New("the base URL is Adyen's live address, but the tenant is in test mode")
 	case strings.HasSuffix(base, liveHost):
 		base += "/checkout"
 	}

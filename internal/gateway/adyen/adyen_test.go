@@ -78,7 +78,7 @@ func TestALiveAccountNeedsItsCompanysAddress(t *testing.T) {
 		assert.Equal(t, host+"/checkout/v72", got)
 	}
 	_, err := baseURL(gateway.Account{Live: true})
-	require.ErrorContains(t, err, "needs --base-url")
+	require.ErrorContains(t, err, "needs the base URL")
 	_, err = baseURL(gateway.Account{BaseURL: host})
 	require.ErrorContains(t, err, "test mode")
 }

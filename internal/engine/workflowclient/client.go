@@ -148,8 +148,8 @@ func startOptions(op *operation.Operation, id string) client.StartWorkflowOption
 	}
 }
 
-// Detach runs work that must outlive the request which caused it.
-func (c *Client) Detach(ctx context.Context, work func(context.Context)) {
+// InBackground runs work that must outlive the request which caused it.
+func (c *Client) InBackground(ctx context.Context, work func(context.Context)) {
 	c.background.Go(func() { work(context.WithoutCancel(ctx)) })
 }
 

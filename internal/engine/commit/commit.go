@@ -22,9 +22,9 @@ const maxRaces = 50
 
 // Committer commits changes.
 type Committer struct {
-	// Outdated is called for each operation whose workflow may be asleep on a
+	// WakeWorkflow is called for each operation whose workflow may be asleep on a
 	// plan that a commit has outdated. It must not block.
-	Outdated func(ctx context.Context, tenant string, id operation.ID)
+	WakeWorkflow func(ctx context.Context, tenant string, id operation.ID)
 	// ConfirmRecord is called before an operation ends because it was never sent
 	// or shown. Only a record that a restore has not set back can show that.
 	ConfirmRecord func(ctx context.Context, op *operation.Operation) error
@@ -67,7 +67,7 @@ func (c *Committer) haltIfBroken(ctx context.Context, tenant string, id operatio
 	halted, err := c.store.Halt(ctx, tenant, id, cause.Error(), c.Now())
 	if halted {
 		slog.ErrorContext(ctx, "an operation is halted and needs review", "tenant", tenant, "id", id, "error", cause)
-		c.Outdated(ctx, tenant, id)
+		c.WakeWorkflow(ctx, tenant, id)
 	}
 	return cmp.Or(err, cause)
 }
@@ -139,7 +139,7 @@ func (c *Committer) commit(ctx context.Context, op *operation.Operation, save fu
 		ids := outdatedBy(write.Op, write.Op != op)
 		c.publish(ctx, write)
 		for _, id := range ids {
-			c.Outdated(ctx, op.Tenant, id)
+			c.WakeWorkflow(ctx, op.Tenant, id)
 		}
 	}
 	return nil
