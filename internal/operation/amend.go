@@ -121,41 +121,6 @@ func (o *Operation) targetOf(attempt int, tracked *TrackedTransaction) Target {
 	}
 }
 
-// deriveAmendment follows the payment: a capture or cancel has taken effect
-// when the payment shows it, whoever brought the news.
-func (o *Operation) deriveAmendment(now time.Time) (Status, Failure) {
-	payment := o.Payment
-	paid := payment.Status.moneyMoved()
-	switch {
-	case o.Status.Definite():
-		return o.Status, o.Failure
-	case paid && o.Kind == Capture, payment.Status.Unpaid() && o.Kind == Cancel:
-		return Succeeded, Failure{}
-	case paid:
-		return Failed, Failure{Code: AlreadyPaid, Message: "The payer paid before the cancel took effect."}
-	case payment.Status.Unpaid():
-		return Failed, Failure{Code: PaymentEnded, Message: "The hold ended before it was captured."}
-	case payment.rejects(o.Current().Sends):
-		return Failed, Failure{Code: GatewayRefused, Message: "The gateway took the request, and then turned it down."}
-	case o.refusedSinceHold():
-		return Failed, Failure{Code: GatewayRefused, Message: "The payer authorized the payment before the cancel took effect. Cancel it again, with a new key, to release the hold."}
-	default:
-		return o.deriveFromSends(now)
-	}
-}
-
-// refusedSinceHold reports whether a pending payment has become a hold, and the gateway has
-// refused its cancel since. An earlier try may have released the hold, so a read must follow.
-func (o *Operation) refusedSinceHold() bool {
-	sends := o.Current().Sends
-	if o.Target.Status != Pending || o.Payment.Status != Authorized || len(sends) == 0 {
-		return false
-	}
-	last := sends[len(sends)-1]
-	read := !anyInDoubt(sends) || o.Current().NotFound.Reads > 0
-	return read && last.Outcome == Refused && !last.AccountRefused && !last.At.Before(o.Payment.StatusChangedAt)
-}
-
 // noteRejection keeps every receipt that was turned down, since the news of an
 // old one can be repeated after that of the latest.
 func (o *Operation) noteRejection(receipt string) {

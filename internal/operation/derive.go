@@ -15,18 +15,21 @@ func (o *Operation) Advance(now time.Time) {
 	}
 	o.matchUnmatchedRefunds(now)
 	o.reviewRejectedLaterCall()
-	o.replaceAttempt(now)
-	o.chooseMain()
+	attemptRules{o}.replaceAttempt(now)
+	statusRules{o}.chooseMain()
 	o.assumeLostLaterCall(now)
-	if status, failure := o.derive(now); status != o.Status {
+	if status, failure := (statusRules{o}).derive(now); status != o.Status {
 		o.become(status, failure, now)
 	}
-	o.raiseReviews(now)
+	reviewRules{o}.raiseReviews(now)
 }
+
+// statusRules works out the status that the evidence supports.
+type statusRules struct{ *Operation }
 
 // chooseMain picks the transaction that the status follows. The choice sticks
 // unless another transaction has done more with the payer's money.
-func (o *Operation) chooseMain() {
+func (o statusRules) chooseMain() {
 	for ref, tracked := range o.Attempts.transactions() {
 		if o.eligible(ref, tracked) && o.weight(tracked) > o.weight(o.main()) {
 			o.Main = ref
@@ -34,7 +37,7 @@ func (o *Operation) chooseMain() {
 	}
 }
 
-func (o *Operation) eligible(ref TransactionRef, tracked *TrackedTransaction) bool {
+func (o statusRules) eligible(ref TransactionRef, tracked *TrackedTransaction) bool {
 	undecided := !o.Status.Definite() && ref.Attempt == len(o.Attempts)
 	switch {
 	case tracked.Status == Succeeded:
@@ -53,7 +56,7 @@ func (o *Operation) eligible(ref TransactionRef, tracked *TrackedTransaction) bo
 	}
 }
 
-func (o *Operation) weight(tracked *TrackedTransaction) int {
+func (o statusRules) weight(tracked *TrackedTransaction) int {
 	if tracked == nil || o.wrongAmount(tracked) {
 		return 0
 	}
@@ -85,7 +88,7 @@ func (o *Operation) mismatched() bool {
 	return false
 }
 
-func (o *Operation) derive(now time.Time) (Status, Failure) {
+func (o statusRules) derive(now time.Time) (Status, Failure) {
 	main := o.main()
 	switch {
 	case o.Kind.Amends():
@@ -115,7 +118,7 @@ func (o *Operation) derive(now time.Time) (Status, Failure) {
 
 // deriveFromSends covers an operation with no transaction to follow. The clock
 // fails it only when nothing ever reached the gateway.
-func (o *Operation) deriveFromSends(now time.Time) (Status, Failure) {
+func (o statusRules) deriveFromSends(now time.Time) (Status, Failure) {
 	attempt := o.Current()
 	send, refused := refusal(attempt.Sends)
 	switch {
@@ -176,4 +179,61 @@ func (o *Operation) expiry(gateways time.Time) time.Time {
 		return gateways
 	}
 	return earlier(gateways, o.CreatedAt.Add(time.Duration(o.Details.ExpiresIn)*time.Second))
+}
+
+// deriveAmendment follows the payment: a capture or cancel has taken effect
+// when the payment shows it, whoever brought the news.
+func (o statusRules) deriveAmendment(now time.Time) (Status, Failure) {
+	payment := o.Payment
+	paid := payment.Status.moneyMoved()
+	switch {
+	case o.Status.Definite():
+		return o.Status, o.Failure
+	case paid && o.Kind == Capture, payment.Status.Unpaid() && o.Kind == Cancel:
+		return Succeeded, Failure{}
+	case paid:
+		return Failed, Failure{Code: AlreadyPaid, Message: "The payer paid before the cancel took effect."}
+	case payment.Status.Unpaid():
+		return Failed, Failure{Code: PaymentEnded, Message: "The hold ended before it was captured."}
+	case payment.rejects(o.Current().Sends):
+		return Failed, Failure{Code: GatewayRefused, Message: "The gateway took the request, and then turned it down."}
+	case o.refusedSinceHold():
+		return Failed, Failure{Code: GatewayRefused, Message: "The payer authorized the payment before the cancel took effect. Cancel it again, with a new key, to release the hold."}
+	default:
+		return o.deriveFromSends(now)
+	}
+}
+
+// refusedSinceHold reports whether a pending payment has become a hold, and the gateway has
+// refused its cancel since. An earlier try may have released the hold, so a read must follow.
+func (o statusRules) refusedSinceHold() bool {
+	sends := o.Current().Sends
+	if o.Target.Status != Pending || o.Payment.Status != Authorized || len(sends) == 0 {
+		return false
+	}
+	last := sends[len(sends)-1]
+	read := !anyInDoubt(sends) || o.Current().NotFound.Reads > 0
+	return read && last.Outcome == Refused && !last.AccountRefused && !last.At.Before(o.Payment.StatusChangedAt)
+}
+
+// ruledOut reports whether a charge that may no longer be sent can never take
+// money. The gateway keeps saying that it has nothing, and whatever might still
+// land there cannot be paid, since we will show no code and make no move.
+func (o statusRules) ruledOut() bool {
+	if o.Kind != Charge || o.searching() || len(o.Hints) > 0 {
+		return false
+	}
+	absent := false
+	for _, a := range o.Attempts {
+		switch {
+		case slices.ContainsFunc(a.Transactions, func(k TrackedTransaction) bool { return !k.Status.Unpaid() }):
+			return false
+		case len(a.Transactions) > 0 || !anyInDoubt(a.Sends):
+		case a.Rules.UnpayableUntilShown && a.NotFound.quiet() && !a.NotFound.Last.Before(o.startBy()):
+			absent = true
+		default:
+			return false
+		}
+	}
+	return absent
 }

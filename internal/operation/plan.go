@@ -47,24 +47,24 @@ func (o *Operation) Next(now time.Time) Step {
 			step = Step{Action: action, At: at}
 		}
 	}
-	send := o.decideSend(now)
+	send, times := o.decideSend(now), schedule{o}
 	consider(DoSend, send.at, send.allowed())
 	consider(DoRead, o.LastReadAt, o.ReadsRequested > o.ReadsDone)
 	consider(DoRead, o.LastReadAt.Add(time.Minute), o.Superseded()) // the cancel is asked for before each read
-	at, ok := o.pollDue()
+	at, ok := times.pollDue()
 	consider(DoRead, at, ok)
-	at, ok = o.quietDue()
+	at, ok = times.quietDue()
 	consider(DoRead, at, ok)
-	at, reason := o.reviewDeadline()
+	at, reason := reviewRules{o}.reviewDeadline()
 	consider(DoRead, at, reason != "")
 	for _, hint := range o.Hints {
-		consider(DoRead, o.hintDue(hint), true)
+		consider(DoRead, times.hintDue(hint), true)
 	}
 	for ref, tracked := range o.Attempts.transactions() {
-		at, ok = o.closeDue(ref, tracked, now)
+		at, ok = times.closeDue(ref, tracked, now)
 		consider(DoRead, at, ok)
 	}
-	if at, ok = o.lateCheckDue(); ok && step.Action == DoNothing {
+	if at, ok = (schedule{o}).lateCheckDue(); ok && step.Action == DoNothing {
 		step = Step{Action: DoRead, At: at, LateCheck: true}
 	}
 	if step.Action != DoNothing {
@@ -73,8 +73,11 @@ func (o *Operation) Next(now time.Time) Step {
 	return step
 }
 
+// schedule works out when each kind of read is due.
+type schedule struct{ *Operation }
+
 // backoff spaces reads by a share of the time that has passed since start.
-func (o *Operation) backoff(start time.Time, divisor, least, most time.Duration) time.Time {
+func (o schedule) backoff(start time.Time, divisor, least, most time.Duration) time.Time {
 	last := later(o.LastReadAt, start)
 	wait := min(max(last.Sub(start)/divisor, least), most)
 	if wait > least {
@@ -87,7 +90,7 @@ func (o *Operation) backoff(start time.Time, divisor, least, most time.Duration)
 
 // hintDue is when a notice is next checked: often while the status may be
 // lagging, and seldom once only failing reads keep it waiting.
-func (o *Operation) hintDue(hint Hint) time.Time {
+func (o schedule) hintDue(hint Hint) time.Time {
 	if o.LastReadAt.Before(hint.At.Add(hintLimit)) {
 		return o.backoff(hint.At, 2, time.Second, time.Minute)
 	}
@@ -95,7 +98,7 @@ func (o *Operation) hintDue(hint Hint) time.Time {
 }
 
 // pollDue is when an open operation is next read.
-func (o *Operation) pollDue() (time.Time, bool) {
+func (o schedule) pollDue() (time.Time, bool) {
 	attempt := o.Current()
 	switch {
 	case !o.Status.Open():
@@ -121,7 +124,7 @@ func (o *Operation) pollDue() (time.Time, bool) {
 
 // quietDue is the next read of a quiet period that will allow a resend, rule a
 // charge out or end a search. The payer waits for it, so backing off must not stretch it.
-func (o *Operation) quietDue() (time.Time, bool) {
+func (o schedule) quietDue() (time.Time, bool) {
 	waiting := slices.ContainsFunc(o.Attempts, func(a Attempt) bool {
 		useful := o.searching() || a.Rules.UniqueReference && o.LastReadAt.Before(o.sendBy()) || a.Rules.UnpayableUntilShown && !o.LastReadAt.Before(o.startBy())
 		return useful && a.NotFound.Reads > 0 && !a.NotFound.quiet() && !a.NotFound.Last.Before(o.LastReadAt)
@@ -131,7 +134,7 @@ func (o *Operation) quietDue() (time.Time, bool) {
 
 // closeDue says when to ask the gateway to close a pending transaction: the
 // main one at its expiry or decline, and any other as soon as it is an orphan.
-func (o *Operation) closeDue(ref TransactionRef, tracked *TrackedTransaction, now time.Time) (time.Time, bool) {
+func (o schedule) closeDue(ref TransactionRef, tracked *TrackedTransaction, now time.Time) (time.Time, bool) {
 	var at time.Time
 	switch {
 	case tracked.Status != Pending || o.Kind != Charge || ref == o.Main && o.Status == Succeeded:
@@ -164,7 +167,7 @@ func (o *Operation) closeDue(ref TransactionRef, tracked *TrackedTransaction, no
 
 // lateCheckDue is when an operation that has ended is next read, in case a lost
 // request landed after all or a payment was undone.
-func (o *Operation) lateCheckDue() (time.Time, bool) {
+func (o schedule) lateCheckDue() (time.Time, bool) {
 	at := o.backoff(o.StatusChangedAt, 1, 30*time.Second, lateCheckPeriod)
 	var until time.Time
 	switch {

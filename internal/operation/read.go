@@ -51,7 +51,7 @@ type Finding struct {
 func (o *Operation) PrepareRead(now time.Time) ReadRequest {
 	read := o.prepareRead(now, false)
 	if o.searching() {
-		read.Questions, read.search = o.searchQuestions(now), true
+		read.Questions, read.search = restoreSearch{o}.searchQuestions(now), true
 	}
 	return read
 }
@@ -91,7 +91,7 @@ func (o *Operation) question(number int, now time.Time) Question {
 	}
 	for _, tracked := range attempt.Transactions {
 		question.KnownIDs, question.Handles = include(question.KnownIDs, tracked.ID), include(question.Handles, tracked.Handle)
-		if at, ok := o.closeDue(TransactionRef{number, tracked.ID}, &tracked, now); ok && !at.After(now) {
+		if at, ok := (schedule{o}).closeDue(TransactionRef{number, tracked.ID}, &tracked, now); ok && !at.After(now) {
 			question.Close = append(question.Close, tracked.ID)
 		}
 	}
@@ -118,7 +118,7 @@ func include(ids []string, id string) []string {
 func (o *Operation) RecordRead(read ReadRequest, findings []Finding, now time.Time) {
 	overtaken, sure := o.Subject().Revision != read.revision, ReadResultOf(findings) != ReadFailed
 	if read.search {
-		o.recordSearch(read, findings, overtaken, now)
+		restoreSearch{o}.recordSearch(read, findings, overtaken, now)
 	} else {
 		for i, question := range read.Questions {
 			o.recordFinding(read, question, findings[i], overtaken, now)

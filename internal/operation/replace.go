@@ -15,9 +15,12 @@ const (
 	unreadableFor = 10 * time.Second
 )
 
+// attemptRules decides when a new attempt replaces the current one.
+type attemptRules struct{ *Operation }
+
 // replaceAttempt opens a new attempt, under a new reference, in the three cases
 // where the old one provably cannot take the payer's money.
-func (o *Operation) replaceAttempt(now time.Time) {
+func (o attemptRules) replaceAttempt(now time.Time) {
 	if o.Status.Definite() || o.main() != nil || o.mismatched() || !now.Before(o.startBy()) || o.sendBlocker() != "" {
 		return
 	}
@@ -41,11 +44,11 @@ func (o *Operation) replaceAttempt(now time.Time) {
 }
 
 // neverLeft reports whether there is another account, and every send so far provably did nothing.
-func (o *Operation) neverLeft() bool {
+func (o attemptRules) neverLeft() bool {
 	return len(o.FallbackRoutes) > 0 && len(o.Current().Sends) > 0 && o.Attempts.countReached() == 0
 }
 
-func (o *Operation) mayStartOver(now time.Time) bool {
+func (o attemptRules) mayStartOver(now time.Time) bool {
 	for _, tracked := range o.Attempts.transactions() {
 		if tracked.Status == Succeeded || tracked.Status == Authorized {
 			return false
@@ -57,7 +60,7 @@ func (o *Operation) mayStartOver(now time.Time) bool {
 // closedUnseen reports whether the current attempt ended only because its code
 // was lost. A card's token may be spent by then, so it gets no second attempt.
 // Nor does a lost record, whose code may have been shown before the restore.
-func (o *Operation) closedUnseen() bool {
+func (o attemptRules) closedUnseen() bool {
 	transactions := o.Current().Transactions
 	return len(transactions) > 0 && o.Details.Method.Type != Card && o.Loss.Since.IsZero() &&
 		!slices.ContainsFunc(transactions, func(k TrackedTransaction) bool {
@@ -65,31 +68,9 @@ func (o *Operation) closedUnseen() bool {
 		})
 }
 
-// ruledOut reports whether a charge that may no longer be sent can never take
-// money. The gateway keeps saying that it has nothing, and whatever might still
-// land there cannot be paid, since we will show no code and make no move.
-func (o *Operation) ruledOut() bool {
-	if o.Kind != Charge || o.searching() || len(o.Hints) > 0 {
-		return false
-	}
-	absent := false
-	for _, a := range o.Attempts {
-		switch {
-		case slices.ContainsFunc(a.Transactions, func(k TrackedTransaction) bool { return !k.Status.Unpaid() }):
-			return false
-		case len(a.Transactions) > 0 || !anyInDoubt(a.Sends):
-		case a.Rules.UnpayableUntilShown && a.NotFound.quiet() && !a.NotFound.Last.Before(o.startBy()):
-			absent = true
-		default:
-			return false
-		}
-	}
-	return absent
-}
-
 // abandonable reports whether the current attempt is inert, unheard of, and
 // beyond the help of a resend. A unique reference always allows a resend.
-func (o *Operation) abandonable(now time.Time) bool {
+func (o attemptRules) abandonable(now time.Time) bool {
 	attempt := o.Current()
 	rules, end := attempt.Rules, attempt.lastEnd()
 	if !rules.UnpayableUntilShown || rules.UniqueReference || len(attempt.Transactions) > 0 || !anyInDoubt(attempt.Sends) ||

@@ -11,9 +11,12 @@ func (o *Operation) searching() bool {
 	return len(o.Loss.Routes) > 0 && o.main() == nil && !turnedUp
 }
 
+// restoreSearch looks for an operation at its gateways, after a restore has lost a part of its record.
+type restoreSearch struct{ *Operation }
+
 // searchQuestions asks each account about each reference. After the attempts on record,
 // the other accounts may have been tried in any order, and a charge may have started over at the last.
-func (o *Operation) searchQuestions(now time.Time) []Question {
+func (o restoreSearch) searchQuestions(now time.Time) []Question {
 	references := len(o.Attempts) + len(o.Loss.Routes) - 1
 	if o.Kind == Charge {
 		references += maxAttempts - 1
@@ -37,7 +40,7 @@ func (o *Operation) searchQuestions(now time.Time) []Question {
 
 // recordSearch follows the first account that has a transaction. An operation
 // that has reached one gateway never tries another.
-func (o *Operation) recordSearch(read ReadRequest, findings []Finding, overtaken bool, now time.Time) {
+func (o restoreSearch) recordSearch(read ReadRequest, findings []Finding, overtaken bool, now time.Time) {
 	hit := slices.IndexFunc(findings, func(f Finding) bool { return len(f.Found) > 0 })
 	// The accounts may have changed since the probe began.
 	route := slices.IndexFunc(o.Loss.Routes, func(r Route) bool { return hit >= 0 && r.Account == read.Questions[hit].Account })
@@ -70,7 +73,7 @@ func (o *Operation) recordSearch(read ReadRequest, findings []Finding, overtaken
 }
 
 // reopenAttempt gives the operation the attempt under which a search found a transaction.
-func (o *Operation) reopenAttempt(number int, route Route, now time.Time) {
+func (o restoreSearch) reopenAttempt(number int, route Route, now time.Time) {
 	for len(o.Attempts) < number {
 		o.Attempts = append(o.Attempts, Attempt{Route: route})
 	}
@@ -83,7 +86,7 @@ func (o *Operation) reopenAttempt(number int, route Route, now time.Time) {
 
 // recordFoundSearch takes a search that has found a transaction. A charge's unpaid transaction
 // may have been replaced by one that the gateway does not show yet, so that search may have to go on.
-func (o *Operation) recordFoundSearch(readAt, now time.Time) {
+func (o restoreSearch) recordFoundSearch(readAt, now time.Time) {
 	var foundPaid, foundOpen bool
 	for _, tracked := range o.Attempts.transactions() {
 		foundPaid = foundPaid || tracked.Status.moneyMoved()
@@ -103,7 +106,7 @@ func (o *Operation) recordFoundSearch(readAt, now time.Time) {
 }
 
 // recordEmptySearch goes by Temporal's memory once no account has shown anything for the quiet period.
-func (o *Operation) recordEmptySearch(readAt time.Time, unasked bool, now time.Time) {
+func (o restoreSearch) recordEmptySearch(readAt time.Time, unasked bool, now time.Time) {
 	absent := &o.Current().NotFound
 	absent.extend(readAt, unasked)
 	// A key at one account does not stop a request that is still on its way to another.
@@ -125,7 +128,7 @@ func (o *Operation) recordEmptySearch(readAt time.Time, unasked bool, now time.T
 
 // endSearch lets the operation go on. If it is paid by our move, that move may have taken the money
 // before the restore. An attempt that was not found is then never given up, and is resent only under a live key.
-func (o *Operation) endSearch() {
+func (o restoreSearch) endSearch() {
 	o.Loss.Routes = nil
 	if attempt := o.Current(); len(attempt.Transactions) == 0 && attempt.Rules.paidByLaterCall() {
 		attempt.Rules.UnpayableUntilShown, attempt.Rules.StateRejectsRepeat = false, false

@@ -187,7 +187,7 @@ func (o *Operation) AdoptFlag(flag Flag) {
 // only its gravest flag. Every fact had been flagged once, so one that is graver
 // than that flag has been decided, and any other may still be waiting.
 func (o *Operation) AdoptOldReviews(flag Flag) {
-	for _, review := range o.objections() {
+	for _, review := range (reviewRules{o}).objections() {
 		if review.Reason.gravity() > flag.Reason.gravity() {
 			review.ClosedIn, review.ClosedAt = o.Version, orElse(o.ReviewedAt, o.UpdatedAt)
 		}

@@ -5,8 +5,11 @@ import (
 	"time"
 )
 
+// reviewRules decides when a person must look at the operation.
+type reviewRules struct{ *Operation }
+
 // raiseReviews opens a review for whatever a person must see.
-func (o *Operation) raiseReviews(now time.Time) {
+func (o reviewRules) raiseReviews(now time.Time) {
 	for _, review := range o.objections() {
 		o.raise(review, now)
 	}
@@ -17,7 +20,7 @@ func (o *Operation) raiseReviews(now time.Time) {
 }
 
 // objections lists what is wrong with the gateway's transactions.
-func (o *Operation) objections() []Review {
+func (o reviewRules) objections() []Review {
 	var reviews []Review
 	for ref, tracked := range o.Attempts.transactions() {
 		add := func(reason Reason, status Status) {
@@ -36,7 +39,7 @@ func (o *Operation) objections() []Review {
 	return reviews
 }
 
-func (o *Operation) objection(ref TransactionRef, tracked *TrackedTransaction) Reason {
+func (o reviewRules) objection(ref TransactionRef, tracked *TrackedTransaction) Reason {
 	switch {
 	case o.wrongAmount(tracked) && tracked.WrongRecipient:
 		return RecipientMismatch
@@ -60,12 +63,12 @@ func (o *Operation) contradicts(ref TransactionRef, tracked *TrackedTransaction)
 }
 
 // reviewDeadline is when waiting any longer needs a person.
-func (o *Operation) reviewDeadline() (time.Time, Reason) {
+func (o reviewRules) reviewDeadline() (time.Time, Reason) {
 	at, reason := o.patienceEnds()
 	return later(at, o.ReviewedAt.Add(snooze)), reason
 }
 
-func (o *Operation) patienceEnds() (time.Time, Reason) {
+func (o reviewRules) patienceEnds() (time.Time, Reason) {
 	switch {
 	case o.Reviews.AnyOpen():
 		return time.Time{}, ""

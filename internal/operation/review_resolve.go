@@ -28,12 +28,12 @@ type Decision struct {
 // has not seen every open review. Naming the present status only closes the
 // reviews. The caller reads the gateway first, and commits after a refusal too.
 func (o *Operation) Resolve(decision Decision, now time.Time) error {
-	status := o.Status
+	status, rules := o.Status, decisionRules{o}
 	o.Advance(now)
 	if o.Status != status {
 		return problem.New(problem.InvalidState, "the status of %s has just changed: look at it again before you decide", o.ID)
 	}
-	subject, refusal := o.Subject(), o.checkDecision(decision.Outcome, now)
+	subject, refusal := o.Subject(), rules.checkDecision(decision.Outcome, now)
 	settled := o == subject && !o.Reviews.AnyOpen() && o.Status.Definite() && (refusal != nil || decision.Outcome == o.Status)
 	if last := subject.Reviews.lastDecision(); last.Operator != "" && (last.ClosedIn > decision.Seen || settled) {
 		return problem.New(problem.InvalidState, "%s already resolved %s as %s at %s: %s", last.Operator, subject.ID, last.Outcome, clock(last.ClosedAt), last.Why)
@@ -41,15 +41,15 @@ func (o *Operation) Resolve(decision Decision, now time.Time) error {
 	if refusal != nil {
 		return refusal
 	}
-	if err := subject.refuseUnseen(decision); err != nil {
+	if err := (decisionRules{subject}).refuseUnseen(decision); err != nil {
 		return err
 	}
-	o.recordDecision(decision, now)
+	rules.recordDecision(decision, now)
 	switch {
 	case decision.Outcome == o.Status:
-	case decision.Outcome == Succeeded && o.paidOtherwise() != nil:
-		o.paidOtherwise().AcceptedByOperator = true
-	case decision.Outcome == Reversed && o.doubtedSuccess():
+	case decision.Outcome == Succeeded && rules.paidOtherwise() != nil:
+		rules.paidOtherwise().AcceptedByOperator = true
+	case decision.Outcome == Reversed && rules.doubtedSuccess():
 		o.main().Status = Reversed
 	case decision.Outcome == Failed:
 		o.become(Failed, Failure{Code: ByOperator, Message: "An operator decided that no money moved."}, now)
@@ -60,9 +60,12 @@ func (o *Operation) Resolve(decision Decision, now time.Time) error {
 	return nil
 }
 
+// decisionRules checks and records an operator's decision.
+type decisionRules struct{ *Operation }
+
 // recordDecision closes the reviews in the operator's name. A decision about a
 // capture or cancel closes only the review that it caused on its payment.
-func (o *Operation) recordDecision(decision Decision, now time.Time) {
+func (o decisionRules) recordDecision(decision Decision, now time.Time) {
 	o.note(now, "operator", fmt.Sprintf("%s resolved it as %s: %s", decision.Operator, decision.Outcome, decision.Reason))
 	o.ReviewedAt, o.UpdatedAt = now, now
 	subject := o.Subject()
@@ -76,7 +79,7 @@ func (o *Operation) recordDecision(decision Decision, now time.Time) {
 // unseenBy reports whether the author of a decision may not have seen a review.
 // One who did not say is taken to have seen only what brought the operation into
 // the queue, and what an earlier refusal has told them.
-func (o *Operation) unseenBy(decision Decision, review Review) bool {
+func (o decisionRules) unseenBy(decision Decision, review Review) bool {
 	if review.Reason == Unresolved && !o.Status.Definite() && review.OpenedIn <= o.Version {
 		return false // it says nothing that the status does not
 	}
@@ -87,7 +90,7 @@ func (o *Operation) unseenBy(decision Decision, review Review) bool {
 	return review.OpenedIn > decision.Seen || decision.Assumed && followed && review.ToldTo != decision.Operator
 }
 
-func (o *Operation) refuseUnseen(decision Decision) error {
+func (o decisionRules) refuseUnseen(decision Decision) error {
 	var reasons []string
 	for i, review := range o.Reviews {
 		if review.Open() && o.unseenBy(decision, review) {
@@ -107,10 +110,10 @@ func (o *Operation) Outcomes() []Status {
 	if o.Amendment.Open() {
 		return []Status{Failed, o.Status} // either ends only the capture or cancel
 	}
-	return slices.DeleteFunc(Statuses(), func(s Status) bool { return o.checkDecision(s, o.Current().lastEnd()) != nil })
+	return slices.DeleteFunc(Statuses(), func(s Status) bool { return decisionRules{o}.checkDecision(s, o.Current().lastEnd()) != nil })
 }
 
-func (o *Operation) checkDecision(outcome Status, now time.Time) error {
+func (o decisionRules) checkDecision(outcome Status, now time.Time) error {
 	switch {
 	case outcome == o.Status && (o.Status.Definite() || o.Reviews.hasOpen(Halted)):
 		return nil
@@ -145,12 +148,12 @@ func (o *Operation) checkDecision(outcome Status, now time.Time) error {
 }
 
 // doubtedSuccess reports whether the gateway cannot vouch for a success, as when Adyen says that a capture failed later.
-func (o *Operation) doubtedSuccess() bool {
+func (o decisionRules) doubtedSuccess() bool {
 	main := o.main()
 	return o.Status == Succeeded && main != nil && main.GatewayUnsure
 }
 
-func (o *Operation) contradicted() bool {
+func (o decisionRules) contradicted() bool {
 	for ref, tracked := range o.Attempts.transactions() {
 		if o.contradicts(ref, tracked) {
 			return true
@@ -160,7 +163,7 @@ func (o *Operation) contradicted() bool {
 }
 
 // paidOtherwise returns a paid transaction that is not what we asked for, while that keeps the outcome in doubt.
-func (o *Operation) paidOtherwise() *TrackedTransaction {
+func (o decisionRules) paidOtherwise() *TrackedTransaction {
 	for _, tracked := range o.Attempts.transactions() {
 		if o.Status == Uncertain && tracked.Status == Succeeded && o.wrongAmount(tracked) {
 			return tracked
