@@ -1,5 +1,5 @@
-// Package activities performs the workflows' effects. Each is safe to run
-// twice, even at once.
+// Package activities has the Temporal activities: the steps in which a workflow calls a gateway or
+// the database. Each activity is safe to run twice, even at the same time.
 package activities
 
 import (
@@ -22,7 +22,8 @@ import (
 	"github.com/sekali/sekali/workflows"
 )
 
-// Activities holds what the effects need. Its methods are registered by their names.
+// Activities has the activities of the Operation and Sweep workflows. Temporal
+// knows them by their method names, so never rename one.
 type Activities struct {
 	Committer *commit.Committer
 	Gateways  *gatewaycall.Caller
@@ -31,14 +32,14 @@ type Activities struct {
 	Restores  *restore.Detector
 }
 
-// Send calls the gateway, if the record grants the permit.
+// Send calls the gateway, if a send is due and the operation grants a permit.
 func (a *Activities) Send(ctx context.Context, in workflows.Input) (workflows.Plan, error) {
-	return a.step(ctx, in, a.Committer.Take, a.Gateways.Send)
+	return a.runStep(ctx, in, a.Committer.Take, a.Gateways.Send)
 }
 
 // ReadStatus reads the gateway's status, if a read is due.
 func (a *Activities) ReadStatus(ctx context.Context, in workflows.Input) (workflows.Plan, error) {
-	return a.step(ctx, in, a.Committer.Load, func(ctx context.Context, op *operation.Operation) error {
+	return a.runStep(ctx, in, a.Committer.Load, func(ctx context.Context, op *operation.Operation) error {
 		if now := a.Committer.Now(); !op.Next(now).Due(operation.DoRead, now) {
 			return nil
 		}
@@ -48,7 +49,7 @@ func (a *Activities) ReadStatus(ctx context.Context, in workflows.Input) (workfl
 
 // Recheck reads the gateway's status now.
 func (a *Activities) Recheck(ctx context.Context, in workflows.Input) (workflows.Plan, error) {
-	return a.step(ctx, in, a.Committer.Load, a.Gateways.Read)
+	return a.runStep(ctx, in, a.Committer.Load, a.Gateways.Read)
 }
 
 // WakeOverdue runs one sweep.
@@ -57,9 +58,10 @@ func (a *Activities) WakeOverdue(ctx context.Context) (int, error) {
 	return a.Sweeper.Run(ctx)
 }
 
-func (a *Activities) step(ctx context.Context, in workflows.Input,
+// runStep loads the operation, checks for a restore, applies deadlines, runs do, and returns the plan for the next step.
+func (a *Activities) runStep(ctx context.Context, in workflows.Input,
 	load func(context.Context, string, operation.ID) (*operation.Operation, error),
-	effect func(context.Context, *operation.Operation) error,
+	do func(context.Context, *operation.Operation) error,
 ) (workflows.Plan, error) {
 	defer heartbeat(ctx)()
 	op, err := load(ctx, in.Tenant, in.ID)
@@ -76,7 +78,7 @@ func (a *Activities) step(ctx context.Context, in workflows.Input,
 		op, err = a.cancelSuperseded(ctx, op)
 	}
 	if err == nil {
-		err = effect(ctx, op)
+		err = do(ctx, op)
 	}
 	switch {
 	case errors.Is(err, store.ErrBroken):
@@ -88,8 +90,8 @@ func (a *Activities) step(ctx context.Context, in workflows.Input,
 	}
 }
 
-// cancelSuperseded returns the payment as it then stands. A failure must not
-// stop the payment's reads, and its next step tries again.
+// cancelSuperseded starts the cancel, and loads the payment again. A failure must
+// not stop the payment's reads. Its next step tries again.
 func (a *Activities) cancelSuperseded(ctx context.Context, op *operation.Operation) (*operation.Operation, error) {
 	if err := a.Intake.CancelSuperseded(ctx, op); err != nil {
 		slog.WarnContext(ctx, "a payment whose order has been paid is not canceled yet", "id", op.ID, "error", err)
@@ -97,8 +99,8 @@ func (a *Activities) cancelSuperseded(ctx context.Context, op *operation.Operati
 	return a.Committer.Load(ctx, op.Tenant, op.ID)
 }
 
-// reviewWait is how often a workflow that only waits for a person looks at the
-// record. It stays open so that Temporal UI's filter equals the queue.
+// reviewWait is how often a workflow loads its operation while it only waits for a person. The workflow stays
+// open, so that Temporal UI's NeedsReview filter lists the same operations as the review queue.
 const reviewWait = 24 * time.Hour
 
 func plan(op *operation.Operation, now time.Time) workflows.Plan {
@@ -119,8 +121,7 @@ func haltedPlan(in workflows.Input) workflows.Plan {
 	}
 }
 
-// heartbeat tells Temporal that the worker is alive until it is stopped. A
-// short activity sends none.
+// heartbeat tells Temporal that the worker is alive, until stop is called. A short activity sends no heartbeat.
 func heartbeat(ctx context.Context) (stop func()) {
 	if activity.GetInfo(ctx).IsLocalActivity {
 		return func() {}

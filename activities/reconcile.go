@@ -16,15 +16,15 @@ import (
 	"github.com/sekali/sekali/workflows"
 )
 
-// maxListed keeps a report within a Temporal payload. The counts are whole, and the log has every difference.
+// maxListed keeps a report small enough for a Temporal payload. The counts stay complete, and the log has every difference.
 const maxListed = 100
 
-// Reconciliation holds what the daily run needs.
+// Reconciliation has the activity of the Reconcile workflow.
 type Reconciliation struct {
 	Reconciler *reconcile.Reconciler
 }
 
-// CompareWithGateways reconciles the hours before until, from where an earlier try got to.
+// CompareWithGateways reconciles the hours before until. A retry continues from the last heartbeat.
 func (r *Reconciliation) CompareWithGateways(ctx context.Context, in workflows.ReconcileInput, until time.Time) (reconcile.Report, error) {
 	rate := cmp.Or(in.Rate, reconcile.DefaultRate)
 	if in.Hours < 1 || reconcile.CheckRate(rate) != nil {
@@ -41,12 +41,12 @@ func (r *Reconciliation) CompareWithGateways(ctx context.Context, in workflows.R
 		report.Differences = report.Differences[:min(len(report.Differences), maxListed)]
 		report.Gaps = report.Gaps[:min(len(report.Gaps), maxListed)]
 		copied := *report
-		copied.Gaps = slices.Clone(report.Gaps) // the run goes on counting in them
+		copied.Gaps = slices.Clone(report.Gaps) // The run goes on changing the original.
 		saved.Store(&copied)
 		activity.RecordHeartbeat(ctx, &copied)
 	}
 	checkpoint(&report)
-	// A page can outlast the heartbeat's timeout, and a beat with no details would erase them.
+	// One page can take longer than the heartbeat's timeout. Each heartbeat must repeat the details, or Temporal would erase them.
 	beating, stop := context.WithCancel(ctx)
 	defer stop()
 	go func() {

@@ -7,7 +7,7 @@ import (
 	"github.com/sekali/sekali/workflows"
 )
 
-// Webhooks holds the effects of the webhook task queue.
+// Webhooks has the activity of the WebhookRetries workflow.
 type Webhooks struct {
 	Sender *webhook.Sender
 }

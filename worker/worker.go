@@ -20,16 +20,16 @@ import (
 // recordTime is how long a stopping worker allows for recording a gateway's reply.
 const recordTime = 10 * time.Second
 
-// slots is more than calls to gateways can hold at once, so that some are always free.
+// slots is more than the gateway calls that can be open at once, so some slots are always free.
 const slots = gatewaycall.MaxWorkerCalls + 500
 
-// pollers lets a worker drain a backlog faster than one task for each round trip.
+// With several pollers, a worker gets more than one task for each round trip to Temporal.
 const pollers = 8
 
-// retryRoundsPerSecond caps what failing endpoints can take of Temporal, which payments need.
+// retryRoundsPerSecond limits the load that failing webhook endpoints put on Temporal.
 const retryRoundsPerSecond = 20
 
-// Register adds the operations' workflows and activities to a worker, under its Go name.
+// Register adds the operations' workflows and activities to a worker, under their Go names.
 func Register(registry interface {
 	RegisterWorkflow(workflow any)
 	RegisterActivity(activities any)
@@ -73,7 +73,7 @@ func poll(ctx context.Context, a *app.App, queue string, options sdk.Options, re
 	fatal := make(chan error, 1)
 	options.OnFatalError = func(err error) { fatal <- err }
 	options.BackgroundActivityContext = gatewaycall.ForWorker(context.WithoutCancel(ctx))
-	// The defaults leave a second of margin each, which a busy host uses up.
+	// Each default leaves only one second of margin, which is too little on a busy host.
 	options.MaxHeartbeatThrottleInterval, options.DeadlockDetectionTimeout = time.Second, 5*time.Second
 	var worker sdk.Worker
 	for {
@@ -98,7 +98,7 @@ func poll(ctx context.Context, a *app.App, queue string, options sdk.Options, re
 	}
 }
 
-// sweepAfterStart picks up at once whatever a crashed predecessor left.
+// sweepAfterStart runs a sweep without waiting for the schedule, in case this worker replaces one that crashed.
 func sweepAfterStart(ctx context.Context, a *app.App) {
 	var err error
 	if a.Config.SweepInterval != 0 {

@@ -2,7 +2,6 @@ package workflows
 
 import "go.temporal.io/sdk/workflow"
 
-// Ending does nothing. Its existence says that an operation was about to end
-// unpaid with no trace at its gateway, as when a PayPal order is canceled. It is
-// started before that commit, so Temporal knows of the end even if a restore loses it.
+// Ending does nothing. It is started just before an operation ends unpaid in a way that its gateway has no record of, as
+// when a PayPal order is canceled. If a database restore loses that end, this workflow still shows it.
 func Ending(workflow.Context) error { return nil }

@@ -1,8 +1,7 @@
-// Package workflows holds the deterministic part of Sekali: what happens next.
+// Package workflows has the Temporal workflows. Start with operation.go.
 //
-// PostgreSQL is the record and decides who may send, so a workflow decides
-// nothing by its own state, and can be reset, terminated or started twice. Its history
-// holds IDs and outcomes, never tokens, credentials or customer data.
+// PostgreSQL is the record, and it decides who may send. So a workflow can be reset, terminated or started twice
+// without harm. Its history contains IDs and outcomes, never tokens, credentials or customer data.
 package workflows
 
 import (
@@ -16,7 +15,7 @@ import (
 // Running workflows depend on these names.
 const (
 	TaskQueue = "sekali"
-	// UpkeepQueue keeps the sweep from waiting behind the backlog that it is meant to find.
+	// UpkeepQueue is separate, so that the sweep does not wait behind the backlog that it must find.
 	UpkeepQueue = "sekali-upkeep"
 
 	OperationWorkflow = "Operation"
@@ -36,7 +35,7 @@ const (
 	RecheckSignal = "recheck"
 )
 
-// The search attributes.
+// Temporal UI can filter by these search attributes.
 var (
 	TenantAttribute  = temporal.NewSearchAttributeKeyKeyword("Tenant")
 	OrderAttribute   = temporal.NewSearchAttributeKeyKeyword("OrderId")
@@ -45,7 +44,7 @@ var (
 	ReviewAttribute  = temporal.NewSearchAttributeKeyBool("NeedsReview")
 )
 
-// Ref names an operation.
+// Ref identifies an operation.
 type Ref struct {
 	Tenant string       `json:"tenant"`
 	ID     operation.ID `json:"id"`
@@ -54,14 +53,13 @@ type Ref struct {
 // WorkflowID is the ID of the operation's first workflow.
 func (r Ref) WorkflowID() string { return r.Tenant + "/" + string(r.ID) }
 
-// FollowUpID is the ID of the workflow that takes over once the first has closed.
+// FollowUpID is the ID of the workflow that takes over if there is more work after the first workflow has closed.
 func (r Ref) FollowUpID() string { return r.WorkflowID() + "/follow-up" }
 
-// EndingID is the ID of the operation's Ending workflow.
 func (r Ref) EndingID() string { return r.WorkflowID() + "/ending" }
 
-// LastSeen is what a workflow last saw of the record. It decides nothing, but a
-// record that knows less than this has been restored from a backup.
+// LastSeen is what a workflow last saw of its operation's row. If the row knows
+// less than this, the database has been restored from a backup.
 type LastSeen struct {
 	// AcceptedAt is zero until the workflow has seen the record.
 	AcceptedAt time.Time        `json:"accepted_at,omitzero"`
@@ -69,36 +67,35 @@ type LastSeen struct {
 	Status     operation.Status `json:"status,omitempty"`
 }
 
-// LastSeenOf returns what a workflow should remember of an operation.
 func LastSeenOf(op *operation.Operation) LastSeen {
 	return LastSeen{AcceptedAt: op.CreatedAt.UTC(), Permits: op.Attempts.Permits(), Status: op.Status}
 }
 
-// KnowsMoreThan reports whether it knows more than the record of an operation that has never been answered.
+// KnowsMoreThan reports whether the workflow saw more than the row now shows. Use it only for an operation with no answer.
 func (m LastSeen) KnowsMoreThan(op *operation.Operation) bool {
 	return !m.AcceptedAt.IsZero() && (m.AcceptedAt.Before(op.CreatedAt) || m.Permits > op.Attempts.Permits() || m.Status.Definite())
 }
 
-// Input starts the loop, and each of its activities.
+// Input is the argument of the Operation workflow and of its activities.
 type Input struct {
 	Ref
 	LastSeen LastSeen `json:"memory,omitzero"`
-	// Resume picks up from the record, with no first send.
+	// Resume skips the first send. It is set for a follow-up, and after continue-as-new.
 	Resume bool `json:"resume,omitempty"`
 }
 
-// State is how an operation stands.
+// State is the result of the Operation workflow.
 type State struct {
 	Status      operation.Status `json:"status"`
 	NeedsReview bool             `json:"needs_review,omitempty"`
 }
 
-// Plan is every activity's result: how the record stands, and what it calls for.
+// Plan is the result of each activity: the operation's state, its next step, and how long to wait for that step.
 type Plan struct {
 	State
 	LastSeen LastSeen         `json:"memory,omitzero"`
 	Next     operation.Action `json:"next"`
 	Wait     time.Duration    `json:"wait,omitempty"`
-	// Why explains it to an operator, in Markdown.
+	// Why explains the plan to an operator, in Markdown.
 	Why string `json:"why,omitempty"`
 }

@@ -14,16 +14,16 @@ const (
 	ReconcileActivity = "CompareWithGateways"
 )
 
-// reconcileLimit is far above what a run can need: a dead worker is noticed by its heartbeat.
+// reconcileLimit is far longer than any run. The heartbeat detects a dead worker.
 const reconcileLimit = 30 * 24 * time.Hour
 
-// ReconcileInput is what the schedule passes, and an operator may edit there.
+// ReconcileInput is the schedule's argument. An operator may edit it in Temporal UI.
 type ReconcileInput struct {
 	// Hours is how far back to look.
 	Hours int `json:"hours"`
 	// Tenant is empty for every tenant.
 	Tenant string `json:"tenant,omitempty"`
-	// Rate is reads a second for each account. Zero means the default.
+	// Rate is the number of reads a second for each account. Zero means the default.
 	Rate float64 `json:"rate,omitempty"`
 }
 

@@ -7,11 +7,10 @@ import (
 	"go.temporal.io/sdk/workflow"
 )
 
-// SweepLimit ends a sweep that hangs, so that it cannot hold up the next.
+// SweepLimit ends a sweep that hangs, so that it cannot delay the next sweep.
 const SweepLimit = 5 * time.Minute
 
-// Sweep wakes overdue operations and returns how many. A schedule starts it,
-// and its next run is its retry.
+// Sweep wakes overdue operations and returns their number. A schedule starts it, so the next run makes up for a failure.
 func Sweep(ctx workflow.Context) (int, error) {
 	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
 		ScheduleToCloseTimeout: SweepLimit,

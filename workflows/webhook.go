@@ -9,14 +9,14 @@ import (
 
 // Running workflows depend on these names.
 const (
-	// WebhookTaskQueue is apart from the payments', so slow endpoints take none of their slots.
+	// WebhookTaskQueue is separate, so that slow endpoints take no slots from payments.
 	WebhookTaskQueue       = "sekali-webhooks"
 	WebhookRetriesWorkflow = "WebhookRetries"
 	RetryWebhooksActivity  = "RetryWebhooks"
 )
 
 const (
-	// webhookRoundGap bounds what one endpoint costs Temporal, whatever its backlog.
+	// webhookRoundGap limits the load that one endpoint puts on Temporal, however large its backlog is.
 	webhookRoundGap     = 2 * time.Second
 	webhookRoundLimit   = time.Minute
 	webhookRoundsPerRun = 200

@@ -65,7 +65,7 @@ type App struct {
 	Stats      stats.Reader
 }
 
-// New wires an App that tells the time by clock. It connects to nothing yet.
+// New builds an App that uses the given clock. It does not connect to anything yet.
 func New(cfg config.Config, clock func() time.Time) (*App, error) {
 	box, err := secret.NewBox(cfg.MasterKey)
 	if err != nil {
@@ -148,7 +148,7 @@ func (a *App) Check(ctx context.Context) error {
 	return err
 }
 
-// Close finishes detached work and releases the connections.
+// Close waits for background work, and releases the connections.
 func (a *App) Close() {
 	a.Workflows.Drain()
 	a.Temporal.Close()

@@ -6,17 +6,15 @@ import (
 	"go.temporal.io/sdk/worker"
 )
 
-// workflowsCached bounds memory however many payments are pending. One that has
-// been pushed out is replayed from its short history when it next wakes.
+// workflowsCached limits memory, however many payments are pending. A workflow that has
+// left the cache is replayed from its short history when it wakes.
 const workflowsCached = 1500
 
-// heapFloor is never touched, so it takes no memory. It makes the collector
-// count 48 MB as live, which stops a small heap from being collected dozens of
-// times a second, and unlike a higher GOGC it does not multiply a large one.
+// heapFloor is never written, so it takes no real memory. The garbage collector counts its 48 MB as live, and so does not collect
+// a small heap dozens of times a second. A higher GOGC would do that too, but would multiply a large heap.
 var heapFloor []byte
 
-// TuneRuntime suits the workflow cache and, unless GOGC is set, the garbage
-// collector to a long-running process. Call it before any worker starts.
+// TuneRuntime sizes the workflow cache, and tunes the garbage collector unless GOGC is set. Call it before any worker starts.
 func TuneRuntime() {
 	worker.SetStickyWorkflowCacheSize(workflowsCached)
 	if os.Getenv("GOGC") == "" && heapFloor == nil {

@@ -1,4 +1,6 @@
-// Package callback receives gateways' callbacks: verify, store, acknowledge, then signal.
+// Package callback receives gateways' callbacks. It verifies a callback, stores it, acknowledges
+// it, and then signals the workflow. The callback is stored whether or not the workflow is still
+// open: for a closed one, workflowclient.Wake starts a follow-up.
 package callback
 
 import (
@@ -25,10 +27,10 @@ import (
 	"github.com/sekali/sekali/workflows"
 )
 
-// replyGrace lets the charge's own reply arrive first, when a callback overtakes it.
+// replyGrace gives the reply to a send some time to arrive, when the callback has come first.
 const replyGrace = 200 * time.Millisecond
 
-// Receiver takes callbacks.
+// Receiver verifies and records callbacks.
 type Receiver struct {
 	Store      *store.Store
 	Accounts   *account.Directory
@@ -37,28 +39,28 @@ type Receiver struct {
 	Workflows  *workflowclient.Client
 	Duplicates *duplicates.Counter
 
-	// overtaking holds the operations that this process is about to read for.
-	overtaking sync.Map
-	// existing holds the IDs of accounts that have been found. None is ever deleted.
-	existing sync.Map
-	opening  singleflight.Group
+	// reading has the IDs of the operations for which readDuringSend is running.
+	reading sync.Map
+	// knownAccounts has the IDs of the accounts that have been found. Accounts are never deleted.
+	knownAccounts sync.Map
+	opening       singleflight.Group
 }
 
-// Account returns the account that a callback names, or store.ErrNotFound.
-// Anyone can name one, so however many do, it costs the database few queries.
+// Account returns the account that a callback's URL names, or store.ErrNotFound. Anyone can call
+// that URL, so a flood of calls must cost the database only a few queries.
 func (r *Receiver) Account(ctx context.Context, id string) (account.Opened, error) {
-	if _, found := r.existing.Load(id); !found {
+	if _, found := r.knownAccounts.Load(id); !found {
 		if err := r.Store.FindAccountID(ctx, id); err != nil {
 			return account.Opened{}, err
 		}
-		r.existing.Store(id, true)
+		r.knownAccounts.Store(id, true)
 	}
 	opened, err, _ := r.opening.Do(id, func() (any, error) { return r.Accounts.Open(context.WithoutCancel(ctx), id) })
 	return opened.(account.Opened), err
 }
 
-// Verify returns what an authentic body reports. Its error holds both the
-// refusal for the sender and the cause for the log.
+// Verify authenticates a body and returns what it reports. For PayPal it calls the gateway and waits for
+// the reply. Its error has both the refusal for the sender and the cause for the log.
 func Verify(ctx context.Context, source account.Opened, header http.Header, body []byte) ([]gateway.Callback, error) {
 	callbacks, err := source.Verify(ctx, header, body)
 	if err == nil {
@@ -74,41 +76,41 @@ func Verify(ctx context.Context, source account.Opened, header http.Header, body
 	return nil, fmt.Errorf("%w (%w)", refusal, err)
 }
 
-// Receive returns nil once the verified callbacks are stored. It waits for
-// neither Temporal nor the gateway, which may itself be waiting for our answer.
+// Receive returns nil once the verified callbacks are stored. The signal and any status read happen in the
+// background, because the gateway may not reply to a read until we have acknowledged its callback.
 func (r *Receiver) Receive(ctx context.Context, source account.Opened, callbacks []gateway.Callback) error {
 	for _, callback := range callbacks {
-		if err := r.take(context.WithoutCancel(ctx), source, callback); err != nil {
+		if err := r.record(context.WithoutCancel(ctx), source, callback); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (r *Receiver) take(ctx context.Context, source account.Opened, callback gateway.Callback) error {
+func (r *Receiver) record(ctx context.Context, source account.Opened, callback gateway.Callback) error {
 	row := &store.Callback{
 		Account: source.ID, Key: callback.Key, Tenant: source.Tenant, Reference: callback.Reference,
 		TransactionID: callback.Report.ID, Label: callback.Label, LastAt: r.Committer.Now(),
 	}
-	_, ourForm := operation.FromReference(callback.Reference)
-	op, reference, err := r.addressee(ctx, source, callback)
+	_, isOurReference := operation.FromReference(callback.Reference)
+	op, reference, err := r.findOperation(ctx, source, callback)
 	if errors.Is(err, store.ErrNotFound) {
-		// Other forms belong to the merchant's other systems. Ours means that we have lost a record.
-		if row.NeedsReview = ourForm; ourForm {
+		// A reference in another form belongs to the merchant's other systems. One in our form means that we have lost a record.
+		if row.NeedsReview = isOurReference; isOurReference {
 			slog.ErrorContext(ctx, "a verified callback names a reference that we do not know", "account", source.ID, "reference", callback.Reference)
 		}
 		if err = r.Store.AddCallback(ctx, row); err == nil {
-			r.noteDuplicate(ctx, row)
+			r.countDuplicate(ctx, row)
 		}
 		return err
 	} else if err != nil {
 		return err
 	}
 
-	// The callback and the due time commit together. If the process dies
-	// before it signals, the sweep does.
+	// The callback and the operation's due time commit together. If the process
+	// dies before it signals, the sweep wakes the workflow.
 	row.OperationID = op.ID
-	var news bool
+	var needsAction bool
 	err = r.Committer.ApplyCallback(ctx, op, row, func(now time.Time) {
 		switch {
 		case callback.AboutRefund && op.Kind == operation.Charge:
@@ -116,22 +118,22 @@ func (r *Receiver) take(ctx context.Context, source account.Opened, callback gat
 				op.KeepUnmatchedRefund(callback.Report)
 			}
 		case callback.Signed:
-			news = op.RecordSignedCallback(reference, callback.Report, now)
+			needsAction = op.RecordSignedCallback(reference, callback.Report, now)
 		default:
-			news = op.RecordCallbackHint(reference, callback.Report, now)
+			needsAction = op.RecordCallbackHint(reference, callback.Report, now)
 		}
 	})
 	if err != nil {
 		return err
 	}
-	r.noteDuplicate(ctx, row)
-	if news {
-		r.Workflows.InBackground(ctx, func(ctx context.Context) { r.announce(ctx, op) })
+	r.countDuplicate(ctx, row)
+	if needsAction {
+		r.Workflows.InBackground(ctx, func(ctx context.Context) { r.signalWorkflow(ctx, op) })
 	}
 	return nil
 }
 
-func (r *Receiver) noteDuplicate(ctx context.Context, row *store.Callback) {
+func (r *Receiver) countDuplicate(ctx context.Context, row *store.Callback) {
 	if row.Deliveries <= 1 {
 		return
 	}
@@ -139,15 +141,15 @@ func (r *Receiver) noteDuplicate(ctx context.Context, row *store.Callback) {
 	r.Duplicates.Count(row.Tenant, duplicates.DuplicateCallback, row.LastAt)
 }
 
-// addressee returns the operation that a callback is about, and its reference.
-func (r *Receiver) addressee(ctx context.Context, source account.Opened, callback gateway.Callback) (*operation.Operation, string, error) {
+// findOperation returns the operation that a callback is about, and its reference.
+func (r *Receiver) findOperation(ctx context.Context, source account.Opened, callback gateway.Callback) (*operation.Operation, string, error) {
 	id, _ := operation.FromReference(callback.Reference)
 	op, err := r.Committer.Load(ctx, source.Tenant, id)
 	switch {
 	case err != nil:
 		return nil, "", err
 	case callback.Signed && !slices.ContainsFunc(op.Attempts, func(a operation.Attempt) bool { return a.Provider == source.Provider }):
-		return nil, "", store.ErrNotFound // one gateway's word is no evidence about another's
+		return nil, "", store.ErrNotFound // A callback from one provider is no evidence about a send to another.
 	case op.Kind.Amends():
 		return op.Payment, op.Target.Reference, nil
 	case !callback.AboutRefund || op.Kind != operation.Charge:
@@ -165,8 +167,8 @@ func (r *Receiver) addressee(ctx context.Context, source account.Opened, callbac
 	return refunds[i], refunds[i].ID.Reference(len(refunds[i].Attempts)), nil
 }
 
-func (r *Receiver) announce(ctx context.Context, op *operation.Operation) {
-	if op.Sending(r.Committer.Now()) && r.readForSender(ctx, op) {
+func (r *Receiver) signalWorkflow(ctx context.Context, op *operation.Operation) {
+	if op.Sending(r.Committer.Now()) && r.readDuringSend(ctx, op) {
 		return
 	}
 	if err := r.Workflows.Wake(ctx, op, workflows.CallbackSignal); err != nil {
@@ -174,20 +176,19 @@ func (r *Receiver) announce(ctx context.Context, op *operation.Operation) {
 	}
 }
 
-// readForSender reads the status on behalf of a workflow that is waiting for
-// the gateway's reply, and so hears no signal until its timeout. It reports
-// whether the callback has been dealt with.
-func (r *Receiver) readForSender(ctx context.Context, stale *operation.Operation) bool {
-	if _, busy := r.overtaking.LoadOrStore(stale.ID, true); busy {
+// readDuringSend reads the status for a workflow that is waiting for the gateway's reply. Such a workflow
+// receives no signal until its send ends. It reports whether the callback needs no signal.
+func (r *Receiver) readDuringSend(ctx context.Context, stale *operation.Operation) bool {
+	if _, busy := r.reading.LoadOrStore(stale.ID, true); busy {
 		return false
 	}
-	defer r.overtaking.Delete(stale.ID)
+	defer r.reading.Delete(stale.ID)
 	time.Sleep(replyGrace)
 	op, err := r.Committer.Load(ctx, stale.Tenant, stale.ID)
 	if err == nil && op.Sending(r.Committer.Now()) {
 		_, err = r.Refresher.Refresh(ctx, op)
 	} else if err == nil {
-		// A sender that has recorded its reply saw the callback, and planned the read itself.
+		// The send has ended. Its activity saw the callback when it recorded the reply, and has planned the read.
 		return true
 	}
 	return err == nil && len(op.Hints) == 0

@@ -1,5 +1,4 @@
-// Package evidence commits every change to an operation: its new state, its
-// event and its stored answer, in one transaction. Nothing else does.
+// Package commit saves changes to an operation. The new state, its event and its stored answer go into one transaction.
 package commit
 
 import (
@@ -17,16 +16,16 @@ import (
 	"github.com/sekali/sekali/internal/store"
 )
 
-// maxRaces bounds how often a change is redone after losing to other writers.
+// maxRaces limits how often a change is tried again after another writer has committed first.
 const maxRaces = 50
 
-// Committer commits changes.
+// Committer loads and saves operations. Its three functions are set in package app, because their packages import this one.
 type Committer struct {
-	// WakeWorkflow is called for each operation whose workflow may be asleep on a
-	// plan that a commit has outdated. It must not block.
+	// WakeWorkflow is called for each operation whose workflow may be sleeping on a
+	// plan that a commit has made wrong. It must not block.
 	WakeWorkflow func(ctx context.Context, tenant string, id operation.ID)
-	// ConfirmRecord is called before an operation ends because it was never sent
-	// or shown. Only a record that a restore has not set back can show that.
+	// ConfirmRecord is called before an operation ends because it was never sent, or its code was never
+	// shown. That is true only if no database restore has lost a part of the record.
 	ConfirmRecord func(ctx context.Context, op *operation.Operation) error
 	// RememberEnding is called before an operation ends in a way that no gateway has a record of.
 	RememberEnding func(ctx context.Context, op *operation.Operation) error
@@ -34,22 +33,21 @@ type Committer struct {
 	store     *store.Store
 	clock     func() time.Time
 	watchers  watchers
-	handed    sync.Map // of operation.ID to *operation.Operation
+	handedOff sync.Map // of operation.ID to *operation.Operation
 	observers []func(op *operation.Operation, event string)
 }
 
-// NewCommitter returns a Recorder that tells the time by clock.
 func NewCommitter(s *store.Store, clock func() time.Time) *Committer {
 	return &Committer{store: s, clock: clock}
 }
 
-// Observe has a function called after each event that this process commits. It
-// must be set up before the first commit, and the function must not block.
+// Observe registers a function that is called after each event that this process commits.
+// Register it before the first commit. The function must not block.
 func (c *Committer) Observe(observer func(op *operation.Operation, event string)) {
 	c.observers = append(c.observers, observer)
 }
 
-// Now is the time, as precise as PostgreSQL keeps it.
+// Now returns the time, rounded down to the precision that PostgreSQL stores.
 func (c *Committer) Now() time.Time { return c.clock().UTC().Truncate(time.Microsecond) }
 
 // Load returns an operation as last committed.
@@ -58,8 +56,8 @@ func (c *Committer) Load(ctx context.Context, tenant string, id operation.ID) (*
 	return op, c.haltIfBroken(ctx, tenant, id, err)
 }
 
-// haltIfBroken sends an operation to review when trying again cannot help. It
-// returns the cause, or the error that kept it from halting, so that it is tried again.
+// haltIfBroken sends an operation to review when trying again cannot help. It returns the cause. If
+// the halt itself fails, it returns that error, so that the caller tries again.
 func (c *Committer) haltIfBroken(ctx context.Context, tenant string, id operation.ID, cause error) error {
 	if !errors.Is(cause, store.ErrBroken) {
 		return cause
@@ -79,7 +77,7 @@ func (c *Committer) Apply(ctx context.Context, op *operation.Operation, change f
 	return c.ApplyCallback(ctx, op, nil, change)
 }
 
-// ApplyCallback is Apply, storing a callback in the same transaction.
+// ApplyCallback is like Apply, and also stores a callback in the same transaction.
 func (c *Committer) ApplyCallback(ctx context.Context, op *operation.Operation, callback *store.Callback, change func(now time.Time)) error {
 	for race := range maxRaces {
 		change(c.Now())
@@ -102,7 +100,7 @@ func (c *Committer) ApplyCallback(ctx context.Context, op *operation.Operation, 
 	return fmt.Errorf("%s is %w: too many are changing it at once", op.ID, store.ErrUnavailable)
 }
 
-// PauseAfterRace pauses a writer that keeps losing races, so that a crowd on one payment thins out.
+// PauseAfterRace sleeps for a random time, so that many writers of one payment stop colliding.
 func PauseAfterRace(racesLost int) {
 	time.Sleep(rand.N(time.Duration(racesLost)*2*time.Millisecond + 1))
 }
@@ -116,7 +114,7 @@ func (c *Committer) Create(ctx context.Context, op *operation.Operation, fingerp
 	return holder, err
 }
 
-// commit saves whichever of an operation and its payment have changed, and then tells who is waiting.
+// commit saves the operation and its payment, if they have changed, and then notifies whoever is waiting.
 func (c *Committer) commit(ctx context.Context, op *operation.Operation, save func([]store.Write) error) error {
 	var writes []store.Write
 	for _, changed := range []*operation.Operation{op.Payment, op} {
@@ -159,9 +157,8 @@ func (c *Committer) guardEnding(ctx context.Context, op *operation.Operation) (e
 	return err
 }
 
-// outdatedBy lists the operations whose workflows should hear of a change. An
-// operation's own is among them when its reviews change, since Temporal UI shows
-// them, and when it is the payment of the operation that made the change.
+// outdatedBy lists the operations whose workflows must be woken after op has changed. op itself is listed if its reviews
+// changed, because Temporal UI shows them, or if one of its captures, cancels or refunds changed it.
 func outdatedBy(op *operation.Operation, asPayment bool) (ids []operation.ID) {
 	journal := op.Journal
 	if journal.ReviewOpenedOrClosed || asPayment && journal.Event != "" {
@@ -179,7 +176,7 @@ func outdatedBy(op *operation.Operation, asPayment bool) (ids []operation.ID) {
 func (c *Committer) prepare(op *operation.Operation) (write store.Write, err error) {
 	write = store.Write{Op: op, DueAt: op.Next(c.Now()).At}
 	op.Events += len(op.Journal.Events())
-	// A cancel that came too late is answered by a refusal, which needs no storing.
+	// A cancel that came too late gets a refusal as its answer, and that is not stored.
 	if (op.Journal.StatusChanged || op.Journal.Event != "") && op.Failure.Code != operation.AlreadyPaid {
 		write.Object, err = resource.JSON(op)
 	}
@@ -191,7 +188,7 @@ func (c *Committer) publish(ctx context.Context, write store.Write) {
 	op.Version++
 	op.Journal = operation.Journal{}
 	if journal.StatusChanged {
-		c.watchers.tell(op.ID, Change{Answered: journal.Answered, Status: op.Status, Object: write.Object})
+		c.watchers.notify(op.ID, Change{Answered: journal.Answered, Status: op.Status, Object: write.Object})
 	}
 	for _, event := range journal.Events() {
 		logEvent(ctx, op, event)

@@ -6,7 +6,7 @@ import (
 	"github.com/sekali/sekali/internal/operation"
 )
 
-// Change is a change that this process has just committed.
+// Change is a new status that this process has just committed.
 type Change struct {
 	// Answered says that Object is the stored answer.
 	Answered bool
@@ -14,9 +14,9 @@ type Change struct {
 	Object   []byte
 }
 
-// Watch delivers the next change that this process commits to an operation.
-// It is only a shortcut: changes made by other processes must be polled for.
-func (c *Committer) Watch(id operation.ID) (news <-chan Change, stop func()) {
+// Watch delivers the next change that this process commits to an operation. The
+// caller must poll for changes that other processes commit.
+func (c *Committer) Watch(id operation.ID) (change <-chan Change, stop func()) {
 	return c.watchers.add(id)
 }
 
@@ -26,7 +26,7 @@ type watchers struct {
 }
 
 func (w *watchers) add(id operation.ID) (<-chan Change, func()) {
-	news := make(chan Change, 1)
+	change := make(chan Change, 1)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.byID == nil {
@@ -35,23 +35,23 @@ func (w *watchers) add(id operation.ID) (<-chan Change, func()) {
 	if w.byID[id] == nil {
 		w.byID[id] = map[chan Change]struct{}{}
 	}
-	w.byID[id][news] = struct{}{}
-	return news, func() {
+	w.byID[id][change] = struct{}{}
+	return change, func() {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		delete(w.byID[id], news)
+		delete(w.byID[id], change)
 		if len(w.byID[id]) == 0 {
 			delete(w.byID, id)
 		}
 	}
 }
 
-func (w *watchers) tell(id operation.ID, news Change) {
+func (w *watchers) notify(id operation.ID, change Change) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for watcher := range w.byID[id] {
 		select {
-		case watcher <- news:
+		case watcher <- change:
 		default:
 		}
 	}

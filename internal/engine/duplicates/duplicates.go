@@ -1,3 +1,4 @@
+// Package duplicates counts repeated requests and callbacks, for timelines and statistics.
 package duplicates
 
 import (
@@ -13,10 +14,9 @@ import (
 	"github.com/sekali/sekali/internal/store"
 )
 
-// Outcome is how a keyed request was answered, or that a callback was a duplicate.
+// Outcome says what happened to a request with an idempotency key, or that a callback was a duplicate.
 type Outcome string
 
-// The outcomes.
 const (
 	Replayed       Outcome = "replayed"
 	InUse          Outcome = "in_use"
@@ -24,7 +24,7 @@ const (
 	Mismatched     Outcome = "mismatched"
 	OrderConflict  Outcome = "order_conflict"
 
-	// These two are counted by day alone: the timeline has them from elsewhere.
+	// These two are counted only by day. The timeline gets them from the operation and from its stored callbacks.
 	Accepted          Outcome = "accepted"
 	DuplicateCallback Outcome = "duplicate_callback"
 )
@@ -50,9 +50,8 @@ const (
 	flushBatch    = 500
 )
 
-// Counter counts duplicates in memory, by operation and by day, and writes them
-// in the background, so that a replay costs no write. A crash loses the last
-// counts, which decide nothing.
+// Counter counts in memory, by operation and by day, and writes the counts in the background. So a replay
+// costs no write. A crash loses the latest counts, and no decision depends on them.
 type Counter struct {
 	store    *store.Store
 	flushing sync.Mutex
@@ -72,7 +71,6 @@ type repeatKey struct {
 	outcome Outcome
 }
 
-// NewCounter returns an empty count.
 func NewCounter(s *store.Store) *Counter {
 	return &Counter{store: s, counts: map[repeatKey]store.Note{}, daily: map[dailyKey]int64{}}
 }
@@ -102,7 +100,7 @@ func (r *Counter) Add(tenant string, id operation.ID, outcome Outcome, now time.
 	r.counts[key] = note
 }
 
-// Run writes the counts until ctx ends, and once more then.
+// Run writes the counts at intervals, and a last time when ctx ends.
 func (r *Counter) Run(ctx context.Context) {
 	for ctx.Err() == nil {
 		select {
@@ -121,7 +119,7 @@ func (r *Counter) Flush(ctx context.Context) {
 	counts, daily := r.counts, r.daily
 	r.counts, r.daily = map[repeatKey]store.Note{}, map[dailyKey]int64{}
 	r.mu.Unlock()
-	// One order in every process keeps concurrent flushes from deadlocking.
+	// Every process writes in the same order, so concurrent flushes cannot deadlock.
 	var days []store.TenantCount
 	for key, times := range daily {
 		days = append(days, store.TenantCount{Tenant: key.tenant, Day: key.day, Outcome: string(key.outcome), Times: times})

@@ -30,17 +30,17 @@ func (c *Caller) AskAll(ctx context.Context, op *operation.Operation, read opera
 	return findings, err
 }
 
-// Ask puts one question to the gateway, after any closing that it names, and records nothing.
+// Ask closes the transactions that the question lists, and then reads the status. It commits nothing.
 func (c *Caller) Ask(ctx context.Context, op *operation.Operation, question operation.Question) (operation.Finding, error) {
 	var finding operation.Finding
 	adapter, err := c.Accounts.Open(ctx, question.Account)
 	if err != nil {
 		return finding, err
 	}
-	reading := telemetry.GatewayCall{Provider: adapter.Provider, Name: "read", Reference: question.Reference}
-	leave, entered := c.lanes.enter(readLane(ctx, op, c.Committer.Now()), adapter)
+	metric := telemetry.GatewayCall{Provider: adapter.Provider, Name: "read", Reference: question.Reference}
+	leave, entered := c.limiter.enter(readPool(ctx, op, c.Committer.Now()), adapter)
 	if !entered {
-		reading.Shed()
+		metric.Shed()
 		return operation.Finding{ReadError: "too many reads of this gateway are still open"}, nil
 	}
 	defer leave()
@@ -53,7 +53,7 @@ func (c *Caller) Ask(ctx context.Context, op *operation.Operation, question oper
 		closing := telemetry.GatewayCall{Provider: adapter.Provider, Name: "close", Reference: question.Reference}.Begin(ctx)
 		closed, err := adapter.Close(closeCtx, query, id)
 		closing.EndWith(err)
-		// A close fails when the payer has just paid. The read below tells.
+		// A close fails if the payer has just paid. The read below shows what happened.
 		if err == nil {
 			finding.Closed = append(finding.Closed, closed)
 		}
@@ -61,13 +61,13 @@ func (c *Caller) Ask(ctx context.Context, op *operation.Operation, question oper
 	}
 	readCtx, cancel := context.WithTimeout(ctx, c.Timeout)
 	defer cancel()
-	reading = reading.Begin(ctx)
+	metric = metric.Begin(ctx)
 	finding.Found, err = adapter.Read(readCtx, query)
 	c.Accounts.NoteRead(ctx, adapter, err)
 	if errors.Is(err, gateway.ErrNoStatusCall) {
 		finding.NoStatusCall, err = adapter.Provider, nil
 	}
-	reading.EndWith(err)
+	metric.EndWith(err)
 	switch {
 	case err != nil:
 		finding.Found, finding.ReadError = nil, err.Error()

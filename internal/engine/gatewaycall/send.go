@@ -1,5 +1,5 @@
-// Package exchange makes every call to a gateway, and records what came of it.
-// Each method is safe to run twice, even at once.
+// Package gatewaycall makes an operation's calls to its gateway: sends, reads and closes. Each method is safe to run twice,
+// even at the same time. Start with sendOnce, which is the only code that asks a gateway to move money.
 package gatewaycall
 
 import (
@@ -19,7 +19,7 @@ import (
 	"github.com/sekali/sekali/internal/telemetry"
 )
 
-// recordTries bounds how long a sender holds a reply that the database will not take.
+// recordTries limits how long a sender keeps trying to store a reply while the database is down.
 const (
 	recordTries = 20
 	recordPause = time.Second
@@ -29,7 +29,6 @@ const maxCallsInARow = 4
 
 const otherMerchant = "the account's credentials have changed since this was sent, and may belong to another merchant"
 
-// Caller talks to gateways on behalf of operations.
 type Caller struct {
 	Committer *commit.Committer
 	Accounts  *account.Directory
@@ -37,11 +36,11 @@ type Caller struct {
 	// Timeout bounds one call to a gateway.
 	Timeout time.Duration
 
-	lanes lanes
+	limiter callLimiter
 }
 
-// Send makes each call that is due now: the first, and then any next move or
-// next account, so that a charge of several steps needs only one activity.
+// Send makes each send that is due now: the first call, and then any later call or any call to
+// the next account. So a payment of several calls needs only one activity.
 func (c *Caller) Send(ctx context.Context, op *operation.Operation) error {
 	if err := c.CheckBeforeLateSend(ctx, op); err != nil {
 		return err
@@ -57,9 +56,8 @@ func (c *Caller) Send(ctx context.Context, op *operation.Operation) error {
 	return nil
 }
 
-// CheckBeforeLateSend holds an operation that a gateway has, although its record
-// shows no send. A read that fails holds nothing: the usual cause of a late
-// send is an outage, and the record is then right.
+// CheckBeforeLateSend asks the gateway about an operation whose first send is overdue. If the gateway has it, a restore has lost the
+// permit, and sends are blocked. A failed read blocks nothing, because the usual cause of a late send is an outage.
 func (c *Caller) CheckBeforeLateSend(ctx context.Context, op *operation.Operation) error {
 	permits := op.Attempts.Permits()
 	for _, question := range op.QuestionsBeforeLateSend(c.Committer.Now()) {
@@ -69,7 +67,7 @@ func (c *Caller) CheckBeforeLateSend(ctx context.Context, op *operation.Operatio
 		}
 		if len(finding.Found) > 0 {
 			return c.Committer.Apply(ctx, op, func(now time.Time) {
-				if op.Attempts.Permits() == permits { // otherwise another runner has just sent it
+				if op.Attempts.Permits() == permits { // Otherwise another worker has just sent it.
 					op.RecordLoss(operation.Loss{Since: op.CreatedAt, Status: finding.Found[0].Status, Routes: op.FallbackRoutes}, now)
 				}
 			})
@@ -78,10 +76,10 @@ func (c *Caller) CheckBeforeLateSend(ctx context.Context, op *operation.Operatio
 	return nil
 }
 
-// sendOnce takes the permit, calls the gateway and records its reply. Without
-// the permit it does nothing.
+// sendOnce commits a permit, calls the gateway and records the reply. This is what stops a second send. If two workers ask at once,
+// PostgreSQL accepts only one commit. The other worker reloads the operation, gets no permit, and calls nobody.
 func (c *Caller) sendOnce(ctx context.Context, op *operation.Operation) error {
-	// Whatever can fail is done before the permit, which would leave a send in doubt.
+	// Steps that can fail come before the permit, because a failure after it would leave the send in doubt.
 	adapter, err := c.Accounts.Open(ctx, op.Current().Account)
 	if err != nil {
 		return err
@@ -110,27 +108,28 @@ func (c *Caller) sendOnce(ctx context.Context, op *operation.Operation) error {
 		return err
 	}
 	if now := c.Committer.Now(); err != nil || permit.Deadline.Sub(now) < now.Sub(grantedAt) {
-		// The permit's commit may still land, or has used most of the call's time. Only we know that it will never be used.
+		// The permit's commit may yet succeed, or it was too slow to leave time for
+		// the call. Record that the permit was never used.
 		unused := notSent("the database did not confirm the permit in time, so nobody was called")
-		return c.record(ctx, op, func(now time.Time) { op.RecordReply(permit, unused, now) })
+		return c.recordReply(ctx, op, func(now time.Time) { op.RecordReply(permit, unused, now) })
 	}
 
-	// If the process dies below, the permit stays unanswered: the operation
-	// becomes uncertain at its deadline, and a read decides.
+	// If the process dies below, the permit has no reply. The operation becomes
+	// uncertain at the permit's deadline, and its status is read.
 	call := gateway.Call{
 		Kind: op.GatewayKind(), LaterCall: permit.LaterCall, Reference: op.ID.Reference(permit.Attempt),
 		Key:    op.ID.GatewayKey(permit.Attempt, cmp.Or(string(permit.LaterCall), string(op.Kind))),
 		Amount: op.Amount, Details: op.Details, Target: permit.Target, Token: string(token), AcceptedAt: op.CreatedAt,
 		OrderID: op.OrderID, Version: op.RequestVersion,
 	}
-	reply := c.call(ctx, adapter.ID, call, sentAt, permit.Deadline)
-	err = c.record(ctx, op, func(now time.Time) { op.RecordReply(permit, reply, now) })
+	reply := c.callGateway(ctx, adapter.ID, call, sentAt, permit.Deadline)
+	err = c.recordReply(ctx, op, func(now time.Time) { op.RecordReply(permit, reply, now) })
 	c.Accounts.NoteSend(ctx, adapter, call, reply)
 	return err
 }
 
-// call uses a permit. sentAt is when the same attempt first reached the gateway, if it has.
-func (c *Caller) call(ctx context.Context, accountID string, call gateway.Call, sentAt, deadline time.Time) operation.Reply {
+// callGateway uses a permit. sentAt is when the same attempt first reached the gateway, if it has.
+func (c *Caller) callGateway(ctx context.Context, accountID string, callGateway gateway.Call, sentAt, deadline time.Time) operation.Reply {
 	// The permit's commit may have been slow, and the credentials may have changed meanwhile.
 	adapter, err := c.Accounts.Open(ctx, accountID)
 	switch {
@@ -138,22 +137,22 @@ func (c *Caller) call(ctx context.Context, accountID string, call gateway.Call, 
 		return notSent("the gateway account could not be loaded")
 	case !adapter.Enabled:
 		return notSent("the gateway account is disabled")
-	case call.LaterCall == "" && adapter.MayBeOtherMerchant(sentAt):
+	case callGateway.LaterCall == "" && adapter.MayBeOtherMerchant(sentAt):
 		// Another merchant has never seen the key or the reference, and would move the money again.
 		return notSent(otherMerchant)
 	}
-	watched := telemetry.GatewayCall{Provider: adapter.Provider, Name: "send", Reference: call.Reference}
-	leave, entered := c.lanes.enter(sends, adapter)
+	metric := telemetry.GatewayCall{Provider: adapter.Provider, Name: "send", Reference: callGateway.Reference}
+	leave, entered := c.limiter.enter(sends, adapter)
 	if !entered {
-		watched.Shed()
+		metric.Shed()
 		return notSent("too many calls to this gateway are still open")
 	}
 	defer leave()
 	ctx, cancel := context.WithTimeout(ctx, deadline.Sub(c.Committer.Now()))
 	defer cancel()
-	watched = watched.Begin(ctx)
-	reply := adapter.Send(ctx, call)
-	watched.End(reply)
+	metric = metric.Begin(ctx)
+	reply := adapter.Send(ctx, callGateway)
+	metric.End(reply)
 	return reply
 }
 
@@ -161,9 +160,9 @@ func notSent(why string) operation.Reply {
 	return operation.Reply{Outcome: operation.NotSent, Detail: why}
 }
 
-// record outlasts a short database outage, since a reply can hold what no read
-// returns: a payer's code, or the proof that nothing was sent.
-func (c *Caller) record(ctx context.Context, op *operation.Operation, change func(time.Time)) error {
+// recordReply keeps trying through a short database outage. A reply can contain what no
+// read returns: a payer's code, or the proof that nothing was sent.
+func (c *Caller) recordReply(ctx context.Context, op *operation.Operation, change func(time.Time)) error {
 	err := c.Committer.Apply(ctx, op, change)
 	for try := 1; err != nil && !errors.Is(err, store.ErrBroken) && try < recordTries; try++ {
 		time.Sleep(recordPause)

@@ -28,8 +28,8 @@ func (in *Intake) findPayment(ctx context.Context, s *Submission) (*operation.Op
 	return payment, f.err
 }
 
-// admit returns the operation if this request created it. store.ErrStale means
-// that a concurrent request took the key or changed the payment.
+// admit claims the key and creates the operation, in one transaction. store.ErrStale means that a concurrent request took the key or changed
+// the payment. After store.ErrUnavailable the claim may still have committed, so the client must repeat its request.
 func (in *Intake) admit(ctx context.Context, s Submission, payment *operation.Operation, fingerprint []byte) (*operation.Operation, error) {
 	op := &operation.Operation{
 		ID: operation.NewID(s.Kind, s.Grant.Tenant, s.Key), Tenant: s.Grant.Tenant, Key: s.Key, Kind: s.Kind,
@@ -40,12 +40,13 @@ func (in *Intake) admit(ctx context.Context, s Submission, payment *operation.Op
 	}
 	op.CreatedAt = in.Committer.Now()
 	if err := in.accept(ctx, op, op.CreatedAt); err != nil {
-		return nil, in.warnIfLost(ctx, op, err)
+		return nil, in.explainLostKey(ctx, op, err)
 	}
 	// A client that hangs up must not leave us unsure whether the claim committed.
 	holder, err := in.Committer.Create(context.WithoutCancel(ctx), op, fingerprint)
-	if err == nil && holder.ID != "" && in.ranBefore(ctx, op) {
-		// It may have been paid too. With a rival it is never sent, only looked for.
+	if err == nil && holder.ID != "" && in.knownToTemporal(ctx, op) {
+		// A restore has lost this operation, and it may have been paid. While its
+		// order is held it is only searched for, never sent.
 		op.OrderHeldBy.ID = holder.ID
 		holder, err = in.Committer.Create(context.WithoutCancel(ctx), op, fingerprint)
 	}
@@ -59,12 +60,11 @@ func (in *Intake) admit(ctx context.Context, s Submission, payment *operation.Op
 	}
 }
 
-// warnIfLost replaces the refusal of a key that a restore has lost, because the
-// usual one could advise another way to move the same money. A capture or cancel
-// keeps its refusal, which says how its payment stands.
-func (in *Intake) warnIfLost(ctx context.Context, op *operation.Operation, err error) error {
+// explainLostKey replaces the refusal of a key that a restore has lost. The usual refusal could make the client move the
+// same money in another way. A capture or cancel keeps its refusal, which gives the payment's status.
+func (in *Intake) explainLostKey(ctx context.Context, op *operation.Operation, err error) error {
 	refusal, ok := errors.AsType[*problem.Error](err)
-	if !ok || refusal.Code == problem.Unavailable || op.Kind.Amends() || !in.ranBefore(ctx, op) {
+	if !ok || refusal.Code == problem.Unavailable || op.Kind.Amends() || !in.knownToTemporal(ctx, op) {
 		return err
 	}
 	return &problem.Error{
@@ -74,13 +74,13 @@ func (in *Intake) warnIfLost(ctx context.Context, op *operation.Operation, err e
 	}
 }
 
-// recallTimeout keeps a refusal quick while Temporal is slow.
-const recallTimeout = 500 * time.Millisecond
+// temporalTimeout keeps a refusal quick while Temporal is slow.
+const temporalTimeout = 500 * time.Millisecond
 
-// ranBefore reports whether Temporal remembers a key that the database does not,
+// knownToTemporal reports whether Temporal remembers a key that the database does not,
 // as after a restore. If Temporal cannot say, refusing the request is still safe.
-func (in *Intake) ranBefore(ctx context.Context, op *operation.Operation) bool {
-	ctx, cancel := context.WithTimeout(ctx, recallTimeout)
+func (in *Intake) knownToTemporal(ctx context.Context, op *operation.Operation) bool {
+	ctx, cancel := context.WithTimeout(ctx, temporalTimeout)
 	defer cancel()
 	loss, _ := in.Workflows.FindLoss(ctx, op)
 	return !loss.Since.IsZero()

@@ -16,12 +16,12 @@ import (
 )
 
 const (
-	// The overlap of a rotation, in seconds.
+	// After a rotation, the old secret also signs for this many seconds.
 	defaultOverlap = 24 * 60 * 60
 	maxOverlap     = 7 * defaultOverlap
 )
 
-// These bodies, once normalised, are part of fingerprints: see Request.
+// These bodies are part of stored fingerprints, so the rules on Request apply to them.
 type (
 	endpointBody struct {
 		URL        string   `json:"url"`
@@ -39,7 +39,7 @@ type EndpointSubmission struct {
 	Body   []byte
 }
 
-// EndpointAnswer is the reply to an EndpointSubmission. Its object holds the secret.
+// EndpointAnswer is the answer to an EndpointSubmission. Its object contains the secret.
 type EndpointAnswer struct {
 	ID       string
 	Object   []byte
@@ -69,7 +69,7 @@ func parseEndpoint(body []byte) (endpointBody, error) {
 	return out, f.err
 }
 
-// CreateEndpoint serves POST /v1/webhook_endpoints.
+// CreateEndpoint creates a webhook endpoint and its signing secret, once for each key.
 func (in *Intake) CreateEndpoint(ctx context.Context, s EndpointSubmission, guard webhook.Guard) (EndpointAnswer, error) {
 	body, err := parseEndpoint(s.Body)
 	if err != nil {
@@ -104,7 +104,7 @@ func parseRotation(body []byte) (rotationBody, error) {
 	return in, err
 }
 
-// RotateSecret serves POST /v1/webhook_endpoints/{id}/rotate_secret.
+// RotateSecret gives an endpoint a new signing secret, once for each key.
 func (in *Intake) RotateSecret(ctx context.Context, s EndpointSubmission, id string) (EndpointAnswer, error) {
 	body, err := parseRotation(s.Body)
 	if err != nil {
@@ -130,7 +130,7 @@ func (in *Intake) RotateSecret(ctx context.Context, s EndpointSubmission, id str
 	})
 }
 
-// issueSecret makes a secret and the answer that shows it, and has commit store both, sealed.
+// issueSecret makes a secret and the answer that shows it. It encrypts both, and passes them to commit.
 func (in *Intake) issueSecret(s EndpointSubmission, fingerprint []byte, endpoint store.Endpoint,
 	commit func(claim store.AnsweredClaim, sealedSecret []byte) error,
 ) (EndpointAnswer, error) {

@@ -43,7 +43,7 @@ func (f *fields) require(param, value string) string {
 	return value
 }
 
-// text is free text, kept exactly as it was written.
+// text checks free text, and keeps it exactly as it was written.
 func (f *fields) text(param, value string, limit int) string {
 	if strings.ContainsRune(value, 0) {
 		f.refuse(param, "must not contain a NUL character")
@@ -54,8 +54,7 @@ func (f *fields) text(param, value string, limit int) string {
 	return value
 }
 
-// line is a name or an identifier. Space around it is dropped, so that a
-// pasted "INV-1 " cannot slip past the guard on "INV-1".
+// line checks a name or an identifier. It drops surrounding space, so that a pasted "INV-1 " is the same order as "INV-1".
 func (f *fields) line(param, value string, limit int) string {
 	value = f.text(param, strings.TrimSpace(value), limit)
 	if strings.ContainsFunc(value, unicode.IsControl) {
@@ -64,7 +63,7 @@ func (f *fields) line(param, value string, limit int) string {
 	return value
 }
 
-// identifier is a line that is compared, so nothing in it may be invisible.
+// identifier checks a line that Sekali compares with others, so it refuses invisible characters.
 func (f *fields) identifier(param, value string, limit int) string {
 	if strings.ContainsFunc(value, func(r rune) bool { return unicode.Is(unicode.Cf, r) }) {
 		f.refuse(param, "contains an invisible character, such as a zero-width space")
@@ -72,13 +71,13 @@ func (f *fields) identifier(param, value string, limit int) string {
 	return f.require(param, f.line(param, value, limit))
 }
 
-// code matches in any letter case.
+// code checks a short name such as "bca", and returns it in lower case.
 func (f *fields) code(param, value string) string {
-	return strings.ToLower(f.line(param, plain(value), maxCode))
+	return strings.ToLower(f.line(param, plainText(value), maxCode))
 }
 
 func (f *fields) money(amount, currency string) money.Money {
-	amount, currency = plain(amount), plain(currency)
+	amount, currency = plainText(amount), plainText(currency)
 	f.require("amount", amount)
 	code, err := money.ParseCurrency(f.require("currency", currency))
 	if err != nil {
@@ -93,11 +92,11 @@ func (f *fields) money(amount, currency string) money.Money {
 	return parsed
 }
 
-// returnURL allows an app's own scheme, but none that would run in a payer's browser.
+// returnURL allows an app's own scheme, but no scheme that would run code in a payer's browser.
 func (f *fields) returnURL(param, value string) string {
-	// An address that is good as it stands is kept exactly, since fingerprints hold it.
+	// A valid address is kept exactly, because stored fingerprints include it.
 	if value = strings.TrimSpace(value); !isReturnURL(value) {
-		value = plain(value)
+		value = plainText(value)
 	}
 	if value = f.line(param, value, maxURL); value != "" && !isReturnURL(value) {
 		f.refuse(param, `must be an absolute address, such as "https://shop.example/thanks" or "myapp://"`)
@@ -116,7 +115,7 @@ func isReturnURL(address string) bool {
 	case "http", "https":
 		return parsed.Hostname() != ""
 	default:
-		// An app's link needs no host. The slash tells it from "localhost:3000".
+		// An app's link needs no host. The slash shows that this is not "localhost:3000".
 		return strings.HasPrefix(address[len(parsed.Scheme):], ":/")
 	}
 }

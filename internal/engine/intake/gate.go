@@ -10,22 +10,21 @@ import (
 )
 
 const (
-	// gatePlaces is how many requests may be between their claim and the start
-	// of their workflow. That stretch is slow only when PostgreSQL or Temporal
-	// is, so a slow gateway sheds nothing.
-	gatePlaces = 32
-	// longestStay frees the place of a start that hangs.
+	// gateSlots is how many requests may be between their key's claim and the start of their workflow. That part is
+	// slow only if PostgreSQL or Temporal is slow, so a slow gateway does not cause refusals.
+	gateSlots = 32
+	// longestStay frees the slot of a start that hangs.
 	longestStay = 2 * time.Second
-	// A burst may queue for burstWait. A queue that has stood for that long is
-	// overload, and then nobody waits more than overloadWait.
+	// A burst may wait for up to burstWait. If a queue has existed for that long, Sekali
+	// is overloaded, and a request waits only for overloadWait.
 	burstWait    = 5 * time.Second
 	overloadWait = 500 * time.Millisecond
 	// maxQueued bounds one tenant's queue.
 	maxQueued = 2000
 )
 
-// gate sheds new work, before it claims a key, when more comes than can be
-// started. Tenants take turns, so one that floods it delays only itself.
+// gate refuses new requests, before they claim a key, when more arrive than can be started.
+// Tenants take turns, so a tenant that floods the gate delays only itself.
 type gate struct {
 	mu     sync.Mutex
 	inside int
@@ -42,7 +41,7 @@ type queue struct {
 
 var errOverloaded = problem.New(problem.Unavailable, "Sekali has more work than it can start. Nothing was done: send the same request again shortly.")
 
-// enter waits for a place. leave may be called more than once.
+// enter waits for a slot. leave may be called more than once.
 func (g *gate) enter(ctx context.Context, tenant string) (leave func(), err error) {
 	if err := g.wait(ctx, tenant); err != nil {
 		return nil, err
@@ -54,7 +53,7 @@ func (g *gate) enter(ctx context.Context, tenant string) (leave func(), err erro
 
 func (g *gate) wait(ctx context.Context, tenant string) error {
 	g.mu.Lock()
-	if g.inside < gatePlaces {
+	if g.inside < gateSlots {
 		g.inside++
 		g.mu.Unlock()
 		return nil
@@ -65,7 +64,7 @@ func (g *gate) wait(ctx context.Context, tenant string) error {
 		return errOverloaded
 	}
 	admitted := make(chan struct{})
-	place, patience := q.waiters.PushBack(admitted), max(burstWait-time.Since(q.since), overloadWait)
+	entry, patience := q.waiters.PushBack(admitted), max(burstWait-time.Since(q.since), overloadWait)
 	g.mu.Unlock()
 
 	select {
@@ -80,7 +79,7 @@ func (g *gate) wait(ctx context.Context, tenant string) error {
 	case <-admitted:
 		return nil
 	default:
-		g.remove(q, place)
+		g.remove(q, entry)
 		return errOverloaded
 	}
 }
@@ -96,14 +95,14 @@ func (g *gate) queueOf(tenant string) *queue {
 	return g.queues[tenant]
 }
 
-func (g *gate) remove(q *queue, place *list.Element) {
-	if q.waiters.Remove(place); q.waiters.Len() == 0 {
+func (g *gate) remove(q *queue, entry *list.Element) {
+	if q.waiters.Remove(entry); q.waiters.Len() == 0 {
 		g.turns.Remove(q.turn)
 		delete(g.queues, q.tenant)
 	}
 }
 
-// release hands the place to the tenant whose turn it is.
+// release gives the slot to the tenant whose turn it is.
 func (g *gate) release() {
 	g.mu.Lock()
 	defer g.mu.Unlock()

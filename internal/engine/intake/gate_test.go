@@ -49,7 +49,7 @@ func TestAFloodIsShedAndStarvesNobodyElse(t *testing.T) {
 func TestABurstIsQueuedAndAHungStartLosesItsPlace(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var g gate
-		for range 3 * gatePlaces {
+		for range 3 * gateSlots {
 			go func() {
 				_, err := g.enter(t.Context(), "tenant")
 				assert.NoError(t, err)

@@ -1,5 +1,5 @@
-// Package intake is the idempotency layer: it turns any number of equal
-// requests into one operation and one answer.
+// Package intake accepts requests. It turns any number of equal requests into
+// one operation and one answer. Start with Submit and once.
 package intake
 
 import (
@@ -20,7 +20,6 @@ import (
 	"github.com/sekali/sekali/internal/tenant"
 )
 
-// Intake accepts requests.
 type Intake struct {
 	Store      *store.Store
 	Committer  *commit.Committer
@@ -42,12 +41,12 @@ type Submission struct {
 	Wait time.Duration
 }
 
-// Answer is the reply to an accepted request.
+// Answer is what the client gets for an accepted request.
 type Answer struct {
 	ID     operation.ID
-	Status operation.Status // empty for a stored answer
+	Status operation.Status // Status is empty for a stored answer.
 	Object []byte
-	// Final says that the gateway has answered. Otherwise the client should repeat the request.
+	// Final says that the status is definite. Otherwise the client should repeat the request.
 	Final bool
 	// Refusal replaces the object when a cancel came too late.
 	Refusal  *problem.Error

@@ -44,7 +44,7 @@ func ParseRefund(body []byte) (Request, error) {
 	}
 	var f fields
 	request := Request{
-		Kind: operation.Refund, PaymentID: operation.ID(f.identifier("payment_id", plain(in.PaymentID), maxCode)), amountText: in.Amount,
+		Kind: operation.Refund, PaymentID: operation.ID(f.identifier("payment_id", plainText(in.PaymentID), maxCode)), amountText: in.Amount,
 		Details: operation.Details{Reason: f.text("reason", in.Reason, maxName), Metadata: f.metadata(in.Metadata)},
 	}
 	if in.Destination != nil {
@@ -89,7 +89,7 @@ func (f *fields) destination(in *operation.Destination) operation.Destination {
 	}
 	destination := operation.Destination{
 		Bank:          f.require("destination.bank", f.code("destination.bank", in.Bank)),
-		AccountNumber: number(in.AccountNumber),
+		AccountNumber: withoutSeparators(in.AccountNumber),
 		AccountName:   f.require("destination.account_name", f.line("destination.account_name", oneLine(in.AccountName), maxName)),
 	}
 	if !accountNumber.MatchString(destination.AccountNumber) {

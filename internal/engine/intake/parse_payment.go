@@ -81,7 +81,7 @@ func (f *fields) method(in *methodBody) (operation.Method, string) {
 		f.refuse("method.type", "must be one of card, qris, virtual_account, ewallet, store, online_banking, paypal")
 	}
 	token := f.line("method.token", in.Token, maxToken)
-	if cardNumber.MatchString(number(token)) {
+	if cardNumber.MatchString(withoutSeparators(token)) {
 		f.refuse("method.token", "looks like a card number, which is never accepted: send the gateway's token for the card")
 	}
 	card, codeField := method.Type == operation.Card, method.Type.CodeField()

@@ -12,17 +12,16 @@ import (
 	"github.com/sekali/sekali/internal/gateway/wire"
 )
 
-// The functions in this file read text as people type and paste it. A stored
-// fingerprint holds their results, so a value that they have once accepted must
-// give the same result for ever.
+// The functions in this file read text as people type and paste it. Stored fingerprints include their
+// results, so a value that was once accepted must give the same result for ever.
 
 // rightToLeftOverride shows digits in reverse order. Dropping it could give
 // another number than the person saw, so it is left for the field to refuse.
 const rightToLeftOverride = '\u202e'
 
-// plain drops invisible marks and surrounding space, and writes other forms of
+// plainText drops invisible marks and surrounding space, and writes other forms of
 // spaces, dashes, digits and full-width characters in ASCII.
-func plain(text string) string {
+func plainText(text string) string {
 	return strings.TrimSpace(strings.Map(func(r rune) rune {
 		switch {
 		case r < utf8.RuneSelf, r == rightToLeftOverride:
@@ -31,7 +30,7 @@ func plain(text string) string {
 			return -1
 		case unicode.IsSpace(r):
 			return ' '
-		case unicode.Is(unicode.Dash, r), r == 'ー': // a Japanese keyboard's dash key gives this letter
+		case unicode.Is(unicode.Dash, r), r == 'ー': // The dash key of a Japanese keyboard gives this letter.
 			return '-'
 		case unicode.IsDigit(r):
 			return asciiDigit(r)
@@ -50,14 +49,14 @@ func asciiDigit(digit rune) rune {
 	return '0' + (digit-zero)%10
 }
 
-// number drops the separators that people write between digits.
-func number(text string) string {
+// withoutSeparators drops the separators that people write between digits.
+func withoutSeparators(text string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsSpace(r) || strings.ContainsRune("-.()", r) {
 			return -1
 		}
 		return r
-	}, plain(text))
+	}, plainText(text))
 }
 
 // oneLine joins a name that was pasted with a tab or a line break in it.
@@ -68,14 +67,16 @@ func oneLine(name string) string {
 	return name
 }
 
-// A payer's name, email and phone never fail a payment. One that cannot be used
-// is left out, and only a channel that requires it then refuses the request.
+// A payer's name, email and phone never fail a payment. An unusable value is left out,
+// and only a channel that requires that value refuses the request.
 
 func payerName(text string) string { return wire.Cut(oneLine(text), maxName) }
 
 var phoneForm = regexp.MustCompile(`^\+?[0-9]{6,15}$`)
 
-func phone(text string) string { return phoneForm.FindString(strings.TrimPrefix(number(text), "tel:")) }
+func phone(text string) string {
+	return phoneForm.FindString(strings.TrimPrefix(withoutSeparators(text), "tel:"))
+}
 
 func email(text string) string {
 	if text = strings.TrimSpace(text); utf8.RuneCountInString(text) > maxName {
@@ -83,7 +84,7 @@ func email(text string) string {
 	}
 	address, err := mail.ParseAddress(text)
 	if err != nil || address.Address != text {
-		address, err = mail.ParseAddress(strings.TrimPrefix(plain(text), "mailto:"))
+		address, err = mail.ParseAddress(strings.TrimPrefix(plainText(text), "mailto:"))
 	}
 	if err != nil || strings.ContainsFunc(address.Address, unicode.IsControl) {
 		return ""

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// A request is looked for after a quarter of the time that it has waited,
-	// within these bounds. One whose answer this process expects to commit gets only a rare look.
+	// A request is polled after a quarter of the time that it has waited, within these bounds. If
+	// this process expects to commit the answer itself, rarePoll applies.
 	shortestPoll = 5 * time.Millisecond
 	longestPoll  = 250 * time.Millisecond
 	rarePoll     = time.Second
@@ -22,29 +22,29 @@ const (
 // waiting requests, so a backlog does not add to the load that caused it.
 type answerPoller struct {
 	mu      sync.Mutex
-	waiting map[*waiter]struct{}
+	waiting map[*polledRequest]struct{}
 	running bool
 }
 
-type waiter struct {
+type polledRequest struct {
 	id              operation.ID
 	rarely          func() bool
-	since, lookedAt time.Time
-	moved           chan struct{}
+	since, polledAt time.Time
+	changed         chan struct{}
 }
 
-// watch signals once the operation is no longer processing.
-func (l *answerPoller) watch(s *store.Store, id operation.ID, rarely func() bool) (moved <-chan struct{}, stop func()) {
+// watch signals when the operation is no longer processing.
+func (l *answerPoller) watch(s *store.Store, id operation.ID, rarely func() bool) (changed <-chan struct{}, stop func()) {
 	now := time.Now()
-	w := &waiter{id: id, rarely: rarely, since: now, lookedAt: now, moved: make(chan struct{}, 1)}
+	w := &polledRequest{id: id, rarely: rarely, since: now, polledAt: now, changed: make(chan struct{}, 1)}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if !l.running {
-		l.running, l.waiting = true, map[*waiter]struct{}{}
+		l.running, l.waiting = true, map[*polledRequest]struct{}{}
 		go l.run(s)
 	}
 	l.waiting[w] = struct{}{}
-	return w.moved, func() {
+	return w.changed, func() {
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		delete(l.waiting, w)
@@ -65,17 +65,17 @@ func (l *answerPoller) run(s *store.Store) {
 		for i, w := range due {
 			ids[i] = w.id
 		}
-		moved, _ := s.PastProcessing(context.Background(), ids) // after a failure, the next look tries again
+		changed, _ := s.PastProcessing(context.Background(), ids) // After a failure, the next poll tries again.
 		for _, w := range due {
-			if _, found := slices.BinarySearch(moved, w.id); found && len(w.moved) == 0 {
-				w.moved <- struct{}{}
+			if _, found := slices.BinarySearch(changed, w.id); found && len(w.changed) == 0 {
+				w.changed <- struct{}{}
 			}
 		}
 	}
 }
 
-// due returns whom to look for: everyone who would soon be due, once anyone is.
-func (l *answerPoller) due(now time.Time) (due []*waiter, anyone bool) {
+// due returns the requests to poll. When any request is due, it includes all that are at least half due.
+func (l *answerPoller) due(now time.Time) (due []*polledRequest, anyone bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	needed := false
@@ -84,7 +84,7 @@ func (l *answerPoller) due(now time.Time) (due []*waiter, anyone bool) {
 		if w.rarely() {
 			pause = rarePoll
 		}
-		if waited := now.Sub(w.lookedAt); waited >= pause/2 {
+		if waited := now.Sub(w.polledAt); waited >= pause/2 {
 			due, needed = append(due, w), needed || waited >= pause
 		}
 	}
@@ -92,7 +92,7 @@ func (l *answerPoller) due(now time.Time) (due []*waiter, anyone bool) {
 		return nil, l.running
 	}
 	for _, w := range due {
-		w.lookedAt = now
+		w.polledAt = now
 	}
 	return due, true
 }

@@ -16,7 +16,7 @@ import (
 // Its JSON is the fingerprint, which is stored for ever: never rename or
 // reorder a field, and leave a new one out when it is absent.
 type Request struct {
-	// Kind stands for the route.
+	// Kind makes the same body on another route a different request.
 	Kind    operation.Kind    `json:"kind"`
 	OrderID string            `json:"order_id,omitempty"`
 	Amount  money.Money       `json:"amount,omitzero"`
@@ -42,7 +42,7 @@ const KeyHeader = "Idempotency-Key"
 const maxKeyLength = 255
 
 var (
-	// A Structured Field string, with any parameters after it.
+	// quotedKey matches a Structured Field string, with any parameters after it.
 	quotedKey = regexp.MustCompile(`^"((?:[^"\\]|\\["\\])*)"(?:;.*)?$`)
 	unescape  = strings.NewReplacer(`\"`, `"`, `\\`, `\`)
 )

@@ -7,8 +7,8 @@ import (
 	"github.com/sekali/sekali/internal/store"
 )
 
-// CancelSuperseded cancels a payment whose order another payment has paid. It
-// is an ordinary cancel, under a key that no client can send, since that is not ASCII.
+// CancelSuperseded cancels a payment because another payment has paid its order. It makes an ordinary
+// cancel. The key has a character that is not ASCII, so no client can send the same key.
 func (in *Intake) CancelSuperseded(ctx context.Context, payment *operation.Operation) error {
 	payment.NoteSupersededCancel(in.Committer.Now())
 	s := Submission{
@@ -23,5 +23,5 @@ func (in *Intake) CancelSuperseded(ctx context.Context, payment *operation.Opera
 	if err != nil || cancel.Status.Definite() {
 		return err
 	}
-	return in.Workflows.Start(ctx, cancel) // if this fails, the sweep starts it
+	return in.Workflows.Start(ctx, cancel) // If this fails, the sweep starts the workflow.
 }

@@ -27,9 +27,8 @@ type Detector struct {
 	Workflows *workflowclient.Client
 }
 
-// Check asks Temporal, and then the database, whether a restore has lost a part
-// of an operation's record. If so, one that has no answer is held until its
-// accounts have been read. lastSeen is zero for a caller that is not a workflow.
+// Check asks Temporal, and then the database, whether a restore has lost a part of an operation's record. If so, and the operation has no
+// answer yet, it sends nothing until its accounts have been read. lastSeen is zero unless the caller is a workflow.
 func (d *Detector) Check(ctx context.Context, op *operation.Operation, lastSeen workflows.LastSeen) error {
 	if op.AnsweredAt.IsZero() {
 		if err := d.checkLoss(ctx, op, lastSeen); err != nil {
@@ -55,7 +54,7 @@ func (d *Detector) checkLoss(ctx context.Context, op *operation.Operation, lastS
 	}
 	compared := workflows.LastSeenOf(op)
 	return d.Committer.Apply(ctx, op, func(now time.Time) {
-		// If the record has moved on since it was read, Temporal may only have been newer than our copy.
+		// If the record has changed since we loaded it, then Temporal may only have been newer than our copy.
 		movedOn := op.Attempts.Permits() != compared.Permits || op.Status != compared.Status && lastSeen.AcceptedAt.IsZero()
 		if !movedOn || lastSeen.KnowsMoreThan(op) {
 			slog.WarnContext(ctx, "an operation ran before the database was restored, so its accounts are read first", "tenant", op.Tenant, "id", op.ID)
@@ -64,8 +63,8 @@ func (d *Detector) checkLoss(ctx context.Context, op *operation.Operation, lastS
 	})
 }
 
-// checkEnding keeps us from sending an operation that had ended before a restore.
-// Not every restore shows itself, so only a new operation is spared the question.
+// checkEnding stops the sends of an operation that had ended before a restore. Some restores
+// cannot be detected, so it asks Temporal about every operation that is not new.
 func (d *Detector) checkEnding(ctx context.Context, op *operation.Operation) error {
 	if !op.MayHaveEnded() || d.isNew(op) && op.Loss.Since.IsZero() {
 		return nil
@@ -77,7 +76,6 @@ func (d *Detector) checkEnding(ctx context.Context, op *operation.Operation) err
 	return d.Committer.Apply(ctx, op, func(now time.Time) { op.RecordEnding(ending, now) })
 }
 
-// shortestRestore is the least time that a restore takes.
 const shortestRestore = 2 * time.Second
 
 // isNew reports whether the operation is unsent, and too young to have come from a backup.
@@ -85,8 +83,7 @@ func (d *Detector) isNew(op *operation.Operation) bool {
 	return op.Attempts.Permits() == 0 && d.Committer.Now().Sub(op.CreatedAt) < shortestRestore
 }
 
-// lossKnownToDatabase covers an activity that took its permit after the backup
-// and never reported, of which Temporal knows nothing.
+// lossKnownToDatabase finds the case that Temporal cannot know: an activity took its permit after the backup, and never finished.
 func (d *Detector) lossKnownToDatabase(ctx context.Context, op *operation.Operation) (operation.Loss, error) {
 	if d.isNew(op) {
 		return operation.Loss{}, nil
@@ -110,8 +107,8 @@ func (d *Detector) lossKnownToTemporal(ctx context.Context, op *operation.Operat
 	}
 }
 
-// ConfirmRecord is Check for an operation that is about to end because its record
-// shows no send or no code. It returns store.ErrStale if the operation is held instead.
+// ConfirmRecord runs Check for an operation that is about to end because its record shows no send, or no
+// code that was shown. It returns store.ErrStale if the check has changed the operation.
 func (d *Detector) ConfirmRecord(ctx context.Context, op *operation.Operation) error {
 	stored, err := d.Committer.Load(ctx, op.Tenant, op.ID)
 	if err != nil {

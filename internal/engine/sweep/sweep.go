@@ -1,5 +1,5 @@
-// Package sweep finds the work that no workflow has done: after a lost start,
-// a lost signal or a terminated workflow, and the late checks on ended operations.
+// Package sweep finds work that is due in PostgreSQL and that no workflow has done. That happens after a lost start, a
+// lost signal or a terminated workflow. It also starts the late checks of operations that have ended.
 package sweep
 
 import (
@@ -19,20 +19,18 @@ import (
 )
 
 const (
-	// Grace is how late a healthy workflow may be before the sweep steps in.
+	// Grace is how late a healthy workflow may be before the sweep wakes it.
 	Grace = 3 * time.Second
 
-	// rest is how long an operation that has been woken, and is still as overdue
-	// as it was, is left alone. It is probably in a backlog, which signals only lengthen.
-	rest = 25 * time.Second
+	// An operation that is still overdue after a wake is probably in a backlog. More signals would only make the backlog longer.
+	wakeAgainAfter = 25 * time.Second
 
-	pageSize   = 500
-	atOnce     = 8
-	pruneBatch = 5000
-	pruneRuns  = 100
+	pageSize        = 500
+	concurrentWakes = 8
+	pruneBatch      = 5000
+	pruneRuns       = 100
 )
 
-// Sweeper runs sweeps.
 type Sweeper struct {
 	Store     *store.Store
 	Committer *commit.Committer
@@ -40,18 +38,19 @@ type Sweeper struct {
 	// Retention is how long stored answers are kept.
 	Retention time.Duration
 
-	woken sync.Map // of store.Due to time.Time
+	woken sync.Map // of store.OverdueOperation to time.Time
 }
 
 // Run wakes every overdue operation, prunes old answers, and returns how many it woke.
 func (s *Sweeper) Run(ctx context.Context) (int, error) {
 	now := s.Committer.Now()
 	for due, at := range s.woken.Range {
-		if now.Sub(at.(time.Time)) >= rest {
+		if now.Sub(at.(time.Time)) >= wakeAgainAfter {
 			s.woken.Delete(due)
 		}
 	}
-	// Whatever is accepted before a restore is noticed is taken to be older than it.
+	// This makes the database notice a restore soon. Operations that are accepted
+	// before it notices count as older than the restore.
 	if _, err := s.Store.LastRestore(ctx, now); err != nil {
 		return 0, err
 	}
@@ -68,16 +67,16 @@ func (s *Sweeper) wakeOverdue(ctx context.Context, before time.Time) (int, error
 			return int(woken.Load()), err
 		}
 		var group errgroup.Group
-		group.SetLimit(atOnce)
+		group.SetLimit(concurrentWakes)
 		for _, due := range page {
 			if ctx.Err() != nil {
-				break // the next page's query reports it, once
+				break // The query for the next page returns the error.
 			}
-			if _, resting := s.woken.Load(due); resting {
+			if _, wokenRecently := s.woken.Load(due); wokenRecently {
 				continue
 			}
 			group.Go(func() error {
-				// One broken operation must not hide those behind it.
+				// One broken operation must not stop the sweep.
 				if err := s.wake(ctx, due); err != nil {
 					slog.ErrorContext(ctx, "the sweep could not wake an operation", "id", due.ID, "error", err)
 				} else {
@@ -97,7 +96,7 @@ func (s *Sweeper) wake(ctx context.Context, due store.OverdueOperation) error {
 	if err != nil {
 		return err
 	}
-	// Deadlines are applied here too, so that a blocked workflow hides nothing from review.
+	// Deadlines are applied here too, so that an operation with a blocked workflow still goes to review.
 	if err := s.Committer.Apply(ctx, op, op.Advance); err != nil {
 		return err
 	}

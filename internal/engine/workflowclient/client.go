@@ -1,5 +1,5 @@
-// Package dispatch starts and wakes workflows. Any call may fail without harm:
-// the work stays due in PostgreSQL, where the sweep finds it.
+// Package workflowclient is Sekali's client for Temporal. It starts and wakes workflows, and installs their schedules. A
+// failed start or signal does no harm: the work stays due in PostgreSQL, where the sweep finds it.
 package workflowclient
 
 import (
@@ -22,11 +22,10 @@ import (
 
 const (
 	callTimeout = 4 * time.Second
-	// After an outage every waiting client and callback calls at once. Let
-	// through together, all would time out and repeat, and Temporal would finish
-	// nothing. So callsAtOnce run, and the rest wait up to queueTimeout.
-	callsAtOnce  = 16
-	queueTimeout = 2 * time.Second
+	// After an outage, every waiting request and callback calls Temporal at once. If all were let through, all would
+	// time out and repeat. So only concurrentCalls run, and the rest wait for up to queueTimeout.
+	concurrentCalls = 16
+	queueTimeout    = 2 * time.Second
 	// startsKept is how many starts are remembered, so that repeats need no call.
 	startsKept = 10_000
 )
@@ -34,9 +33,8 @@ const (
 // ErrBusy means that Temporal was not even called.
 var ErrBusy = errors.New("too many calls are waiting for Temporal")
 
-// Client speaks to Temporal for the use cases.
 type Client struct {
-	client     client.Client
+	sdk        client.Client
 	namespace  string
 	background sync.WaitGroup
 
@@ -45,13 +43,12 @@ type Client struct {
 	started  *lru.Cache[operation.ID, time.Time]
 }
 
-// New returns a Dispatcher.
 func New(c client.Client, namespace string) *Client {
 	started, _ := lru.New[operation.ID, time.Time](startsKept) // It refuses only a size below 1.
-	return &Client{client: c, namespace: namespace, slots: make(chan struct{}, callsAtOnce), started: started}
+	return &Client{sdk: c, namespace: namespace, slots: make(chan struct{}, concurrentCalls), started: started}
 }
 
-// call gives work a slot and then the whole of its time.
+// call waits for a slot, and then runs work. The wait does not count against callTimeout.
 func (c *Client) call(ctx context.Context, work func(context.Context) error) error {
 	select {
 	case c.slots <- struct{}{}:
@@ -70,7 +67,7 @@ func (c *Client) call(ctx context.Context, work func(context.Context) error) err
 // Repeats of one request share one call.
 func (c *Client) Start(ctx context.Context, op *operation.Operation) error {
 	_, err, _ := c.starting.Do(string(op.ID), func() (any, error) {
-		// After a restore, a repeated key makes the same ID at a later time.
+		// After a restore, a repeated key creates the same ID again, with a later time.
 		if createdAt, ok := c.started.Get(op.ID); ok && createdAt.Equal(op.CreatedAt) {
 			return nil, nil
 		}
@@ -80,25 +77,25 @@ func (c *Client) Start(ctx context.Context, op *operation.Operation) error {
 }
 
 func (c *Client) startOrResume(ctx context.Context, op *operation.Operation) error {
-	fresh, err := c.start(ctx, op)
-	if err != nil || fresh || op.Version > 0 {
+	started, err := c.start(ctx, op)
+	if err != nil || started || op.Version > 0 {
 		return err
 	}
-	// Usually a repeat has started it first. A workflow that is older than the row ran before a restore.
+	// The workflow exists. Usually a repeat has started it, but a workflow that is older than the row ran before a restore.
 	if first, startedAt, err := c.describeFirst(ctx, op); first == nil || !startedAt.Before(op.CreatedAt) {
 		return err
 	}
 	return c.wake(ctx, op, workflows.WakeSignal)
 }
 
-// start reports whether Temporal had no workflow with the operation's ID.
-func (c *Client) start(ctx context.Context, op *operation.Operation) (fresh bool, err error) {
+// start reports whether it started the workflow. Temporal rejects a second workflow with the same ID.
+func (c *Client) start(ctx context.Context, op *operation.Operation) (started bool, err error) {
 	ref := workflows.Ref{Tenant: op.Tenant, ID: op.ID}
 	options := startOptions(op, ref.WorkflowID())
 	options.WorkflowIDReusePolicy = enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE
 	options.WorkflowExecutionErrorWhenAlreadyStarted = true
-	options.EnableEagerStart = true // used only when this process has a worker with a free slot
-	_, err = c.client.ExecuteWorkflow(ctx, options, workflows.OperationWorkflow, workflows.Input{Ref: ref, LastSeen: workflows.LastSeenOf(op)})
+	options.EnableEagerStart = true // This applies only if this process has a worker with a free slot.
+	_, err = c.sdk.ExecuteWorkflow(ctx, options, workflows.OperationWorkflow, workflows.Input{Ref: ref, LastSeen: workflows.LastSeenOf(op)})
 	if err != nil && !temporal.IsWorkflowExecutionAlreadyStartedError(err) {
 		return false, fmt.Errorf("start workflow: %w", err)
 	}
@@ -106,25 +103,26 @@ func (c *Client) start(ctx context.Context, op *operation.Operation) (fresh bool
 	return err == nil, nil
 }
 
-// Wake signals an operation's workflow or, when that is not running, its follow-up.
+// Wake signals an operation's workflow. If that workflow has closed, as when a callback comes after the payment has expired, Wake signals the
+// operation's follow-up, and starts it if necessary. A follow-up runs the same Operation workflow with no first send.
 func (c *Client) Wake(ctx context.Context, op *operation.Operation, signal string) error {
 	return c.call(ctx, func(ctx context.Context) error { return c.wake(ctx, op, signal) })
 }
 
 func (c *Client) wake(ctx context.Context, op *operation.Operation, signal string) error {
 	ref := workflows.Ref{Tenant: op.Tenant, ID: op.ID}
-	err := c.client.SignalWorkflow(ctx, ref.WorkflowID(), "", signal, nil)
+	err := c.sdk.SignalWorkflow(ctx, ref.WorkflowID(), "", signal, nil)
 	if _, closed := errors.AsType[*serviceerror.NotFound](err); closed {
 		if op.Status == operation.Processing && op.Attempts.Permits() == 0 {
-			// Its start may have been lost, and only the first workflow's ID makes Temporal remember the key.
-			if fresh, err := c.start(ctx, op); fresh || err != nil {
+			// The start may have been lost. Use the first workflow's ID, because Temporal remembers the key only by that ID.
+			if started, err := c.start(ctx, op); started || err != nil {
 				return err
 			}
 		}
-		// A new run hides the last one, so it must be given what that one knew.
+		// A new run of the follow-up hides the previous run, so it is given what the previous run saw.
 		in := workflows.Input{Ref: ref, Resume: true}
-		if in.LastSeen, err = c.followUpMemory(ctx, op); err == nil {
-			_, err = c.client.SignalWithStartWorkflow(ctx, ref.FollowUpID(), signal, nil, startOptions(op, ref.FollowUpID()), workflows.OperationWorkflow, in)
+		if in.LastSeen, err = c.lastSeenByFollowUp(ctx, op); err == nil {
+			_, err = c.sdk.SignalWithStartWorkflow(ctx, ref.FollowUpID(), signal, nil, startOptions(op, ref.FollowUpID()), workflows.OperationWorkflow, in)
 		}
 	}
 	if err != nil {
@@ -153,5 +151,5 @@ func (c *Client) InBackground(ctx context.Context, work func(context.Context)) {
 	c.background.Go(func() { work(context.WithoutCancel(ctx)) })
 }
 
-// Drain waits for detached work. Call it once no more requests can come.
+// Drain waits for the background work. Call it when no more requests can come.
 func (c *Client) Drain() { c.background.Wait() }

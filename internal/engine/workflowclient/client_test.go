@@ -57,7 +57,7 @@ func TestRepeatsShareOneStartUnlessItFails(t *testing.T) {
 
 func TestABacklogDoesNotReachTemporalAtOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		const backlog = 20 * callsAtOnce
+		const backlog = 20 * concurrentCalls
 		temporal := &slowTemporal{}
 		c := New(temporal, "")
 		var starts sync.WaitGroup
@@ -70,7 +70,7 @@ func TestABacklogDoesNotReachTemporalAtOnce(t *testing.T) {
 			})
 		}
 		synctest.Wait()
-		assert.EqualValues(t, callsAtOnce, temporal.calls.Load())
+		assert.EqualValues(t, concurrentCalls, temporal.calls.Load())
 		starts.Wait()
 		assert.Positive(t, shed.Load())
 		assert.EqualValues(t, backlog, temporal.calls.Load()+shed.Load())

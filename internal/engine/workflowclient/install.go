@@ -27,7 +27,7 @@ const (
 	reconcileSchedule = "sekali-reconcile"
 	// reconcileAt is the time of day in UTC: 02:00 in Jakarta.
 	reconcileAt = 19 * time.Hour
-	// reconcileHours gives a code that lives for a day a check at least a day after it expired.
+	// With 72 hours, a code that lives for a day is checked at least a day after it expired.
 	reconcileHours = 72
 )
 
@@ -52,7 +52,7 @@ func (c *Client) Install(ctx context.Context, sweepInterval time.Duration) error
 
 // scheduleReconciliation leaves an existing schedule alone, so that an operator can move or pause it.
 func (c *Client) scheduleReconciliation(ctx context.Context) error {
-	_, err := c.client.ScheduleClient().Create(ctx, client.ScheduleOptions{
+	_, err := c.sdk.ScheduleClient().Create(ctx, client.ScheduleOptions{
 		ID:      reconcileSchedule,
 		Spec:    client.ScheduleSpec{Intervals: []client.ScheduleIntervalSpec{{Every: 24 * time.Hour, Offset: reconcileAt}}},
 		Overlap: enums.SCHEDULE_OVERLAP_POLICY_BUFFER_ONE,
@@ -80,7 +80,7 @@ func (c *Client) registerAttributes(ctx context.Context) error {
 	} {
 		attributes[key.GetName()] = key.GetValueType()
 	}
-	_, err := c.client.OperatorService().AddSearchAttributes(ctx,
+	_, err := c.sdk.OperatorService().AddSearchAttributes(ctx,
 		&operatorservice.AddSearchAttributesRequest{Namespace: c.namespace, SearchAttributes: attributes})
 	if _, exists := errors.AsType[*serviceerror.AlreadyExists](err); err != nil && !exists {
 		return err
@@ -88,10 +88,10 @@ func (c *Client) registerAttributes(ctx context.Context) error {
 	return c.pollAttributes(ctx, func(error) bool { return true })
 }
 
-// pollAttributes repeats CheckAttributes for as long as its error is one that will pass.
-func (c *Client) pollAttributes(ctx context.Context, passing func(error) bool) error {
+// pollAttributes repeats CheckAttributes while its error is temporary.
+func (c *Client) pollAttributes(ctx context.Context, temporary func(error) bool) error {
 	for {
-		if err := c.CheckAttributes(ctx); err == nil || !passing(err) || ctx.Err() != nil {
+		if err := c.CheckAttributes(ctx); err == nil || !temporary(err) || ctx.Err() != nil {
 			return err
 		}
 		time.Sleep(cachePoll)
@@ -103,9 +103,8 @@ func isUnknownNamespace(err error) bool {
 	return unknown
 }
 
-// CheckNamespace checks that Temporal answers and has our namespace.
 func (c *Client) CheckNamespace(ctx context.Context) error {
-	if _, err := c.client.WorkflowService().DescribeNamespace(ctx, &workflowservice.DescribeNamespaceRequest{Namespace: c.namespace}); err != nil {
+	if _, err := c.sdk.WorkflowService().DescribeNamespace(ctx, &workflowservice.DescribeNamespaceRequest{Namespace: c.namespace}); err != nil {
 		return fmt.Errorf("find Temporal namespace %q: %w", c.namespace, err)
 	}
 	return nil
@@ -116,7 +115,7 @@ func (c *Client) CheckSchedules(ctx context.Context) error {
 	for _, id := range []string{sweepSchedule, reconcileSchedule} {
 		var description *client.ScheduleDescription
 		err := retryScheduleCall(func() (err error) {
-			description, err = c.client.ScheduleClient().GetHandle(ctx, id).Describe(ctx)
+			description, err = c.sdk.ScheduleClient().GetHandle(ctx, id).Describe(ctx)
 			return err
 		})
 		switch _, absent := errors.AsType[*serviceerror.NotFound](err); {
@@ -144,9 +143,8 @@ func retryScheduleCall(call func() error) (err error) {
 	return err
 }
 
-// CheckAttributes checks that the search attributes are usable.
 func (c *Client) CheckAttributes(ctx context.Context) error {
-	_, err := c.client.CountWorkflow(ctx, &workflowservice.CountWorkflowExecutionsRequest{
+	_, err := c.sdk.CountWorkflow(ctx, &workflowservice.CountWorkflowExecutionsRequest{
 		Query: `Tenant = "-" AND OrderId = "-" AND Gateway = "-" AND PaymentStatus = "-" AND NeedsReview = true`,
 	})
 	return err
@@ -156,7 +154,7 @@ func (c *Client) CheckAttributes(ctx context.Context) error {
 // existing schedule as it is.
 func (c *Client) ScheduleSweep(ctx context.Context, interval time.Duration) error {
 	spec := client.ScheduleSpec{Intervals: []client.ScheduleIntervalSpec{{Every: cmp.Or(interval, defaultSweepInterval)}}}
-	_, err := c.client.ScheduleClient().Create(ctx, client.ScheduleOptions{
+	_, err := c.sdk.ScheduleClient().Create(ctx, client.ScheduleOptions{
 		ID:            sweepSchedule,
 		Spec:          spec,
 		Overlap:       enums.SCHEDULE_OVERLAP_POLICY_SKIP,
@@ -176,11 +174,11 @@ func (c *Client) ScheduleSweep(ctx context.Context, interval time.Duration) erro
 		in.Description.Schedule.Spec = &spec
 		return &client.ScheduleUpdate{Schedule: &in.Description.Schedule}, nil
 	}}
-	return retryScheduleCall(func() error { return c.client.ScheduleClient().GetHandle(ctx, sweepSchedule).Update(ctx, update) })
+	return retryScheduleCall(func() error { return c.sdk.ScheduleClient().GetHandle(ctx, sweepSchedule).Update(ctx, update) })
 }
 
 // SweepNow runs a sweep ahead of its schedule.
 func (c *Client) SweepNow(ctx context.Context) error {
-	return c.client.ScheduleClient().GetHandle(ctx, sweepSchedule).Trigger(ctx,
+	return c.sdk.ScheduleClient().GetHandle(ctx, sweepSchedule).Trigger(ctx,
 		client.ScheduleTriggerOptions{Overlap: enums.SCHEDULE_OVERLAP_POLICY_BUFFER_ONE})
 }

@@ -20,17 +20,17 @@ type Started struct {
 	At      time.Time `json:"started_at"`
 	OrderID string    `json:"order_id"`
 	Gateway string    `json:"gateway"`
-	// Status is the last that its workflow published.
+	// Status is the last status that the workflow published.
 	Status string `json:"status"`
 }
 
-// EachStarted shows visit, a page at a time, the operations' workflows that started in a period.
+// EachStarted calls visit with each page of the Operation workflows that started in a period.
 func (c *Client) EachStarted(ctx context.Context, from, until time.Time, visit func([]Started) error) error {
 	request := &workflowservice.ListWorkflowExecutionsRequest{Namespace: c.namespace, Query: fmt.Sprintf(
 		"WorkflowType = %q AND StartTime >= %q AND StartTime < %q",
 		workflows.OperationWorkflow, from.UTC().Format(time.RFC3339Nano), until.UTC().Format(time.RFC3339Nano))}
 	for {
-		response, err := c.client.ListWorkflow(ctx, request)
+		response, err := c.sdk.ListWorkflow(ctx, request)
 		if err != nil {
 			return fmt.Errorf("list workflows: %w", err)
 		}

@@ -20,12 +20,12 @@ import (
 // clockSkew is how far Temporal's clock may be behind Sekali's.
 const clockSkew = 5 * time.Second
 
-// FindLoss asks Temporal about the first workflow of an operation that has no
-// answer on record. It returns the zero Loss unless that workflow knew more.
+// FindLoss asks Temporal about an operation whose row has no answer. It returns
+// the zero Loss unless a workflow knew more than the row.
 func (c *Client) FindLoss(ctx context.Context, op *operation.Operation) (loss operation.Loss, err error) {
 	err = c.call(ctx, func(ctx context.Context) error {
 		info, startedAt, err := c.describeFirst(ctx, op)
-		// A workflow completes only once there is an answer, and fails only when its row is gone.
+		// A workflow completes only after an answer, and it fails only if its row is gone.
 		ended := info.GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_COMPLETED || info.GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_FAILED
 		status := statusOf(info)
 		ahead := status.Definite() || status == operation.Uncertain && op.Status == operation.Processing
@@ -39,7 +39,7 @@ func (c *Client) FindLoss(ctx context.Context, op *operation.Operation) (loss op
 		if err != nil {
 			return err
 		}
-		later, err := c.followUpMemory(ctx, op)
+		later, err := c.lastSeenByFollowUp(ctx, op)
 		if later.KnowsMoreThan(op) {
 			loss = operation.Loss{Since: cmp.Or(loss.Since, later.AcceptedAt), Status: later.Status}
 		}
@@ -52,7 +52,7 @@ func (c *Client) FindLoss(ctx context.Context, op *operation.Operation) (loss op
 // Its input has that row's exact time of acceptance, so Temporal's clock does not matter.
 func (c *Client) startedForEarlierRow(ctx context.Context, run *workflowpb.WorkflowExecutionInfo, op *operation.Operation) (bool, error) {
 	execution := run.GetExecution()
-	history := c.client.GetWorkflowHistory(ctx, execution.GetWorkflowId(), execution.GetRunId(), false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
+	history := c.sdk.GetWorkflowHistory(ctx, execution.GetWorkflowId(), execution.GetRunId(), false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
 	if !history.HasNext() {
 		return false, nil
 	}
@@ -70,9 +70,9 @@ func (c *Client) RememberEnding(ctx context.Context, op *operation.Operation) er
 	options := startOptions(op, workflows.Ref{Tenant: op.Tenant, ID: op.ID}.EndingID())
 	options.TypedSearchAttributes = temporal.NewSearchAttributes(options.TypedSearchAttributes.Copy(), workflows.ReviewAttribute.ValueSet(false))
 	return c.call(ctx, func(ctx context.Context) error {
-		_, err := c.client.ExecuteWorkflow(ctx, options, workflows.EndingWorkflow)
+		_, err := c.sdk.ExecuteWorkflow(ctx, options, workflows.EndingWorkflow)
 		if err == nil && op.Attempts.Permits() == 0 {
-			// Its start may have been lost, and a repeated key is recognised only by the first workflow's ID.
+			// The first workflow's start may have been lost, and Temporal remembers the key only by that workflow's ID.
 			unsent := *op
 			unsent.Status = operation.Processing
 			_, err = c.start(ctx, &unsent)
@@ -93,9 +93,9 @@ func (c *Client) FindEnding(ctx context.Context, op *operation.Operation) (statu
 	return status, err
 }
 
-// followUpMemory returns the answer that the latest follow-up saw, for an
-// operation that has none on record. Otherwise it returns the zero Memory.
-func (c *Client) followUpMemory(ctx context.Context, op *operation.Operation) (workflows.LastSeen, error) {
+// lastSeenByFollowUp returns the definite status that the latest follow-up saw, if the
+// operation's row has no answer. Otherwise it returns the zero LastSeen.
+func (c *Client) lastSeenByFollowUp(ctx context.Context, op *operation.Operation) (workflows.LastSeen, error) {
 	if !op.AnsweredAt.IsZero() {
 		return workflows.LastSeen{}, nil
 	}
@@ -118,14 +118,14 @@ func (c *Client) describeFirst(ctx context.Context, op *operation.Operation) (*w
 	latest, err := c.describe(ctx, id, "")
 	earliest := latest
 	if latest.GetFirstRunId() != latest.GetExecution().GetRunId() {
-		earliest, err = c.describe(ctx, id, latest.GetFirstRunId()) // Temporal's retention may have passed for it
+		earliest, err = c.describe(ctx, id, latest.GetFirstRunId()) // Temporal may have deleted that run.
 	}
 	return latest, cmp.Or(earliest, latest).GetStartTime().AsTime(), err
 }
 
 // describe returns nil if Temporal has no such run. An empty runID names the latest.
 func (c *Client) describe(ctx context.Context, id, runID string) (*workflowpb.WorkflowExecutionInfo, error) {
-	description, err := c.client.DescribeWorkflow(ctx, id, runID)
+	description, err := c.sdk.DescribeWorkflow(ctx, id, runID)
 	_, noWorkflow := errors.AsType[*serviceerror.NotFound](err)
 	_, noNamespace := errors.AsType[*serviceerror.NamespaceNotFound](err)
 	switch {

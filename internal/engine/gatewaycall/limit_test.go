@@ -10,7 +10,7 @@ import (
 )
 
 // fill takes every place that the caller can get.
-func fill(l *lanes, in lane, caller account.Opened) (leaves []func()) {
+func fill(l *callLimiter, in pool, caller account.Opened) (leaves []func()) {
 	for {
 		leave, entered := l.enter(in, caller)
 		if !entered {
@@ -21,7 +21,7 @@ func fill(l *lanes, in lane, caller account.Opened) (leaves []func()) {
 }
 
 func TestTenantsThatHoldAllTheyCanLeaveRoomForAnother(t *testing.T) {
-	var l lanes
+	var l callLimiter
 	first := fill(&l, sends, account.Opened{Tenant: "a", Host: "x"})
 	assert.Len(t, first, 256)
 	assert.Len(t, fill(&l, sends, account.Opened{Tenant: "b", Host: "x"}), 128)
@@ -35,10 +35,10 @@ func TestTenantsThatHoldAllTheyCanLeaveRoomForAnother(t *testing.T) {
 }
 
 func TestHangingGatewaysCannotFillTheWorker(t *testing.T) {
-	var l lanes
+	var l callLimiter
 	held := 0
 	for i := range 200 {
-		for _, in := range []lane{sends, ownReads} {
+		for _, in := range []pool{sends, workerReads} {
 			got := len(fill(&l, in, account.Opened{Tenant: "a", Host: fmt.Sprint(i), Live: i%2 == 0}))
 			held += got
 			if i < 12 {
