@@ -1,6 +1,6 @@
 // Package client calls Sekali's API and verifies its webhooks.
 //
-// Every call follows Sekali's one rule: on no reply, a 5xx or any Retry-After,
+// Every call follows Sekali's one rule: on no response, a 5xx or any Retry-After,
 // it sends the same request with the same key. It ends in one of three ways:
 //
 //   - With no error, the object is Sekali's answer. A decline is an answer: read the Status.
