@@ -10,16 +10,12 @@ import (
 	"github.com/sekali/sekali/internal/operation"
 )
 
-// TenantName is a tenant as operators know it. Two tenants can have one name.
-type TenantName struct {
-	ID   string
-	Name string
-	Live bool
-}
+// TenantName is a Tenant in a list for operators. Two tenants can have the same name.
+type TenantName = Tenant
 
 // TenantNames lists every tenant, by name.
-func (s *Store) TenantNames(ctx context.Context) ([]TenantName, error) {
-	return s.queryAll(ctx, pgx.RowToStructByPos[TenantName], "SELECT id, name, live FROM tenants ORDER BY lower(name), live DESC, id")
+func (s *Store) TenantNames(ctx context.Context) ([]Tenant, error) {
+	return s.queryAll(ctx, pgx.RowToStructByPos[Tenant], "SELECT id, name, live FROM tenants ORDER BY lower(name), live DESC, id")
 }
 
 // InStatus lists the operations of some kinds that have a status, for one tenant

@@ -38,9 +38,7 @@ func queueCallback(batch *pgx.Batch, c *Callback) {
 
 // AddCallback stores a callback that changes no operation.
 func (s *Store) AddCallback(ctx context.Context, c *Callback) error {
-	batch := &pgx.Batch{}
-	queueCallback(batch, c)
-	return s.commit(ctx, batch)
+	return s.Save(ctx, nil, c)
 }
 
 // CallbacksOf lists one operation's callbacks.

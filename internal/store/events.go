@@ -31,20 +31,16 @@ type EventKey struct {
 // lock from taking a position until it commits, and so must wait for nothing else.
 func queueEvents(batch *pgx.Batch, writes []Write) {
 	for _, write := range writes {
-		types := write.Op.Journal.Events()
+		op, types := write.Op, write.Op.Journal.Events()
 		for i, eventType := range types {
-			key := EventKey{OperationID: write.Op.ID, Sequence: write.Op.Events - len(types) + i + 1}
-			queueEvent(batch, write.Op.Tenant, Event{EventKey: key, Type: eventType, CreatedAt: write.Op.UpdatedAt, Data: write.Object})
+			sequence := op.Events - len(types) + i + 1
+			queueDeliveries(batch, op, sequence, eventType)
+			batch.Queue(`
+				INSERT INTO events (tenant_id, operation_id, sequence, type, created_at, data)
+				SELECT $1, $2, $3, $4, $5, $6 FROM pg_advisory_xact_lock_shared(2, hashtext($1))`,
+				op.Tenant, op.ID, sequence, eventType, op.UpdatedAt, write.Object)
 		}
 	}
-}
-
-func queueEvent(batch *pgx.Batch, tenant string, event Event) {
-	queueDeliveries(batch, tenant, event)
-	batch.Queue(`
-		INSERT INTO events (tenant_id, operation_id, sequence, type, created_at, data)
-		SELECT $1, $2, $3, $4, $5, $6 FROM pg_advisory_xact_lock_shared(2, hashtext($1))`,
-		tenant, event.OperationID, event.Sequence, event.Type, event.CreatedAt, event.Data)
 }
 
 // EventFilter narrows a list of events. A zero field matches everything.

@@ -55,19 +55,13 @@ func (s *Store) MigrateDown(ctx context.Context, version int64) error {
 }
 
 func (s *Store) migrator() (*goose.Provider, error) {
-	files, err := fs.Sub(migrations, "migrations")
-	if err != nil {
-		return nil, err
-	}
+	files, _ := fs.Sub(migrations, "migrations") // Sub fails only for a malformed path.
 	return goose.NewProvider(goose.DialectPostgres, stdlib.OpenDBFromPool(s.pool.Pool), files, goose.WithLocker(&migrationLock{pool: &s.side}))
 }
 
 // CheckSchema refuses a schema other than the one that this binary was built for.
 func (s *Store) CheckSchema(ctx context.Context) error {
-	files, err := migrations.ReadDir("migrations")
-	if err != nil {
-		return err
-	}
+	files, _ := migrations.ReadDir("migrations") // The build fails if the embedded directory is missing.
 	migrated, err := s.queryOne(ctx, pgx.RowTo[bool], "SELECT to_regclass('goose_db_version') IS NOT NULL")
 	have, want := 0, len(files)
 	if migrated {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype/zeronull"
 
 	"github.com/sekali/sekali/internal/operation"
 )
@@ -25,16 +26,12 @@ func scanOperation(row pgx.CollectableRow) (*operation.Operation, error) {
 func scanColumns(row pgx.CollectableRow) (_ *operation.Operation, undecodable, err error) {
 	var op operation.Operation
 	var flag operation.Flag
-	var paidAt *time.Time
 	var details, progress []byte
 	err = row.Scan(&op.ID, &op.Tenant, &op.Key, &op.Kind, &op.Live, &op.OrderID, &op.PaymentID, &op.Amount.Minor, &op.Amount.Currency,
 		&details, &op.SealedToken, &op.CreatedAt, &op.Status, &flag.Reason, &flag.Related,
-		&progress, &op.UpdatedAt, &paidAt, &op.Version, &op.OrderHeldBy.ID, &op.OrderHeldBy.Paid, &op.Reviews)
+		&progress, &op.UpdatedAt, (*zeronull.Timestamptz)(&op.PaidAt), &op.Version, &op.OrderHeldBy.ID, &op.OrderHeldBy.Paid, &op.Reviews)
 	if err != nil {
 		return nil, nil, err
-	}
-	if paidAt != nil {
-		op.PaidAt = *paidAt
 	}
 	return &op, decodeColumns(&op, flag, details, progress), nil
 }

@@ -6,6 +6,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype/zeronull"
 	"golang.org/x/time/rate"
 )
 
@@ -112,14 +114,11 @@ func (s *Store) queryAll[T any](ctx context.Context, scan pgx.RowToFunc[T], sql 
 
 func (s *Store) queryOne[T any](ctx context.Context, scan pgx.RowToFunc[T], sql string, args ...any) (T, error) {
 	all, err := s.queryAll(ctx, scan, sql, args...)
-	if err == nil && len(all) > 0 {
-		return all[0], nil
+	if err != nil || len(all) == 0 {
+		var zero T
+		return zero, cmp.Or(err, ErrNotFound)
 	}
-	if err == nil {
-		err = ErrNotFound
-	}
-	var zero T
-	return zero, err
+	return all[0], nil
 }
 
 // replan makes PostgreSQL plan a query for its actual arguments, which lists
@@ -145,9 +144,4 @@ func classify(err error) error {
 }
 
 // nullable stores the zero time as NULL.
-func nullable(t time.Time) *time.Time {
-	if t.IsZero() {
-		return nil
-	}
-	return &t
-}
+func nullable(t time.Time) zeronull.Timestamptz { return zeronull.Timestamptz(t) }

@@ -5,17 +5,19 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/sekali/sekali/internal/operation"
 )
 
 // Every due time here is by the database's clock, which all processes share.
 
 // queueDeliveries owes the journal's event to each endpoint that wants it.
-func queueDeliveries(batch *pgx.Batch, tenant string, event Event) {
+func queueDeliveries(batch *pgx.Batch, op *operation.Operation, sequence int, eventType string) {
 	batch.Queue(`
 		INSERT INTO webhook_deliveries (endpoint_id, operation_id, sequence)
 		SELECT id, $2, $3 FROM webhook_endpoints
 		WHERE tenant_id = $1 AND enabled AND (event_types = '{}' OR event_types && ARRAY[$4, split_part($4, '.', 1) || '.*'])`,
-		tenant, event.OperationID, event.Sequence, event.Type)
+		op.Tenant, op.ID, sequence, eventType)
 }
 
 // DeliveryQueue is one half of the pending deliveries. Its value is the condition of its index.

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hashicorp/golang-lru/v2/expirable"
 	"go.temporal.io/sdk/client"
 
 	"github.com/sekali/sekali/internal/store"
@@ -32,11 +33,12 @@ const (
 // Dispatcher makes first attempts, and sees that failures have a workflow. Any
 // number may run: PostgreSQL leases each delivery to one of them.
 type Dispatcher struct {
-	sender  *Sender
-	store   *store.Store
-	waker   *waker
-	nudges  chan struct{}
-	running sync.WaitGroup
+	sender   *Sender
+	store    *store.Store
+	temporal client.Client
+	woken    *expirable.LRU[store.EndpointKey, struct{}]
+	nudges   chan struct{}
+	running  sync.WaitGroup
 
 	mu sync.Mutex
 	// underWay counts attempts by endpoint ID and by tenant ID.
@@ -47,7 +49,8 @@ type Dispatcher struct {
 // NewDispatcher returns a Courier.
 func NewDispatcher(sender *Sender, temporal client.Client) *Dispatcher {
 	return &Dispatcher{
-		sender: sender, store: sender.store, waker: newWaker(sender.store, temporal),
+		sender: sender, store: sender.store, temporal: temporal,
+		woken:  expirable.NewLRU[store.EndpointKey, struct{}](wokenKept, nil, quietTime),
 		nudges: make(chan struct{}, 1), underWay: map[string]int{},
 	}
 }
@@ -62,7 +65,7 @@ func (c *Dispatcher) Wake() {
 
 // Run works until ctx ends, then lets the attempts under way finish.
 func (c *Dispatcher) Run(ctx context.Context) {
-	c.running.Go(func() { every(ctx, rescueInterval, c.waker.rescue) })
+	c.running.Go(func() { every(ctx, rescueInterval, c.rescue) })
 	c.running.Go(func() { every(ctx, pruneInterval, c.prune) })
 	for ctx.Err() == nil {
 		c.settle(ctx)
@@ -145,8 +148,8 @@ func (c *Dispatcher) settle(ctx context.Context) {
 		return
 	}
 	for _, receipt := range receipts {
-		if endpoint := receipt.Delivery.EndpointKey; receipt.Status == store.DeliveryPending && c.waker.needs(endpoint) {
-			c.running.Go(func() { c.waker.wake(ctx, endpoint) })
+		if endpoint := receipt.Delivery.EndpointKey; receipt.Status == store.DeliveryPending && c.needs(endpoint) {
+			c.running.Go(func() { c.wake(ctx, endpoint) })
 		}
 	}
 }

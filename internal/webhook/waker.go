@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/hashicorp/golang-lru/v2/expirable"
 	"go.temporal.io/sdk/client"
 
 	"github.com/sekali/sekali/internal/store"
@@ -21,42 +20,31 @@ const (
 	wokenKept      = 10_000
 )
 
-// waker starts or signals endpoints' retry workflows.
-type waker struct {
-	store    *store.Store
-	temporal client.Client
-	woken    *expirable.LRU[store.EndpointKey, struct{}]
-}
-
-func newWaker(s *store.Store, temporal client.Client) *waker {
-	return &waker{store: s, temporal: temporal, woken: expirable.NewLRU[store.EndpointKey, struct{}](wokenKept, nil, quietTime)}
-}
-
 // needs reports whether the caller should wake the endpoint, and takes it that they will.
-func (w *waker) needs(endpoint store.EndpointKey) bool {
-	_, recent := w.woken.Peek(endpoint)
+func (c *Dispatcher) needs(endpoint store.EndpointKey) bool {
+	_, recent := c.woken.Peek(endpoint)
 	if !recent {
-		w.woken.Add(endpoint, struct{}{})
+		c.woken.Add(endpoint, struct{}{})
 	}
 	return !recent
 }
 
-func (w *waker) wake(ctx context.Context, endpoint store.EndpointKey) {
+func (c *Dispatcher) wake(ctx context.Context, endpoint store.EndpointKey) {
 	callCtx, cancel := context.WithTimeout(ctx, wakeTimeout)
 	defer cancel()
 	id := endpoint.Tenant + "/" + endpoint.ID
-	_, err := w.temporal.SignalWithStartWorkflow(callCtx, id, workflows.WakeSignal, nil,
+	_, err := c.temporal.SignalWithStartWorkflow(callCtx, id, workflows.WakeSignal, nil,
 		client.StartWorkflowOptions{ID: id, TaskQueue: workflows.WebhookTaskQueue}, workflows.WebhookRetriesWorkflow, endpoint.ID)
 	report(ctx, "an endpoint's retries were not started; they stay due", err)
 }
 
 // rescue covers a lost signal, a terminated workflow and an endpoint that was enabled again.
-func (w *waker) rescue(ctx context.Context) {
-	late, err := w.store.DueEndpoints(ctx, store.Retries, rescueInterval)
+func (c *Dispatcher) rescue(ctx context.Context) {
+	late, err := c.store.DueEndpoints(ctx, store.Retries, rescueInterval)
 	report(ctx, "overdue webhook retries could not be listed", err)
 	for _, endpoint := range late {
-		if w.needs(endpoint) {
-			w.wake(ctx, endpoint)
+		if c.needs(endpoint) {
+			c.wake(ctx, endpoint)
 		}
 	}
 }
