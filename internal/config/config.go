@@ -21,15 +21,13 @@ type Config struct {
 	TemporalAddress   string `env:"SEKALI_TEMPORAL_ADDRESS" envDefault:"127.0.0.1:7233"`
 	TemporalNamespace string `env:"SEKALI_TEMPORAL_NAMESPACE" envDefault:"default"`
 	TemporalSecurity  TemporalSecurity
-	// RateLimit caps the requests a second of one tenant, and the callbacks of one account, in each process.
+	// RateLimit caps, in each process, the requests per second of one tenant and the callbacks per second of one account.
 	RateLimit int `env:"SEKALI_RATE_LIMIT" envDefault:"20000"`
-	// PublicURL is where gateways reach this service. Without it, each
-	// gateway's dashboard must hold the callback address.
+	// PublicURL is where gateways reach this service. If it is empty, set the callback address in each gateway's dashboard.
 	PublicURL string `env:"SEKALI_PUBLIC_URL"`
 	// GatewayTimeout bounds one call to a gateway.
 	GatewayTimeout time.Duration `env:"SEKALI_GATEWAY_TIMEOUT" envDefault:"30s"`
-	// SweepInterval changes the one schedule that all processes share. Zero
-	// leaves it as it is; it starts at 30 s.
+	// SweepInterval changes the sweep schedule that all processes share. Zero keeps the current interval, which is 30 s at first.
 	SweepInterval time.Duration `env:"SEKALI_SWEEP_INTERVAL"`
 	// ResponseRetention is how long a stored answer is replayed byte for byte.
 	ResponseRetention time.Duration `env:"SEKALI_RESPONSE_RETENTION" envDefault:"720h"`
@@ -51,7 +49,7 @@ type Config struct {
 	OTLPProtocol       string `env:"OTEL_EXPORTER_OTLP_PROTOCOL" envDefault:"http/protobuf"`
 }
 
-// TemporalSecurity is how to authenticate to Temporal. Any of it turns TLS on.
+// TemporalSecurity is how to authenticate to Temporal. Setting any field turns TLS on.
 type TemporalSecurity struct {
 	TLS        bool   `env:"SEKALI_TEMPORAL_TLS"`
 	CAFile     string `env:"SEKALI_TEMPORAL_TLS_CA"`
@@ -63,8 +61,8 @@ type TemporalSecurity struct {
 
 const (
 	maxGatewayTimeout = 2 * time.Minute
-	// minPassword stands in for a limit on guesses, which the console does not have.
-	minPassword = 16
+	// minPasswordLength makes guessing impractical, because the console does not limit the number of guesses.
+	minPasswordLength = 16
 )
 
 // Load reads the environment. Its errors name the setting.
@@ -92,8 +90,8 @@ func (c Config) check() error {
 		return err
 	}
 	switch {
-	case c.ConsolePassword != "" && len(c.ConsolePassword) < minPassword:
-		return fmt.Errorf("SEKALI_CONSOLE_PASSWORD must have at least %d characters; `openssl rand -hex 16` makes one", minPassword)
+	case c.ConsolePassword != "" && len(c.ConsolePassword) < minPasswordLength:
+		return fmt.Errorf("SEKALI_CONSOLE_PASSWORD must have at least %d characters; `openssl rand -hex 16` makes one", minPasswordLength)
 	case c.OTLPProtocol != "http/protobuf" && c.OTLPProtocol != "grpc":
 		return errors.New("OTEL_EXPORTER_OTLP_PROTOCOL must be http/protobuf or grpc")
 	case c.GatewayTimeout <= 0 || c.GatewayTimeout > maxGatewayTimeout:

@@ -26,8 +26,7 @@ func ParseCurrency(text string) (Currency, error) {
 	return Currency(code), nil
 }
 
-// Exponent is the number of decimal places that ISO 4217 gives the currency.
-// Gateways often disagree with it; see Money.Scaled.
+// Exponent is the number of decimal places that ISO 4217 gives the currency. Gateways often use another number; see Money.Scaled.
 func (c Currency) Exponent() int {
 	digits, _ := currency.GetDigits(string(c))
 	return int(digits)
@@ -68,8 +67,7 @@ func Parse(text string, c Currency) (Money, error) {
 	return Money{Minor: minor, Currency: c}, err
 }
 
-// Decimal writes the amount in major units, with a fraction only when it has
-// one: "500000", "42.50".
+// Decimal writes the amount in major units, and omits a fraction of zero: "500000", "42.50".
 func (m Money) Decimal() string {
 	exponent := m.Currency.Exponent()
 	whole, fraction := m.Minor/pow10(exponent), m.Minor%pow10(exponent)
@@ -82,8 +80,7 @@ func (m Money) Decimal() string {
 // String writes the amount for people: "IDR 500000".
 func (m Money) String() string { return string(m.Currency) + " " + m.Decimal() }
 
-// Scaled returns the amount as an integer with the given number of decimal
-// places, and whether that is exact.
+// Scaled returns the amount as an integer with the given number of decimal places, and whether the result is exact.
 func (m Money) Scaled(places int) (int64, bool) {
 	shift := places - m.Currency.Exponent()
 	if shift >= 0 {

@@ -6,7 +6,6 @@ import "fmt"
 // Code is the stable name of a kind of refusal.
 type Code string
 
-// The codes.
 const (
 	InvalidRequest        Code = "invalid_request"
 	KeyMissing            Code = "idempotency_key_missing"
@@ -49,7 +48,7 @@ func New(code Code, format string, args ...any) *Error {
 	return &Error{Code: code, Detail: fmt.Sprintf(format, args...)}
 }
 
-// Invalid refuses one field. The reason completes a sentence that starts with its name.
+// Invalid refuses one field. The formatted text completes a sentence that starts with the field's name.
 func Invalid(param, format string, args ...any) *Error {
 	return &Error{Code: InvalidRequest, Param: param, Detail: param + " " + fmt.Sprintf(format, args...)}
 }

@@ -16,8 +16,7 @@ type Event struct {
 	ID        string    `json:"id"`
 	Type      string    `json:"type"`
 	Timestamp time.Time `json:"timestamp"`
-	// Sequence counts the events of one object: the higher is the newer,
-	// except across a restore, which takes the count back.
+	// Sequence numbers the events of one object. A higher number is newer, except that a restore can set the count back.
 	Sequence int             `json:"sequence"`
 	Data     json.RawMessage `json:"data"`
 }
@@ -44,7 +43,7 @@ func ParseEventID(id string) (store.EventKey, bool) {
 	if parts == nil {
 		return store.EventKey{}, false
 	}
-	// The form allows only numbers that fit. A short ID has no position, which gives zero.
+	// eventIDForm allows only numbers that fit. A short ID has no position, so its position is parsed as zero.
 	sequence, _ := strconv.Atoi(parts[2])
 	position, _ := strconv.ParseInt(parts[3], 10, 64)
 	return store.EventKey{OperationID: operation.ID(parts[1]), Sequence: sequence, Position: position}, true

@@ -42,11 +42,11 @@ type Payment struct {
 	ExpiresIn      int64                 `json:"expires_in,omitempty"`
 	ExpiresAt      *time.Time            `json:"expires_at"`
 	NextAction     *operation.NextAction `json:"next_action"`
-	// LastChange is the latest capture or cancel, which says why one was refused.
+	// LastChange is the latest capture or cancel. If that request was refused, LastChange gives the reason.
 	LastChange *operation.Amendment `json:"last_change"`
 }
 
-// Attempt is one gateway transaction, or an attempt that has none.
+// Attempt is one gateway transaction, or an attempt that has no transaction.
 type Attempt struct {
 	Gateway        string           `json:"gateway"`
 	GatewayAccount string           `json:"gateway_account"`

@@ -19,7 +19,7 @@ const idSize = 4
 // Box seals and opens secrets. A sealed secret is the key's ID, a random nonce
 // and the XChaCha20-Poly1305 ciphertext.
 type Box struct {
-	// The first key seals. The others only open, during a rotation.
+	// The first key seals. The other keys only open secrets, during a rotation.
 	keys []key
 }
 
@@ -46,10 +46,10 @@ func NewBox(masterKeys string) (*Box, error) {
 	return &box, nil
 }
 
-// ID tells the sealing key from others without revealing it.
+// ID identifies the sealing key without revealing the key.
 func (b *Box) ID() []byte { return b.keys[0].id }
 
-// Has reports whether the box can open what the key with an ID has sealed.
+// Has reports whether the box has the master key with this ID.
 func (b *Box) Has(id []byte) bool {
 	return slices.ContainsFunc(b.keys, func(k key) bool { return bytes.Equal(k.id, id) })
 }
@@ -60,7 +60,7 @@ func (b *Box) Seal(owner string, plain []byte) []byte {
 	sealed := make([]byte, idSize+k.aead.NonceSize())
 	copy(sealed, k.id)
 	nonce := sealed[idSize:]
-	_, _ = rand.Read(nonce) // it never fails
+	_, _ = rand.Read(nonce) // rand.Read never fails.
 	return k.aead.Seal(sealed, nonce, plain, []byte(owner))
 }
 
@@ -74,7 +74,7 @@ func (b *Box) Open(owner string, sealed []byte) ([]byte, error) {
 	return nil, errors.New("the secret was not sealed under this master key")
 }
 
-// Reseal moves a secret to the sealing key.
+// Reseal decrypts a secret and encrypts it again under the sealing key.
 func (b *Box) Reseal(owner string, sealed []byte) ([]byte, error) {
 	plain, err := b.Open(owner, sealed)
 	if err != nil {

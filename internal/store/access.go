@@ -6,17 +6,16 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// AccessKind says what an Access is.
+// AccessKind says whether an Access is an API key, a gateway account or a webhook endpoint.
 type AccessKind string
 
-// The kinds of access.
 const (
 	KeyAccess      AccessKind = "api_key"
 	AccountAccess  AccessKind = "gateway_account"
 	EndpointAccess AccessKind = "webhook_endpoint"
 )
 
-// Access is an API key, gateway account or webhook endpoint that works.
+// Access is an API key that is not revoked, or a gateway account or webhook endpoint that is enabled.
 type Access struct {
 	ID     string     `json:"id"`
 	Tenant string     `json:"tenant"`
@@ -27,7 +26,7 @@ type Access struct {
 	SecretVersion string `json:"secret_version"`
 }
 
-// Accesses lists what works now, for one tenant or for all.
+// Accesses lists every Access of one tenant or of all tenants.
 func (s *Store) Accesses(ctx context.Context, tenant string) ([]Access, error) {
 	return s.queryAll(ctx, pgx.RowToStructByPos[Access], `
 		SELECT id, tenant_id, kind, coalesce(detail, ''), left(encode(sha256(secret), 'hex'), 12) FROM (

@@ -18,16 +18,16 @@ type Account struct {
 	Priority          int
 	Enabled           bool
 	SealedCredentials []byte
-	// MerchantSince is set once credentials have changed without proof that the merchant is the same.
+	// MerchantSince is when the credentials last changed without proof that the merchant is the same.
 	MerchantSince *time.Time
 	Refusal       *AccountRefusal
 }
 
-// AccountName is enough of an account to route by.
+// AccountName is the part of an account that routing needs.
 type AccountName struct {
 	ID       string
 	Provider string
-	// Sends is Enabled, unless all sending is off.
+	// Sends is true if the account is enabled and sending is not switched off for all accounts.
 	Sends  bool
 	Paused bool
 	// Uses is empty for an account that takes whatever its gateway offers.
@@ -43,7 +43,7 @@ type AccountRefusal struct {
 	At     time.Time `json:"at"`
 }
 
-// AddAccount stores an account. Its mode is its tenant's.
+// AddAccount stores an account. It ignores a.Live, because an account has the mode of its tenant.
 func (s *Store) AddAccount(ctx context.Context, a Account) error {
 	_, err := s.exec(ctx, `
 		INSERT INTO gateway_accounts (id, tenant_id, provider, base_url, priority, sealed_credentials, uses)
@@ -51,13 +51,13 @@ func (s *Store) AddAccount(ctx context.Context, a Account) error {
 	return err
 }
 
-const accountName = "a.id, a.provider, a.enabled AND NOT EXISTS (SELECT FROM sending_off), a.paused, a.uses, a.cards_since"
+const accountNameColumns = "a.id, a.provider, a.enabled AND NOT EXISTS (SELECT FROM sending_off), a.paused, a.uses, a.cards_since"
 
 const selectAccount = `
-	SELECT ` + accountName + `, a.tenant_id, t.live, a.base_url, a.priority, a.enabled, a.sealed_credentials, a.merchant_since, a.refusal
+	SELECT ` + accountNameColumns + `, a.tenant_id, t.live, a.base_url, a.priority, a.enabled, a.sealed_credentials, a.merchant_since, a.refusal
 	FROM gateway_accounts a JOIN tenants t ON t.id = a.tenant_id `
 
-// Account returns one account, of any tenant: a callback names nothing else.
+// Account returns an account of any tenant, because a callback's address names only the account.
 func (s *Store) Account(ctx context.Context, id string) (Account, error) {
 	return s.queryOne(ctx, pgx.RowToStructByPos[Account], selectAccount+"WHERE a.id = $1", id)
 }
@@ -78,7 +78,6 @@ type AccountChange struct {
 	StartsCards bool
 }
 
-// ChangeAccount changes an account's settings.
 func (s *Store) ChangeAccount(ctx context.Context, id string, c AccountChange) error {
 	_, err := s.exec(ctx, `
 		UPDATE gateway_accounts SET enabled = coalesce($2, enabled), paused = coalesce($3, paused), priority = coalesce($4, priority),
@@ -93,7 +92,7 @@ func (s *Store) SetAccountRefusal(ctx context.Context, id string, refusal *Accou
 	return err
 }
 
-// SetSending allows or forbids sending through every account, and leaves each one's own switch alone.
+// SetSending allows or forbids sending through all accounts. It does not change any account's Enabled setting.
 func (s *Store) SetSending(ctx context.Context, on bool) error {
 	statement := "INSERT INTO sending_off DEFAULT VALUES ON CONFLICT DO NOTHING"
 	if on {
@@ -108,12 +107,12 @@ func (s *Store) Sending(ctx context.Context) (bool, error) {
 	return s.queryOne(ctx, pgx.RowTo[bool], "SELECT NOT EXISTS (SELECT FROM sending_off)")
 }
 
-// SetCredentials replaces an account's credentials and, unless merchantSince is
-// zero, that time. It returns ErrStale if the stored credentials are no longer old.
+// SetCredentials replaces an account's credentials. It also stores merchantSince, unless that time is zero. It returns ErrStale if
+// the stored credentials no longer equal old.
 func (s *Store) SetCredentials(ctx context.Context, id string, old, sealed []byte, merchantSince time.Time) error {
 	changed, err := s.exec(ctx, `
 		UPDATE gateway_accounts SET sealed_credentials = $3, merchant_since = coalesce($4, merchant_since), refusal = NULL
-		WHERE id = $1 AND sealed_credentials = $2`, id, old, sealed, nullable(merchantSince))
+		WHERE id = $1 AND sealed_credentials = $2`, id, old, sealed, nullIfZero(merchantSince))
 	if err == nil && changed == 0 {
 		return ErrStale
 	}
@@ -123,14 +122,14 @@ func (s *Store) SetCredentials(ctx context.Context, id string, old, sealed []byt
 // AccountNames lists a tenant's accounts in the order in which they are tried.
 func (s *Store) AccountNames(ctx context.Context, tenant string) ([]AccountName, error) {
 	return s.queryAll(ctx, pgx.RowToStructByPos[AccountName], `
-		SELECT `+accountName+` FROM gateway_accounts a WHERE tenant_id = $1 ORDER BY priority, created_at, id`, tenant)
+		SELECT `+accountNameColumns+` FROM gateway_accounts a WHERE tenant_id = $1 ORDER BY priority, created_at, id`, tenant)
 }
 
 // sentThroughDepth is how many of a tenant's newest operations of each kind SentThrough looks at.
 const sentThroughDepth = 10_000
 
-// SentThrough lists recent operations that were sent through an account. Those
-// that the gateway is most sure to know come first.
+// SentThrough lists recent operations that were sent through an account. The operations that the gateway is most likely to know
+// come first.
 func (s *Store) SentThrough(ctx context.Context, tenant, account string, limit int) ([]operation.ID, error) {
 	return s.queryAll(ctx, pgx.RowTo[operation.ID], `
 		SELECT id FROM unnest($3::text[]) kinds (kind), LATERAL (

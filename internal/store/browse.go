@@ -18,11 +18,11 @@ func (s *Store) TenantNames(ctx context.Context) ([]Tenant, error) {
 	return s.queryAll(ctx, pgx.RowToStructByPos[Tenant], "SELECT id, name, live FROM tenants ORDER BY lower(name), live DESC, id")
 }
 
-// InStatus lists the operations of some kinds that have a status, for one tenant
-// or for all. The newest come first, after the one that cursor names.
+// InStatus lists the operations of some kinds that have a status, for one tenant or for all tenants. The newest come first,
+// starting after the operation that cursor names.
 func (s *Store) InStatus(ctx context.Context, tenant string, kinds []operation.Kind, status operation.Status, cursor operation.ID, limit int) ([]*operation.Operation, error) {
-	// The indexes begin with the tenant and the kind, so each pair is asked for its own newest rows.
-	return s.queryAll(ctx, scanForQueue, selectOperation+`
+	// The indexes begin with the tenant and the kind, so the query takes the newest rows of each pair of tenant and kind.
+	return s.queryAll(ctx, scanForOperators, selectOperation+`
 		WHERE id = ANY (ARRAY(
 			SELECT newest.id FROM tenants t, unnest($2::text[]) wanted, LATERAL (
 				SELECT id, created_at FROM operations
@@ -34,13 +34,13 @@ func (s *Store) InStatus(ctx context.Context, tenant string, kinds []operation.K
 		ORDER BY created_at DESC, id DESC`, replan, tenant, kinds, status, cursor, limit)
 }
 
-// OperationsByID returns those of the operations that exist, whichever tenant's they are.
+// OperationsByID returns the operations with these IDs, from any tenant. It skips an unknown ID.
 func (s *Store) OperationsByID(ctx context.Context, ids []string) ([]*operation.Operation, error) {
-	return s.queryAll(ctx, scanForQueue, selectOperation+"WHERE id = ANY ($1)", replan, ids)
+	return s.queryAll(ctx, scanForOperators, selectOperation+"WHERE id = ANY ($1)", replan, ids)
 }
 
-// ShownAction returns what a payer was last asked to do. A payment forgets its
-// code once it has ended, so this reads the event that announced the code.
+// ShownAction returns what a payer was last asked to do. A payment's row loses the payer's code when the payment ends, so
+// ShownAction reads the event that announced the code.
 func (s *Store) ShownAction(ctx context.Context, id operation.ID) (operation.NextAction, error) {
 	var announced struct {
 		NextAction operation.NextAction `json:"next_action"`

@@ -20,7 +20,7 @@ type Callback struct {
 	TransactionID string
 	Label         string
 	NeedsReview   bool
-	// Deliveries is filled in when the callback is stored.
+	// Deliveries counts how often the gateway has sent the callback. Storing the callback sets it.
 	Deliveries int64
 	FirstAt    time.Time
 	LastAt     time.Time

@@ -18,22 +18,21 @@ import (
 
 const (
 	defaultMaxConns = 16
-	// sideConns is the size of the side pool.
-	sideConns = 2
+	sidePoolSize    = 2
 	// pingTimeout bounds the check of a connection that has been idle.
 	pingTimeout = 2 * time.Second
 	// closeTimeout leaves time to cancel the statement of a connection that is closing.
 	closeTimeout = time.Second
 )
 
-// settings are what every statement runs under. A direct connection gets them
-// when it opens. Behind a pooler, each transaction gets them from queueSettings.
+// settings apply to every statement. A direct connection gets them when it opens. Behind a pooler, each transaction gets them from
+// queueSettings.
 var settings = map[string]string{
-	// The order guard reads after it locks, so it needs a new snapshot for each
-	// statement, whatever the server's default is.
+	// The check for other holders of an order reads after it takes the order's lock. So each statement needs a new snapshot,
+	// whatever the server's default is.
 	"default_transaction_isolation": "read committed",
-	// Plans are cached, and one made while a table was small would go on scanning
-	// all of it as it grows. Every frequent query here has an index.
+	// Plans are cached. A plan that was made while a table was small would still scan the whole table after it has grown. Every
+	// frequent query here has an index.
 	"enable_seqscan": "off",
 	"jit":            "off",
 }
@@ -56,25 +55,25 @@ func Open(url string) (*Store, error) {
 		config.MaxConns = defaultMaxConns
 	}
 	s := &Store{shareSize: max(config.MaxConns/2, 1)}
-	s.renewals.Interval = watchInterval
+	s.reconnectLimit.Interval = watchInterval
 	s.grants.load, s.grants.pause = s.loadGrants, lookupPause
 	s.accountIDs.load, s.accountIDs.pause = s.loadAccountIDs, lookupPause
 	s.writable.load, s.writable.pause = s.tryWrite, writeCheckPause
 
 	setDefaults(&config.ConnConfig.Config)
-	config.BeforeConnect = s.suitServer
+	config.BeforeConnect = s.configureForServer
 	config.PingTimeout = cmp.Or(config.PingTimeout, pingTimeout)
 	config.BeforeClose = func(conn *pgx.Conn) {
-		// pgx would wait 15 s for a silent server, and keep the connection's place in the pool meanwhile.
+		// pgx would wait 15 s for a silent server, and the connection would count against the pool's size all that time.
 		socket := conn.PgConn().Conn()
 		time.AfterFunc(closeTimeout, func() { _ = socket.Close() })
 	}
 	side := config.Copy()
-	side.MaxConns, side.MinConns, side.MinIdleConns = sideConns, 0, 0
+	side.MaxConns, side.MinConns, side.MinIdleConns = sidePoolSize, 0, 0
 	if s.pool.Pool, err = pgxpool.NewWithConfig(context.Background(), config); err != nil {
 		return nil, err
 	}
-	if s.side.Pool, err = pgxpool.NewWithConfig(context.Background(), side); err != nil {
+	if s.sidePool.Pool, err = pgxpool.NewWithConfig(context.Background(), side); err != nil {
 		s.pool.Close()
 		return nil, err
 	}
@@ -95,19 +94,18 @@ func setDefaults(config *pgconn.Config) {
 	}
 }
 
-// suitServer fits a new connection to PostgreSQL itself or to a pooler. A pooler
-// such as PgBouncer refuses our settings at start-up, and runs each transaction
-// in any session, where a prepared statement may not exist.
-func (s *Store) suitServer(ctx context.Context, config *pgx.ConnConfig) error {
-	if !s.probed.Load() {
+// configureForServer configures a new connection for PostgreSQL itself or for a pooler. A pooler such as PgBouncer refuses our
+// settings at start-up. It also runs each transaction in any session, where a prepared statement may not exist.
+func (s *Store) configureForServer(ctx context.Context, config *pgx.ConnConfig) error {
+	if !s.poolerChecked.Load() {
 		pooled, err := isPooler(ctx, config)
 		if err != nil {
 			return err
 		}
-		s.pooled.Store(pooled)
-		s.probed.Store(true)
+		s.behindPooler.Store(pooled)
+		s.poolerChecked.Store(true)
 	}
-	if !s.pooled.Load() {
+	if !s.behindPooler.Load() {
 		maps.Copy(config.RuntimeParams, settings)
 	} else if config.DefaultQueryExecMode == pgx.QueryExecModeCacheStatement {
 		config.DefaultQueryExecMode = replan
@@ -115,8 +113,8 @@ func (s *Store) suitServer(ctx context.Context, config *pgx.ConnConfig) error {
 	return nil
 }
 
-// isPooler relies on the process ID that a server gives for cancelling
-// statements. PostgreSQL gives that of the session, and a pooler makes one up.
+// isPooler compares the session's process ID with the ID that the server gave for cancelling statements. PostgreSQL gives the
+// session's own ID, but a pooler invents one.
 func isPooler(ctx context.Context, config *pgx.ConnConfig) (bool, error) {
 	conn, err := pgx.ConnectConfig(ctx, config)
 	if err != nil {

@@ -18,17 +18,17 @@ type Event struct {
 	Data      []byte
 }
 
-// EventKey names an event: the nth of its operation, counted from 1.
+// EventKey names an event by its operation and its sequence number in that operation, counted from 1.
 type EventKey struct {
 	OperationID operation.ID
 	Sequence    int
-	// Position tells the event from one with the same sequence that a restore
-	// lost. It is zero for an event with a short ID, as older versions made.
+	// Position distinguishes the event from an event with the same sequence that a restore lost. It is zero for an event with a
+	// short ID, which is the form that older versions made.
 	Position int64
 }
 
-// queueEvents must come last in its batch. A writer shares the tenant's event
-// lock from taking a position until it commits, and so must wait for nothing else.
+// queueEvents must come last in its batch. A writer holds the tenant's event lock, in shared mode, from taking a position until it
+// commits. So the writer must not wait for any other lock in that time.
 func queueEvents(batch *pgx.Batch, writes []Write) {
 	for _, write := range writes {
 		op, types := write.Op, write.Op.Journal.Events()
@@ -51,22 +51,22 @@ type EventFilter struct {
 
 const selectEvent = "SELECT operation_id, sequence, id_position, type, created_at, data FROM events "
 
-// Events lists a tenant's events, oldest first, after the one that cursor
-// names. No event can later appear before the last one returned.
+// Events lists a tenant's events, oldest first, starting after the event that cursor names. No event can later appear before the
+// last event that is returned.
 func (s *Store) Events(ctx context.Context, tenant string, f EventFilter, cursor EventKey, limit int) ([]Event, error) {
 	after, err := s.cursorPosition(ctx, tenant, cursor)
 	if err != nil {
 		return nil, err
 	}
-	// Taking the lock alone for an instant waits out the commits under way, so
-	// each of the tenant's positions below a fresh one is committed or never will be.
+	// Taking the event lock exclusively waits for the commits that are under way. After that, each of the tenant's positions below
+	// the horizon is either committed or will never be committed.
 	horizon, err := s.queryOne(ctx, pgx.RowTo[int64],
 		"SELECT next_event_position($1) FROM pg_advisory_xact_lock(2, hashtext($1))", tenant)
 	if err != nil {
 		return nil, err
 	}
 	if after >= horizon {
-		return nil, ErrNotFound // a cursor from the future would skip events
+		return nil, ErrNotFound // A cursor beyond the horizon would skip events.
 	}
 	return s.queryAll(ctx, pgx.RowToStructByPos[Event], selectEvent+`
 		WHERE tenant_id = $1 AND position > $2 AND position < $3
@@ -75,17 +75,17 @@ func (s *Store) Events(ctx context.Context, tenant string, f EventFilter, cursor
 		ORDER BY position LIMIT $6`, replan, tenant, after, horizon, f.PaymentID, f.Type, limit)
 }
 
-// cursorPosition returns the position after which a list goes on, even if a
-// restore has lost the cursor's event. Another tenant's event is not found.
+// cursorPosition returns the position after which a list continues, even if a restore has lost the cursor's event. It returns
+// ErrNotFound for another tenant's event.
 func (s *Store) cursorPosition(ctx context.Context, tenant string, cursor EventKey) (int64, error) {
 	if cursor == (EventKey{}) {
 		return 0, nil
 	}
-	type place struct {
+	type storedEvent struct {
 		Tenant               string
 		Position, IDPosition int64
 	}
-	stored, err := s.queryOne(ctx, pgx.RowToStructByPos[place],
+	stored, err := s.queryOne(ctx, pgx.RowToStructByPos[storedEvent],
 		"SELECT tenant_id, position, id_position FROM events WHERE operation_id = $1 AND sequence = $2", cursor.OperationID, cursor.Sequence)
 	if err != nil && !errors.Is(err, ErrNotFound) {
 		return 0, err
@@ -99,13 +99,13 @@ func (s *Store) cursorPosition(ctx context.Context, tenant string, cursor EventK
 	case cursor.Position != 0:
 		return cursor.Position, nil
 	case stored.Tenant == tenant:
-		// The short ID is that of a lost event, or is how an older process showed
-		// this one. Going back to the last short ID is safe in both cases.
+		// Either the short ID names a lost event, or an older process showed the stored event with a short ID. In both cases it is
+		// safe to go back to the last event that has a short ID.
 		return s.queryOne(ctx, pgx.RowTo[int64],
 			"SELECT coalesce(max(position), 0) FROM events WHERE tenant_id = $1 AND id_position = 0 AND position < $2", tenant, stored.Position)
 	default:
-		// A lost event with a short ID came after all the short IDs that are left. A
-		// tenant whose first event has a long ID has none, which spares the search.
+		// A lost event with a short ID came after all the remaining events with short IDs. If a tenant's first event has a long ID,
+		// the tenant has no short IDs, and the query skips the search.
 		return s.queryOne(ctx, pgx.RowTo[int64], `
 			SELECT position FROM events WHERE tenant_id = $1 AND id_position = 0 AND NOT event_ids_are_short()
 				AND (SELECT id_position = 0 FROM events WHERE tenant_id = $1 ORDER BY position LIMIT 1)

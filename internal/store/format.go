@@ -9,9 +9,8 @@ import (
 	"github.com/sekali/sekali/internal/operation"
 )
 
-// format numbers the layout of an operation's two JSON columns, details and
-// progress. Raise it, together with a migration, when a field or a value is
-// added or changes its meaning. Older processes then leave the new rows alone.
+// format numbers the layout of an operation's two JSON columns, details and progress. Raise it, together with a migration, when a
+// field or a value is added or changes its meaning. Older processes then leave the new rows alone.
 const format = 3
 
 // storedProgress is the progress column. PostgreSQL refuses a write that lowers its format.
@@ -24,26 +23,26 @@ func progressOf(op *operation.Operation) storedProgress {
 	return storedProgress{Format: format, Progress: op.Progress}
 }
 
-// reviewRowsFormat is the first in which reviews are rows. Earlier ones mark on
-// each transaction what has been flagged, in fields that are no longer read.
+// reviewRowsFormat is the first format in which reviews are rows. Earlier formats mark on each transaction what has been flagged,
+// in fields that are no longer read.
 const reviewRowsFormat = 3
 
-// strictly reads what version 1 of encoding/json wrote, and refuses a field that it would drop.
-var strictly = json.JoinOptions(jsonv1.DefaultOptionsV1(), json.RejectUnknownMembers(true))
+// strictJSON reads what version 1 of encoding/json wrote. It refuses an unknown field, which the next write would lose.
+var strictJSON = json.JoinOptions(jsonv1.DefaultOptionsV1(), json.RejectUnknownMembers(true))
 
-// decodeColumns fills in op from its JSON columns. It refuses a row that this
-// binary does not fully understand, so that nothing is decided on half of one.
+// decodeColumns fills in op from its JSON columns. It refuses a row that this binary does not fully understand, so that no decision
+// is based on a part of a row.
 func decodeColumns(op *operation.Operation, flag operation.Flag, details, progress []byte) error {
 	defer op.AdoptFlag(flag)
 	var stored storedProgress
-	err := json.Unmarshal(progress, &stored, strictly)
+	err := json.Unmarshal(progress, &stored, strictJSON)
 	if err != nil && stored.Format < reviewRowsFormat {
 		stored = storedProgress{}
 		if lenient := jsonv1.Unmarshal(progress, &stored); stored.Format < reviewRowsFormat {
 			err = lenient
 		}
 	}
-	err = errors.Join(err, json.Unmarshal(details, &op.Details, strictly))
+	err = errors.Join(err, json.Unmarshal(details, &op.Details, strictJSON))
 	switch {
 	case stored.Format > format:
 		return fmt.Errorf("%s is stored in format %d, and this process knows only the older format %d: upgrade sekali", op.ID, stored.Format, format)

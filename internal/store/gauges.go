@@ -10,13 +10,13 @@ import (
 )
 
 const (
-	// gaugeCap is where a count stops, so that measuring an outage does not add to it.
+	// gaugeCap is the highest count that is measured, so that measuring a large backlog does not make an outage worse.
 	gaugeCap = 20_000
 	// gaugeGrace is how late a step may be while its workflow is healthy.
 	gaugeGrace = 3 * time.Second
 )
 
-// Backlog is how many things wait, and for how long the oldest has.
+// Backlog is the number of items that wait, and how long the oldest item has waited.
 type Backlog struct {
 	Count  int64
 	Oldest time.Duration
@@ -25,25 +25,25 @@ type Backlog struct {
 // Gauges is the work that is waiting, across tenants.
 type Gauges struct {
 	Uncertain, Overdue Backlog
-	// Callbacks are the overdue operations that hold an unconfirmed callback.
+	// Callbacks are the overdue operations that have a hint which no read has confirmed yet. The JSON calls hints "notices".
 	Callbacks Backlog
-	// A delivery waits from when it is due.
+	// A delivery's wait is counted from its due time.
 	FirstWebhooks, WebhookRetries Backlog
 	Reviews                       map[operation.Reason]int64
 	// RefusedAccounts counts the enabled accounts that their gateways refuse.
 	RefusedAccounts int64
 }
 
-// Gauges reads only partial indexes, so its cost follows the backlog and not the history.
+// Gauges reads only partial indexes, so its cost depends on the size of the backlog and not on the size of the tables.
 func (s *Store) Gauges(ctx context.Context, now time.Time) (Gauges, error) {
 	var g Gauges
 	batch := &pgx.Batch{}
-	// waiting selects one time, since, for each thing that waits.
+	// The query in waiting selects one row for each item. Its column "since" is when the item began to wait.
 	measure := func(into *Backlog, waiting string, args ...any) {
 		batch.Queue(`SELECT count(*), greatest($1 - min(since), '0') FROM (`+waiting+`) waiting`, append([]any{now}, args...)...).
 			QueryRow(func(row pgx.Row) error { return row.Scan(&into.Count, &into.Oldest) })
 	}
-	// The index by status begins with the tenant and the kind, so each pair is probed.
+	// The index by status begins with the tenant and the kind, so the query looks up each pair of tenant and kind.
 	measure(&g.Uncertain, `
 		SELECT since FROM tenants t, unnest($2::text[]) kinds (kind), LATERAL (
 			SELECT (progress->>'changed_at')::timestamptz AS since FROM operations
@@ -52,13 +52,13 @@ func (s *Store) Gauges(ctx context.Context, now time.Time) (Gauges, error) {
 	const overdue = "SELECT due_at AS since, progress FROM operations WHERE due_at < $2 ORDER BY due_at LIMIT $3"
 	measure(&g.Overdue, overdue, now.Add(-gaugeGrace), gaugeCap)
 	measure(&g.Callbacks, "SELECT since FROM ("+overdue+") late WHERE progress->'notices' IS NOT NULL", now.Add(-gaugeGrace), gaugeCap)
-	for lane, into := range map[DeliveryQueue]*Backlog{FirstAttempts: &g.FirstWebhooks, Retries: &g.WebhookRetries} {
+	for queue, into := range map[DeliveryQueue]*Backlog{FirstAttempts: &g.FirstWebhooks, Retries: &g.WebhookRetries} {
 		measure(into, `
 			SELECT due_at AS since FROM webhook_endpoints w, LATERAL (
-				SELECT due_at FROM webhook_deliveries WHERE endpoint_id = w.id AND `+string(lane)+` ORDER BY due_at LIMIT $2) owed
+				SELECT due_at FROM webhook_deliveries WHERE endpoint_id = w.id AND `+string(queue)+` ORDER BY due_at LIMIT $2) owed
 			WHERE w.enabled`, gaugeCap)
 	}
-	// A capture or cancel also flags its payment, which is what a person is shown.
+	// Captures and cancels are not counted, because they also flag their payment, and the review queue shows the payment.
 	batch.Queue(`
 		SELECT coalesce(json_object_agg(reason, n), '{}') FROM (
 			SELECT reason, count(*) AS n FROM (

@@ -13,7 +13,7 @@ import (
 type Claim struct {
 	Fingerprint []byte
 	ObjectID    string
-	// Answer is nil before the gateway has answered, and again once pruned.
+	// Answer is nil until the status first becomes definite, and again after PruneAnswers.
 	Answer []byte
 }
 
@@ -29,12 +29,11 @@ type Holder struct {
 	Status operation.Status
 }
 
-var orderHolder = "SELECT rival_id AS id, rival_status AS status FROM (" + firstRival("$1", "$2", "$3", "$6") + ") rival"
+var orderHolder = "SELECT rival_id AS id, rival_status AS status FROM (" + firstOtherHolder("$1", "$2", "$3", "$6") + ") rival"
 
-// Admit claims an operation's key and creates it, together with any writes that
-// its acceptance causes. If another operation holds its order it creates
-// nothing and returns that one, unless op already names it as its rival. If the
-// key is taken it returns ErrStale.
+// Admit claims an operation's key and creates the operation, together with any writes that its acceptance causes. If another
+// operation holds the order, Admit creates nothing and returns that holder, unless op.OrderHeldBy already names it. If the key is
+// already claimed, Admit returns ErrStale.
 func (s *Store) Admit(ctx context.Context, op *operation.Operation, fingerprint []byte, writes []Write) (Holder, error) {
 	var holder Holder
 	batch := &pgx.Batch{}

@@ -7,22 +7,21 @@ import (
 )
 
 const (
-	// lookupPause is short, because a valid key waits for it when its cached grant has expired.
+	// lookupPause is short, because a request with a valid API key waits this long when its cached grant has expired.
 	lookupPause     = 5 * time.Millisecond
 	writeCheckPause = 100 * time.Millisecond
 )
 
-// lookup answers a question that anyone may ask without a credential. All who
-// ask while one query runs share the next, so a flood costs the database few
-// queries, and a valid key among the wrong ones does not wait behind them.
-type lookup[K comparable, V any] struct {
+// sharedLookup runs a query that anyone can cause without a credential. All callers that arrive while one query runs share the next
+// query. So a flood costs the database few queries, and a valid API key does not wait behind the wrong keys.
+type sharedLookup[K comparable, V any] struct {
 	// load returns the values of those keys that exist.
 	load func(context.Context, []K) (map[K]V, error)
 	// pause is the least time between two queries.
 	pause time.Duration
 
 	mu sync.Mutex
-	// next is the round that callers join, and running says whether run will come to it.
+	// next is the round that new callers join. running is true while the goroutine of run exists.
 	next    *lookupRound[K, V]
 	running bool
 }
@@ -36,7 +35,7 @@ type lookupRound[K comparable, V any] struct {
 }
 
 // get returns the key's value, or ErrNotFound, from a query that starts after the call.
-func (l *lookup[K, V]) get(ctx context.Context, key K) (V, error) {
+func (l *sharedLookup[K, V]) get(ctx context.Context, key K) (V, error) {
 	l.mu.Lock()
 	if l.next == nil {
 		l.next = &lookupRound[K, V]{done: make(chan struct{})}
@@ -65,7 +64,7 @@ func (l *lookup[K, V]) get(ctx context.Context, key K) (V, error) {
 	return value, nil
 }
 
-func (l *lookup[K, V]) run() {
+func (l *sharedLookup[K, V]) run() {
 	for round := l.take(); round != nil; round = l.take() {
 		round.found, round.err = l.load(context.Background(), round.keys)
 		close(round.done)
@@ -73,7 +72,7 @@ func (l *lookup[K, V]) run() {
 	}
 }
 
-func (l *lookup[K, V]) take() *lookupRound[K, V] {
+func (l *sharedLookup[K, V]) take() *lookupRound[K, V] {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	round := l.next

@@ -14,7 +14,7 @@ func TestThoseWhoAskDuringAQueryShareTheNext(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var sizes []int
 		proceed := make(chan struct{})
-		valid := lookup[int, string]{load: func(_ context.Context, keys []int) (map[int]string, error) {
+		valid := sharedLookup[int, string]{load: func(_ context.Context, keys []int) (map[int]string, error) {
 			sizes = append(sizes, len(keys))
 			<-proceed
 			return map[int]string{7: "seven"}, nil

@@ -14,7 +14,7 @@ import (
 //go:embed migrations/*.sql
 var migrations embed.FS
 
-// oldestSchema is the version of the first release. No migration up to it can be undone.
+// oldestSchema is the schema version of the first release. The migrations up to this version cannot be undone.
 const oldestSchema = 3
 
 // Migrate brings the schema up to date. Several processes may run it at once.
@@ -56,7 +56,7 @@ func (s *Store) MigrateDown(ctx context.Context, version int64) error {
 
 func (s *Store) migrator() (*goose.Provider, error) {
 	files, _ := fs.Sub(migrations, "migrations") // Sub fails only for a malformed path.
-	return goose.NewProvider(goose.DialectPostgres, stdlib.OpenDBFromPool(s.pool.Pool), files, goose.WithLocker(&migrationLock{pool: &s.side}))
+	return goose.NewProvider(goose.DialectPostgres, stdlib.OpenDBFromPool(s.pool.Pool), files, goose.WithLocker(&migrationLock{pool: &s.sidePool}))
 }
 
 // CheckSchema refuses a schema other than the one that this binary was built for.
@@ -78,8 +78,8 @@ func (s *Store) CheckSchema(ctx context.Context) error {
 	return nil
 }
 
-// MasterKeyID returns the ID of the key that the database's secrets are sealed
-// under. The first caller's becomes that key.
+// MasterKeyID returns the ID of the key that the database's secrets are sealed under. If the database has no key yet, it stores and
+// returns ours.
 func (s *Store) MasterKeyID(ctx context.Context, ours []byte) ([]byte, error) {
 	if _, err := s.exec(ctx, "INSERT INTO master_key (id) VALUES ($1) ON CONFLICT DO NOTHING", ours); err != nil {
 		return nil, err

@@ -15,15 +15,14 @@ const (
 	migrationLockTimeout = 10 * time.Minute
 )
 
-// migrationLock lets one process migrate at a time. It is held by a transaction
-// of its own, because a pooler would pass a session's lock on to other clients.
-// It has the ID of goose's session lock, so it also keeps older binaries out.
+// migrationLock lets one process migrate at a time. A separate transaction holds the lock, because a pooler would pass a session
+// lock on to other clients. The lock has the same ID as goose's session lock, so it also excludes older binaries.
 type migrationLock struct {
 	pool   *pool
 	holder pgx.Tx
 }
 
-// Lock polls, so that those who wait keep none of a pooler's sessions from the one who migrates.
+// Lock polls instead of blocking, so that waiting processes do not use the pooler sessions that the migrating process needs.
 func (l *migrationLock) Lock(ctx context.Context, _ *sql.DB) error {
 	ctx, cancel := context.WithTimeout(ctx, migrationLockTimeout)
 	defer cancel()
@@ -40,8 +39,8 @@ func (l *migrationLock) Lock(ctx context.Context, _ *sql.DB) error {
 }
 
 func (l *migrationLock) try(ctx context.Context) (locked bool, err error) {
-	// The simple protocol and this isolation level leave no snapshot open, which
-	// a migration that builds an index concurrently would wait for.
+	// The simple protocol and this isolation level leave no snapshot open. A migration that builds an index concurrently would wait
+	// for an open snapshot.
 	l.holder, err = l.pool.BeginTx(ctx, pgx.TxOptions{IsoLevel: pgx.ReadCommitted})
 	if err != nil {
 		return false, err
@@ -54,5 +53,4 @@ func (l *migrationLock) try(ctx context.Context) (locked bool, err error) {
 	return locked, err
 }
 
-// Unlock releases the lock.
 func (l *migrationLock) Unlock(ctx context.Context, _ *sql.DB) error { return l.holder.Rollback(ctx) }

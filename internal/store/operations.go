@@ -15,7 +15,7 @@ var selectOperation = `
 	SELECT id, tenant_id, idempotency_key, kind, live, order_id, coalesce(payment_id, ''), amount, currency, details, sealed_token,
 		created_at, status, review_reason, review_related, progress, updated_at, paid_at, version,
 		coalesce(rival_id, ''), coalesce(rival_paid, false), (SELECT json_agg(r ORDER BY number) FROM reviews r WHERE operation_id = o.id)
-	FROM operations o LEFT JOIN LATERAL (` + firstRival("o.tenant_id", "o.order_id", "o.kind", "o.id") + `) rival ON true `
+	FROM operations o LEFT JOIN LATERAL (` + firstOtherHolder("o.tenant_id", "o.order_id", "o.kind", "o.id") + `) rival ON true `
 
 func scanOperation(row pgx.CollectableRow) (*operation.Operation, error) {
 	op, undecodable, err := scanColumns(row)
@@ -49,9 +49,9 @@ func (s *Store) Operation(ctx context.Context, tenant string, id operation.ID) (
 	return op, err
 }
 
-// PastProcessing returns, in order, those of the operations that are no longer processing.
+// PastProcessing returns the IDs, sorted, of those operations that are no longer processing.
 func (s *Store) PastProcessing(ctx context.Context, ids []operation.ID) ([]operation.ID, error) {
-	// The subquery hides how many there are, so that one plan serves every call.
+	// The subquery hides the number of IDs from the planner, so that one plan serves every call.
 	return s.queryAll(ctx, pgx.RowTo[operation.ID], `
 		SELECT id FROM operations WHERE id = ANY (ARRAY(SELECT unnest($1::text[]))) AND status <> 'processing' ORDER BY id || ''`, ids)
 }
@@ -65,18 +65,17 @@ func (s *Store) OperationsOn(ctx context.Context, payment *operation.Operation) 
 	return ops, err
 }
 
-// Write is one changed operation, with what follows from its journal.
+// Write is one changed operation, with the values that its commit needs.
 type Write struct {
 	Op *operation.Operation
-	// DueAt is when its next work is due; zero when there is none.
+	// DueAt is when the operation's next step is due. It is zero when no step is left.
 	DueAt time.Time
 	// Object is the operation as users see it, for its event and its stored answer.
 	Object []byte
 }
 
-// Save commits changed operations, a payment before what acts on it, and the
-// callback that changed them, if any. It returns ErrStale if anyone has
-// committed one of them since it was read.
+// Save commits changed operations and the callback, if any, that changed them. A payment must come before its capture, cancel or
+// refund in writes. Save returns ErrStale if anyone has committed one of the operations since it was read.
 func (s *Store) Save(ctx context.Context, writes []Write, callback *Callback) error {
 	batch := &pgx.Batch{}
 	queueWrites(batch, writes, callback)
@@ -96,17 +95,17 @@ func queueWrites(batch *pgx.Batch, writes []Write, callback *Callback) {
 func queueWrite(batch *pgx.Batch, write Write) {
 	op, flag := write.Op, write.Op.Reviews.Gravest()
 	if op.Journal.OrderContested {
-		queueContest(batch, op)
+		queueOrderGuard(batch, op)
 	}
-	// The table's trigger refuses any version but the next. Search terms are only
-	// added to, since a payer's code leaves the progress once it has been paid.
+	// The table's trigger refuses any version but the next. Search terms are added and never removed, because a payer's code is
+	// removed from the progress column once it has been paid.
 	batch.Queue(`
 		UPDATE operations SET version = $2, status = $3, review_reason = $4, review_related = $5, progress = $6,
 			updated_at = $7, paid_at = $8, due_at = $9, sealed_token = CASE WHEN $10 THEN sealed_token END,
 			search_terms = CASE WHEN $11::text[] = '{}' OR search_terms @> $11 THEN search_terms ELSE search_terms || $11 END
 		WHERE id = $1`,
 		op.ID, op.Version+1, op.Status, flag.Reason, flag.Related, progressOf(op),
-		op.UpdatedAt, nullable(op.PaidAt), nullable(write.DueAt), op.SealedToken != nil, searchTerms(op))
+		op.UpdatedAt, nullIfZero(op.PaidAt), nullIfZero(write.DueAt), op.SealedToken != nil, searchTerms(op))
 	queueConflicts(batch, op)
 	if op.Journal.ReviewsChanged {
 		queueReviews(batch, op)
@@ -133,7 +132,7 @@ type Filter struct {
 	PaidBefore    time.Time
 }
 
-// Operations lists a tenant's operations, newest first, after the one that cursor names.
+// Operations lists a tenant's operations, newest first, starting after the operation that cursor names.
 func (s *Store) Operations(ctx context.Context, tenant string, f Filter, cursor operation.ID, limit int) ([]*operation.Operation, error) {
 	var cursorAt time.Time
 	if cursor != "" {
@@ -143,7 +142,7 @@ func (s *Store) Operations(ctx context.Context, tenant string, f Filter, cursor 
 		}
 		cursorAt = last.CreatedAt
 	}
-	// Nothing is paid before it was accepted. Saying so lets paid_before skip every newer row.
+	// An operation is never paid before it is created. The extra condition on created_at lets paid_before skip every newer row.
 	return s.queryAll(ctx, scanOperation, selectOperation+`
 		WHERE tenant_id = $1 AND kind = $2 AND ($3 = '' OR order_id = $3) AND ($4 = '' OR status = $4)
 			AND ($5::boolean IS NULL OR $5 = (review_reason <> ''))
@@ -151,8 +150,8 @@ func (s *Store) Operations(ctx context.Context, tenant string, f Filter, cursor 
 			AND ($8::timestamptz IS NULL OR paid_at >= $8) AND ($9::timestamptz IS NULL OR paid_at < $9 AND created_at < $9)
 			AND ($10::timestamptz IS NULL OR (created_at, id) < ($10, $11)) AND ($13 = '' OR payment_id = $13)
 		ORDER BY created_at DESC, id DESC LIMIT $12`,
-		replan, tenant, f.Kind, f.OrderID, f.Status, f.NeedsReview, nullable(f.CreatedAfter), nullable(f.CreatedBefore),
-		nullable(f.PaidAfter), nullable(f.PaidBefore), nullable(cursorAt), cursor, limit, f.PaymentID)
+		replan, tenant, f.Kind, f.OrderID, f.Status, f.NeedsReview, nullIfZero(f.CreatedAfter), nullIfZero(f.CreatedBefore),
+		nullIfZero(f.PaidAfter), nullIfZero(f.PaidBefore), nullIfZero(cursorAt), cursor, limit, f.PaymentID)
 }
 
 // OverdueOperation names an operation with work left.
@@ -162,7 +161,7 @@ type OverdueOperation struct {
 	Tenant string
 }
 
-// Overdue lists operations of every tenant that were due before a time, the oldest first, after a cursor.
+// Overdue lists the operations of all tenants that were due before a time, oldest first, starting after a cursor.
 func (s *Store) Overdue(ctx context.Context, before time.Time, after OverdueOperation, limit int) ([]OverdueOperation, error) {
 	return s.queryAll(ctx, pgx.RowToStructByPos[OverdueOperation], `
 		SELECT due_at, id, tenant_id FROM operations

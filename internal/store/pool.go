@@ -13,28 +13,28 @@ import (
 )
 
 const (
-	// callTimeout bounds one use of a connection, and the wait for one while the database answers nobody.
+	// callTimeout bounds one use of a connection. It also bounds the wait for a connection while the database is silent.
 	callTimeout = 5 * time.Second
-	// queueTimeout bounds the wait for a connection while the database answers others.
-	// It is below the default gateway timeout, which a send permit spends while it waits.
+	// queueTimeout bounds the wait for a connection while the database replies to other callers. It is below the default gateway
+	// timeout, because a permit's deadline already runs while its commit waits.
 	queueTimeout = 20 * time.Second
 )
 
-// pool is a set of connections that knows when one of them last got an answer.
+// pool is a set of connections, with the time of the database's last reply on any of them.
 type pool struct {
 	*pgxpool.Pool
-	answeredAt atomic.Pointer[time.Time]
+	lastReplyAt atomic.Pointer[time.Time]
 }
 
-// silent reports whether no call has been answered for as long as one may take.
+// silent reports whether the database has replied to no call for at least callTimeout.
 func (p *pool) silent() bool {
-	at := p.answeredAt.Load()
+	at := p.lastReplyAt.Load()
 	return at == nil || time.Since(*at) >= callTimeout
 }
 
-// patience returns the context for a wait in line. A line that moves is worth
-// the wait: a caller who gives up only joins it again, and repeats its earlier calls.
-func (p *pool) patience(ctx context.Context) (context.Context, func()) {
+// waitContext returns the context in which a caller waits for a connection. The caller waits longer while the database replies to
+// others, because a caller that gives up only repeats its earlier calls and then waits again.
+func (p *pool) waitContext(ctx context.Context) (context.Context, func()) {
 	ctx, cancel := context.WithTimeout(ctx, queueTimeout)
 	timer := time.AfterFunc(callTimeout, func() {
 		for ctx.Err() == nil && !p.silent() {
@@ -48,10 +48,10 @@ func (p *pool) patience(ctx context.Context) (context.Context, func()) {
 	}
 }
 
-// call runs one use of a connection. A statement that is cut short costs its
-// connection, so its time starts once it has one, and its caller cannot cancel it.
-func (s *Store) call(ctx context.Context, p *pool, use func(context.Context, *pgx.Conn) error) error {
-	waiting, stopWaiting := p.patience(ctx)
+// withConnection waits for a connection and calls use. Interrupting a statement closes its connection. So the timeout starts only
+// after the wait, and the caller's context cannot cancel the statement.
+func (s *Store) withConnection(ctx context.Context, p *pool, use func(context.Context, *pgx.Conn) error) error {
+	waiting, stopWaiting := p.waitContext(ctx)
 	defer stopWaiting()
 	leave, err := enterShare(waiting)
 	if err != nil {
@@ -61,7 +61,7 @@ func (s *Store) call(ctx context.Context, p *pool, use func(context.Context, *pg
 	conn, err := p.Acquire(waiting)
 	if err != nil {
 		if ctx.Err() == nil && p.silent() {
-			s.renewals.Do(s.renew)
+			s.reconnectLimit.Do(s.reconnect)
 		}
 		return fmt.Errorf("database %w: wait for a connection: %w", ErrUnavailable, err)
 	}
@@ -74,20 +74,20 @@ func (s *Store) call(ctx context.Context, p *pool, use func(context.Context, *pg
 	switch {
 	case refusedAsReadOnly(err):
 		s.endPooledSession(ctx, conn.Conn())
-		s.renewals.Do(s.renew)
+		s.reconnectLimit.Do(s.reconnect)
 	case !conn.Conn().IsClosed():
-		p.answeredAt.Store(new(time.Now()))
+		p.lastReplyAt.Store(new(time.Now()))
 	case p.silent():
-		s.renewals.Do(s.renew)
+		s.reconnectLimit.Do(s.reconnect)
 	}
 	return classify(err)
 }
 
-// renew replaces every connection; those in use finish their calls first. When
-// one leads to a dead server or a former primary, the others probably do too.
-func (s *Store) renew() {
+// reconnect replaces every connection. Connections in use finish their calls first. When one connection leads to a dead server or a
+// former primary, the others probably do too.
+func (s *Store) reconnect() {
 	s.pool.Reset()
-	s.side.Reset()
+	s.sidePool.Reset()
 }
 
 func refusedAsReadOnly(err error) bool {
@@ -96,11 +96,11 @@ func refusedAsReadOnly(err error) bool {
 	return ok && refusal.Code == readOnlyTransaction
 }
 
-// endPooledSession makes a pooler drop a read-only session, which it would keep
-// however often we reconnect. A pooler hands out the session that was used last.
+// endPooledSession makes a pooler drop a read-only session, which the pooler would keep however often Sekali reconnects. The
+// statement reaches the right session because a pooler hands out the session that was used last.
 func (s *Store) endPooledSession(ctx context.Context, conn *pgx.Conn) {
-	if s.pooled.Load() {
-		// The statement fails when it works, since it ends its own session.
+	if s.behindPooler.Load() {
+		// The error is ignored: when the statement succeeds, it ends its own session and so returns an error.
 		_, _ = conn.Exec(ctx, "SELECT pg_terminate_backend(pg_backend_pid()) WHERE current_setting('transaction_read_only') = 'on'")
 	}
 }

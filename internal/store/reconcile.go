@@ -17,31 +17,31 @@ type Period struct {
 	Until  time.Time `json:"until"`
 }
 
-// Listed is an operation's place in a period.
+// Listed is an operation's position in a period, with its tenant.
 type Listed struct {
 	Position
 	Tenant string
 }
 
-// eachList lets a query over all tenants walk the index that each tenant's lists use.
+// eachTenantAndKind lets a query over all tenants use the index that begins with the tenant and the kind.
 const (
-	eachList = " FROM tenants t CROSS JOIN unnest('{charge,refund,payout}'::text[]) k(kind) CROSS JOIN LATERAL "
-	inPeriod = " FROM operations WHERE tenant_id = t.id AND kind = k.kind AND created_at >= $2 AND created_at < $3 "
-	ofTenant = " WHERE $1 IN ('', t.id) "
+	eachTenantAndKind = " FROM tenants t CROSS JOIN unnest('{charge,refund,payout}'::text[]) k(kind) CROSS JOIN LATERAL "
+	inPeriod          = " FROM operations WHERE tenant_id = t.id AND kind = k.kind AND created_at >= $2 AND created_at < $3 "
+	ofTenant          = " WHERE $1 IN ('', t.id) "
 )
 
-// CountPeriod says how many operations a period holds.
+// CountPeriod returns the number of operations in a period.
 func (s *Store) CountPeriod(ctx context.Context, p Period) (int, error) {
 	return s.queryOne(ctx, pgx.RowTo[int],
-		"SELECT coalesce(sum(n), 0)::bigint"+eachList+"(SELECT count(*) AS n"+inPeriod+") o"+ofTenant, p.Tenant, p.From, p.Until)
+		"SELECT coalesce(sum(n), 0)::bigint"+eachTenantAndKind+"(SELECT count(*) AS n"+inPeriod+") o"+ofTenant, p.Tenant, p.From, p.Until)
 }
 
-// ListPeriod lists a period's operations after a place, oldest first.
+// ListPeriod lists a period's operations after a position, oldest first.
 func (s *Store) ListPeriod(ctx context.Context, p Period, after Position, limit int) ([]Listed, error) {
 	if after.At.After(p.From) {
 		p.From = after.At
 	}
-	return s.queryAll(ctx, pgx.RowToStructByPos[Listed], "SELECT o.created_at, o.id, t.id"+eachList+
+	return s.queryAll(ctx, pgx.RowToStructByPos[Listed], "SELECT o.created_at, o.id, t.id"+eachTenantAndKind+
 		"(SELECT created_at, id"+inPeriod+"AND (created_at, id) > ($4, $5) ORDER BY created_at, id LIMIT $6) o"+ofTenant+
 		"ORDER BY 1, 2 LIMIT $6", p.Tenant, p.From, p.Until, after.At, after.ID, limit)
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/sekali/sekali/internal/operation"
 )
 
-// Position is a position in a list that runs by time, then by ID. The zero Position comes before everything.
+// Position is a point in a list that is sorted by time and then by ID. The zero Position comes before every row.
 type Position struct {
 	At time.Time `json:"at"`
 	ID string    `json:"id"`
@@ -18,7 +18,7 @@ type Position struct {
 
 // InReview lists flagged payments, refunds and payouts of one tenant or of all, oldest first.
 func (s *Store) InReview(ctx context.Context, tenant string, after Position, limit int) ([]*operation.Operation, error) {
-	return s.queryAll(ctx, scanForQueue, selectOperation+`
+	return s.queryAll(ctx, scanForOperators, selectOperation+`
 		WHERE id = ANY (ARRAY(
 			SELECT id FROM operations
 			WHERE review_reason <> '' AND kind NOT IN ('capture', 'cancel') AND ($1 = '' OR tenant_id = $1) AND (created_at, id) > ($2, $3)
@@ -26,8 +26,8 @@ func (s *Store) InReview(ctx context.Context, tenant string, after Position, lim
 		ORDER BY created_at, id`, replan, tenant, after.At, after.ID, limit)
 }
 
-// scanForQueue is scanOperation for operators' lists, which must also show a row that cannot be decoded.
-func scanForQueue(row pgx.CollectableRow) (*operation.Operation, error) {
+// scanForOperators is like scanOperation, but also returns a row that cannot be decoded, because operators must see it.
+func scanForOperators(row pgx.CollectableRow) (*operation.Operation, error) {
 	op, undecodable, err := scanColumns(row)
 	if undecodable != nil {
 		op.Attempts = []operation.Attempt{{}}
@@ -40,13 +40,12 @@ func queueReviews(batch *pgx.Batch, op *operation.Operation) {
 		batch.Queue(`
 			INSERT INTO reviews VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)
 			ON CONFLICT (operation_id, number) DO UPDATE SET closed_in = $8, closed_at = $9, operator = $10, outcome = $11, why = $12, told_to = $13`,
-			op.ID, r.Number, r.Reason, r.Related, r.About, r.OpenedIn, r.OpenedAt, r.ClosedIn, nullable(r.ClosedAt), r.Operator, r.Outcome, r.Why, r.ToldTo)
+			op.ID, r.Number, r.Reason, r.Related, r.About, r.OpenedIn, r.OpenedAt, r.ClosedIn, nullIfZero(r.ClosedAt), r.Operator, r.Outcome, r.Why, r.ToldTo)
 	}
 }
 
-// Halt flags an operation that cannot be changed in the ordinary way, and takes
-// it from the sweep. A capture or cancel halts its payment too, which is what
-// the queue shows. It reports whether the operation was running until now.
+// Halt flags an operation that cannot be changed in the ordinary way, and hides it from the sweep. Halting a capture or cancel
+// halts its payment too, because the review queue shows the payment. The result is false if they were already halted.
 func (s *Store) Halt(ctx context.Context, tenant string, id operation.ID, cause string, now time.Time) (halted bool, err error) {
 	batch := &pgx.Batch{}
 	batch.Queue(`
@@ -59,29 +58,29 @@ func (s *Store) Halt(ctx context.Context, tenant string, id operation.ID, cause 
 	return halted, err
 }
 
-// UnknownPrefix starts the ID of an Unknown.
+// UnknownPrefix starts the ID of an UnknownReference.
 const UnknownPrefix = "cbk_"
 
-// UnknownReference is what one account's callbacks say about a reference of our form that names no operation.
+// UnknownReference summarizes one account's callbacks about a reference that has Sekali's form but names no operation.
 type UnknownReference struct {
 	Position
 	Tenant        string
 	Provider      string
 	Reference     string
 	TransactionID string
-	// Label is the gateway's own word for the status, from its latest callback.
+	// Label is the gateway's own word for the status, from the latest callback.
 	Label string
-	// Reports counts its different callbacks, and LatestAt is when the last of them first came.
+	// Reports counts the distinct callbacks. LatestAt is when the newest callback first arrived.
 	Reports  int64
 	LatestAt time.Time
 }
 
-const unknownID = "('" + UnknownPrefix + "' || left(encode(sha256(convert_to(account_id || reference, 'UTF8')), 'hex'), 26))"
+const unknownReferenceID = "('" + UnknownPrefix + "' || left(encode(sha256(convert_to(account_id || reference, 'UTF8')), 'hex'), 26))"
 
-const selectUnknown = `
+const selectUnknownReferences = `
 	SELECT * FROM (
 		SELECT DISTINCT ON (account_id, reference) min(first_at) OVER (PARTITION BY account_id, reference) AS at,
-			` + unknownID + ` COLLATE "C" AS id, c.tenant_id, provider, reference, transaction_id, label,
+			` + unknownReferenceID + ` COLLATE "C" AS id, c.tenant_id, provider, reference, transaction_id, label,
 			count(*) OVER (PARTITION BY account_id, reference), first_at
 		FROM callbacks c JOIN gateway_accounts a ON a.id = account_id
 		WHERE needs_review ORDER BY account_id, reference, first_at DESC) unknown `
@@ -89,35 +88,35 @@ const selectUnknown = `
 // UnknownReferences lists the unknown references that nobody has dismissed, oldest first.
 func (s *Store) UnknownReferences(ctx context.Context, tenant string, after Position, limit int) ([]UnknownReference, error) {
 	return s.queryAll(ctx, pgx.RowToStructByPos[UnknownReference],
-		selectUnknown+"WHERE $1 IN ('', tenant_id) AND (at, id) > ($2, $3) ORDER BY at, id LIMIT $4", tenant, after.At, after.ID, limit)
+		selectUnknownReferences+"WHERE $1 IN ('', tenant_id) AND (at, id) > ($2, $3) ORDER BY at, id LIMIT $4", tenant, after.At, after.ID, limit)
 }
 
-// UnknownReference returns one of them.
+// UnknownReference returns one unknown reference that nobody has dismissed.
 func (s *Store) UnknownReference(ctx context.Context, id string) (UnknownReference, error) {
 	if !searchable(id) {
 		return UnknownReference{}, ErrNotFound
 	}
-	return s.queryOne(ctx, pgx.RowToStructByPos[UnknownReference], selectUnknown+"WHERE id = $1", id)
+	return s.queryOne(ctx, pgx.RowToStructByPos[UnknownReference], selectUnknownReferences+"WHERE id = $1", id)
 }
 
-// Dismiss takes what is known of an unknown reference out of the queue. Only a
-// newer report keeps it there, or puts it back. It returns ErrNotFound if someone else was first.
+// Dismiss removes an unknown reference's callbacks, up to unknown.LatestAt, from the review queue. Only a newer callback keeps the
+// reference in the queue or puts it back. Dismiss returns ErrNotFound if someone else dismissed them first.
 func (s *Store) Dismiss(ctx context.Context, unknown UnknownReference, operator, reason string, now time.Time) error {
 	_, err := s.queryOne(ctx, pgx.RowTo[bool], `
 		UPDATE callbacks SET needs_review = false, dismissed_by = $2, dismissed_why = $3, dismissed_at = $4
-		WHERE needs_review AND first_at <= $5 AND `+unknownID+" = $1 RETURNING true", unknown.ID, operator, reason, now, unknown.LatestAt)
+		WHERE needs_review AND first_at <= $5 AND `+unknownReferenceID+" = $1 RETURNING true", unknown.ID, operator, reason, now, unknown.LatestAt)
 	return err
 }
 
 // Dismissal is who last dismissed an unknown reference, and why.
 type Dismissal struct{ Operator, Reason string }
 
-// Dismissal returns the latest for an Unknown's ID.
+// Dismissal returns the latest dismissal of the unknown reference with this ID.
 func (s *Store) Dismissal(ctx context.Context, id string) (Dismissal, error) {
 	if !searchable(id) {
 		return Dismissal{}, ErrNotFound
 	}
 	return s.queryOne(ctx, pgx.RowToStructByPos[Dismissal], `
 		SELECT dismissed_by, dismissed_why FROM callbacks
-		WHERE dismissed_at IS NOT NULL AND `+unknownID+" = $1 ORDER BY dismissed_at DESC LIMIT 1", id)
+		WHERE dismissed_at IS NOT NULL AND `+unknownReferenceID+" = $1 ORDER BY dismissed_at DESC LIMIT 1", id)
 }

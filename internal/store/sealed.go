@@ -7,13 +7,13 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// sealedColumn is one place where secrets are kept.
+// sealedColumn is a column that stores encrypted secrets.
 type sealedColumn struct {
-	table, column string
-	// owner is the expression that the secret was sealed for.
+	table, name string
+	// owner is the SQL expression for the owner that the secret was sealed for.
 	owner string
-	// where narrows the search to an index, and also is set with the column.
-	where, also string
+	// where is a condition that lets the search use an index. alsoSet is a further assignment for the UPDATE.
+	where, alsoSet string
 }
 
 var sealedColumns = []sealedColumn{
@@ -24,15 +24,15 @@ var sealedColumns = []sealedColumn{
 	{"idempotency_keys", "answer", "object_id || '/answer'", "starts_with(object_id, 'whe_')", ""},
 }
 
-// Reseal passes every secret that is not under a master key through reseal,
-// then records that key as the database's. It returns how many it changed.
+// Reseal calls reseal for every secret that is not yet sealed under the master key keyID, and then records keyID as the database's
+// key. It returns how many secrets it changed.
 func (s *Store) Reseal(ctx context.Context, keyID []byte, reseal func(owner string, sealed []byte) ([]byte, error)) (int64, error) {
 	var total int64
-	for _, place := range sealedColumns {
+	for _, column := range sealedColumns {
 		for found := true; found; {
-			changed, err := s.resealSome(ctx, place, keyID, reseal)
+			changed, err := s.resealBatch(ctx, column, keyID, reseal)
 			if err != nil {
-				return total, fmt.Errorf("%s.%s: %w", place.table, place.column, err)
+				return total, fmt.Errorf("%s.%s: %w", column.table, column.name, err)
 			}
 			total, found = total+changed, changed > 0
 		}
@@ -41,7 +41,7 @@ func (s *Store) Reseal(ctx context.Context, keyID []byte, reseal func(owner stri
 	return total, err
 }
 
-func (s *Store) resealSome(ctx context.Context, place sealedColumn, keyID []byte, reseal func(string, []byte) ([]byte, error)) (int64, error) {
+func (s *Store) resealBatch(ctx context.Context, column sealedColumn, keyID []byte, reseal func(string, []byte) ([]byte, error)) (int64, error) {
 	type secret struct {
 		Row    string
 		Owner  string
@@ -49,7 +49,7 @@ func (s *Store) resealSome(ctx context.Context, place sealedColumn, keyID []byte
 	}
 	secrets, err := s.queryAll(ctx, pgx.RowToStructByPos[secret], fmt.Sprintf(
 		"SELECT ctid::text, %[1]s, %[2]s FROM %[3]s WHERE %[4]s AND substr(%[2]s, 1, length($1::bytea)) <> $1 LIMIT 500",
-		place.owner, place.column, place.table, place.where), keyID)
+		column.owner, column.name, column.table, column.where), keyID)
 	for _, old := range secrets {
 		fresh, err := reseal(old.Owner, old.Sealed)
 		if err != nil {
@@ -57,7 +57,7 @@ func (s *Store) resealSome(ctx context.Context, place sealedColumn, keyID []byte
 		}
 		// A row that has changed meanwhile is left for the next round.
 		if _, err := s.exec(ctx, fmt.Sprintf("UPDATE %s SET %[2]s = $3%s WHERE ctid = $1::text::tid AND %[2]s = $2",
-			place.table, place.column, place.also), old.Row, old.Sealed, fresh); err != nil {
+			column.table, column.name, column.alsoSet), old.Row, old.Sealed, fresh); err != nil {
 			return 0, err
 		}
 	}

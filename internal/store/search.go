@@ -15,8 +15,8 @@ import (
 // maxTermBytes keeps a gateway's text within an index entry.
 const maxTermBytes = 1024
 
-// searchable reports whether PostgreSQL can store and index the text. One that
-// it cannot must not fail the commit that records a payment.
+// searchable reports whether PostgreSQL can store and index the text. Other text is left out of the search terms, because it would
+// fail the commit that records a payment.
 func searchable(term string) bool {
 	return term != "" && len(term) <= maxTermBytes && utf8.ValidString(term) && !strings.ContainsRune(term, 0)
 }
@@ -29,16 +29,16 @@ func onlySearchable(terms []string) []string {
 func searchTerms(op *operation.Operation) []string {
 	terms := []string{}
 	for _, attempt := range op.Attempts {
-		for _, known := range attempt.Transactions {
-			action := known.NextAction
-			terms = append(terms, known.ID, known.Handle, action.AccountNumber, action.BillKey, action.PaymentCode)
+		for _, transaction := range attempt.Transactions {
+			action := transaction.NextAction
+			terms = append(terms, transaction.ID, transaction.Handle, action.AccountNumber, action.BillKey, action.PaymentCode)
 		}
 		for _, send := range attempt.AllSends() {
 			terms = append(terms, send.Receipt)
 		}
 	}
-	for _, notice := range op.Hints {
-		terms = append(terms, notice.Report.ID)
+	for _, hint := range op.Hints {
+		terms = append(terms, hint.Report.ID)
 	}
 	return onlySearchable(terms)
 }
@@ -48,9 +48,9 @@ type Query struct {
 	// Tenant is empty for every tenant.
 	Tenant string
 	IDs    []string
-	// Terms match whatever their spaces and punctuation, and the case of the letters A to Z.
+	// Terms are compared without their spaces and punctuation, and without regard to the case of the letters A to Z.
 	Terms []string
-	// Order is the text as it was typed. An order that is exactly this is listed first.
+	// Order is the text as the operator typed it. An operation with exactly this order ID is listed first.
 	Order string
 	Limit int
 }
@@ -61,8 +61,8 @@ func (s *Store) Search(ctx context.Context, q Query) ([]*operation.Operation, er
 	if !searchable(q.Order) {
 		q.Order = ""
 	}
-	// The tenant is compared outside the index, so that the planner never walks all of its payments.
-	return s.queryAll(ctx, scanForQueue, selectOperation+`
+	// The tenant is compared outside the index, so that the planner never scans all of the tenant's payments.
+	return s.queryAll(ctx, scanForOperators, selectOperation+`
 		WHERE id = ANY (ARRAY(
 			SELECT CASE WHEN kind IN ('capture', 'cancel') THEN payment_id ELSE id END FROM operations
 			WHERE (id = ANY ($1) OR order_id = $3 OR operation_keys(kind, order_id, search_terms, details) && search_keys($2))
@@ -73,7 +73,7 @@ func (s *Store) Search(ctx context.Context, q Query) ([]*operation.Operation, er
 
 // UnmatchedCallback is a verified callback that names no operation.
 type UnmatchedCallback struct {
-	// ID is that of its item in the queue, while it needs review.
+	// ID identifies the callback's item in the review queue, while the callback needs review.
 	ID            string
 	Tenant        string
 	Provider      string
@@ -86,19 +86,19 @@ type UnmatchedCallback struct {
 	DismissedWhy  string
 }
 
-// SearchCallbacks lists those that have one of the terms as their reference or transaction. The newest come first.
+// SearchCallbacks lists, newest first, the unmatched callbacks whose reference or transaction ID is one of the terms.
 func (s *Store) SearchCallbacks(ctx context.Context, q Query) ([]UnmatchedCallback, error) {
 	return s.queryAll(ctx, pgx.RowToStructByPos[UnmatchedCallback], `
-		SELECT `+unknownID+`, tenant_id, (SELECT provider FROM gateway_accounts WHERE id = account_id), reference, transaction_id,
+		SELECT `+unknownReferenceID+`, tenant_id, (SELECT provider FROM gateway_accounts WHERE id = account_id), reference, transaction_id,
 			label, first_at, needs_review, coalesce(dismissed_by, ''), coalesce(dismissed_why, '')
 		FROM callbacks
 		WHERE (operation_id IS NULL AND callback_keys(reference, transaction_id) && search_keys($1::text[] || $2::text[])
-				OR needs_review AND `+unknownID+` = ANY ($1))
+				OR needs_review AND `+unknownReferenceID+` = ANY ($1))
 			AND $3 IN ('', tenant_id)
 		ORDER BY first_at DESC LIMIT $4`, replan, q.IDs, onlySearchable(q.Terms), q.Tenant, q.Limit)
 }
 
-// TenantOf returns whose an operation is, for operators, who work across tenants.
+// TenantOf returns the tenant that owns an operation. It serves operators, who work across tenants.
 func (s *Store) TenantOf(ctx context.Context, id operation.ID) (string, error) {
 	if !id.Valid() {
 		return "", ErrNotFound

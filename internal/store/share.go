@@ -2,9 +2,8 @@ package store
 
 import "context"
 
-// ConnectionShare is half of the pool. The pool serves callers in order of arrival, so
-// without shares a flood from one would stand before everyone else's work,
-// even before the record of a charge that has been made.
+// ConnectionShare limits one caller to half of the pool. The pool serves callers in order of arrival. Without shares, a flood of
+// requests from one caller would delay all other work, even the commit of a charge that has been made.
 type ConnectionShare chan struct{}
 
 type shareKey struct{}
@@ -12,7 +11,7 @@ type shareKey struct{}
 // NewConnectionShare returns a share for one caller.
 func (s *Store) NewConnectionShare() ConnectionShare { return make(ConnectionShare, s.shareSize) }
 
-// Bind makes the share limit every call with the returned context.
+// Bind returns a context whose database calls all count against the share.
 func (s ConnectionShare) Bind(ctx context.Context) context.Context {
 	return context.WithValue(ctx, shareKey{}, s)
 }

@@ -16,7 +16,6 @@ type Count struct {
 	Times   int64
 }
 
-// TenantCount is one tenant's Count.
 type TenantCount struct {
 	Tenant string
 	Count
@@ -40,7 +39,7 @@ func (s *Store) Counts(ctx context.Context, tenant string, from time.Time) ([]Co
 		WHERE ($1 = '' OR tenant_id = $1) AND day >= $2 GROUP BY day, outcome`, replan, tenant, from)
 }
 
-// queueConflicts costs nothing unless a gateway has turned one of the operation's sends away as a duplicate.
+// queueConflicts records each send that a gateway rejected as a duplicate. For most operations it adds no statement.
 func queueConflicts(batch *pgx.Batch, op *operation.Operation) {
 	for _, attempt := range op.Attempts {
 		for _, send := range attempt.AllSends() {
@@ -53,13 +52,14 @@ func queueConflicts(batch *pgx.Batch, op *operation.Operation) {
 	}
 }
 
-// GatewayConflicts is how many sends one gateway turned away as duplicates.
+// GatewayConflicts is how many sends one gateway rejected as duplicates.
 type GatewayConflicts struct {
 	Gateway   string `json:"gateway"`
 	Conflicts int64  `json:"conflicts"`
 }
 
-// Conflicts counts them from a time on, for each gateway that a tenant, or any tenant, has an account at.
+// Conflicts counts the rejected duplicates since a time, for each gateway at which the tenant has an account. An empty tenant means
+// all tenants.
 func (s *Store) Conflicts(ctx context.Context, tenant string, from time.Time) ([]GatewayConflicts, error) {
 	return s.queryAll(ctx, pgx.RowToStructByPos[GatewayConflicts], `
 		SELECT provider, sum(times) FROM (

@@ -1,8 +1,7 @@
 // Package store is the only code that runs SQL.
 //
-// Every write is one pipelined batch, which PostgreSQL runs as one transaction
-// without waiting for this process. So a paused or dead process holds no lock,
-// unless only a part of its batch arrives. [Store.Watch] ends such a session.
+// Every write is one pipelined batch, which PostgreSQL runs as one transaction without waiting for this process. So a paused or
+// dead process holds no lock, unless only a part of its batch arrives. [Store.Watch] ends such a session.
 package store
 
 import (
@@ -19,10 +18,9 @@ import (
 	"golang.org/x/time/rate"
 )
 
-// The errors that callers tell apart.
 var (
 	ErrNotFound = errors.New("not found")
-	// ErrStale means that nothing was written, because what it was based on has changed.
+	// ErrStale means that nothing was written, because a row changed after the caller had read it.
 	ErrStale = errors.New("stale write")
 	// ErrBroken means that an operation's row cannot be decoded, or that
 	// PostgreSQL refuses its change of status. Trying again would not help.
@@ -31,41 +29,41 @@ var (
 	ErrUnavailable = errors.New("unavailable")
 )
 
-// Store is the connections to Sekali's database.
+// Store holds the connections to Sekali's database.
 type Store struct {
 	pool      pool
 	shareSize int32
-	// side serves the lookups below and Watch. So requests without a credential
-	// take nothing from pool, and a full pool holds up neither.
-	side       pool
-	grants     lookup[KeyHash, Grant]
-	accountIDs lookup[string, bool]
-	writable   lookup[struct{}, bool]
+	// sidePool serves Watch and the three lookups below. So requests without a credential take no connection from the main pool,
+	// and a full main pool delays neither Watch nor the lookups.
+	sidePool   pool
+	grants     sharedLookup[KeyHash, Grant]
+	accountIDs sharedLookup[string, bool]
+	writable   sharedLookup[struct{}, bool]
 
-	// pooled says whether a pooler stands before PostgreSQL. It is known once probed is set.
-	pooled, probed atomic.Bool
-	renewals       rate.Sometimes
+	// behindPooler is true if connections go through a pooler such as PgBouncer. It is valid once poolerChecked is set.
+	behindPooler, poolerChecked atomic.Bool
+	reconnectLimit              rate.Sometimes
 }
 
 // Close releases the connections.
 func (s *Store) Close() {
 	s.pool.Close()
-	s.side.Close()
+	s.sidePool.Close()
 }
 
-// Ping checks that the database answers.
+// Ping checks that the database replies.
 func (s *Store) Ping(ctx context.Context) error {
 	_, err := s.exec(ctx, "SELECT 1")
 	return err
 }
 
 func (s *Store) commit(ctx context.Context, batch *pgx.Batch) error {
-	return s.call(ctx, &s.pool, func(ctx context.Context, conn *pgx.Conn) error { return s.send(ctx, conn, batch) })
+	return s.withConnection(ctx, &s.pool, func(ctx context.Context, conn *pgx.Conn) error { return s.sendBatch(ctx, conn, batch) })
 }
 
-// send runs a batch in one round trip, which behind a pooler also carries the settings.
-func (s *Store) send(ctx context.Context, conn *pgx.Conn, batch *pgx.Batch) error {
-	if s.pooled.Load() {
+// sendBatch runs a batch in one round trip. Behind a pooler, it puts the settings at the start of the batch.
+func (s *Store) sendBatch(ctx context.Context, conn *pgx.Conn, batch *pgx.Batch) error {
+	if s.behindPooler.Load() {
 		statements := batch.QueuedQueries
 		batch = &pgx.Batch{}
 		queueSettings(batch)
@@ -74,19 +72,19 @@ func (s *Store) send(ctx context.Context, conn *pgx.Conn, batch *pgx.Batch) erro
 	return conn.SendBatch(ctx, batch).Close()
 }
 
-// query runs one statement. Its first argument may be replan.
+// query runs one statement. The first of args may be replan.
 func (s *Store) query(ctx context.Context, p *pool, read func(pgx.Rows) error, sql string, args ...any) error {
-	return s.call(ctx, p, func(ctx context.Context, conn *pgx.Conn) error {
-		if !s.pooled.Load() {
+	return s.withConnection(ctx, p, func(ctx context.Context, conn *pgx.Conn) error {
+		if !s.behindPooler.Load() {
 			rows, _ := conn.Query(ctx, sql, args...) // read reports the error
 			return read(rows)
 		}
 		if len(args) > 0 && args[0] == replan {
-			args = args[1:] // A batch takes no mode, and behind a pooler it has this one already.
+			args = args[1:] // A batch takes no query mode, and behind a pooler replan is already the default.
 		}
 		batch := &pgx.Batch{}
 		batch.Queue(sql, args...).Query(read)
-		return s.send(ctx, conn, batch)
+		return s.sendBatch(ctx, conn, batch)
 	})
 }
 
@@ -100,7 +98,7 @@ func (s *Store) exec(ctx context.Context, sql string, args ...any) (changed int6
 	return changed, err
 }
 
-func (s *Store) collect[T any](ctx context.Context, p *pool, scan pgx.RowToFunc[T], sql string, args ...any) (all []T, err error) {
+func (s *Store) queryAllOn[T any](ctx context.Context, p *pool, scan pgx.RowToFunc[T], sql string, args ...any) (all []T, err error) {
 	err = s.query(ctx, p, func(rows pgx.Rows) (err error) {
 		all, err = pgx.CollectRows(rows, scan)
 		return err
@@ -109,7 +107,7 @@ func (s *Store) collect[T any](ctx context.Context, p *pool, scan pgx.RowToFunc[
 }
 
 func (s *Store) queryAll[T any](ctx context.Context, scan pgx.RowToFunc[T], sql string, args ...any) ([]T, error) {
-	return s.collect(ctx, &s.pool, scan, sql, args...)
+	return s.queryAllOn(ctx, &s.pool, scan, sql, args...)
 }
 
 func (s *Store) queryOne[T any](ctx context.Context, scan pgx.RowToFunc[T], sql string, args ...any) (T, error) {
@@ -121,8 +119,7 @@ func (s *Store) queryOne[T any](ctx context.Context, scan pgx.RowToFunc[T], sql 
 	return all[0], nil
 }
 
-// replan makes PostgreSQL plan a query for its actual arguments, which lists
-// with optional filters need in order to pick an index.
+// replan makes PostgreSQL plan a query for its actual arguments. A list with optional filters needs this to pick an index.
 const replan = pgx.QueryExecModeCacheDescribe
 
 func classify(err error) error {
@@ -143,5 +140,5 @@ func classify(err error) error {
 	}
 }
 
-// nullable stores the zero time as NULL.
-func nullable(t time.Time) zeronull.Timestamptz { return zeronull.Timestamptz(t) }
+// nullIfZero stores the zero time as NULL.
+func nullIfZero(t time.Time) zeronull.Timestamptz { return zeronull.Timestamptz(t) }

@@ -17,7 +17,7 @@ type Tenant struct {
 	Live bool
 }
 
-// APIKey is a key as stored: by its hash alone.
+// APIKey is a stored API key. Only the hash of the key is stored.
 type APIKey struct {
 	ID     string
 	Tenant string
@@ -42,12 +42,11 @@ func (s *Store) CreateTenant(ctx context.Context, tenant Tenant, key APIKey) err
 	return s.commit(ctx, batch)
 }
 
-// Tenant returns one tenant.
 func (s *Store) Tenant(ctx context.Context, id string) (Tenant, error) {
 	return s.queryOne(ctx, pgx.RowToStructByPos[Tenant], "SELECT id, name, live FROM tenants WHERE id = $1", id)
 }
 
-// CreateAPIKey stores a further key.
+// CreateAPIKey stores another key for an existing tenant.
 func (s *Store) CreateAPIKey(ctx context.Context, key APIKey) error {
 	_, err := s.exec(ctx, insertAPIKey, key.ID, key.Tenant, key.Hash, key.Scopes)
 	return err
@@ -67,7 +66,7 @@ func (s *Store) loadGrants(ctx context.Context, hashes []KeyHash) (map[KeyHash]G
 		wanted[i] = hashes[i][:]
 	}
 	grants := map[KeyHash]Grant{}
-	return grants, s.query(ctx, &s.side, func(rows pgx.Rows) error {
+	return grants, s.query(ctx, &s.sidePool, func(rows pgx.Rows) error {
 		var hash []byte
 		var grant Grant
 		_, err := pgx.ForEachRow(rows, []any{&hash, &grant.Tenant, &grant.Live, &grant.Scopes}, func() error {
@@ -79,10 +78,10 @@ func (s *Store) loadGrants(ctx context.Context, hashes []KeyHash) (map[KeyHash]G
 		WHERE k.hash = ANY ($1) AND k.revoked_at IS NULL`, wanted)
 }
 
-// FindAccountID returns ErrNotFound unless a gateway account has the ID. Unlike
-// [Store.Account], it is cheap enough to call for anyone who asks.
+// FindAccountID returns ErrNotFound unless a gateway account has the ID. Unlike [Store.Account], it is cheap enough to call for a
+// request that has no credential.
 func (s *Store) FindAccountID(ctx context.Context, id string) error {
-	// PostgreSQL would refuse the whole query, and so fail the others who share it.
+	// PostgreSQL would refuse the whole query for invalid text, and so fail the other callers that share the query.
 	if !utf8.ValidString(id) || strings.ContainsRune(id, 0) || len(id) > maxIDLength {
 		return ErrNotFound
 	}
@@ -93,7 +92,7 @@ func (s *Store) FindAccountID(ctx context.Context, id string) error {
 const maxIDLength = 100
 
 func (s *Store) loadAccountIDs(ctx context.Context, ids []string) (map[string]bool, error) {
-	existing, err := s.collect(ctx, &s.side, pgx.RowTo[string], "SELECT id FROM gateway_accounts WHERE id = ANY ($1)", ids)
+	existing, err := s.queryAllOn(ctx, &s.sidePool, pgx.RowTo[string], "SELECT id FROM gateway_accounts WHERE id = ANY ($1)", ids)
 	found := map[string]bool{}
 	for _, id := range existing {
 		found[id] = true
@@ -116,7 +115,7 @@ func (s *Store) APIKeys(ctx context.Context, tenant string) ([]ListedKey, error)
 		SELECT id, tenant_id, scopes, created_at, revoked_at FROM api_keys WHERE $1 IN ('', tenant_id) ORDER BY tenant_id, created_at`, tenant)
 }
 
-// RevokeAPIKey ends a key for good.
+// RevokeAPIKey revokes a key permanently.
 func (s *Store) RevokeAPIKey(ctx context.Context, id string) error {
 	_, err := s.queryOne(ctx, pgx.RowTo[string], "UPDATE api_keys SET revoked_at = coalesce(revoked_at, now()) WHERE id = $1 RETURNING id", id)
 	return err

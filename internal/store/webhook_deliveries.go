@@ -7,17 +7,16 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// DeliveryStatus is how a delivery stands.
+// DeliveryStatus is the status of a Delivery.
 type DeliveryStatus string
 
-// The statuses of a delivery.
 const (
 	DeliveryPending   DeliveryStatus = "pending"
 	DeliverySucceeded DeliveryStatus = "succeeded"
 	DeliveryFailed    DeliveryStatus = "failed"
 )
 
-// Delivery is one event owed to one endpoint.
+// Delivery is one event for one endpoint, with the attempts to send it.
 type Delivery struct {
 	EventKey
 	Type     string
@@ -27,7 +26,7 @@ type Delivery struct {
 	Attempts []DeliveryAttempt
 }
 
-// DeliveryAttempt is one request to an endpoint. It has a status or an error.
+// DeliveryAttempt is one request to an endpoint. It has either an HTTP status or an error.
 type DeliveryAttempt struct {
 	At         time.Time `json:"at"`
 	DurationMS int64     `json:"duration_ms"`
@@ -39,15 +38,15 @@ const deliveryColumns = " d.operation_id, d.sequence, e.id_position, e.type, d.s
 
 const selectDelivery = "SELECT" + deliveryColumns + "FROM webhook_deliveries d JOIN events e USING (operation_id, sequence) "
 
-// Delivery returns the delivery of one event. The caller checks whose endpoint it is.
+// Delivery returns the delivery of one event. The caller must check that the tenant owns the endpoint.
 func (s *Store) Delivery(ctx context.Context, endpoint string, event EventKey) (Delivery, error) {
 	return s.queryOne(ctx, pgx.RowToStructByPos[Delivery],
 		selectDelivery+"WHERE d.endpoint_id = $1 AND d.operation_id = $2 AND d.sequence = $3 AND e.id_position = $4",
 		replan, endpoint, event.OperationID, event.Sequence, event.Position)
 }
 
-// Deliveries lists an endpoint's deliveries, newest first, after the one that
-// cursor names. The caller checks whose endpoint it is.
+// Deliveries lists an endpoint's deliveries, newest first, starting after the delivery that cursor names. The caller must check
+// that the tenant owns the endpoint.
 func (s *Store) Deliveries(ctx context.Context, endpoint string, status DeliveryStatus, cursor EventKey, limit int) ([]Delivery, error) {
 	var last Delivery
 	if cursor != (EventKey{}) {
@@ -60,11 +59,10 @@ func (s *Store) Deliveries(ctx context.Context, endpoint string, status Delivery
 		WHERE d.endpoint_id = $1 AND d.queued_at > '-infinity' AND ($2 = '' OR d.status = $2)
 			AND ($3::timestamptz IS NULL OR (d.queued_at, d.operation_id, d.sequence) < ($3, $4, $5))
 		ORDER BY d.queued_at DESC, d.operation_id DESC, d.sequence DESC LIMIT $6`,
-		replan, endpoint, status, nullable(last.QueuedAt), cursor.OperationID, cursor.Sequence, limit)
+		replan, endpoint, status, nullIfZero(last.QueuedAt), cursor.OperationID, cursor.Sequence, limit)
 }
 
-// Redeliver makes any of a tenant's events due at one of its endpoints now,
-// with a fresh schedule of retries.
+// Redeliver makes any event of a tenant due now at one of the tenant's endpoints, with a new schedule of retries.
 func (s *Store) Redeliver(ctx context.Context, endpoint EndpointKey, event EventKey) (Delivery, error) {
 	return s.queryOne(ctx, pgx.RowToStructByPos[Delivery], `
 		WITH e AS (
@@ -78,9 +76,8 @@ func (s *Store) Redeliver(ctx context.Context, endpoint EndpointKey, event Event
 		SELECT`+deliveryColumns+"FROM d, e", endpoint.Tenant, endpoint.ID, event.OperationID, event.Sequence, event.Position)
 }
 
-// PruneDeliveries drops up to limit deliveries that were queued more than
-// retention ago, and as many that a deleted endpoint was still owed. An old
-// delivery that an enabled endpoint is still owed stays.
+// PruneDeliveries deletes up to limit deliveries that are older than retention, and up to limit pending deliveries of deleted
+// endpoints. It keeps an old delivery that is still pending for an enabled endpoint.
 func (s *Store) PruneDeliveries(ctx context.Context, retention time.Duration, limit int) (int64, error) {
 	const endpoint = "SELECT FROM webhook_endpoints w WHERE w.id = endpoint_id"
 	return s.exec(ctx, `

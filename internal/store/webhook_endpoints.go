@@ -14,7 +14,7 @@ type Endpoint struct {
 	EventTypes []string
 	Enabled    bool
 	CreatedAt  time.Time
-	// PreviousUntil is when the secret before the last rotation stops signing.
+	// PreviousUntil is when the previous secret stops signing, after a rotation.
 	PreviousUntil *time.Time
 }
 
@@ -24,14 +24,14 @@ type EndpointKey struct {
 	ID     string
 }
 
-// AnsweredClaim claims a key for a request that is answered in the same commit.
+// AnsweredClaim is a claim on an idempotency key whose answer is stored in the same commit.
 type AnsweredClaim struct {
 	Claim
 	Key string
 }
 
-// claimIf is the start of a statement whose "claim" has a row if it took the
-// key. It uses the first five arguments, which claimArgs gives.
+// claimIf returns a WITH clause that claims an idempotency key if the condition is true. Its table "claim" has a row if the key was
+// claimed. The clause uses the arguments $1 to $5, which claimArgs supplies.
 func claimIf(condition string) string {
 	return `WITH claim AS (
 		INSERT INTO idempotency_keys (tenant_id, object_id, key, fingerprint, answer, answered_at)
@@ -89,7 +89,7 @@ func (s *Store) EnableEndpoint(ctx context.Context, key EndpointKey) (Endpoint, 
 		key.Tenant, key.ID)
 }
 
-// DeleteEndpoint leaves the endpoint's deliveries, which may be many, to PruneDeliveries.
+// DeleteEndpoint deletes only the endpoint. PruneDeliveries later deletes its deliveries, which may be many.
 func (s *Store) DeleteEndpoint(ctx context.Context, key EndpointKey) error {
 	_, err := s.queryOne(ctx, pgx.RowTo[string],
 		"DELETE FROM webhook_endpoints WHERE tenant_id = $1 AND id = $2 RETURNING id", key.Tenant, key.ID)

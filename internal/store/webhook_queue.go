@@ -9,9 +9,9 @@ import (
 	"github.com/sekali/sekali/internal/operation"
 )
 
-// Every due time here is by the database's clock, which all processes share.
+// Every due time in this file uses the database's clock, which all processes share.
 
-// queueDeliveries owes the journal's event to each endpoint that wants it.
+// queueDeliveries adds a delivery of one event for each enabled endpoint whose filter matches the event.
 func queueDeliveries(batch *pgx.Batch, op *operation.Operation, sequence int, eventType string) {
 	batch.Queue(`
 		INSERT INTO webhook_deliveries (endpoint_id, operation_id, sequence)
@@ -20,20 +20,18 @@ func queueDeliveries(batch *pgx.Batch, op *operation.Operation, sequence int, ev
 		op.Tenant, op.ID, sequence, eventType)
 }
 
-// DeliveryQueue is one half of the pending deliveries. Its value is the condition of its index.
+// DeliveryQueue is one of the two queues of pending deliveries. Its value is the SQL condition of the queue's partial index.
 type DeliveryQueue string
 
-// The lanes.
 const (
 	FirstAttempts DeliveryQueue = "due_at IS NOT NULL AND failures = 0"
 	Retries       DeliveryQueue = "due_at IS NOT NULL AND failures > 0"
 )
 
-// DueEndpoints lists the enabled endpoints with a delivery that has been due
-// for at least late. It probes the index once for each endpoint with anything
-// pending, so the size of a backlog costs nothing.
-func (s *Store) DueEndpoints(ctx context.Context, lane DeliveryQueue, late time.Duration) ([]EndpointKey, error) {
-	head := "SELECT endpoint_id, due_at FROM webhook_deliveries WHERE " + string(lane)
+// DueEndpoints lists the enabled endpoints with a delivery that has been due for at least the duration late. It makes one index
+// lookup for each endpoint with pending deliveries, so its cost does not grow with an endpoint's backlog.
+func (s *Store) DueEndpoints(ctx context.Context, queue DeliveryQueue, late time.Duration) ([]EndpointKey, error) {
+	head := "SELECT endpoint_id, due_at FROM webhook_deliveries WHERE " + string(queue)
 	const first = " ORDER BY endpoint_id, due_at LIMIT 1"
 	return s.queryAll(ctx, pgx.RowToStructByPos[EndpointKey], `
 		WITH RECURSIVE heads AS (
@@ -57,18 +55,18 @@ type LeasedDelivery struct {
 	Event
 	URL          string
 	SealedSecret []byte
-	// SealedPrevious is nil unless a rotation's overlap is running.
+	// SealedPrevious is the secret from before a rotation. It is nil unless that secret still signs.
 	SealedPrevious []byte
 	Failures       int
 	LeaseEnd       time.Time
 }
 
-// LeaseDeliveries leases due deliveries, the longest due first: for each endpoint
-// in room, at most that many. One that is not settled in time falls due again.
-func (s *Store) LeaseDeliveries(ctx context.Context, lane DeliveryQueue, room map[string]int, lease time.Duration) ([]LeasedDelivery, error) {
+// LeaseDeliveries leases due deliveries, oldest first. slots gives the most to lease for each endpoint ID. A delivery becomes due
+// again if its result is not recorded before the lease ends.
+func (s *Store) LeaseDeliveries(ctx context.Context, queue DeliveryQueue, slots map[string]int, lease time.Duration) ([]LeasedDelivery, error) {
 	var endpoints []string
 	var limits []int
-	for endpoint, limit := range room {
+	for endpoint, limit := range slots {
 		endpoints, limits = append(endpoints, endpoint), append(limits, limit)
 	}
 	// LIMIT 1 keeps the planner from joining the whole of events.
@@ -76,7 +74,7 @@ func (s *Store) LeaseDeliveries(ctx context.Context, lane DeliveryQueue, room ma
 		WITH taken AS (
 			UPDATE webhook_deliveries SET due_at = now() + $3::interval WHERE ctid = ANY (ARRAY(
 				SELECT due.ctid FROM unnest($1::text[], $2::integer[]) room (id, free), LATERAL (
-					SELECT ctid FROM webhook_deliveries WHERE endpoint_id = room.id AND `+string(lane)+` AND due_at <= now()
+					SELECT ctid FROM webhook_deliveries WHERE endpoint_id = room.id AND `+string(queue)+` AND due_at <= now()
 					ORDER BY due_at LIMIT room.free FOR UPDATE SKIP LOCKED) due
 				WHERE (SELECT enabled FROM webhook_endpoints WHERE id = room.id)))
 			RETURNING endpoint_id, operation_id, sequence, failures, due_at)
@@ -87,25 +85,25 @@ func (s *Store) LeaseDeliveries(ctx context.Context, lane DeliveryQueue, room ma
 		replan, endpoints, limits, lease)
 }
 
-// DeliveryResult is what came of attempting a parcel.
+// DeliveryResult is the result of one attempt to send a leased delivery.
 type DeliveryResult struct {
 	Delivery LeasedDelivery
 	Attempt  DeliveryAttempt
 	Status   DeliveryStatus
 	// RetryIn applies while the status is pending.
 	RetryIn time.Duration
-	// Gone disables the endpoint.
+	// Gone is set for an HTTP 410 reply, and disables the endpoint.
 	Gone bool
 }
 
 const attemptsKept = 30
 
-// RecordDeliveryResults records attempts in one commit. One whose lease was lost, to a
-// redelivery or to time, is listed but decides nothing.
-func (s *Store) RecordDeliveryResults(ctx context.Context, receipts []DeliveryResult) error {
+// RecordDeliveryResults records the results in one commit. If a redelivery or a newer lease has replaced a result's lease, the
+// attempt is added to the delivery's list, but the status and the due time do not change.
+func (s *Store) RecordDeliveryResults(ctx context.Context, results []DeliveryResult) error {
 	batch := &pgx.Batch{}
-	for _, r := range receipts {
-		// The lease is compared outside WHERE, which also leaves the planner only the primary key.
+	for _, r := range results {
+		// The lease is compared outside WHERE, so the planner can only pick the primary key.
 		batch.Queue(`
 			UPDATE webhook_deliveries SET
 				attempts = CASE WHEN jsonb_array_length(attempts) < $8 THEN attempts ELSE attempts - 0 END || $7::jsonb,

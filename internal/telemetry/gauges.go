@@ -12,13 +12,13 @@ import (
 	"github.com/sekali/sekali/internal/store"
 )
 
-// gaugesKept is how long one reading of the database serves every scrape.
-const gaugesKept = 10 * time.Second
+// gaugeCacheTime is how long scrapes reuse one reading of the database.
+const gaugeCacheTime = 10 * time.Second
 
 // GaugeSource measures the work that is waiting.
 type GaugeSource func(ctx context.Context, now time.Time) (store.Gauges, error)
 
-// backlog is a pair of gauges: how many wait, and for how long the oldest has.
+// backlog is a pair of gauges: the number of items that wait, and how long the oldest item has waited.
 type backlog struct{ count, age *prometheus.Desc }
 
 func newBacklog(name, what string, labels ...string) backlog {
@@ -38,7 +38,7 @@ var (
 	webhooks   = newBacklog("webhook_backlog", "Deliveries owed to enabled endpoints", "lane")
 )
 
-// gauges collects what is true of the whole database, so every process reports the same.
+// gauges collects values for the whole database, so every process reports the same values.
 type gauges struct {
 	source GaugeSource
 	clock  func() time.Time
@@ -69,7 +69,7 @@ func (g *gauges) Collect(out chan<- prometheus.Metric) {
 	}
 	now, err := g.read()
 	if err != nil {
-		// Zeros or old values would say that all is well.
+		// The other gauges are left out, because zeros or old values would hide the outage.
 		gauge(databaseUp, 0)
 		return
 	}
@@ -88,7 +88,7 @@ func (g *gauges) Collect(out chan<- prometheus.Metric) {
 func (g *gauges) read() (store.Gauges, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if now := g.clock(); now.Sub(g.readAt) >= gaugesKept {
+	if now := g.clock(); now.Sub(g.readAt) >= gaugeCacheTime {
 		if g.last, g.err = g.source(context.Background(), now); g.err != nil {
 			slog.Warn("the backlogs could not be measured", "error", g.err)
 		}

@@ -42,7 +42,7 @@ type GatewayCall struct {
 	Provider string
 	// Name is send, read or close.
 	Name string
-	// Reference is our name for the attempt. It goes into the trace only.
+	// Reference is the attempt's gateway reference. It appears in the trace but in no metric.
 	Reference string
 
 	began time.Time
@@ -59,7 +59,7 @@ func (c GatewayCall) Begin(ctx context.Context) GatewayCall {
 // accountRefused is the outcome of a call for which the gateway refused the account itself.
 const accountRefused operation.Outcome = "account_refused"
 
-// End records a send's outcome. It takes none of the gateway's words, which can quote the payer.
+// End records a send's outcome. It records no text from the gateway, because that text can contain the payer's details.
 func (c GatewayCall) End(reply operation.Reply) {
 	if reply.AccountRefused {
 		c.end(accountRefused)
@@ -81,7 +81,7 @@ func (c GatewayCall) end(outcome operation.Outcome) {
 	c.span.End()
 }
 
-// EndWith records a read or a close, which either is answered or is not.
+// EndWith records the outcome of a read or a close from the error that the call returned.
 func (c GatewayCall) EndWith(err error) {
 	switch {
 	case errors.Is(err, gateway.ErrAccountRefused):
@@ -93,5 +93,5 @@ func (c GatewayCall) EndWith(err error) {
 	}
 }
 
-// Shed counts a call that was not made, because too many to its gateway are open.
+// Shed counts a call that was not made, because too many calls to its gateway are already running.
 func (c GatewayCall) Shed() { gatewayCalls.WithLabelValues(c.Provider, c.Name, "shed").Inc() }

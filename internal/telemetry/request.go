@@ -37,7 +37,7 @@ type requestIDKey struct{}
 
 // Request is one request to the API, from BeginRequest to End.
 type Request struct {
-	// ID is the caller's, if it has a plain form, and otherwise new.
+	// ID is the caller's request ID if that matches requestIDForm. Otherwise it is a new ID.
 	ID string
 
 	route string
@@ -45,8 +45,7 @@ type Request struct {
 	span  trace.Span
 }
 
-// BeginRequest names a request and starts its clock and span. The route is a
-// pattern of ours, never the caller's path.
+// BeginRequest gives a request its ID and starts its clock and span. route must be a route pattern, never the caller's path.
 func BeginRequest(r *http.Request, route string) (context.Context, Request) {
 	request := Request{ID: r.Header.Get(RequestIDHeader), route: route, began: time.Now()}
 	if !requestIDForm.MatchString(request.ID) {
@@ -54,18 +53,17 @@ func BeginRequest(r *http.Request, route string) (context.Context, Request) {
 	}
 	ctx := context.WithValue(r.Context(), requestIDKey{}, request.ID)
 	if parent := r.Header.Get("Traceparent"); parent != "" {
-		// Not tracestate or baggage: they are free text, and would reach workflow histories.
+		// tracestate and baggage are ignored, because they are free text and would reach workflow histories.
 		ctx = propagation.TraceContext{}.Extract(ctx, propagation.MapCarrier{"traceparent": parent})
 	}
 	ctx, request.span = tracer.Start(ctx, route, trace.WithSpanKind(trace.SpanKindServer))
 	return ctx, request
 }
 
-// Count takes the place of End for a request in a flood. It leaves no log line
-// and no span, and its delay does not count as the API's latency.
+// Count is called instead of End for a request in a flood. It writes no log line and no span, and records no latency.
 func (r Request) Count(status int) { requests.WithLabelValues(r.route, strconv.Itoa(status)).Inc() }
 
-// End counts and logs the answer. The tenant and the operation may be empty.
+// End counts and logs the response. tenant and id may be empty.
 func (r Request) End(ctx context.Context, status int, tenant string, id operation.ID) {
 	took := time.Since(r.began)
 	r.Count(status)
@@ -91,7 +89,7 @@ func (r Request) End(ctx context.Context, status int, tenant string, id operatio
 	r.span.End()
 }
 
-// WithIDs makes each line that is logged with a context name its request and its trace.
+// WithIDs adds the request ID and the trace ID from the context to each log line.
 func WithIDs(next slog.Handler) slog.Handler { return withIDs{next} }
 
 type withIDs struct{ slog.Handler }

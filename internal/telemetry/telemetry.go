@@ -1,5 +1,4 @@
-// Package telemetry is what Sekali tells its operators about itself: metrics,
-// traces and the IDs in its logs. No label or attribute holds a user's text.
+// Package telemetry provides metrics, traces and the IDs in log lines. No label or attribute contains a user's text.
 package telemetry
 
 import (
@@ -38,43 +37,42 @@ type Telemetry struct {
 	traces   *trace.TracerProvider
 }
 
-// Start turns on what the settings ask for, and makes a Temporal client with
-// these options report to it.
+// Start turns on the metrics and tracing that the settings ask for, and adds them to the Temporal client's options.
 func Start(cfg config.Config, temporal *client.Options) (*Telemetry, error) {
 	t := &Telemetry{registry: prometheus.NewRegistry()}
 	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { slog.Warn("telemetry was lost", "error", err) }))
 	if cfg.MetricsListen != "" {
-		if err := t.measureTemporal(temporal); err != nil {
+		if err := t.startTemporalMetrics(temporal); err != nil {
 			return nil, fmt.Errorf("start metrics: %w", err)
 		}
 	}
 	if cmp.Or(cfg.OTLPTracesEndpoint, cfg.OTLPEndpoint) != "" {
-		if err := t.trace(cfg, temporal); err != nil {
+		if err := t.startTracing(cfg, temporal); err != nil {
 			return nil, fmt.Errorf("start tracing: %w", err)
 		}
 	}
 	return t, nil
 }
 
-func (t *Telemetry) measureTemporal(temporal *client.Options) error {
+func (t *Telemetry) startTemporalMetrics(temporal *client.Options) error {
 	exporter, err := otelprometheus.New(otelprometheus.WithRegisterer(t.registry),
 		otelprometheus.WithoutScopeInfo(), otelprometheus.WithoutTargetInfo())
 	if err != nil {
 		return err
 	}
-	// The SDK times in seconds, and the default buckets are made for milliseconds.
+	// Temporal's SDK measures in seconds, but the default buckets are made for milliseconds.
 	seconds := metric.NewView(metric.Instrument{Kind: metric.InstrumentKindHistogram},
 		metric.Stream{Aggregation: metric.AggregationExplicitBucketHistogram{Boundaries: latencyBuckets}})
 	temporal.MetricsHandler = opentelemetry.NewMetricsHandler(opentelemetry.MetricsHandlerOptions{
 		Meter:                metric.NewMeterProvider(metric.WithReader(exporter), metric.WithView(seconds)).Meter("temporal"),
-		OnError:              otel.Handle, // the default panics
+		OnError:              otel.Handle, // The default handler panics.
 		UseMonotonicCounters: true,
 	})
 	return nil
 }
 
-// trace leaves the address, headers, TLS and sampling to the standard OTEL_ settings.
-func (t *Telemetry) trace(cfg config.Config, temporal *client.Options) error {
+// startTracing leaves the address, headers, TLS and sampling to the standard OTEL_ settings.
+func (t *Telemetry) startTracing(cfg config.Config, temporal *client.Options) error {
 	ctx := context.Background()
 	collector := otlptracehttp.NewClient()
 	if cfg.OTLPProtocol == "grpc" {
@@ -109,7 +107,7 @@ func (t *Telemetry) Metrics(source GaugeSource, clock func() time.Time) http.Han
 	return mux
 }
 
-// Close sends the spans that are still held.
+// Close exports the spans that are still buffered.
 func (t *Telemetry) Close() {
 	if t.traces == nil {
 		return

@@ -1,4 +1,4 @@
-// Package tenant creates tenants and their API keys, and says who holds a key.
+// Package tenant creates tenants and their API keys, and checks the API key of a request.
 package tenant
 
 import (
@@ -21,7 +21,6 @@ import (
 // Scope is one thing that an API key may do.
 type Scope = string
 
-// The scopes.
 const (
 	Read     Scope = "read"
 	Payments Scope = "payments"
@@ -36,13 +35,12 @@ const (
 	grantLifetime = 2 * time.Second
 )
 
-// Directory knows the tenants.
+// Directory manages tenants and their API keys. It caches each key's grant for grantLifetime.
 type Directory struct {
 	store  *store.Store
 	grants *expirable.LRU[[sha256.Size]byte, store.Grant]
 }
 
-// NewDirectory returns a Directory.
 func NewDirectory(s *store.Store) *Directory {
 	return &Directory{store: s, grants: expirable.NewLRU[[sha256.Size]byte, store.Grant](grantsCached, nil, grantLifetime)}
 }
@@ -53,7 +51,7 @@ type Issued struct {
 	APIKey string `json:"api_key"`
 }
 
-// Create makes a tenant and its first key, which can do all but send money out.
+// Create makes a tenant and its first key, which has every scope except Payouts.
 func (d *Directory) Create(ctx context.Context, name string, live bool) (Issued, error) {
 	name = strings.TrimSpace(name)
 	if name == "" || len(name) > maxNameLength || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
@@ -64,7 +62,7 @@ func (d *Directory) Create(ctx context.Context, name string, live bool) (Issued,
 	return Issued{ID: tenant.ID, APIKey: plain}, d.store.CreateTenant(ctx, tenant, key)
 }
 
-// CreateKey makes a further key.
+// CreateKey makes another key for an existing tenant.
 func (d *Directory) CreateKey(ctx context.Context, tenantID string, scopes []string) (Issued, error) {
 	all := []Scope{Read, Payments, Refunds, Payouts, Webhooks}
 	var granted []Scope
@@ -82,11 +80,12 @@ func (d *Directory) CreateKey(ctx context.Context, tenantID string, scopes []str
 	return Issued{ID: key.ID, APIKey: plain}, d.store.CreateAPIKey(ctx, key)
 }
 
-// Revoke ends a key, and returns once no process accepts it any more.
+// Revoke revokes a key, and returns only after the key's grant has expired from the cache of every process.
 func (d *Directory) Revoke(ctx context.Context, keyID string) error {
 	err := d.store.RevokeAPIKey(ctx, keyID)
 	if errors.Is(err, store.ErrNotFound) {
-		return problem.New(problem.NotFound, "there is no key with that ID: `sekali key list` shows them") // it may be the key itself
+		// The message does not quote keyID, because the operator may have typed the secret key instead of its ID.
+		return problem.New(problem.NotFound, "there is no key with that ID: `sekali key list` shows them")
 	}
 	if err == nil {
 		time.Sleep(grantLifetime)
@@ -103,7 +102,7 @@ func (d *Directory) Find(ctx context.Context, id string) (store.Tenant, error) {
 	return tenant, err
 }
 
-// Authorize returns what an API key allows, if that includes one of the scopes.
+// Authorize returns an API key's grant. It returns an error unless the key has at least one of the scopes.
 func (d *Directory) Authorize(ctx context.Context, apiKey string, scopes ...Scope) (store.Grant, error) {
 	hash := hashKey(apiKey)
 	grant, cached := d.grants.Get(hash)

@@ -13,152 +13,153 @@ import (
 )
 
 const (
-	// pace is the pause between turns. Under load it gathers many events into
-	// each query; at light load it has passed before the next event comes.
-	pace = 50 * time.Millisecond
-	// pollInterval finds what another process committed and did not live to send.
+	// roundPause is the pause between two rounds of Run. Under load it lets each query handle many events. At light load the pause
+	// is over before the next event comes.
+	roundPause = 50 * time.Millisecond
+	// pollInterval is how often Run looks for deliveries that another process committed and did not send before it died.
 	pollInterval = time.Second
 
 	// MaxEndpoints is how many endpoints a tenant can have.
 	MaxEndpoints = 16
-	// perTenant leaves every endpoint its whole share, whatever the others do. It
-	// binds only a tenant that keeps deleting busy endpoints and making new ones.
-	perTenant = MaxEndpoints * perEndpoint
+	// maxPerTenant lets every endpoint reach maxPerEndpoint, whatever the tenant's other endpoints do. Only a tenant that keeps
+	// deleting busy endpoints and creating new endpoints reaches this limit.
+	maxPerTenant = MaxEndpoints * maxPerEndpoint
 
 	retention     = 30 * 24 * time.Hour
 	pruneInterval = 10 * time.Minute
 	pruneBatch    = 2000
 )
 
-// Dispatcher makes first attempts, and sees that failures have a workflow. Any
-// number may run: PostgreSQL leases each delivery to one of them.
+// Dispatcher makes the first attempt of each delivery, and starts the retry workflow for failed attempts. Any number of dispatchers
+// may run, because PostgreSQL leases each delivery to only one of them.
 type Dispatcher struct {
-	sender   *Sender
-	store    *store.Store
-	temporal client.Client
-	woken    *expirable.LRU[store.EndpointKey, struct{}]
-	nudges   chan struct{}
-	running  sync.WaitGroup
+	sender            *Sender
+	store             *store.Store
+	temporal          client.Client
+	recentlySignalled *expirable.LRU[store.EndpointKey, struct{}]
+	wakes             chan struct{}
+	running           sync.WaitGroup
 
 	mu sync.Mutex
-	// underWay counts attempts by endpoint ID and by tenant ID.
-	underWay map[string]int
+	// inFlight counts the running attempts by endpoint ID and by tenant ID.
+	inFlight map[string]int
 	finished []store.DeliveryResult
 }
 
-// NewDispatcher returns a Courier.
+// NewDispatcher returns a Dispatcher, which does nothing until Run is called.
 func NewDispatcher(sender *Sender, temporal client.Client) *Dispatcher {
 	return &Dispatcher{
 		sender: sender, store: sender.store, temporal: temporal,
-		woken:  expirable.NewLRU[store.EndpointKey, struct{}](wokenKept, nil, quietTime),
-		nudges: make(chan struct{}, 1), underWay: map[string]int{},
+		recentlySignalled: expirable.NewLRU[store.EndpointKey, struct{}](signalsRemembered, nil, minSignalInterval),
+		wakes:             make(chan struct{}, 1),
+		inFlight:          map[string]int{},
 	}
 }
 
-// Wake says that a delivery may have fallen due. It never blocks.
-func (c *Dispatcher) Wake() {
+// Wake tells the dispatcher that a delivery may have become due. It never blocks.
+func (d *Dispatcher) Wake() {
 	select {
-	case c.nudges <- struct{}{}:
+	case d.wakes <- struct{}{}:
 	default:
 	}
 }
 
 // Run works until ctx ends, then lets the attempts under way finish.
-func (c *Dispatcher) Run(ctx context.Context) {
-	c.running.Go(func() { every(ctx, rescueInterval, c.rescue) })
-	c.running.Go(func() { every(ctx, pruneInterval, c.prune) })
+func (d *Dispatcher) Run(ctx context.Context) {
+	d.running.Go(func() { every(ctx, overdueInterval, d.signalOverdueRetries) })
+	d.running.Go(func() { every(ctx, pruneInterval, d.prune) })
 	for ctx.Err() == nil {
-		c.settle(ctx)
-		report(ctx, "webhooks could not be taken for delivery", c.dispatch(ctx))
-		time.Sleep(pace)
+		d.recordResults(ctx)
+		warnOnError(ctx, "webhooks could not be taken for delivery", d.dispatch(ctx))
+		time.Sleep(roundPause)
 		select {
 		case <-ctx.Done():
-		case <-c.nudges:
+		case <-d.wakes:
 		case <-time.After(pollInterval):
 		}
 	}
-	c.running.Wait()
-	c.settle(ctx)
-	c.running.Wait()
+	d.running.Wait()
+	d.recordResults(ctx)
+	d.running.Wait()
 }
 
-// dispatch starts as many due first attempts as there is room for.
-func (c *Dispatcher) dispatch(ctx context.Context) error {
-	due, err := c.store.DueEndpoints(ctx, store.FirstAttempts, 0)
-	room := c.room(due)
-	if len(room) == 0 {
+// dispatch starts as many due first attempts as the limits allow.
+func (d *Dispatcher) dispatch(ctx context.Context) error {
+	due, err := d.store.DueEndpoints(ctx, store.FirstAttempts, 0)
+	slots := d.freeSlots(due)
+	if len(slots) == 0 {
 		return err
 	}
-	// Leases taken and then abandoned would hold their deliveries up.
-	parcels, err := c.store.LeaseDeliveries(context.WithoutCancel(ctx), store.FirstAttempts, room, lease)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, parcel := range parcels {
-		c.count(parcel.EndpointKey, 1)
-		c.running.Go(func() { c.finish(c.sender.attempt(ctx, parcel)) })
+	// The call is not cancelled, because a delivery that is leased and then not sent must wait until its lease ends.
+	deliveries, err := d.store.LeaseDeliveries(context.WithoutCancel(ctx), store.FirstAttempts, slots, leaseTime)
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, delivery := range deliveries {
+		d.addInFlight(delivery.EndpointKey, 1)
+		d.running.Go(func() { d.finish(d.sender.attempt(ctx, delivery)) })
 	}
 	return err
 }
 
-// room says how many more attempts each endpoint may have. Tenants share no
-// limit, so one's slow endpoints cannot hold up another's.
-func (c *Dispatcher) room(due []store.EndpointKey) map[string]int {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	room, granted := map[string]int{}, map[string]int{}
+// freeSlots returns how many more attempts each endpoint may start. Tenants share no limit, so one tenant's slow endpoints cannot
+// delay another tenant.
+func (d *Dispatcher) freeSlots(due []store.EndpointKey) map[string]int {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	slots, granted := map[string]int{}, map[string]int{}
 	for _, endpoint := range due {
-		free := min(perEndpoint-c.underWay[endpoint.ID], perTenant-c.underWay[endpoint.Tenant]-granted[endpoint.Tenant])
+		free := min(maxPerEndpoint-d.inFlight[endpoint.ID], maxPerTenant-d.inFlight[endpoint.Tenant]-granted[endpoint.Tenant])
 		if free > 0 {
-			room[endpoint.ID] = free
+			slots[endpoint.ID] = free
 			granted[endpoint.Tenant] += free
 		}
 	}
-	return room
+	return slots
 }
 
-func (c *Dispatcher) count(endpoint store.EndpointKey, change int) {
+func (d *Dispatcher) addInFlight(endpoint store.EndpointKey, change int) {
 	for _, id := range []string{endpoint.ID, endpoint.Tenant} {
-		if c.underWay[id] += change; c.underWay[id] == 0 {
-			delete(c.underWay, id)
+		if d.inFlight[id] += change; d.inFlight[id] == 0 {
+			delete(d.inFlight, id)
 		}
 	}
 }
 
-func (c *Dispatcher) finish(receipt store.DeliveryResult) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.count(receipt.Delivery.EndpointKey, -1)
-	c.finished = append(c.finished, receipt)
-	c.Wake()
+func (d *Dispatcher) finish(result store.DeliveryResult) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.addInFlight(result.Delivery.EndpointKey, -1)
+	d.finished = append(d.finished, result)
+	d.Wake()
 }
 
-// settle records finished attempts. If it fails, or the process dies first,
-// their leases end and they are made again.
-func (c *Dispatcher) settle(ctx context.Context) {
-	c.mu.Lock()
-	receipts := c.finished
-	c.finished = nil
-	c.mu.Unlock()
-	if len(receipts) == 0 {
+// recordResults records the finished attempts. If the commit fails, or the process dies first, the leases end and the deliveries
+// are sent again.
+func (d *Dispatcher) recordResults(ctx context.Context) {
+	d.mu.Lock()
+	results := d.finished
+	d.finished = nil
+	d.mu.Unlock()
+	if len(results) == 0 {
 		return
 	}
 	ctx = context.WithoutCancel(ctx)
-	if err := c.store.RecordDeliveryResults(ctx, receipts); err != nil {
-		report(ctx, "webhook attempts were not recorded, and will be made again", err)
+	if err := d.store.RecordDeliveryResults(ctx, results); err != nil {
+		warnOnError(ctx, "webhook attempts were not recorded, and will be made again", err)
 		return
 	}
-	for _, receipt := range receipts {
-		if endpoint := receipt.Delivery.EndpointKey; receipt.Status == store.DeliveryPending && c.needs(endpoint) {
-			c.running.Go(func() { c.wake(ctx, endpoint) })
+	for _, result := range results {
+		if endpoint := result.Delivery.EndpointKey; result.Status == store.DeliveryPending && d.reserveSignal(endpoint) {
+			d.running.Go(func() { d.signalRetryWorkflow(ctx, endpoint) })
 		}
 	}
 }
 
-func (c *Dispatcher) prune(ctx context.Context) {
+func (d *Dispatcher) prune(ctx context.Context) {
 	for {
-		pruned, err := c.store.PruneDeliveries(ctx, retention, pruneBatch)
+		pruned, err := d.store.PruneDeliveries(ctx, retention, pruneBatch)
 		if err != nil || pruned < pruneBatch {
-			report(ctx, "old webhook deliveries were not pruned", err)
+			warnOnError(ctx, "old webhook deliveries were not pruned", err)
 			return
 		}
 	}
@@ -175,7 +176,7 @@ func every(ctx context.Context, interval time.Duration, work func(context.Contex
 	}
 }
 
-func report(ctx context.Context, message string, err error) {
+func warnOnError(ctx context.Context, message string, err error) {
 	if err != nil && ctx.Err() == nil {
 		slog.WarnContext(ctx, message, "error", err)
 	}

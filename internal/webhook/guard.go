@@ -11,16 +11,15 @@ import (
 	"code.dny.dev/ssrf"
 )
 
-// Guard decides where webhooks may go. Tenants choose the addresses, so
-// without it they could call anything that Sekali's own network can reach.
+// Guard decides where webhooks may go. Tenants choose the addresses, so without the guard a tenant could call anything that
+// Sekali's own network can reach.
 type Guard struct {
 	allowPrivate bool
 	addresses    *ssrf.Guardian
 }
 
-// NewGuard allows HTTPS to public addresses. With allowPrivate it also allows
-// HTTP, loopback and private networks, but still no link-local address, which
-// is where clouds keep their credentials.
+// NewGuard allows HTTPS to public addresses. With allowPrivate it also allows HTTP, loopback and private networks. It never allows
+// a link-local address, because cloud providers serve credentials there.
 func NewGuard(allowPrivate bool) Guard {
 	options := []ssrf.Option{ssrf.WithAnyPort()}
 	if allowPrivate {
@@ -43,8 +42,8 @@ var (
 	errNotPublic = errors.New("must be a public address, not a local, private or reserved one")
 )
 
-// CheckURL refuses what is wrong on its face, in words that complete a sentence
-// about the URL. It resolves nothing: a name is judged each time it is dialled.
+// CheckURL checks only the text of a URL. Its error completes a sentence that starts with the URL's field name. It does not resolve
+// a host name, because the guard checks the resolved address at each dial.
 func (g Guard) CheckURL(address string) error {
 	parsed, err := url.Parse(address)
 	switch {

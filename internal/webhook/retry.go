@@ -20,56 +20,55 @@ var backoff = [...]time.Duration{
 
 const (
 	longestWait = 24 * time.Hour
-	// roundTime is how long a round of retries goes on taking more.
+	// roundTime is how long one round of retries continues to lease more deliveries.
 	roundTime = 5 * time.Second
 )
 
-// judge decides what follows an attempt.
-func judge(parcel store.LeasedDelivery, attempt store.DeliveryAttempt, retryAfter time.Duration) store.DeliveryResult {
-	receipt := store.DeliveryResult{Delivery: parcel, Attempt: attempt, Gone: attempt.HTTPStatus == http.StatusGone}
+// resultOf decides whether a delivery has succeeded, has failed for good, or will be retried, and when.
+func resultOf(delivery store.LeasedDelivery, attempt store.DeliveryAttempt, retryAfter time.Duration) store.DeliveryResult {
+	result := store.DeliveryResult{Delivery: delivery, Attempt: attempt, Gone: attempt.HTTPStatus == http.StatusGone}
 	switch {
 	case attempt.HTTPStatus/100 == 2:
-		receipt.Status = store.DeliverySucceeded
-	case receipt.Gone || parcel.Failures >= len(backoff):
-		receipt.Status = store.DeliveryFailed
+		result.Status = store.DeliverySucceeded
+	case result.Gone || delivery.Failures >= len(backoff):
+		result.Status = store.DeliveryFailed
 	default:
-		wait := backoff[parcel.Failures]
+		wait := backoff[delivery.Failures]
 		jittered := wait - wait/10 + rand.N(wait/5)
-		receipt.Status, receipt.RetryIn = store.DeliveryPending, max(jittered, min(retryAfter, longestWait))
+		result.Status, result.RetryIn = store.DeliveryPending, max(jittered, min(retryAfter, longestWait))
 	}
-	return receipt
+	return result
 }
 
-// parseRetryAfter reads seconds or a date. Anything else asks for no wait.
+// parseRetryAfter reads a number of seconds or a date. It returns zero for any other value.
 func parseRetryAfter(value string, now time.Time) time.Duration {
 	if date, err := http.ParseTime(value); err == nil {
 		return date.Sub(now)
 	}
-	seconds, _ := strconv.ParseUint(value, 10, 32) // too large a number gives the largest
+	seconds, _ := strconv.ParseUint(value, 10, 32) // On overflow, ParseUint returns the largest value.
 	return time.Duration(seconds) * time.Second
 }
 
-// Retry makes one round of an endpoint's due retries. It returns how long
-// until the next is due, and whether there is one.
+// Retry makes one round of an endpoint's due retries. It returns the wait until the next retry, and whether any retry is left.
 func (s *Sender) Retry(ctx context.Context, endpoint string) (wait time.Duration, more bool, err error) {
 	for began, full := time.Now(), true; full && time.Since(began) < roundTime; {
-		parcels, err := s.store.LeaseDeliveries(ctx, store.Retries, map[string]int{endpoint: perEndpoint}, lease)
+		deliveries, err := s.store.LeaseDeliveries(ctx, store.Retries, map[string]int{endpoint: maxPerEndpoint}, leaseTime)
 		if err != nil {
 			return 0, false, err
 		}
-		if len(parcels) == 0 {
+		if len(deliveries) == 0 {
 			break
 		}
-		receipts := make([]store.DeliveryResult, len(parcels))
+		results := make([]store.DeliveryResult, len(deliveries))
 		var attempts sync.WaitGroup
-		for i, parcel := range parcels {
-			attempts.Go(func() { receipts[i] = s.attempt(ctx, parcel) })
+		for i, delivery := range deliveries {
+			attempts.Go(func() { results[i] = s.attempt(ctx, delivery) })
 		}
 		attempts.Wait()
-		if err := s.store.RecordDeliveryResults(context.WithoutCancel(ctx), receipts); err != nil {
+		if err := s.store.RecordDeliveryResults(context.WithoutCancel(ctx), results); err != nil {
 			return 0, false, err
 		}
-		full = len(parcels) == perEndpoint
+		full = len(deliveries) == maxPerEndpoint
 	}
 	wait, err = s.store.NextRetry(ctx, endpoint)
 	if errors.Is(err, store.ErrNotFound) {

@@ -1,8 +1,7 @@
-// Package webhook delivers events to tenants' endpoints, by Standard Webhooks.
+// Package webhook delivers events to tenants' endpoints, following the Standard Webhooks specification.
 //
-// A delivery is a row that commits with its event. The Courier makes its first
-// attempt, since a workflow would cost as much as the payment did. What fails
-// goes to one Temporal workflow for each endpoint, however much it is owed.
+// A delivery is a row that commits with its event. The Dispatcher makes the first attempt, because a workflow would cost as much as
+// the payment did. Each endpoint has one Temporal workflow that retries all of its failed deliveries.
 package webhook
 
 import (
@@ -32,10 +31,10 @@ import (
 const (
 	// Timeout bounds one attempt, from the dial to the end of the reply.
 	Timeout = 15 * time.Second
-	// lease is how long a dead sender holds up a delivery.
-	lease = Timeout + 5*time.Second
-	// perEndpoint bounds a process's first attempts at one endpoint, and a round of retries.
-	perEndpoint = 16
+	// leaseTime is how long a delivery is delayed if the process that leased it dies.
+	leaseTime = Timeout + 5*time.Second
+	// maxPerEndpoint bounds the concurrent first attempts of one process at one endpoint, and also the concurrent retries.
+	maxPerEndpoint = 16
 
 	maxReplyBytes = 32 << 10
 	idleTimeout   = 30 * time.Second
@@ -45,18 +44,18 @@ const (
 // NewSecret returns a signing secret.
 func NewSecret() string {
 	key := make([]byte, secretBytes)
-	_, _ = rand.Read(key) // it never fails
+	_, _ = rand.Read(key) // rand.Read never fails.
 	return "whsec_" + base64.StdEncoding.EncodeToString(key)
 }
 
-// Sender makes attempts.
+// Sender signs webhooks and sends them to endpoints.
 type Sender struct {
 	Guard Guard
 
 	store *store.Store
 	box   *secret.Box
-	// transport is used bare, so it follows no redirect. It has no proxy, which
-	// would dial in our place, out of the guard's sight.
+	// transport is used without an http.Client, so no redirect is followed. It has no proxy, because the guard cannot check the
+	// addresses that a proxy dials.
 	transport *http.Transport
 }
 
@@ -66,22 +65,21 @@ func NewSender(s *store.Store, box *secret.Box, guard Guard) *Sender {
 		DialContext:            (&net.Dialer{Timeout: Timeout, Control: guard.addresses.Safe}).DialContext,
 		TLSHandshakeTimeout:    Timeout,
 		IdleConnTimeout:        idleTimeout,
-		MaxIdleConnsPerHost:    perEndpoint,
+		MaxIdleConnsPerHost:    maxPerEndpoint,
 		MaxResponseHeaderBytes: maxReplyBytes,
 		DisableCompression:     true,
 	}}
 }
 
-// attempt sends a parcel once. It outlives ctx, so that a process which is
-// stopping does not count a failure against the endpoint.
-func (s *Sender) attempt(ctx context.Context, parcel store.LeasedDelivery) store.DeliveryResult {
+// attempt sends a delivery once. Cancelling ctx does not stop it, so a shutdown does not count as a failure of the endpoint.
+func (s *Sender) attempt(ctx context.Context, delivery store.LeasedDelivery) store.DeliveryResult {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), Timeout)
 	defer cancel()
 	began := time.Now()
 	attempt := store.DeliveryAttempt{At: began.UTC().Truncate(time.Microsecond)}
 	var retryAfter time.Duration
-	if reply, err := s.post(ctx, parcel, began); err != nil {
-		attempt.Error = describe(err)
+	if reply, err := s.post(ctx, delivery, began); err != nil {
+		attempt.Error = errorCode(err)
 	} else {
 		// Only the status counts. The body is read so that the connection can be used again.
 		_, _ = io.CopyN(io.Discard, reply.Body, maxReplyBytes)
@@ -89,12 +87,12 @@ func (s *Sender) attempt(ctx context.Context, parcel store.LeasedDelivery) store
 		attempt.HTTPStatus, retryAfter = reply.StatusCode, parseRetryAfter(reply.Header.Get("Retry-After"), time.Now())
 	}
 	attempt.DurationMS = time.Since(began).Milliseconds()
-	receipt := judge(parcel, attempt, retryAfter)
-	if receipt.Gone || receipt.Status == store.DeliveryFailed {
-		slog.WarnContext(ctx, "gave up on a webhook", "tenant", parcel.Tenant, "endpoint", parcel.ID,
-			"id", parcel.OperationID, "sequence", parcel.Sequence, "endpoint_disabled", receipt.Gone)
+	result := resultOf(delivery, attempt, retryAfter)
+	if result.Gone || result.Status == store.DeliveryFailed {
+		slog.WarnContext(ctx, "gave up on a webhook", "tenant", delivery.Tenant, "endpoint", delivery.ID,
+			"id", delivery.OperationID, "sequence", delivery.Sequence, "endpoint_disabled", result.Gone)
 	}
-	return receipt
+	return result
 }
 
 var (
@@ -102,22 +100,22 @@ var (
 	errUnsigned   = errors.New("the event could not be signed")
 )
 
-func (s *Sender) post(ctx context.Context, parcel store.LeasedDelivery, now time.Time) (*http.Response, error) {
-	// The endpoint may have been made under a laxer setting.
-	if s.Guard.CheckURL(parcel.URL) != nil {
+func (s *Sender) post(ctx context.Context, delivery store.LeasedDelivery, now time.Time) (*http.Response, error) {
+	// The endpoint may have been created while private addresses were allowed.
+	if s.Guard.CheckURL(delivery.URL) != nil {
 		return nil, errNotAllowed
 	}
-	event := resource.NewEvent(parcel.Event)
+	event := resource.NewEvent(delivery.Event)
 	body, err := json.Marshal(event)
 	var signatures string
 	if err == nil {
-		signatures, err = s.sign(parcel, event.ID, now, body)
+		signatures, err = s.sign(delivery, event.ID, now, body)
 	}
 	if err != nil {
-		slog.ErrorContext(ctx, errUnsigned.Error(), "endpoint", parcel.ID, "event", event.ID, "error", err)
+		slog.ErrorContext(ctx, errUnsigned.Error(), "endpoint", delivery.ID, "event", event.ID, "error", err)
 		return nil, errUnsigned
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, parcel.URL, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, delivery.URL, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
@@ -126,18 +124,18 @@ func (s *Sender) post(ctx context.Context, parcel store.LeasedDelivery, now time
 	request.Header.Set(standardwebhooks.HeaderWebhookID, event.ID)
 	request.Header.Set(standardwebhooks.HeaderWebhookTimestamp, strconv.FormatInt(now.Unix(), 10))
 	request.Header.Set(standardwebhooks.HeaderWebhookSignature, signatures)
-	// This is not sent. It lets net/http try again at once when an idle connection turns out to be closed.
+	// A nil header is not sent. It lets net/http try again at once when an idle connection turns out to be closed.
 	request.Header["Idempotency-Key"] = nil
 	return s.transport.RoundTrip(request)
 }
 
-func (s *Sender) sign(parcel store.LeasedDelivery, id string, now time.Time, body []byte) (string, error) {
+func (s *Sender) sign(delivery store.LeasedDelivery, id string, now time.Time, body []byte) (string, error) {
 	var signatures []string
-	for _, sealed := range [][]byte{parcel.SealedSecret, parcel.SealedPrevious} {
+	for _, sealed := range [][]byte{delivery.SealedSecret, delivery.SealedPrevious} {
 		if sealed == nil {
 			continue
 		}
-		plain, err := s.box.Open(parcel.ID, sealed)
+		plain, err := s.box.Open(delivery.ID, sealed)
 		if err != nil {
 			return "", err
 		}
@@ -154,8 +152,9 @@ func (s *Sender) sign(parcel store.LeasedDelivery, id string, now time.Time, bod
 	return strings.Join(signatures, " "), nil
 }
 
-// describe drops the error's own text, which can hold addresses on our network and bytes of the reply.
-func describe(err error) string {
+// errorCode returns the code that the tenant sees. The error's own text is not shown, because it can contain addresses on Sekali's
+// network and bytes of the reply.
+func errorCode(err error) string {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	_, unresolved := errors.AsType[*net.DNSError](err)
 	network, isNetwork := errors.AsType[*net.OpError](err)

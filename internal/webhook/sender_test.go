@@ -34,14 +34,14 @@ func TestNameThatResolvesToLoopbackIsRefusedWhenDialled(t *testing.T) {
 	defer server.Close()
 	url := strings.Replace(server.URL, "127.0.0.1", "localhost", 1)
 
-	sender, parcel := senderFor(t, false, url)
-	assert.Equal(t, "address_not_allowed", sender.attempt(t.Context(), parcel).Attempt.Error)
+	sender, delivery := senderFor(t, false, url)
+	assert.Equal(t, "address_not_allowed", sender.attempt(t.Context(), delivery).Attempt.Error)
 	sender.Guard = NewGuard(true) // the URL now passes, as a public-looking name would
-	assert.Equal(t, "address_not_allowed", sender.attempt(t.Context(), parcel).Attempt.Error)
+	assert.Equal(t, "address_not_allowed", sender.attempt(t.Context(), delivery).Attempt.Error)
 	assert.Zero(t, connections.Load())
 
-	sender, parcel = senderFor(t, true, url)
-	assert.Equal(t, http.StatusNotFound, sender.attempt(t.Context(), parcel).Attempt.HTTPStatus)
+	sender, delivery = senderFor(t, true, url)
+	assert.Equal(t, http.StatusNotFound, sender.attempt(t.Context(), delivery).Attempt.HTTPStatus)
 }
 
 func TestUnrulyReplies(t *testing.T) {
@@ -63,8 +63,8 @@ func TestUnrulyReplies(t *testing.T) {
 	defer server.Close()
 	defer selfSigned.Close()
 	attempt := func(url string) store.DeliveryResult {
-		sender, parcel := senderFor(t, true, url)
-		return sender.attempt(t.Context(), parcel)
+		sender, delivery := senderFor(t, true, url)
+		return sender.attempt(t.Context(), delivery)
 	}
 
 	redirected := attempt(server.URL + "/redirect")
@@ -79,14 +79,14 @@ func TestUnrulyReplies(t *testing.T) {
 }
 
 func TestRetriesEndAfterAboutThreeDays(t *testing.T) {
-	var parcel store.LeasedDelivery
+	var delivery store.LeasedDelivery
 	var total time.Duration
 	refused := store.DeliveryAttempt{HTTPStatus: http.StatusInternalServerError}
-	assert.InDelta(t, 5, judge(parcel, refused, 0).RetryIn.Seconds(), 0.5)
-	for ; judge(parcel, refused, 0).Status == store.DeliveryPending; parcel.Failures++ {
-		total += judge(parcel, refused, 0).RetryIn
+	assert.InDelta(t, 5, resultOf(delivery, refused, 0).RetryIn.Seconds(), 0.5)
+	for ; resultOf(delivery, refused, 0).Status == store.DeliveryPending; delivery.Failures++ {
+		total += resultOf(delivery, refused, 0).RetryIn
 	}
-	assert.Equal(t, 11, parcel.Failures)
+	assert.Equal(t, 11, delivery.Failures)
 	assert.InDelta(t, 75.6, total.Hours(), 7.6)
 }
 
@@ -96,20 +96,20 @@ func TestRetryAfterOnlyLengthensTheWaitAndByADayAtMost(t *testing.T) {
 		"60": 60, "Sun, 31 Jan 2027 00:10:00 GMT": 600, "99999999999999999999": 86400,
 		"0": 5, "-7": 5, "soon": 5, "Fri, 01 Jan 2027 00:00:00 GMT": 5,
 	} {
-		receipt := judge(store.LeasedDelivery{}, store.DeliveryAttempt{HTTPStatus: http.StatusServiceUnavailable}, parseRetryAfter(value, now))
-		assert.InDelta(t, seconds, receipt.RetryIn.Seconds(), 0.5, value)
+		result := resultOf(store.LeasedDelivery{}, store.DeliveryAttempt{HTTPStatus: http.StatusServiceUnavailable}, parseRetryAfter(value, now))
+		assert.InDelta(t, seconds, result.RetryIn.Seconds(), 0.5, value)
 	}
 }
 
 func TestRoomIsBoundedByEndpointAndTenantOnly(t *testing.T) {
-	c := &Dispatcher{underWay: map[string]int{}}
+	c := &Dispatcher{inFlight: map[string]int{}}
 	key := func(tenant, id string) store.EndpointKey { return store.EndpointKey{Tenant: tenant, ID: id} }
 	for i := range MaxEndpoints - 1 {
-		c.count(key("busy", strconv.Itoa(i)), perEndpoint)
+		c.addInFlight(key("busy", strconv.Itoa(i)), maxPerEndpoint)
 	}
 	due := []store.EndpointKey{key("busy", "0"), key("busy", "healthy"), key("other", "z")}
-	assert.Equal(t, map[string]int{"healthy": perEndpoint, "z": perEndpoint}, c.room(due), "every other endpoint hangs")
+	assert.Equal(t, map[string]int{"healthy": maxPerEndpoint, "z": maxPerEndpoint}, c.freeSlots(due), "every other endpoint hangs")
 
-	c.count(key("busy", "deleted"), 6)
-	assert.Equal(t, map[string]int{"healthy": perEndpoint - 6, "z": perEndpoint}, c.room(due))
+	c.addInFlight(key("busy", "deleted"), 6)
+	assert.Equal(t, map[string]int{"healthy": maxPerEndpoint - 6, "z": maxPerEndpoint}, c.freeSlots(due))
 }

@@ -26,7 +26,7 @@ type Endpoint struct {
 	URL        string   `json:"url"`
 	EventTypes []string `json:"event_types"`
 	Status     string   `json:"status"`
-	// Secret is shown only in answer to the request that made it.
+	// Secret is shown only in the answer to the request that created or rotated the secret.
 	Secret                  string     `json:"secret,omitempty"`
 	PreviousSecretExpiresAt *time.Time `json:"previous_secret_expires_at"`
 	CreatedAt               time.Time  `json:"created_at"`

@@ -11,40 +11,39 @@ import (
 )
 
 const (
-	// quietTime is the least time between a process's signals for one endpoint.
-	// It is under the first backoff, so the round that one failure asks for
-	// finds those that came just after it.
-	quietTime      = 4 * time.Second
-	wakeTimeout    = 4 * time.Second
-	rescueInterval = 5 * time.Second
-	wokenKept      = 10_000
+	// minSignalInterval is the least time between two signals from one process for one endpoint. It is shorter than the first
+	// backoff. So the round of retries for one failure also finds the later failures that sent no signal.
+	minSignalInterval = 4 * time.Second
+	signalTimeout     = 4 * time.Second
+	overdueInterval   = 5 * time.Second
+	signalsRemembered = 10_000
 )
 
-// needs reports whether the caller should wake the endpoint, and takes it that they will.
-func (c *Dispatcher) needs(endpoint store.EndpointKey) bool {
-	_, recent := c.woken.Peek(endpoint)
+// reserveSignal reports whether the caller should signal the endpoint's retry workflow, and assumes that the caller will.
+func (d *Dispatcher) reserveSignal(endpoint store.EndpointKey) bool {
+	_, recent := d.recentlySignalled.Peek(endpoint)
 	if !recent {
-		c.woken.Add(endpoint, struct{}{})
+		d.recentlySignalled.Add(endpoint, struct{}{})
 	}
 	return !recent
 }
 
-func (c *Dispatcher) wake(ctx context.Context, endpoint store.EndpointKey) {
-	callCtx, cancel := context.WithTimeout(ctx, wakeTimeout)
+func (d *Dispatcher) signalRetryWorkflow(ctx context.Context, endpoint store.EndpointKey) {
+	callCtx, cancel := context.WithTimeout(ctx, signalTimeout)
 	defer cancel()
 	id := endpoint.Tenant + "/" + endpoint.ID
-	_, err := c.temporal.SignalWithStartWorkflow(callCtx, id, workflows.WakeSignal, nil,
+	_, err := d.temporal.SignalWithStartWorkflow(callCtx, id, workflows.WakeSignal, nil,
 		client.StartWorkflowOptions{ID: id, TaskQueue: workflows.WebhookTaskQueue}, workflows.WebhookRetriesWorkflow, endpoint.ID)
-	report(ctx, "an endpoint's retries were not started; they stay due", err)
+	warnOnError(ctx, "an endpoint's retries were not started; they stay due", err)
 }
 
-// rescue covers a lost signal, a terminated workflow and an endpoint that was enabled again.
-func (c *Dispatcher) rescue(ctx context.Context) {
-	late, err := c.store.DueEndpoints(ctx, store.Retries, rescueInterval)
-	report(ctx, "overdue webhook retries could not be listed", err)
+// signalOverdueRetries recovers from a lost signal or a terminated workflow, and resumes an endpoint that was enabled again.
+func (d *Dispatcher) signalOverdueRetries(ctx context.Context) {
+	late, err := d.store.DueEndpoints(ctx, store.Retries, overdueInterval)
+	warnOnError(ctx, "overdue webhook retries could not be listed", err)
 	for _, endpoint := range late {
-		if c.needs(endpoint) {
-			c.wake(ctx, endpoint)
+		if d.reserveSignal(endpoint) {
+			d.signalRetryWorkflow(ctx, endpoint)
 		}
 	}
 }
