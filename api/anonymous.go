@@ -1,7 +1,6 @@
 package api
 
 import (
-	"context"
 	"math/rand/v2"
 	"net/http"
 	"time"
@@ -40,14 +39,10 @@ func (b budget) spend(c *gin.Context) {
 	flood := !b.rate.Allow()
 	if c.Set(floodKey, flood); flood {
 		// Equal delays would make a flood arrive in waves.
-		sleep(c.Request.Context(), b.delay+rand.N(b.delay))
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
+		select {
+		case <-time.After(b.delay + rand.N(b.delay)):
+		case <-c.Request.Context().Done():
+		}
 	}
 }
 

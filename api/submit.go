@@ -30,8 +30,12 @@ func byBody(parse func(body []byte) (intake.Request, error)) parser {
 // submit serves every route that moves money.
 func (s server) submit(parse parser) tenantHandler {
 	return func(c *gin.Context, grant store.Grant) error {
-		submission, err := readSubmission(c, grant, parse)
+		key, body, err := readKeyAndBody(c)
 		if err != nil {
+			return err
+		}
+		submission := intake.Submission{Grant: grant, Key: key, Wait: preferredWait(c.Request.Header)}
+		if submission.Request, err = parse(c.Param("id"), body); err != nil {
 			return err
 		}
 		answer, err := s.Intake.Submit(c.Request.Context(), submission)
@@ -55,17 +59,12 @@ func (s server) submit(parse parser) tenantHandler {
 	}
 }
 
-func readSubmission(c *gin.Context, grant store.Grant, parse parser) (submission intake.Submission, err error) {
-	submission = intake.Submission{Grant: grant, Wait: preferredWait(c.Request.Header)}
-	if submission.Key, err = intake.ParseKey(c.Request.Header.Values(intake.KeyHeader)); err != nil {
-		return submission, err
+func readKeyAndBody(c *gin.Context) (key string, body []byte, err error) {
+	if key, err = intake.ParseKey(c.Request.Header.Values(intake.KeyHeader)); err != nil {
+		return "", nil, err
 	}
-	body, err := readBody(c)
-	if err != nil {
-		return submission, err
-	}
-	submission.Request, err = parse(c.Param("id"), body)
-	return submission, err
+	body, err = readBody(c)
+	return key, body, err
 }
 
 // writeObject answers 202 instead of status when the client should ask again.

@@ -56,11 +56,7 @@ func (s server) rotateSecret(c *gin.Context, key store.EndpointKey) error {
 
 // submitSecret serves the routes that make a signing secret.
 func submitSecret(c *gin.Context, tenantID string, status int, submit func(intake.EndpointSubmission) (intake.EndpointAnswer, error)) error {
-	key, err := intake.ParseKey(c.Request.Header.Values(intake.KeyHeader))
-	if err != nil {
-		return err
-	}
-	body, err := readBody(c)
+	key, body, err := readKeyAndBody(c)
 	if err != nil {
 		return err
 	}

@@ -43,7 +43,7 @@ func accessEndCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				working = slices.DeleteFunc(working, func(access store.Access) bool { return keep[access] })
+				working = slices.DeleteFunc(working, func(access store.Access) bool { return slices.Contains(keep, access) })
 			}
 			for i, access := range working {
 				if err := endAccess(cmd.Context(), a, access); err != nil {
@@ -64,7 +64,7 @@ func accessEndCommand() *cobra.Command {
 }
 
 // readAccessList refuses any other file, since that would keep nothing, and a revoked key cannot be brought back.
-func readAccessList(path string) (map[store.Access]bool, error) {
+func readAccessList(path string) ([]store.Access, error) {
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
@@ -76,11 +76,7 @@ func readAccessList(path string) (map[store.Access]bool, error) {
 	if err != nil || len(list.Data) == 0 || slices.ContainsFunc(list.Data, func(a store.Access) bool { return a.SecretVersion == "" }) {
 		return nil, fmt.Errorf("%s is empty or is not from `sekali access list --json`; nothing was ended", path)
 	}
-	listed := map[store.Access]bool{}
-	for _, access := range list.Data {
-		listed[access] = true
-	}
-	return listed, nil
+	return list.Data, nil
 }
 
 func endAccess(ctx context.Context, a *app.App, access store.Access) error {

@@ -11,11 +11,6 @@ import (
 	"github.com/sekali/sekali/internal/store"
 )
 
-// changed is the result of a command that alters one thing.
-type changed struct {
-	ID string `json:"id"`
-}
-
 func keyListCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "list", Short: "List API keys; the keys themselves cannot be shown", Args: cobra.NoArgs,
@@ -40,7 +35,9 @@ func keyRevokeCommand() *cobra.Command {
 			if err := a.Tenants.Revoke(cmd.Context(), args[0]); err != nil {
 				return err
 			}
-			return report(cmd, changed{args[0]}, args[0]+" is revoked.")
+			return report(cmd, struct {
+				ID string `json:"id"`
+			}{args[0]}, args[0]+" is revoked.")
 		}),
 	}
 }

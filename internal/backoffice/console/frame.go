@@ -17,6 +17,8 @@ type frame struct {
 	Tab string
 	// Message is shown at the top, unless the page takes it to show beside its form.
 	Message message
+	// results has a message for each item, after the operator has decided several items together.
+	results []message
 	// User is the name that the operator signed in with.
 	User    string
 	Tenants tenants

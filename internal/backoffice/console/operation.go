@@ -57,11 +57,10 @@ func (c console) operation(w http.ResponseWriter, r *http.Request, f frame) erro
 
 // temporalURL lists an operation's workflows: its first, and any follow-ups.
 func (c console) temporalURL(op *operation.Operation) string {
-	config := c.Config
-	if config.TemporalUIURL == "" {
+	if c.Config.TemporalUIURL == "" {
 		return ""
 	}
 	query := fmt.Sprintf("WorkflowId STARTS_WITH %q", workflows.Ref{Tenant: op.Tenant, ID: op.ID}.WorkflowID())
-	return strings.TrimRight(config.TemporalUIURL, "/") + "/namespaces/" + url.PathEscape(config.TemporalNamespace) +
+	return strings.TrimRight(c.Config.TemporalUIURL, "/") + "/namespaces/" + url.PathEscape(c.Config.TemporalNamespace) +
 		"/workflows?query=" + url.QueryEscape(query)
 }

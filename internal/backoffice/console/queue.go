@@ -16,11 +16,6 @@ type queuePage struct {
 }
 
 func (c console) queue(w http.ResponseWriter, r *http.Request, f frame) error {
-	return c.queueWith(w, r, f, nil)
-}
-
-// queueWith draws the queue under the results of deciding several items together, if there are any.
-func (c console) queueWith(w http.ResponseWriter, r *http.Request, f frame, results []message) error {
 	ctx, cursor := r.Context(), r.URL.Query().Get("cursor")
 	listed, err := c.Reviews.List(ctx, f.Tenant, cursor, pageSize)
 	if err != nil {
@@ -52,7 +47,7 @@ func (c console) queueWith(w http.ResponseWriter, r *http.Request, f frame, resu
 	for _, op := range ops {
 		queue.Cases[slices.Index(ids, string(op.ID))].Op = op
 	}
-	queue.Together = newTogether(r, f, queue.Cases, results)
+	queue.Together = newTogether(r, f, queue.Cases)
 	f.Title, f.Tab = "Review", "review"
 	return render(w, "review.html", f, queue)
 }

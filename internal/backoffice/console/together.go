@@ -33,11 +33,11 @@ type together struct {
 }
 
 // newTogether also gives a box to tick to each case that waits for nothing but the gateway's answer.
-func newTogether(r *http.Request, f frame, cases []openCase, results []message) together {
+func newTogether(r *http.Request, f frame, cases []openCase) together {
 	query := r.URL.Query()
-	t := together{Origin: queueAddress(f.Tenant, query.Get("cursor")), Results: results, Open: query.Has("all")}
+	t := together{Origin: queueAddress(f.Tenant, query.Get("cursor")), Results: f.results, Open: query.Has("all")}
 	t.Decision.Operator = f.User
-	for _, result := range results {
+	for _, result := range f.results {
 		if result.Refused {
 			t.Decision, t.Open = typedIn(r), true
 		} else {
@@ -65,17 +65,17 @@ func newTogether(r *http.Request, f frame, cases []openCase, results []message) 
 // resolveTogether decides each ticked item by itself, so that one refusal does not stop the others.
 func (c console) resolveTogether(w http.ResponseWriter, r *http.Request) {
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(resultsTimeout)) // or else the server's own stays
-	f, results := frame{status: http.StatusOK}, []message(nil)
+	f := frame{status: http.StatusOK}
 	err := parseForm(r)
 	if ticks := len(r.PostForm["tick"]); err == nil && (ticks == 0 || ticks > pageSize+1) {
 		err = problem.New(problem.InvalidRequest, "tick the items of one page that you want to decide")
 	}
 	if err == nil {
-		results = c.resolveTicked(r)
+		f.results = c.resolveTicked(r)
 	} else {
-		f.status, results = http.StatusBadRequest, []message{refused(r, err).Message}
+		f.status, f.results = http.StatusBadRequest, []message{refused(r, err).Message}
 	}
-	c.draw(w, r, func(w http.ResponseWriter, r *http.Request, f frame) error { return c.queueWith(w, r, f, results) }, f)
+	c.draw(w, r, c.queue, f)
 }
 
 func (c console) resolveTicked(r *http.Request) []message {

@@ -74,11 +74,9 @@ func (s Service) read(ctx context.Context, op *operation.Operation) (*operation.
 	// Operators must still be able to work while Temporal is down.
 	if err := s.Restores.Check(ctx, op, workflows.LastSeen{}); err != nil {
 		slog.WarnContext(ctx, "Temporal could not say whether an operation ran before a restore", "id", op.ID, "error", err)
-		fresh, err := s.load(ctx, string(op.ID))
-		if err != nil {
+		if op, err = s.load(ctx, string(op.ID)); err != nil {
 			return nil, operation.ReadFailed, err
 		}
-		op = fresh
 	}
 	reading, err := s.Refresher.Refresh(ctx, op)
 	if err != nil {

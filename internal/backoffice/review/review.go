@@ -72,14 +72,6 @@ func ItemOf(op *operation.Operation) Item {
 	}
 }
 
-func itemsOf(ops []*operation.Operation) []Item {
-	items := make([]Item, len(ops))
-	for i, op := range ops {
-		items[i] = ItemOf(op)
-	}
-	return items
-}
-
 func openChange(op *operation.Operation) operation.Amendment {
 	if !op.Amendment.Open() {
 		return operation.Amendment{}
@@ -119,7 +111,10 @@ func (s Service) List(ctx context.Context, tenant, cursor string, limit int) (Pa
 	if err != nil {
 		return Page{}, err
 	}
-	items := itemsOf(ops)
+	items := []Item{}
+	for _, op := range ops {
+		items = append(items, ItemOf(op))
+	}
 	for _, unknown := range unknowns {
 		items = append(items, unknownItem(unknown))
 	}
