@@ -35,11 +35,3 @@ func (s *Store) Accesses(ctx context.Context, tenant string) ([]Access, error) {
 			UNION ALL SELECT id, tenant_id, $4::text, substring(url FROM '//(?:[^/?#]*@)?([^/?#]*)'), sealed_secret FROM webhook_endpoints WHERE enabled
 		) working WHERE $1 IN ('', tenant_id) ORDER BY tenant_id, kind, id`, tenant, KeyAccess, AccountAccess, EndpointAccess)
 }
-
-// EndEndpoint disables an endpoint and replaces both of its secrets at once.
-func (s *Store) EndEndpoint(ctx context.Context, id string, sealedSecret []byte) error {
-	_, err := s.exec(ctx, `
-		UPDATE webhook_endpoints SET enabled = false, sealed_secret = $2, sealed_previous = NULL, previous_until = NULL
-		WHERE id = $1`, id, sealedSecret)
-	return err
-}

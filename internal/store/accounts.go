@@ -2,7 +2,9 @@ package store
 
 import (
 	"context"
+	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/jackc/pgx/v5"
 
@@ -139,4 +141,26 @@ func (s *Store) SentThrough(ctx context.Context, tenant, account string, limit i
 		WHERE attempt->>'account' = $2 AND attempt->'sends' IS NOT NULL
 		ORDER BY attempt->'transactions' IS NULL, status <> 'succeeded', NOT holds_order(status), created_at DESC LIMIT $5`,
 		tenant, account, []operation.Kind{operation.Charge, operation.Refund, operation.Payout}, sentThroughDepth, limit)
+}
+
+const maxIDLength = 100
+
+// FindAccountID returns ErrNotFound unless a gateway account has the ID. Unlike [Store.Account], it is cheap enough to call for a
+// request that has no credential.
+func (s *Store) FindAccountID(ctx context.Context, id string) error {
+	// PostgreSQL would refuse the whole query for invalid text, and so fail the other callers that share the query.
+	if !utf8.ValidString(id) || strings.ContainsRune(id, 0) || len(id) > maxIDLength {
+		return ErrNotFound
+	}
+	_, err := s.accountIDs.get(ctx, id)
+	return err
+}
+
+func (s *Store) loadAccountIDs(ctx context.Context, ids []string) (map[string]bool, error) {
+	existing, err := s.queryAllOn(ctx, &s.sidePool, pgx.RowTo[string], "SELECT id FROM gateway_accounts WHERE id = ANY ($1)", ids)
+	found := map[string]bool{}
+	for _, id := range existing {
+		found[id] = true
+	}
+	return found, err
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"time"
 
@@ -116,4 +117,20 @@ func (s *Store) cursorPosition(ctx context.Context, tenant string, cursor EventK
 // EventsOf lists one operation's events in order.
 func (s *Store) EventsOf(ctx context.Context, id operation.ID) ([]Event, error) {
 	return s.queryAll(ctx, pgx.RowToStructByPos[Event], selectEvent+"WHERE operation_id = $1 ORDER BY sequence", id)
+}
+
+// ShownAction returns what a payer was last asked to do. A payment's row loses the payer's code when the payment ends, so
+// ShownAction reads the event that announced the code.
+func (s *Store) ShownAction(ctx context.Context, id operation.ID) (operation.NextAction, error) {
+	var announced struct {
+		NextAction operation.NextAction `json:"next_action"`
+	}
+	data, err := s.queryOne(ctx, pgx.RowTo[[]byte],
+		"SELECT data FROM events WHERE operation_id = $1 AND type || '' = 'payment.pending' ORDER BY sequence DESC LIMIT 1", id)
+	if errors.Is(err, ErrNotFound) {
+		return operation.NextAction{}, nil
+	} else if err == nil {
+		err = json.Unmarshal(data, &announced)
+	}
+	return announced.NextAction, err
 }

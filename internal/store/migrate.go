@@ -2,9 +2,13 @@ package store
 
 import (
 	"context"
+	"database/sql"
 	"embed"
 	"fmt"
 	"io/fs"
+	"time"
+
+	"github.com/pressly/goose/v3/lock"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
@@ -78,11 +82,47 @@ func (s *Store) CheckSchema(ctx context.Context) error {
 	return nil
 }
 
-// MasterKeyID returns the ID of the key that the database's secrets are sealed under. If the database has no key yet, it stores and
-// returns ours.
-func (s *Store) MasterKeyID(ctx context.Context, ours []byte) ([]byte, error) {
-	if _, err := s.exec(ctx, "INSERT INTO master_key (id) VALUES ($1) ON CONFLICT DO NOTHING", ours); err != nil {
-		return nil, err
-	}
-	return s.queryOne(ctx, pgx.RowTo[[]byte], "SELECT id FROM master_key")
+const (
+	migrationLockRetry   = time.Second
+	migrationLockTimeout = 10 * time.Minute
+)
+
+// migrationLock lets one process migrate at a time. A separate transaction holds the lock, because a pooler would pass a session
+// lock on to other clients. The lock has the same ID as goose's session lock, so it also excludes older binaries.
+type migrationLock struct {
+	pool   *pool
+	holder pgx.Tx
 }
+
+// Lock polls instead of blocking, so that waiting processes do not use the pooler sessions that the migrating process needs.
+func (l *migrationLock) Lock(ctx context.Context, _ *sql.DB) error {
+	ctx, cancel := context.WithTimeout(ctx, migrationLockTimeout)
+	defer cancel()
+	for {
+		if locked, err := l.try(ctx); locked || err != nil {
+			return err
+		}
+		select {
+		case <-time.After(migrationLockRetry):
+		case <-ctx.Done():
+			return fmt.Errorf("wait for another process to finish migrating: %w", ctx.Err())
+		}
+	}
+}
+
+func (l *migrationLock) try(ctx context.Context) (locked bool, err error) {
+	// The simple protocol and this isolation level leave no snapshot open. A migration that builds an index concurrently would wait
+	// for an open snapshot.
+	l.holder, err = l.pool.BeginTx(ctx, pgx.TxOptions{IsoLevel: pgx.ReadCommitted})
+	if err != nil {
+		return false, err
+	}
+	err = l.holder.QueryRow(ctx, "SELECT pg_try_advisory_xact_lock($1), set_config('idle_in_transaction_session_timeout', '0', true)",
+		pgx.QueryExecModeSimpleProtocol, lock.DefaultLockID).Scan(&locked, nil)
+	if !locked {
+		_ = l.holder.Rollback(ctx) // A connection that cannot roll back is closed.
+	}
+	return locked, err
+}
+
+func (l *migrationLock) Unlock(ctx context.Context, _ *sql.DB) error { return l.holder.Rollback(ctx) }

@@ -64,7 +64,11 @@ func (s *Store) resealBatch(ctx context.Context, column sealedColumn, keyID []by
 	return int64(len(secrets)), err
 }
 
-// Durable reports whether PostgreSQL flushes a commit before it acknowledges it.
-func (s *Store) Durable(ctx context.Context) (bool, error) {
-	return s.queryOne(ctx, pgx.RowTo[bool], "SELECT current_setting('fsync') = 'on' AND current_setting('synchronous_commit') <> 'off'")
+// MasterKeyID returns the ID of the key that the database's secrets are sealed under. If the database has no key yet, it stores and
+// returns ours.
+func (s *Store) MasterKeyID(ctx context.Context, ours []byte) ([]byte, error) {
+	if _, err := s.exec(ctx, "INSERT INTO master_key (id) VALUES ($1) ON CONFLICT DO NOTHING", ours); err != nil {
+		return nil, err
+	}
+	return s.queryOne(ctx, pgx.RowTo[[]byte], "SELECT id FROM master_key")
 }

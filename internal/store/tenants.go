@@ -3,9 +3,7 @@ package store
 import (
 	"context"
 	"crypto/sha256"
-	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/jackc/pgx/v5"
 )
@@ -78,28 +76,6 @@ func (s *Store) loadGrants(ctx context.Context, hashes []KeyHash) (map[KeyHash]G
 		WHERE k.hash = ANY ($1) AND k.revoked_at IS NULL`, wanted)
 }
 
-// FindAccountID returns ErrNotFound unless a gateway account has the ID. Unlike [Store.Account], it is cheap enough to call for a
-// request that has no credential.
-func (s *Store) FindAccountID(ctx context.Context, id string) error {
-	// PostgreSQL would refuse the whole query for invalid text, and so fail the other callers that share the query.
-	if !utf8.ValidString(id) || strings.ContainsRune(id, 0) || len(id) > maxIDLength {
-		return ErrNotFound
-	}
-	_, err := s.accountIDs.get(ctx, id)
-	return err
-}
-
-const maxIDLength = 100
-
-func (s *Store) loadAccountIDs(ctx context.Context, ids []string) (map[string]bool, error) {
-	existing, err := s.queryAllOn(ctx, &s.sidePool, pgx.RowTo[string], "SELECT id FROM gateway_accounts WHERE id = ANY ($1)", ids)
-	found := map[string]bool{}
-	for _, id := range existing {
-		found[id] = true
-	}
-	return found, err
-}
-
 // ListedKey is an API key as an operator sees it.
 type ListedKey struct {
 	ID        string     `json:"id"`
@@ -119,4 +95,12 @@ func (s *Store) APIKeys(ctx context.Context, tenant string) ([]ListedKey, error)
 func (s *Store) RevokeAPIKey(ctx context.Context, id string) error {
 	_, err := s.queryOne(ctx, pgx.RowTo[string], "UPDATE api_keys SET revoked_at = coalesce(revoked_at, now()) WHERE id = $1 RETURNING id", id)
 	return err
+}
+
+// TenantName is a Tenant in a list for operators. Two tenants can have the same name.
+type TenantName = Tenant
+
+// TenantNames lists every tenant, by name.
+func (s *Store) TenantNames(ctx context.Context) ([]Tenant, error) {
+	return s.queryAll(ctx, pgx.RowToStructByPos[Tenant], "SELECT id, name, live FROM tenants ORDER BY lower(name), live DESC, id")
 }

@@ -64,3 +64,8 @@ func (s *Store) tryWrite(ctx context.Context, _ []struct{}) (map[struct{}]bool, 
 		"UPDATE master_key SET id = id WHERE only_row IN (SELECT only_row FROM master_key FOR UPDATE SKIP LOCKED) RETURNING true")
 	return map[struct{}]bool{{}: true}, err
 }
+
+// Durable reports whether PostgreSQL flushes a commit before it acknowledges it.
+func (s *Store) Durable(ctx context.Context) (bool, error) {
+	return s.queryOne(ctx, pgx.RowTo[bool], "SELECT current_setting('fsync') = 'on' AND current_setting('synchronous_commit') <> 'off'")
+}

@@ -95,3 +95,11 @@ func (s *Store) DeleteEndpoint(ctx context.Context, key EndpointKey) error {
 		"DELETE FROM webhook_endpoints WHERE tenant_id = $1 AND id = $2 RETURNING id", key.Tenant, key.ID)
 	return err
 }
+
+// EndEndpoint disables an endpoint and replaces both of its secrets at once.
+func (s *Store) EndEndpoint(ctx context.Context, id string, sealedSecret []byte) error {
+	_, err := s.exec(ctx, `
+		UPDATE webhook_endpoints SET enabled = false, sealed_secret = $2, sealed_previous = NULL, previous_until = NULL
+		WHERE id = $1`, id, sealedSecret)
+	return err
+}
