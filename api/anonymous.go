@@ -9,36 +9,35 @@ import (
 	"golang.org/x/time/rate"
 )
 
-// The keys under which a request keeps what is known about its sender.
+// These keys store facts about the sender in a request's gin.Context.
 const (
-	// credentialKey is set once an API key or a callback's signature has proved valid.
-	credentialKey = "credential"
+	// authenticatedKey is set once an API key or a callback's signature has proved valid.
+	authenticatedKey = "credential"
 	// floodKey says whether a request without a credential was beyond its budget.
 	floodKey = "flood"
 )
 
-// budget is how many requests without a credential are served at once. The rest
-// get the same answer, but late, and stay out of the log. A quick refusal would
-// not spare the CPU, since it only brings the sender's next request sooner.
+// budget is the rate at which requests without a credential are served with no delay. Requests beyond the budget get the same
+// response late, and are not logged. A quick refusal would not save CPU time, because the sender's next request would come sooner.
 type budget struct {
 	rate *rate.Limiter
-	// delay is the least wait beyond the budget. The most is twice as long.
+	// delay is the shortest wait of a request beyond the budget. The longest wait is twice as long.
 	delay time.Duration
 }
 
-// newHealthBudget has a delay that fits in a probe's usual timeout of one second.
+// newHealthBudget uses a delay that is shorter than a health check's usual timeout of one second.
 func newHealthBudget() budget { return budget{rate.NewLimiter(20, 100), 350 * time.Millisecond} }
 
 func newAnonymousBudget() budget { return budget{rate.NewLimiter(10, 200), time.Second} }
 
-// spend counts a request, once, and delays it if it is beyond the budget.
+// spend counts a request without a credential, only once, and delays the request if it is beyond the budget.
 func (b budget) spend(c *gin.Context) {
-	if _, counted := c.Get(floodKey); counted || c.GetBool(credentialKey) {
+	if _, counted := c.Get(floodKey); counted || c.GetBool(authenticatedKey) {
 		return
 	}
 	flood := !b.rate.Allow()
 	if c.Set(floodKey, flood); flood {
-		// Equal delays would make a flood arrive in waves.
+		// The delay is random, so that the delayed senders do not all return at the same moment.
 		select {
 		case <-time.After(b.delay + rand.N(b.delay)):
 		case <-c.Request.Context().Done():
@@ -46,21 +45,20 @@ func (b budget) spend(c *gin.Context) {
 	}
 }
 
-// inFlood reports whether a request must stay out of the log.
+// inFlood reports whether a request was beyond its budget, and so must not be logged.
 func inFlood(c *gin.Context) bool { return c.GetBool(floodKey) }
 
-// trust frees a request, and its connection, from the limits on those without a credential.
-func trust(c *gin.Context) {
-	c.Set(credentialKey, true)
+// markAuthenticated exempts a request and its connection from the limits on senders without a credential.
+func markAuthenticated(c *gin.Context) {
+	c.Set(authenticatedKey, true)
 	keepConnection(c.Request.Context())
 }
 
-// Paced makes requests take turns at a handler that needs no credential and is
-// too costly to run for each request of a flood, such as that of the metrics.
+// Paced makes requests wait for a rate limit. It protects a costly handler that needs no credential, such as the metrics handler.
 func Paced(next http.Handler) http.Handler {
-	turns := rate.NewLimiter(20, 100)
+	limiter := rate.NewLimiter(20, 100)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if turns.Wait(r.Context()) == nil {
+		if limiter.Wait(r.Context()) == nil {
 			next.ServeHTTP(w, r)
 		}
 	})

@@ -15,36 +15,35 @@ import (
 
 const (
 	maxBodyBytes = 1 << 20
-	// Only so many bodies are read past smallBody at once, since a slow sender
-	// holds its body's memory. Ordinary requests are far smaller, and never wait.
-	smallBody      = 16 << 10
+	// At most maxLargeBodies bodies over smallBodyBytes are read at the same time, because a slow sender keeps its body in memory.
+	// Ordinary requests are far smaller, so this limit never affects them.
+	smallBodyBytes = 16 << 10
 	maxLargeBodies = 32
 )
 
 var (
 	errTooLarge = problem.New(problem.TooLarge, "The body is over the limit of %d bytes.", maxBodyBytes)
 
-	// A callback is read and parsed before anyone knows who sent it. So callbacks
-	// have places of their own for large bodies, and a limit on their rate.
+	// Sekali must read and parse a callback before it knows the sender. So large callbacks have separate slots and a rate limit.
 	largeBodies          = semaphore.NewWeighted(maxLargeBodies)
 	largeAnonymousBodies = semaphore.NewWeighted(maxLargeBodies)
 	largeAnonymousRate   = rate.NewLimiter(10, 2*maxLargeBodies)
 )
 
-// placeForLargeBody returns nil if there is none. Otherwise the caller releases one place.
-func placeForLargeBody(c *gin.Context) *semaphore.Weighted {
-	places, trusted := largeBodies, c.GetBool(credentialKey)
-	if !trusted {
-		places = largeAnonymousBodies
+// acquireLargeBodySlot returns the semaphore that the caller must release, or nil if the large body cannot be read now.
+func acquireLargeBodySlot(c *gin.Context) *semaphore.Weighted {
+	slots, authenticated := largeBodies, c.GetBool(authenticatedKey)
+	if !authenticated {
+		slots = largeAnonymousBodies
 	}
-	if !places.TryAcquire(1) {
+	if !slots.TryAcquire(1) {
 		return nil
 	}
-	if !trusted && !largeAnonymousRate.Allow() {
-		places.Release(1)
+	if !authenticated && !largeAnonymousRate.Allow() {
+		slots.Release(1)
 		return nil
 	}
-	return places
+	return slots
 }
 
 func readBody(c *gin.Context) ([]byte, error) {
@@ -52,14 +51,14 @@ func readBody(c *gin.Context) ([]byte, error) {
 		return nil, errTooLarge
 	}
 	source := http.MaxBytesReader(c.Writer, c.Request.Body, maxBodyBytes)
-	body, err := io.ReadAll(io.LimitReader(source, smallBody))
-	if err == nil && len(body) == smallBody {
-		places := placeForLargeBody(c)
-		if places == nil {
-			c.Header("Connection", "close") // or net/http would read on before it answers
+	body, err := io.ReadAll(io.LimitReader(source, smallBodyBytes))
+	if err == nil && len(body) == smallBodyBytes {
+		slots := acquireLargeBodySlot(c)
+		if slots == nil {
+			c.Header("Connection", "close") // otherwise net/http reads more of the body before it responds
 			return nil, problem.New(problem.Unavailable, "Too many large bodies are arriving at once. Nothing was done: send the same request again shortly.")
 		}
-		defer places.Release(1)
+		defer slots.Release(1)
 		body, err = io.ReadAll(io.MultiReader(bytes.NewReader(body), source))
 	}
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {

@@ -11,7 +11,7 @@ import (
 )
 
 func TestAtTheLimitTheOldestConnectionWithoutACredentialMakesRoom(t *testing.T) {
-	open := newConnections(2)
+	open := newConnectionLimiter(2)
 	connect := func(withCredential bool) net.Conn {
 		client, server := net.Pipe()
 		if ctx := open.accept(t.Context(), server); withCredential {

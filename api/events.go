@@ -17,7 +17,7 @@ func (s server) listEvents(c *gin.Context, grant store.Grant) error {
 	}
 	rows, err := s.Store.Events(c.Request.Context(), grant.Tenant, filter, after, limit+1)
 	if err != nil {
-		return blameCursor(err)
+		return notFoundAsBadCursor(err)
 	}
 	events := make([]resource.Event, len(rows))
 	for i, row := range rows {

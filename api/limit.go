@@ -9,11 +9,10 @@ import (
 	"github.com/sekali/sekali/internal/store"
 )
 
-// sourcesTracked bounds memory. A source that is pushed out starts afresh.
-const sourcesTracked = 50_000
+// maxTrackedSources limits memory use. A source that is evicted from the cache gets a new allowance with its next request.
+const maxTrackedSources = 50_000
 
-// limits caps the requests a second and the database connections of each
-// source: a tenant, or the gateway account that signed a callback.
+// limits caps each source's requests per second and database connections. A source is a tenant, or a callback's gateway account.
 type limits struct {
 	perSecond int
 	store     *store.Store
@@ -26,11 +25,11 @@ type allowance struct {
 }
 
 func newLimits(perSecond int, db *store.Store) limits {
-	sources, _ := lru.New[string, allowance](sourcesTracked) // it refuses only a size below 1
+	sources, _ := lru.New[string, allowance](maxTrackedSources) // lru.New fails only for a size below 1
 	return limits{perSecond, db, sources}
 }
 
-// admit counts a request against its source's rate, and puts it in that source's share.
+// admit counts a request against its source's rate, and makes the request use that source's share of database connections.
 func (l limits) admit(c *gin.Context, source string) error {
 	own, known := l.sources.Get(source)
 	if !known {

@@ -14,16 +14,16 @@ const (
 	headerTimeout  = 10 * time.Second
 	bodyTimeout    = 30 * time.Second
 	idleTimeout    = 2 * time.Minute
-	// replyTimeout covers the longest wait, or a refresh of several attempts.
-	replyTimeout = 3 * time.Minute
+	// responseTimeout covers the longest "Prefer: wait", and a refresh that reads several attempts.
+	responseTimeout = 3 * time.Minute
 )
 
-// Serve answers requests until ctx ends, then lets those under way finish.
+// Serve handles requests until ctx ends. It then lets the requests in progress finish.
 func Serve(ctx context.Context, listener net.Listener, handler http.Handler) error {
-	open := newConnections(maxConnections)
+	open := newConnectionLimiter(maxConnections)
 	httpServer := &http.Server{
 		Handler: handler, MaxHeaderBytes: maxHeaderBytes, ReadHeaderTimeout: headerTimeout,
-		ReadTimeout: bodyTimeout, WriteTimeout: replyTimeout, IdleTimeout: idleTimeout,
+		ReadTimeout: bodyTimeout, WriteTimeout: responseTimeout, IdleTimeout: idleTimeout,
 		ConnContext: open.accept, ConnState: open.track,
 	}
 	failed := make(chan error, 1)
@@ -32,7 +32,7 @@ func Serve(ctx context.Context, listener net.Listener, handler http.Handler) err
 	case err := <-failed:
 		return err
 	case <-ctx.Done():
-		stopCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), replyTimeout)
+		stopCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), responseTimeout)
 		defer cancel()
 		return httpServer.Shutdown(stopCtx)
 	}

@@ -10,12 +10,12 @@ import (
 )
 
 //go:embed openapi.yaml
-var descriptionYAML []byte
+var openAPIYAML []byte
 
-var description = sync.OnceValues(func() ([]byte, error) { return yaml.YAMLToJSON(descriptionYAML) })
+var openAPIJSON = sync.OnceValues(func() ([]byte, error) { return yaml.YAMLToJSON(openAPIYAML) })
 
-func describe(c *gin.Context) error {
-	document, err := description()
+func serveOpenAPI(c *gin.Context) error {
+	document, err := openAPIJSON()
 	if err == nil {
 		c.Data(http.StatusOK, jsonType, document)
 	}

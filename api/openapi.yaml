@@ -11,7 +11,7 @@ info:
   description: |
     A payment processor that never charges twice and never loses a payment.
 
-    **On no reply, a 5xx or any `Retry-After`, send the same request with the same `Idempotency-Key`.**
+    **On no response, a 5xx or any `Retry-After`, send the same request with the same `Idempotency-Key`.**
 
     Amounts are decimal strings in major units. In a request, codes match in any letter case, `null` is
     the same as leaving a field out, and an unknown field is refused. Responses may gain fields and enum values.

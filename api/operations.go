@@ -16,18 +16,18 @@ import (
 )
 
 func (s server) operationRoutes(router *gin.Engine) {
-	router.POST("/v1/payments", s.scoped(s.submit(byBody(intake.ParsePayment)), tenant.Payments))
-	router.POST("/v1/payments/:id/capture", s.scoped(s.submit(intake.ParseCapture), tenant.Payments))
-	router.POST("/v1/payments/:id/cancel", s.scoped(s.submit(intake.ParseCancel), tenant.Payments))
-	router.POST("/v1/payments/:id/refresh", s.scoped(s.withOperation(operation.Charge, s.refresh), tenant.Payments))
-	router.POST("/v1/refunds", s.scoped(s.submit(byBody(intake.ParseRefund)), tenant.Refunds))
-	router.POST("/v1/payouts", s.scoped(s.submit(byBody(intake.ParsePayout)), tenant.Payouts))
-	router.GET("/v1/idempotency/stats", s.scoped(s.showStats, tenant.Read))
+	router.POST("/v1/payments", s.withScope(s.submit(withoutPathID(intake.ParsePayment)), tenant.Payments))
+	router.POST("/v1/payments/:id/capture", s.withScope(s.submit(intake.ParseCapture), tenant.Payments))
+	router.POST("/v1/payments/:id/cancel", s.withScope(s.submit(intake.ParseCancel), tenant.Payments))
+	router.POST("/v1/payments/:id/refresh", s.withScope(s.withOperation(operation.Charge, s.refresh), tenant.Payments))
+	router.POST("/v1/refunds", s.withScope(s.submit(withoutPathID(intake.ParseRefund)), tenant.Refunds))
+	router.POST("/v1/payouts", s.withScope(s.submit(withoutPathID(intake.ParsePayout)), tenant.Payouts))
+	router.GET("/v1/idempotency/stats", s.withScope(s.showStats, tenant.Read))
 	for _, kind := range []operation.Kind{operation.Charge, operation.Refund, operation.Payout} {
 		path := "/v1/" + kind.Object() + "s"
-		router.GET(path, s.scoped(s.list(kind), tenant.Read))
-		router.GET(path+"/:id", s.scoped(s.withOperation(kind, s.show), tenant.Read))
-		router.GET(path+"/:id/timeline", s.scoped(s.withOperation(kind, s.showTimeline), tenant.Read))
+		router.GET(path, s.withScope(s.listOperations(kind), tenant.Read))
+		router.GET(path+"/:id", s.withScope(s.withOperation(kind, s.showOperation), tenant.Read))
+		router.GET(path+"/:id/timeline", s.withScope(s.withOperation(kind, s.showTimeline), tenant.Read))
 	}
 }
 
@@ -48,7 +48,7 @@ func (s server) withOperation(kind operation.Kind, handle func(*gin.Context, *op
 	}
 }
 
-func (s server) show(c *gin.Context, op *operation.Operation) error {
+func (s server) showOperation(c *gin.Context, op *operation.Operation) error {
 	return writeOperation(c, op, true)
 }
 
@@ -68,7 +68,7 @@ func writeOperation(c *gin.Context, op *operation.Operation, final bool) error {
 	return err
 }
 
-func (s server) list(kind operation.Kind) tenantHandler {
+func (s server) listOperations(kind operation.Kind) tenantHandler {
 	return func(c *gin.Context, grant store.Grant) error {
 		q := newQuery(c)
 		filter := readFilter(q, kind)
@@ -78,7 +78,7 @@ func (s server) list(kind operation.Kind) tenantHandler {
 		}
 		ops, err := s.Store.Operations(c.Request.Context(), grant.Tenant, filter, operation.ID(cursor), limit+1)
 		if err != nil {
-			return blameCursor(err)
+			return notFoundAsBadCursor(err)
 		}
 		objects := make([]json.RawMessage, len(ops))
 		for i, op := range ops {
@@ -93,7 +93,7 @@ func (s server) list(kind operation.Kind) tenantHandler {
 
 func readFilter(q *query, kind operation.Kind) store.Filter {
 	filter := store.Filter{
-		Kind: kind, Status: q.status("status"), NeedsReview: q.flag("needs_review"),
+		Kind: kind, Status: q.status("status"), NeedsReview: q.boolean("needs_review"),
 		CreatedAfter: q.time("created_after"), CreatedBefore: q.time("created_before"),
 		PaidAfter: q.time("paid_after"), PaidBefore: q.time("paid_before"),
 	}

@@ -48,7 +48,7 @@ type problemDocument struct {
 	*problem.Error
 }
 
-// writeProblem is the one place where errors become HTTP.
+// writeProblem is the only function that turns an error into an HTTP response.
 func writeProblem(c *gin.Context, err error) {
 	refusal := asProblem(c, err)
 	kind := problemKinds[refusal.Code]

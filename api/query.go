@@ -27,16 +27,16 @@ const (
 
 var errBadCursor = problem.Invalid("cursor", "must be a next_cursor from this list")
 
-// query reads a list's parameters, and keeps the first refusal. It is strict,
-// because a filter that is silently ignored lists the wrong payments.
+// query reads a list's parameters, and keeps the first error. It is strict, because an ignored filter would list the wrong
+// payments.
 type query struct {
-	unread url.Values
-	err    error
+	remaining url.Values
+	err       error
 }
 
 func newQuery(c *gin.Context) *query {
 	values, err := url.ParseQuery(c.Request.URL.RawQuery)
-	q := &query{unread: values}
+	q := &query{remaining: values}
 	if err != nil {
 		q.refuse("query", "is not properly URL-encoded")
 	}
@@ -50,8 +50,8 @@ func (q *query) refuse(param, reason string) {
 }
 
 func (q *query) text(name string) string {
-	values := q.unread[name]
-	delete(q.unread, name)
+	values := q.remaining[name]
+	delete(q.remaining, name)
 	value := strings.TrimSpace(strings.Join(values, ""))
 	switch {
 	case len(values) > 1:
@@ -80,7 +80,7 @@ func (q *query) eventType(name string) string {
 	return text
 }
 
-func (q *query) flag(name string) *bool {
+func (q *query) boolean(name string) *bool {
 	text := q.text(name)
 	if text == "" {
 		return nil
@@ -105,7 +105,7 @@ func (q *query) time(name string) time.Time {
 	return value
 }
 
-// page reads the last two parameters, and refuses any that is left over.
+// page reads the cursor and the limit. Call it last, because it refuses every parameter that has not been read.
 func (q *query) page() (cursor string, limit int, err error) {
 	cursor, limit = q.text("cursor"), defaultLimit
 	if text := q.text("limit"); text != "" {
@@ -113,13 +113,13 @@ func (q *query) page() (cursor string, limit int, err error) {
 			q.refuse("limit", fmt.Sprintf("must be from 1 to %d", maxLimit))
 		}
 	}
-	for name := range q.unread {
+	for name := range q.remaining {
 		q.refuse(name, "is not a parameter of this list")
 	}
 	return cursor, limit, q.err
 }
 
-// eventPage is page for a list whose cursor is an event's ID.
+// eventPage is like page, for a list whose cursor is an event's ID.
 func (q *query) eventPage() (after store.EventKey, limit int, err error) {
 	cursor, limit, err := q.page()
 	after, ok := resource.ParseEventID(cursor)
@@ -129,7 +129,7 @@ func (q *query) eventPage() (after store.EventKey, limit int, err error) {
 	return after, limit, err
 }
 
-func blameCursor(err error) error {
+func notFoundAsBadCursor(err error) error {
 	if errors.Is(err, store.ErrNotFound) {
 		return errBadCursor
 	}

@@ -27,40 +27,40 @@ type server struct {
 	health, anonymous budget
 }
 
-// Handler returns every route.
+// Handler returns the handler for all routes of the API.
 func Handler(a *app.App) http.Handler {
 	s := server{a, newLimits(a.Config.RateLimit, a.Store), newHealthBudget(), newAnonymousBudget()}
 	gin.SetMode(gin.ReleaseMode)
 	router := gin.New()
 	router.HandleMethodNotAllowed = true
-	router.Use(observe, gin.CustomRecoveryWithWriter(nil, recovered))
-	router.NoRoute(s.open(func(*gin.Context) error { return problem.New(problem.NotFound, "There is no such route.") }))
-	router.NoMethod(s.open(func(*gin.Context) error {
+	router.Use(observe, gin.CustomRecoveryWithWriter(nil, reportPanic))
+	router.NoRoute(s.handleErrors(func(*gin.Context) error { return problem.New(problem.NotFound, "There is no such route.") }))
+	router.NoMethod(s.handleErrors(func(*gin.Context) error {
 		return problem.New(problem.MethodNotAllowed, "This route does not take that method.")
 	}))
 
-	router.GET("/healthz", s.health.spend, s.open(s.alive))
-	router.GET("/readyz", s.health.spend, s.open(s.ready))
-	router.GET("/openapi.json", s.anonymous.spend, s.open(describe))
-	router.POST("/callbacks/:account", s.open(s.callback))
+	router.GET("/healthz", s.health.spend, s.handleErrors(s.writeOK))
+	router.GET("/readyz", s.health.spend, s.handleErrors(s.checkReady))
+	router.GET("/openapi.json", s.anonymous.spend, s.handleErrors(serveOpenAPI))
+	router.POST("/callbacks/:account", s.handleErrors(s.receiveCallback))
 
 	s.operationRoutes(router)
 	s.webhookRoutes(router)
-	router.GET("/v1/events", s.scoped(s.listEvents, tenant.Read))
+	router.GET("/v1/events", s.withScope(s.listEvents, tenant.Read))
 	return router
 }
 
 // tenantKey is where a request keeps its tenant's ID, for the log.
 const tenantKey = "tenant"
 
-// observe names, counts, logs and traces every request but the health checks.
+// observe gives an ID to every request except the health checks, and counts, logs and traces the request.
 func observe(c *gin.Context) {
 	route := c.Request.Method + " " + c.FullPath()
 	switch c.FullPath() {
 	case "/healthz", "/readyz":
 		return
 	case "":
-		route = "unmatched" // its method and path are anyone's to choose
+		route = "unmatched" // the sender can choose any method and path, so neither is recorded
 	}
 	ctx, request := telemetry.BeginRequest(c.Request, route)
 	c.Request = c.Request.WithContext(ctx)
@@ -80,8 +80,9 @@ func observe(c *gin.Context) {
 	request.End(ctx, c.Writer.Status(), c.GetString(tenantKey), id)
 }
 
-// open adapts a handler that needs no API key.
-func (s server) open(handle func(*gin.Context) error) gin.HandlerFunc {
+// handleErrors turns a handler's error into a response. It checks no API key, and a failed request without a credential counts
+// against the anonymous budget.
+func (s server) handleErrors(handle func(*gin.Context) error) gin.HandlerFunc {
 	return func(c *gin.Context) {
 		if err := handle(c); err != nil {
 			s.anonymous.spend(c)
@@ -90,16 +91,16 @@ func (s server) open(handle func(*gin.Context) error) gin.HandlerFunc {
 	}
 }
 
-// scoped adapts a handler that acts for the tenant whose key has one of the scopes.
-func (s server) scoped(handle func(*gin.Context, store.Grant) error, scopes ...tenant.Scope) gin.HandlerFunc {
-	return s.open(func(c *gin.Context) error {
+// withScope runs a handler for the tenant that owns the API key. The key must have one of the scopes.
+func (s server) withScope(handle func(*gin.Context, store.Grant) error, scopes ...tenant.Scope) gin.HandlerFunc {
+	return s.handleErrors(func(c *gin.Context) error {
 		scheme, key, _ := strings.Cut(c.GetHeader("Authorization"), " ")
 		if !strings.EqualFold(scheme, "Bearer") {
 			key = ""
 		}
 		grant, err := s.Tenants.Authorize(c.Request.Context(), strings.TrimSpace(key), scopes...)
 		if grant.Tenant != "" {
-			trust(c) // even if the key lacks the scope
+			markAuthenticated(c) // even if the key lacks the scope
 		}
 		if err != nil {
 			return err
@@ -112,26 +113,26 @@ func (s server) scoped(handle func(*gin.Context, store.Grant) error, scopes ...t
 	})
 }
 
-// recovered logs no part of the request, which holds secrets.
-func recovered(c *gin.Context, cause any) {
+// reportPanic logs no header or body, because a request contains secrets.
+func reportPanic(c *gin.Context, cause any) {
 	slog.ErrorContext(c.Request.Context(), "panic", "route", c.FullPath(), "stack", string(debug.Stack()))
 	writeProblem(c, fmt.Errorf("panic: %v", cause))
 }
 
-func (s server) alive(c *gin.Context) error {
+func (s server) writeOK(c *gin.Context) error {
 	c.String(http.StatusOK, "ok\n")
 	return nil
 }
 
-// ready asks only whether the database takes writes: without Temporal, payments are still accepted.
-func (s server) ready(c *gin.Context) error {
+// checkReady checks only that the database accepts writes, because Sekali still accepts payments while Temporal is down.
+func (s server) checkReady(c *gin.Context) error {
 	if err := s.Store.Ready(c.Request.Context()); err != nil {
 		return err
 	}
-	return s.alive(c)
+	return s.writeOK(c)
 }
 
-func (s server) callback(c *gin.Context) error {
+func (s server) receiveCallback(c *gin.Context) error {
 	account, err := s.Callbacks.Account(c.Request.Context(), c.Param("account"))
 	if err != nil {
 		return err
@@ -147,13 +148,13 @@ func (s server) callback(c *gin.Context) error {
 		}
 		return err
 	}
-	// Only now does it count against the account, or forgeries would use up the account's rate.
-	trust(c)
+	// Only a verified callback counts against the account's rate. Otherwise forged callbacks could use up that rate.
+	markAuthenticated(c)
 	if err := s.limits.admit(c, account.ID); err != nil {
 		return err
 	}
 	if err := s.Callbacks.Receive(c.Request.Context(), account, verified); err != nil {
 		return err
 	}
-	return s.alive(c)
+	return s.writeOK(c)
 }

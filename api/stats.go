@@ -13,9 +13,9 @@ import (
 func (s server) showStats(c *gin.Context, grant store.Grant) error {
 	q, days := newQuery(c), stats.DefaultDays
 	if text := q.text("days"); text != "" {
-		days, _ = strconv.Atoi(text) // what is no number is refused below, as out of range
+		days, _ = strconv.Atoi(text) // invalid text gives a number that Stats.Read refuses as out of range
 	}
-	for name := range q.unread {
+	for name := range q.remaining {
 		q.refuse(name, "is not a parameter of this route")
 	}
 	if q.err != nil {

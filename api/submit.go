@@ -23,7 +23,7 @@ const (
 // A parser reads a request from the ID in its path, if any, and its body.
 type parser func(id string, body []byte) (intake.Request, error)
 
-func byBody(parse func(body []byte) (intake.Request, error)) parser {
+func withoutPathID(parse func(body []byte) (intake.Request, error)) parser {
 	return func(_ string, body []byte) (intake.Request, error) { return parse(body) }
 }
 
@@ -39,12 +39,12 @@ func (s server) submit(parse parser) tenantHandler {
 			return err
 		}
 		answer, err := s.Intake.Submit(c.Request.Context(), submission)
-		status, shown := http.StatusCreated, answer.ID
+		status, shownID := http.StatusCreated, answer.ID
 		if submission.Kind.Amends() {
-			status, shown = http.StatusOK, submission.PaymentID
+			status, shownID = http.StatusOK, submission.PaymentID
 		}
 		if answer.ID != "" {
-			c.Header("Location", resource.Path(shown))
+			c.Header("Location", resource.Path(shownID))
 		}
 		if answer.Replayed {
 			c.Header("Idempotent-Replayed", "true")
@@ -67,7 +67,7 @@ func readKeyAndBody(c *gin.Context) (key string, body []byte, err error) {
 	return key, body, err
 }
 
-// writeObject answers 202 instead of status when the client should ask again.
+// writeObject responds with the given status if the object is final. Otherwise it responds with 202, so that the client asks again.
 func writeObject(c *gin.Context, status int, object []byte, final bool) {
 	if !final {
 		status = http.StatusAccepted
@@ -78,12 +78,12 @@ func writeObject(c *gin.Context, status int, object []byte, final bool) {
 
 var waitPreference = regexp.MustCompile(`(?i)(?:^|,)\s*wait\s*=\s*"?([0-9]+)"?\s*(?:[,;]|$)`)
 
-// preferredWait reads Prefer: wait=N. RFC 7240 has a server ignore a preference that it cannot read.
+// preferredWait reads the header "Prefer: wait=N". RFC 7240 says that a server must ignore a preference that it cannot read.
 func preferredWait(header http.Header) time.Duration {
 	parts := waitPreference.FindStringSubmatch(strings.Join(header.Values("Prefer"), ","))
 	if parts == nil {
 		return defaultWait
 	}
-	seconds, _ := strconv.Atoi(parts[1]) // too large a number gives the largest int
+	seconds, _ := strconv.Atoi(parts[1]) // a number that is too large gives the largest int
 	return time.Duration(min(seconds, maxWaitSeconds)) * time.Second
 }

@@ -18,23 +18,23 @@ import (
 const endpointsPath = "/v1/webhook_endpoints"
 
 func (s server) webhookRoutes(router *gin.Engine) {
-	router.POST(endpointsPath, s.scoped(s.createEndpoint, tenant.Webhooks))
-	router.GET(endpointsPath, s.scoped(s.listEndpoints, tenant.Webhooks))
-	one := router.Group(endpointsPath + "/:id")
-	one.GET("", s.forEndpoint(s.getEndpoint))
-	one.DELETE("", s.forEndpoint(s.deleteEndpoint))
-	one.POST("/enable", s.forEndpoint(s.enableEndpoint))
-	one.POST("/rotate_secret", s.forEndpoint(s.rotateSecret))
-	one.GET("/deliveries", s.forEndpoint(s.listDeliveries))
-	one.GET("/deliveries/:event_id", s.forEndpoint(s.getDelivery))
-	one.POST("/deliveries/:event_id/redeliver", s.forEndpoint(s.redeliver))
+	router.POST(endpointsPath, s.withScope(s.createEndpoint, tenant.Webhooks))
+	router.GET(endpointsPath, s.withScope(s.listEndpoints, tenant.Webhooks))
+	endpointRoutes := router.Group(endpointsPath + "/:id")
+	endpointRoutes.GET("", s.forEndpoint(s.getEndpoint))
+	endpointRoutes.DELETE("", s.forEndpoint(s.deleteEndpoint))
+	endpointRoutes.POST("/enable", s.forEndpoint(s.enableEndpoint))
+	endpointRoutes.POST("/rotate_secret", s.forEndpoint(s.rotateSecret))
+	endpointRoutes.GET("/deliveries", s.forEndpoint(s.listDeliveries))
+	endpointRoutes.GET("/deliveries/:event_id", s.forEndpoint(s.getDelivery))
+	endpointRoutes.POST("/deliveries/:event_id/redeliver", s.forEndpoint(s.redeliver))
 }
 
 var endpointIDForm = regexp.MustCompile(`^whe_[a-z2-7]+$`)
 
 // forEndpoint adapts a handler that acts on the endpoint in the path.
 func (s server) forEndpoint(handle func(*gin.Context, store.EndpointKey) error) gin.HandlerFunc {
-	return s.scoped(func(c *gin.Context, grant store.Grant) error {
+	return s.withScope(func(c *gin.Context, grant store.Grant) error {
 		if !endpointIDForm.MatchString(c.Param("id")) {
 			return store.ErrNotFound
 		}
@@ -43,19 +43,19 @@ func (s server) forEndpoint(handle func(*gin.Context, store.EndpointKey) error) 
 }
 
 func (s server) createEndpoint(c *gin.Context, grant store.Grant) error {
-	return submitSecret(c, grant.Tenant, http.StatusCreated, func(in intake.EndpointSubmission) (intake.EndpointAnswer, error) {
+	return submitEndpointRequest(c, grant.Tenant, http.StatusCreated, func(in intake.EndpointSubmission) (intake.EndpointAnswer, error) {
 		return s.Intake.CreateEndpoint(c.Request.Context(), in, s.WebhookSender.Guard)
 	})
 }
 
 func (s server) rotateSecret(c *gin.Context, key store.EndpointKey) error {
-	return submitSecret(c, key.Tenant, http.StatusOK, func(in intake.EndpointSubmission) (intake.EndpointAnswer, error) {
+	return submitEndpointRequest(c, key.Tenant, http.StatusOK, func(in intake.EndpointSubmission) (intake.EndpointAnswer, error) {
 		return s.Intake.RotateSecret(c.Request.Context(), in, key.ID)
 	})
 }
 
-// submitSecret serves the routes that make a signing secret.
-func submitSecret(c *gin.Context, tenantID string, status int, submit func(intake.EndpointSubmission) (intake.EndpointAnswer, error)) error {
+// submitEndpointRequest serves the two routes that create a signing secret.
+func submitEndpointRequest(c *gin.Context, tenantID string, status int, submit func(intake.EndpointSubmission) (intake.EndpointAnswer, error)) error {
 	key, body, err := readKeyAndBody(c)
 	if err != nil {
 		return err
@@ -133,7 +133,7 @@ func (s server) listDeliveries(c *gin.Context, key store.EndpointKey) error {
 	}
 	rows, err := s.Store.Deliveries(c.Request.Context(), key.ID, status, after, limit+1)
 	if err != nil {
-		return blameCursor(err)
+		return notFoundAsBadCursor(err)
 	}
 	deliveries := make([]webhook.Delivery, len(rows))
 	for i, row := range rows {
@@ -143,8 +143,8 @@ func (s server) listDeliveries(c *gin.Context, key store.EndpointKey) error {
 	return nil
 }
 
-// pathEvent returns the zero key, which names no event, for a malformed ID.
-func pathEvent(c *gin.Context) store.EventKey {
+// eventInPath returns the zero key for a malformed ID. No event has that key.
+func eventInPath(c *gin.Context) store.EventKey {
 	event, _ := resource.ParseEventID(c.Param("event_id"))
 	return event
 }
@@ -153,16 +153,16 @@ func (s server) getDelivery(c *gin.Context, key store.EndpointKey) error {
 	if _, err := s.Store.Endpoint(c.Request.Context(), key); err != nil {
 		return err
 	}
-	delivery, err := s.Store.Delivery(c.Request.Context(), key.ID, pathEvent(c))
+	delivery, err := s.Store.Delivery(c.Request.Context(), key.ID, eventInPath(c))
 	if err == nil {
 		c.JSON(http.StatusOK, webhook.NewDelivery(delivery))
 	}
 	return err
 }
 
-// redeliver needs no idempotency key: receivers must expect repeats anyway.
+// redeliver needs no idempotency key, because a merchant must expect repeated webhooks anyway.
 func (s server) redeliver(c *gin.Context, key store.EndpointKey) error {
-	delivery, err := s.Store.Redeliver(c.Request.Context(), key, pathEvent(c))
+	delivery, err := s.Store.Redeliver(c.Request.Context(), key, eventInPath(c))
 	if err == nil {
 		s.WebhookDispatcher.Wake()
 		c.JSON(http.StatusOK, webhook.NewDelivery(delivery))

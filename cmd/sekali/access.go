@@ -16,15 +16,15 @@ import (
 func accessListCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "list", Short: "List the API keys, gateway accounts and webhook endpoints that work; it shows no secret", Args: cobra.NoArgs,
-		RunE: forTenants(func(cmd *cobra.Command, a *app.App, tenant string) error {
-			working, err := a.Store.Accesses(cmd.Context(), tenant)
+		RunE: withTenantFilter(func(cmd *cobra.Command, a *app.App, tenant string) error {
+			accesses, err := a.Store.Accesses(cmd.Context(), tenant)
 			if err != nil {
 				return err
 			}
-			return reportAccesses(cmd, working, "ID")
+			return printAccesses(cmd, accesses, "ID")
 		}),
 	}
-	tenantFlag(cmd)
+	addTenantFlag(cmd)
 	return cmd
 }
 
@@ -33,8 +33,8 @@ func accessEndCommand() *cobra.Command {
 	var all bool
 	cmd := &cobra.Command{
 		Use: "end", Short: "Revoke API keys, and disable gateway accounts and webhook endpoints; safe to repeat", Args: cobra.NoArgs,
-		RunE: forTenants(func(cmd *cobra.Command, a *app.App, tenant string) error {
-			working, err := a.Store.Accesses(cmd.Context(), tenant)
+		RunE: withTenantFilter(func(cmd *cobra.Command, a *app.App, tenant string) error {
+			accesses, err := a.Store.Accesses(cmd.Context(), tenant)
 			if err != nil {
 				return err
 			}
@@ -43,19 +43,19 @@ func accessEndCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				working = slices.DeleteFunc(working, func(access store.Access) bool { return slices.Contains(keep, access) })
+				accesses = slices.DeleteFunc(accesses, func(access store.Access) bool { return slices.Contains(keep, access) })
 			}
-			for i, access := range working {
+			for i, access := range accesses {
 				if err := endAccess(cmd.Context(), a, access); err != nil {
-					// A repeat would not name these again, and their tenants must be told.
-					_ = reportAccesses(cmd, working[:i], "ENDED")
+					// A second run would not list the accesses that have already ended, and their tenants must be told.
+					_ = printAccesses(cmd, accesses[:i], "ENDED")
 					return fmt.Errorf("end %s: %w", access.ID, err)
 				}
 			}
-			return reportAccesses(cmd, working, "ENDED")
+			return printAccesses(cmd, accesses, "ENDED")
 		}),
 	}
-	tenantFlag(cmd)
+	addTenantFlag(cmd)
 	cmd.Flags().StringVar(&keepFile, "except", "", "keep what this `file`, from \"access list --json\", holds with the same secret")
 	cmd.Flags().BoolVar(&all, "all", false, "keep nothing")
 	cmd.MarkFlagsOneRequired("except", "all")
@@ -63,7 +63,8 @@ func accessEndCommand() *cobra.Command {
 	return cmd
 }
 
-// readAccessList refuses any other file, since that would keep nothing, and a revoked key cannot be brought back.
+// readAccessList reads the output of `sekali access list --json`. It refuses any other file, because with a wrong file the command
+// would end every access, and a revoked key cannot be restored.
 func readAccessList(path string) ([]store.Access, error) {
 	text, err := os.ReadFile(path)
 	if err != nil {
@@ -93,8 +94,8 @@ func endAccess(ctx context.Context, a *app.App, access store.Access) error {
 	}
 }
 
-func reportAccesses(cmd *cobra.Command, accesses []store.Access, firstColumn string) error {
-	return reportList(cmd, accesses, firstColumn+"\tTENANT\tKIND\tDETAIL\tSECRET VERSION", func(a store.Access) string {
-		return cells(a.ID, a.Tenant, string(a.Kind), a.Detail, a.SecretVersion)
+func printAccesses(cmd *cobra.Command, accesses []store.Access, firstColumn string) error {
+	return printList(cmd, accesses, firstColumn+"\tTENANT\tKIND\tDETAIL\tSECRET VERSION", func(a store.Access) string {
+		return joinCells(a.ID, a.Tenant, string(a.Kind), a.Detail, a.SecretVersion)
 	})
 }

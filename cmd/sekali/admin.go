@@ -13,7 +13,7 @@ func migrateCommand() *cobra.Command {
 	var downTo int64
 	cmd := &cobra.Command{
 		Use: "migrate", Short: "Prepare the database schema, search attributes and schedules; safe to repeat", Args: cobra.NoArgs,
-		RunE: unchecked(func(cmd *cobra.Command, a *app.App, _ []string) (err error) {
+		RunE: withApp(func(cmd *cobra.Command, a *app.App, _ []string) (err error) {
 			done := "The database and Temporal are up to date."
 			if cmd.Flags().Changed("down-to") {
 				done = fmt.Sprintf("The database schema is at version %d. Start the binary that was built for it.", downTo)
@@ -24,7 +24,7 @@ func migrateCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return report(cmd, struct {
+			return printResult(cmd, struct {
 				Migrated bool `json:"migrated"`
 			}{true}, done)
 		}),
@@ -37,9 +37,9 @@ func tenantCreateCommand() *cobra.Command {
 	var live bool
 	cmd := &cobra.Command{
 		Use: "create NAME", Short: "Create a tenant, with a key that has every scope but payouts", Args: cobra.ExactArgs(1),
-		RunE: checked(func(cmd *cobra.Command, a *app.App, args []string) error {
+		RunE: withCheckedApp(func(cmd *cobra.Command, a *app.App, args []string) error {
 			issued, err := a.Tenants.Create(cmd.Context(), args[0], live)
-			return reportIssued(cmd, issued, err)
+			return printIssuedKey(cmd, issued, err)
 		}),
 	}
 	cmd.Flags().BoolVar(&live, "live", false, "use the gateways' live addresses, not their sandboxes")
@@ -51,32 +51,32 @@ func keyCreateCommand() *cobra.Command {
 	var scopes []string
 	cmd := &cobra.Command{
 		Use: "create", Short: "Create a further API key for a tenant", Args: cobra.NoArgs,
-		RunE: checked(func(cmd *cobra.Command, a *app.App, _ []string) error {
+		RunE: withCheckedApp(func(cmd *cobra.Command, a *app.App, _ []string) error {
 			issued, err := a.Tenants.CreateKey(cmd.Context(), tenantID, scopes)
-			return reportIssued(cmd, issued, err)
+			return printIssuedKey(cmd, issued, err)
 		}),
 	}
 	cmd.Flags().StringVar(&tenantID, "tenant", "", "the tenant's ID")
 	cmd.Flags().StringSliceVar(&scopes, "scopes", nil, "some of read,payments,refunds,payouts,webhooks")
-	require(cmd, "tenant", "scopes")
+	requireFlags(cmd, "tenant", "scopes")
 	return cmd
 }
 
-func reportIssued(cmd *cobra.Command, issued tenant.Issued, err error) error {
+func printIssuedKey(cmd *cobra.Command, issued tenant.Issued, err error) error {
 	if err != nil {
 		return err
 	}
-	return report(cmd, issued, fmt.Sprintf("id: %s\napi_key: %s\nThe key is stored hashed and cannot be shown again.", issued.ID, issued.APIKey))
+	return printResult(cmd, issued, fmt.Sprintf("id: %s\napi_key: %s\nThe key is stored hashed and cannot be shown again.", issued.ID, issued.APIKey))
 }
 
 func sendingCommand(name, short string, on bool) *cobra.Command {
 	return &cobra.Command{
 		Use: name, Short: short, Args: cobra.NoArgs,
-		RunE: checked(func(cmd *cobra.Command, a *app.App, _ []string) error {
+		RunE: withCheckedApp(func(cmd *cobra.Command, a *app.App, _ []string) error {
 			if err := a.Accounts.SetSending(cmd.Context(), on); err != nil {
 				return err
 			}
-			return report(cmd, struct {
+			return printResult(cmd, struct {
 				Sending bool `json:"sending"`
 			}{on}, "Sending is "+name+".")
 		}),

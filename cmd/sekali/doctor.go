@@ -16,9 +16,9 @@ import (
 func doctorCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "doctor", Short: "Check the database, Temporal, the master key and each gateway account", Args: cobra.NoArgs,
-		RunE: unchecked(func(cmd *cobra.Command, a *app.App, _ []string) error {
+		RunE: withApp(func(cmd *cobra.Command, a *app.App, _ []string) error {
 			findings := doctor.Examine(cmd.Context(), a)
-			err := reportList(cmd, findings, "CHECK\tRESULT\t", func(f doctor.Finding) string {
+			err := printList(cmd, findings, "CHECK\tRESULT\t", func(f doctor.Finding) string {
 				return fmt.Sprintf("%s\t%s\t%s", f.Check, map[bool]string{true: "ok", false: "FAILED"}[f.OK], f.Detail)
 			})
 			if err == nil && slices.ContainsFunc(findings, func(f doctor.Finding) bool { return !f.OK }) {
@@ -39,7 +39,7 @@ func versionCommand() *cobra.Command {
 			if info, ok := debug.ReadBuildInfo(); ok && version == "" {
 				version = info.Main.Version
 			}
-			return report(cmd, struct {
+			return printResult(cmd, struct {
 				Version string `json:"version"`
 			}{version}, fmt.Sprintf("sekali %s %s/%s", version, runtime.GOOS, runtime.GOARCH))
 		},

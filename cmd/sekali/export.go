@@ -17,17 +17,17 @@ import (
 )
 
 func exportCommand() *cobra.Command {
-	var typed periodFlags
+	var periodInput periodFlags
 	var request export.Request
 	var objects []string
 	var output string
 	cmd := &cobra.Command{
 		Use: "export", Short: "Write a period's payments, refunds and payouts as CSV", Args: cobra.NoArgs,
-		RunE: forTenants(func(cmd *cobra.Command, a *app.App, tenant string) (err error) {
-			if request.Period, request.Zone, err = typed.parse(tenant, time.Now()); err != nil {
+		RunE: withTenantFilter(func(cmd *cobra.Command, a *app.App, tenant string) (err error) {
+			if request.Period, request.Zone, err = periodInput.parse(tenant, time.Now()); err != nil {
 				return err
 			}
-			if request.Kinds, err = kindsNamed(objects); err != nil {
+			if request.Kinds, err = parseKinds(objects); err != nil {
 				return err
 			}
 			if output != "" {
@@ -40,7 +40,7 @@ func exportCommand() *cobra.Command {
 			return err
 		}),
 	}
-	typed.register(cmd)
+	periodInput.register(cmd)
 	flags := cmd.Flags()
 	flags.StringSliceVar(&objects, "objects", []string{"payments", "refunds", "payouts"}, "what to export")
 	flags.BoolVar(&request.ByPaidAt, "paid", false, "select by when it was paid, not by when it was accepted")
@@ -48,7 +48,7 @@ func exportCommand() *cobra.Command {
 	return cmd
 }
 
-func kindsNamed(objects []string) ([]operation.Kind, error) {
+func parseKinds(objects []string) ([]operation.Kind, error) {
 	known := []operation.Kind{operation.Charge, operation.Refund, operation.Payout}
 	var kinds []operation.Kind
 	for _, name := range objects {
@@ -63,7 +63,8 @@ func kindsNamed(objects []string) ([]operation.Kind, error) {
 	return kinds, nil
 }
 
-// exportToFile lets the file appear only once it is whole: half a month looks like a quiet month.
+// exportToFile creates the file only when the export is complete, because a partial export would look like a period with few
+// payments.
 func exportToFile(cmd *cobra.Command, a *app.App, request export.Request, path string) error {
 	if existing, err := os.Lstat(path); err == nil && !existing.Mode().IsRegular() {
 		return fmt.Errorf("--output %q is not a plain file", path)
@@ -80,7 +81,7 @@ func exportToFile(cmd *cobra.Command, a *app.App, request export.Request, path s
 	if err := os.Rename(partial.Name(), path); err != nil {
 		return err
 	}
-	return report(cmd, struct {
+	return printResult(cmd, struct {
 		Rows int `json:"rows"`
 	}{rows}, fmt.Sprintf("Wrote %d rows to %s.", rows, path))
 }

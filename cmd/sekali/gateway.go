@@ -19,7 +19,7 @@ const (
 )
 
 func gatewayCommand() *cobra.Command {
-	return group("gateway", "Manage gateway accounts", gatewayAddCommand(), gatewayListCommand(), gatewaySetCommand(), gatewayCredentialsCommand(),
+	return commandGroup("gateway", "Manage gateway accounts", gatewayAddCommand(), gatewayListCommand(), gatewaySetCommand(), gatewayCredentialsCommand(),
 		gatewaySwitchCommand("pause", "Give an account no new payments or payouts; all else goes on", store.AccountChange{Paused: new(true)}),
 		gatewaySwitchCommand("resume", "Give a paused account new payments and payouts again", store.AccountChange{Paused: new(false)}),
 		gatewaySwitchCommand("disable", "Stop an account from sending anything; it still reads status and takes callbacks", store.AccountChange{Enabled: new(false)}),
@@ -31,7 +31,7 @@ func gatewayAddCommand() *cobra.Command {
 	var settings account.Settings
 	cmd := &cobra.Command{
 		Use: "add", Short: "Add a gateway account to a tenant", Args: cobra.NoArgs,
-		RunE: checked(func(cmd *cobra.Command, a *app.App, _ []string) error {
+		RunE: withCheckedApp(func(cmd *cobra.Command, a *app.App, _ []string) error {
 			owner, err := a.Tenants.Find(cmd.Context(), tenantID)
 			if err != nil {
 				return err
@@ -43,7 +43,7 @@ func gatewayAddCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return report(cmd, added, fmt.Sprintf("id: %s\ncallback_path: %s", added.ID, added.CallbackPath)+notTriedLine(added.NotTried))
+			return printResult(cmd, added, fmt.Sprintf("id: %s\ncallback_path: %s", added.ID, added.CallbackPath)+notTriedLine(added.NotTried))
 		}),
 	}
 	flags := cmd.Flags()
@@ -53,7 +53,7 @@ func gatewayAddCommand() *cobra.Command {
 	flags.StringVar(&settings.BaseURL, "base-url", "", "an address to use instead of the gateway's own")
 	flags.IntVar(&settings.Priority, "priority", 0, priorityHelp)
 	flags.StringSliceVar(&settings.Uses, "uses", []string{"all"}, usesHelp)
-	require(cmd, "tenant", "provider", "credentials-file")
+	requireFlags(cmd, "tenant", "provider", "credentials-file")
 	return cmd
 }
 
@@ -68,7 +68,7 @@ func gatewayCredentialsCommand() *cobra.Command {
 	var file string
 	cmd := &cobra.Command{
 		Use: "set-credentials ID", Short: "Replace an account's credentials with new ones for the same merchant", Args: cobra.ExactArgs(1),
-		RunE: checked(func(cmd *cobra.Command, a *app.App, args []string) error {
+		RunE: withCheckedApp(func(cmd *cobra.Command, a *app.App, args []string) error {
 			credentials, err := os.ReadFile(file)
 			if err != nil {
 				return err
@@ -81,11 +81,11 @@ func gatewayCredentialsCommand() *cobra.Command {
 			if !replaced.SameMerchant {
 				text += "\nNothing could show that the merchant is the same. Whatever was sent before now, and cannot be found, is left to a person."
 			}
-			return report(cmd, replaced, text)
+			return printResult(cmd, replaced, text)
 		}),
 	}
 	cmd.Flags().StringVar(&file, "credentials-file", "", credentialsHelp)
-	require(cmd, "credentials-file")
+	requireFlags(cmd, "credentials-file")
 	return cmd
 }
 
@@ -99,15 +99,15 @@ func accountRow(l account.Listed) string {
 func gatewayListCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "list", Short: "List gateway accounts, by priority", Args: cobra.NoArgs,
-		RunE: forTenants(func(cmd *cobra.Command, a *app.App, tenant string) error {
+		RunE: withTenantFilter(func(cmd *cobra.Command, a *app.App, tenant string) error {
 			accounts, err := a.Accounts.List(cmd.Context(), tenant)
 			if err != nil {
 				return err
 			}
-			return reportList(cmd, accounts, accountHeader, accountRow)
+			return printList(cmd, accounts, accountHeader, accountRow)
 		}),
 	}
-	tenantFlag(cmd)
+	addTenantFlag(cmd)
 	return cmd
 }
 
@@ -116,7 +116,7 @@ func gatewaySetCommand() *cobra.Command {
 	var priority int
 	cmd := &cobra.Command{
 		Use: "set ID", Short: "Change an account's priority or uses", Args: cobra.ExactArgs(1),
-		RunE: checked(func(cmd *cobra.Command, a *app.App, args []string) error {
+		RunE: withCheckedApp(func(cmd *cobra.Command, a *app.App, args []string) error {
 			if cmd.Flags().Changed("priority") {
 				change.Priority = &priority
 			}
@@ -124,7 +124,7 @@ func gatewaySetCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return report(cmd, listed, tabulate([]account.Listed{listed}, accountHeader, accountRow))
+			return printResult(cmd, listed, tabulate([]account.Listed{listed}, accountHeader, accountRow))
 		}),
 	}
 	cmd.Flags().IntVar(&priority, "priority", 0, priorityHelp)
@@ -136,12 +136,12 @@ func gatewaySetCommand() *cobra.Command {
 func gatewaySwitchCommand(name, short string, change store.AccountChange) *cobra.Command {
 	return &cobra.Command{
 		Use: name + " ID", Short: short, Args: cobra.ExactArgs(1),
-		RunE: checked(func(cmd *cobra.Command, a *app.App, args []string) error {
+		RunE: withCheckedApp(func(cmd *cobra.Command, a *app.App, args []string) error {
 			listed, err := a.Accounts.Change(cmd.Context(), args[0], change)
 			if err != nil {
 				return err
 			}
-			return report(cmd, listed, args[0]+" is "+name+"d.")
+			return printResult(cmd, listed, args[0]+" is "+name+"d.")
 		}),
 	}
 }

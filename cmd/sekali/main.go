@@ -31,38 +31,38 @@ func main() {
 	root.PersistentFlags().Bool("json", false, "print the result as JSON")
 	root.AddCommand(
 		migrateCommand(), serveCommand(), workerCommand(), reconcileCommand(), lostCommand(), exportCommand(), doctorCommand(), versionCommand(),
-		group("tenant", "Manage tenants", tenantCreateCommand()),
-		group("review", "Work through what needs a person", reviewListCommand(), reviewRecheckCommand(), reviewResolveCommand()),
-		group("key", "Manage API keys", keyCreateCommand(), keyListCommand(), keyRevokeCommand()),
-		group("sending", "Stop or resume sending through every account, as after a restore",
+		commandGroup("tenant", "Manage tenants", tenantCreateCommand()),
+		commandGroup("review", "Work through what needs a person", reviewListCommand(), reviewRecheckCommand(), reviewResolveCommand()),
+		commandGroup("key", "Manage API keys", keyCreateCommand(), keyListCommand(), keyRevokeCommand()),
+		commandGroup("sending", "Stop or resume sending through every account, as after a restore",
 			sendingCommand("off", "Send nothing; status is still read and callbacks are taken", false),
 			sendingCommand("on", "Let the enabled accounts send again", true)),
-		group("access", "List or end what a restore can revive: keys, accounts and webhook endpoints", accessListCommand(), accessEndCommand()),
-		group("master-key", "Manage the master key", masterKeyRotateCommand()),
+		commandGroup("access", "List or end what a restore can revive: keys, accounts and webhook endpoints", accessListCommand(), accessEndCommand()),
+		commandGroup("master-key", "Manage the master key", masterKeyRotateCommand()),
 		gatewayCommand(),
 	)
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	if err := root.ExecuteContext(ctx); err != nil {
-		fmt.Fprintln(os.Stderr, "sekali:", describe(err))
+		fmt.Fprintln(os.Stderr, "sekali:", describeError(err))
 		os.Exit(1)
 	}
 }
 
-// arguments maps the fields that use cases name in their refusals to the command line's names for them.
-var arguments = map[string]string{
+// argumentNames maps a field name in a use case's error to the name of the matching argument or flag.
+var argumentNames = map[string]string{
 	"name": "NAME", "scopes": "--scopes", "provider": "--provider", "credentials": "--credentials-file", "base_url": "--base-url", "uses": "--uses",
 }
 
-func describe(err error) string {
-	if refusal, ok := errors.AsType[*problem.Error](err); ok && arguments[refusal.Param] != "" {
-		return strings.Replace(err.Error(), refusal.Param, arguments[refusal.Param], 1)
+func describeError(err error) string {
+	if refusal, ok := errors.AsType[*problem.Error](err); ok && argumentNames[refusal.Param] != "" {
+		return strings.Replace(err.Error(), refusal.Param, argumentNames[refusal.Param], 1)
 	}
 	return err.Error()
 }
 
-func group(name, short string, commands ...*cobra.Command) *cobra.Command {
+func commandGroup(name, short string, commands ...*cobra.Command) *cobra.Command {
 	parent := &cobra.Command{
 		Use: name, Short: short, Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
@@ -73,8 +73,8 @@ func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 
 type action func(cmd *cobra.Command, a *app.App, args []string) error
 
-// unchecked runs an action with the settings from the environment.
-func unchecked(run action) func(*cobra.Command, []string) error {
+// withApp builds the application from the settings in the environment, and runs an action with it.
+func withApp(run action) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		cfg, err := config.Load()
 		if err != nil {
@@ -90,9 +90,9 @@ func unchecked(run action) func(*cobra.Command, []string) error {
 	}
 }
 
-// checked also makes sure that the database is migrated and matches the master key.
-func checked(run action) func(*cobra.Command, []string) error {
-	return unchecked(func(cmd *cobra.Command, a *app.App, args []string) error {
+// withCheckedApp is like withApp, but first checks that the database is migrated and matches the master key.
+func withCheckedApp(run action) func(*cobra.Command, []string) error {
+	return withApp(func(cmd *cobra.Command, a *app.App, args []string) error {
 		if err := a.Check(cmd.Context()); err != nil {
 			return err
 		}
@@ -100,12 +100,12 @@ func checked(run action) func(*cobra.Command, []string) error {
 	})
 }
 
-func tenantFlag(cmd *cobra.Command) { cmd.Flags().String("tenant", "", "only this tenant's") }
+func addTenantFlag(cmd *cobra.Command) { cmd.Flags().String("tenant", "", "only this tenant's") }
 
-// forTenants runs an action for the tenant that tenantFlag names, or with "" for
-// all. A mistyped ID is refused, since it would look like a tenant with nothing to show.
-func forTenants(run func(cmd *cobra.Command, a *app.App, tenant string) error) func(*cobra.Command, []string) error {
-	return checked(func(cmd *cobra.Command, a *app.App, _ []string) error {
+// withTenantFilter passes the value of --tenant to an action. An empty value means all tenants. An unknown ID is refused, because a
+// mistyped ID would look like a tenant with nothing to show.
+func withTenantFilter(run func(cmd *cobra.Command, a *app.App, tenant string) error) func(*cobra.Command, []string) error {
+	return withCheckedApp(func(cmd *cobra.Command, a *app.App, _ []string) error {
 		tenant, err := cmd.Flags().GetString("tenant")
 		if cmd.Flags().Changed("tenant") {
 			_, err = a.Tenants.Find(cmd.Context(), tenant)
@@ -117,8 +117,8 @@ func forTenants(run func(cmd *cobra.Command, a *app.App, tenant string) error) f
 	})
 }
 
-// report prints a result as JSON if that was asked for, and otherwise as the text.
-func report[T any](cmd *cobra.Command, result T, text string) error {
+// printResult prints the result as JSON if --json is set. Otherwise it prints the text.
+func printResult[T any](cmd *cobra.Command, result T, text string) error {
 	if asJSON, _ := cmd.Flags().GetBool("json"); asJSON {
 		return json.NewEncoder(cmd.OutOrStdout()).Encode(result)
 	}
@@ -126,9 +126,9 @@ func report[T any](cmd *cobra.Command, result T, text string) error {
 	return err
 }
 
-// reportList prints items as {"data": [...]} or as a table, whose header and rows have tab-separated cells.
-func reportList[T any](cmd *cobra.Command, items []T, header string, row func(T) string) error {
-	return report(cmd, struct {
+// printList prints items as {"data": [...]} or as a table. Tabs separate the cells of the header and of each row.
+func printList[T any](cmd *cobra.Command, items []T, header string, row func(T) string) error {
+	return printResult(cmd, struct {
 		Data []T `json:"data"`
 	}{append([]T{}, items...)}, tabulate(items, header, row))
 }
@@ -140,11 +140,11 @@ func tabulate[T any](items []T, header string, row func(T) string) string {
 	for _, item := range items {
 		fmt.Fprint(table, "\n", row(item))
 	}
-	_ = table.Flush() // a strings.Builder takes every write
+	_ = table.Flush() // writing to a strings.Builder never fails
 	return text.String()
 }
 
-func require(cmd *cobra.Command, flags ...string) {
+func requireFlags(cmd *cobra.Command, flags ...string) {
 	for _, flag := range flags {
 		cobra.CheckErr(cmd.MarkFlagRequired(flag))
 	}

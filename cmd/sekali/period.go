@@ -14,7 +14,7 @@ import (
 	"github.com/sekali/sekali/internal/store"
 )
 
-// periodFlags is a period as typed.
+// periodFlags is the text of the flags that select a period.
 type periodFlags struct {
 	since, until, zone string
 }
@@ -24,8 +24,8 @@ func (p *periodFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&p.since, "since", "", "the start: a time ago (36h, 7d), a date (2027-01-31) or an RFC 3339 time")
 	flags.StringVar(&p.until, "until", "", "the end, in the same forms; a date's whole day is included (default now)")
 	flags.StringVar(&p.zone, "time-zone", "UTC", "the IANA time zone of dates and times, such as Asia/Jakarta")
-	tenantFlag(cmd)
-	require(cmd, "since")
+	addTenantFlag(cmd)
+	requireFlags(cmd, "since")
 }
 
 func (p *periodFlags) parse(tenant string, now time.Time) (store.Period, *time.Location, error) {
@@ -34,11 +34,11 @@ func (p *periodFlags) parse(tenant string, now time.Time) (store.Period, *time.L
 	if err != nil {
 		return period, nil, fmt.Errorf("--time-zone %q is not an IANA time zone, such as Asia/Jakarta", p.zone)
 	}
-	if period.From, err = parseMoment(p.since, 0, now, zone); err != nil {
+	if period.From, err = parseTime(p.since, 0, now, zone); err != nil {
 		return period, nil, fmt.Errorf("--since %w", err)
 	}
 	if p.until != "" {
-		if period.Until, err = parseMoment(p.until, 1, now, zone); err != nil {
+		if period.Until, err = parseTime(p.until, 1, now, zone); err != nil {
 			return period, nil, fmt.Errorf("--until %w", err)
 		}
 	}
@@ -50,8 +50,8 @@ func (p *periodFlags) parse(tenant string, now time.Time) (store.Period, *time.L
 
 var daysAgo = regexp.MustCompile(`^([0-9]{1,5})d(.*)$`)
 
-// parseMoment reads a date as the start of the day that is daysLater after it.
-func parseMoment(text string, daysLater int, now time.Time, zone *time.Location) (time.Time, error) {
+// parseTime reads a date, an RFC 3339 time or a time ago. For a date, it returns the start of the day that is daysLater days later.
+func parseTime(text string, daysLater int, now time.Time, zone *time.Location) (time.Time, error) {
 	text = strings.TrimSpace(text)
 	if date, err := time.ParseInLocation(time.DateOnly, text, zone); err == nil {
 		return date.AddDate(0, 0, daysLater), nil

@@ -9,7 +9,7 @@ import (
 
 func TestPeriodsAsPeopleTypeThem(t *testing.T) {
 	now := time.Date(2027, 4, 10, 12, 0, 0, 0, time.UTC)
-	for typed, want := range map[periodFlags]string{
+	for periodInput, want := range map[periodFlags]string{
 		{"7d", "", "UTC"}:                                "2027-04-03T12:00:00Z 2027-04-10T12:00:00Z",
 		{"1D12h", "90m", "UTC"}:                          "2027-04-09T00:00:00Z 2027-04-10T10:30:00Z",
 		{"2027-01-01", "2027-01-31", "Asia/Jakarta"}:     "2026-12-31T17:00:00Z 2027-01-31T17:00:00Z",
@@ -21,11 +21,11 @@ func TestPeriodsAsPeopleTypeThem(t *testing.T) {
 		{"1d", "2d", "UTC"}:                              "--since must be earlier",
 		{"1d", "", "WIB"}:                                "not an IANA time zone",
 	} {
-		period, _, err := typed.parse("", now)
+		period, _, err := periodInput.parse("", now)
 		got := period.From.UTC().Format(time.RFC3339) + " " + period.Until.UTC().Format(time.RFC3339)
 		if err != nil {
 			got = err.Error()
 		}
-		assert.Contains(t, got, want, typed)
+		assert.Contains(t, got, want, periodInput)
 	}
 }

@@ -20,12 +20,12 @@ import (
 )
 
 func reconcileCommand() *cobra.Command {
-	var typed periodFlags
+	var periodInput periodFlags
 	var rate float64
 	cmd := &cobra.Command{
 		Use: "reconcile", Short: "Compare a period's record with the gateways', and apply what is new", Args: cobra.NoArgs,
-		RunE: forTenants(func(cmd *cobra.Command, a *app.App, tenant string) error {
-			period, _, err := typed.parse(tenant, time.Now())
+		RunE: withTenantFilter(func(cmd *cobra.Command, a *app.App, tenant string) error {
+			period, _, err := periodInput.parse(tenant, time.Now())
 			if err := errors.Join(err, reconcile.CheckRate(rate)); err != nil {
 				return err
 			}
@@ -36,21 +36,21 @@ func reconcileCommand() *cobra.Command {
 			if err != nil && !found.After.At.IsZero() {
 				err = fmt.Errorf("%w; carry on with --since %s", err, found.After.At.UTC().Format(time.RFC3339))
 			}
-			// A run that was cut short has still changed what it reports.
-			return errors.Join(err, report(cmd, found, describeReconciled(found)))
+			// An interrupted run may already have changed operations, so its report is printed too.
+			return errors.Join(err, printResult(cmd, found, describeReport(found)))
 		}),
 	}
-	typed.register(cmd)
+	periodInput.register(cmd)
 	cmd.Flags().Float64Var(&rate, "rate", reconcile.DefaultRate, "the most reads a second for each gateway account")
 	return cmd
 }
 
 func lostCommand() *cobra.Command {
-	var typed periodFlags
+	var periodInput periodFlags
 	cmd := &cobra.Command{
 		Use: "lost", Short: "After a restore, list the operations that Temporal ran and the database lacks", Args: cobra.NoArgs,
-		RunE: forTenants(func(cmd *cobra.Command, a *app.App, tenant string) error {
-			period, zone, err := typed.parse(tenant, time.Now())
+		RunE: withTenantFilter(func(cmd *cobra.Command, a *app.App, tenant string) error {
+			period, zone, err := periodInput.parse(tenant, time.Now())
 			if err != nil {
 				return err
 			}
@@ -58,12 +58,12 @@ func lostCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return reportList(cmd, lost, "ID\tTENANT\tSTARTED\tORDER\tGATEWAY\tLAST STATUS", func(l workflowclient.Started) string {
-				return cells(string(l.ID), l.Tenant, l.At.In(zone).Format(time.RFC3339), l.OrderID, l.Gateway, l.Status)
+			return printList(cmd, lost, "ID\tTENANT\tSTARTED\tORDER\tGATEWAY\tLAST STATUS", func(l workflowclient.Started) string {
+				return joinCells(string(l.ID), l.Tenant, l.At.In(zone).Format(time.RFC3339), l.OrderID, l.Gateway, l.Status)
 			})
 		}),
 	}
-	typed.register(cmd)
+	periodInput.register(cmd)
 	return cmd
 }
 
@@ -72,26 +72,26 @@ func progressBar(ctx context.Context, s *store.Store, period store.Period) *prog
 	if !term.IsTerminal(int(os.Stderr.Fd())) {
 		return progressbar.DefaultSilent(-1)
 	}
-	// Log lines would tear the bar, and the report has each difference.
+	// Log lines would break the progress bar. The report lists each difference anyway.
 	slog.SetDefault(slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError})))
 	total, err := s.CountPeriod(ctx, period)
 	if err != nil || total == 0 {
-		total = -1 // a spinner
+		total = -1 // -1 shows a spinner
 	}
 	return progressbar.Default(int64(total), "reconciling")
 }
 
-func describeReconciled(r reconcile.Report) string {
+func describeReport(r reconcile.Report) string {
 	text := fmt.Sprintf("Checked: %d. Different: %d. Not checked: %d. Refused or never sent, so with nothing to compare: %d.",
 		r.Checked, r.Different, r.Unchecked, r.Absent)
 	if len(r.Differences) > 0 {
 		text += "\n\n" + tabulate(r.Differences, "DIFFERENT\tTENANT\tBEFORE\tAFTER\tAT THE GATEWAY", func(d reconcile.Difference) string {
-			return cells(string(d.ID), d.Tenant, d.Before.String(), d.After.String(), d.Detail)
+			return joinCells(string(d.ID), d.Tenant, d.Before.String(), d.After.String(), d.Detail)
 		})
 	}
 	if len(r.Gaps) > 0 {
 		text += "\n\n" + tabulate(r.Gaps, "NOT CHECKED\tGATEWAY\tACCOUNT\tFIRST\tWHY", func(g reconcile.Gap) string {
-			return cells(strconv.Itoa(g.Count), g.Gateway, g.Account, string(g.IDs[0]), g.Detail)
+			return joinCells(strconv.Itoa(g.Count), g.Gateway, g.Account, string(g.IDs[0]), g.Detail)
 		})
 	}
 	return text

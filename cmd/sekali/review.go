@@ -20,7 +20,7 @@ func reviewListCommand() *cobra.Command {
 	var limit int
 	cmd := &cobra.Command{
 		Use: "list", Short: "List what needs a person, oldest first", Args: cobra.NoArgs,
-		RunE: forTenants(func(cmd *cobra.Command, a *app.App, tenant string) error {
+		RunE: withTenantFilter(func(cmd *cobra.Command, a *app.App, tenant string) error {
 			page, err := a.Reviews.List(cmd.Context(), tenant, cursor, limit)
 			if err != nil {
 				return err
@@ -31,10 +31,10 @@ func reviewListCommand() *cobra.Command {
 			} else if page.NextCursor != nil {
 				text += "\nThere is more: add --cursor " + *page.NextCursor
 			}
-			return report(cmd, page, text)
+			return printResult(cmd, page, text)
 		}),
 	}
-	tenantFlag(cmd)
+	addTenantFlag(cmd)
 	cmd.Flags().StringVar(&cursor, "cursor", "", "carry on after an earlier page")
 	cmd.Flags().IntVar(&limit, "limit", review.MaxLimit, "the most to list")
 	return cmd
@@ -49,12 +49,12 @@ func queueRow(item review.Item) string {
 	for i, reason := range item.Reasons {
 		reasons[i] = string(reason)
 	}
-	return cells(item.ID, item.Tenant, status, strings.Join(reasons, ","), string(item.Currency)+" "+item.Amount,
+	return joinCells(item.ID, item.Tenant, status, strings.Join(reasons, ","), string(item.Currency)+" "+item.Amount,
 		item.Gateway, item.CreatedAt.Format(time.RFC3339), item.OrderID)
 }
 
-// cells joins a table's row. Text that a terminal would obey, or not show, is quoted with escapes.
-func cells(texts ...string) string {
+// joinCells builds one row of a table. It quotes any text with control or invisible characters, which a terminal could run or hide.
+func joinCells(texts ...string) string {
 	for i, text := range texts {
 		if strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsGraphic(r) }) {
 			texts[i] = strconv.QuoteToGraphic(text)
@@ -66,12 +66,12 @@ func cells(texts ...string) string {
 func reviewRecheckCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "recheck ID", Short: "Read the gateway now; nothing is sent that could move money", Args: cobra.ExactArgs(1),
-		RunE: checked(func(cmd *cobra.Command, a *app.App, args []string) error {
+		RunE: withCheckedApp(func(cmd *cobra.Command, a *app.App, args []string) error {
 			result, err := a.Reviews.Recheck(cmd.Context(), args[0])
 			if err != nil {
 				return err
 			}
-			return report(cmd, result, result.Message)
+			return printResult(cmd, result, result.Message)
 		}),
 	}
 }
@@ -85,12 +85,12 @@ func reviewResolveCommand() *cobra.Command {
 			"If a review has followed the one that put it there, the command names it and refuses once.\n" +
 			"On a payment with a stuck capture or cancel, `failed` ends that capture or cancel.\n" +
 			"Several IDs are read and decided one by one; a refusal stops none of the others.",
-		RunE: checked(func(cmd *cobra.Command, a *app.App, ids []string) error {
+		RunE: withCheckedApp(func(cmd *cobra.Command, a *app.App, ids []string) error {
 			var failures []error
 			for _, id := range ids {
 				result, err := a.Reviews.Resolve(cmd.Context(), id, decision)
 				if err == nil {
-					err = report(cmd, result, result.Message)
+					err = printResult(cmd, result, result.Message)
 				} else if len(ids) > 1 {
 					err = fmt.Errorf("%s: %w", id, err)
 				}
@@ -103,6 +103,6 @@ func reviewResolveCommand() *cobra.Command {
 	flags.StringVar((*string)(&decision.Outcome), "outcome", "", "succeeded, failed, canceled, expired, reversed or the present status; dismissed for a callback")
 	flags.StringVar(&decision.Operator, "operator", "", "your name, for the timeline")
 	flags.StringVar(&decision.Reason, "reason", "", "how you know, for the timeline")
-	require(cmd, "outcome", "operator", "reason")
+	requireFlags(cmd, "outcome", "operator", "reason")
 	return cmd
 }

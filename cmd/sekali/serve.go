@@ -22,7 +22,7 @@ func serveCommand() *cobra.Command {
 	var noWorker bool
 	cmd := &cobra.Command{
 		Use: "serve", Short: "Run the API, with a worker", Args: cobra.NoArgs,
-		RunE: service(func(cmd *cobra.Command, a *app.App, _ []string) error {
+		RunE: longRunning(func(cmd *cobra.Command, a *app.App, _ []string) error {
 			return serve(cmd.Context(), a, listen, !noWorker)
 		}),
 	}
@@ -31,17 +31,17 @@ func serveCommand() *cobra.Command {
 	return cmd
 }
 
-// service runs a long-lived command, whose log lines name their request and trace.
-func service(run action) func(*cobra.Command, []string) error {
-	return checked(func(cmd *cobra.Command, a *app.App, args []string) error {
+// longRunning prepares the process for `serve` or `worker`. It tunes the runtime, and adds request and trace IDs to log lines.
+func longRunning(run action) func(*cobra.Command, []string) error {
+	return withCheckedApp(func(cmd *cobra.Command, a *app.App, args []string) error {
 		app.TuneRuntime()
 		slog.SetDefault(slog.New(telemetry.WithIDs(slog.Default().Handler())))
 		return run(cmd, a, args)
 	})
 }
 
-// serveAside serves something for operators on a listener of its own, away from the API's.
-func serveAside(ctx context.Context, name, setting, address string, handler http.Handler) error {
+// serveForOperators serves the console or the metrics on a listener that is separate from the API's listener.
+func serveForOperators(ctx context.Context, name, setting, address string, handler http.Handler) error {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
 	if err != nil {
 		return fmt.Errorf("%s: %w; each process needs an address of its own", setting, err)
@@ -57,7 +57,7 @@ func serve(ctx context.Context, a *app.App, listen string, withWorker bool) erro
 	}
 	slog.Info("listening", "address", listener.Addr().String())
 
-	// The worker outlives the API, so that requests under way still get their answers.
+	// The worker stops after the API, so that the requests in progress still get their answers.
 	group, ctx := errgroup.WithContext(ctx)
 	background, stopBackground := context.WithCancel(context.WithoutCancel(ctx))
 	group.Go(func() error {
@@ -71,16 +71,16 @@ func serve(ctx context.Context, a *app.App, listen string, withWorker bool) erro
 	})
 	if a.Config.ConsolePassword != "" {
 		group.Go(func() error {
-			return serveAside(ctx, "the console", "SEKALI_CONSOLE_LISTEN", a.Config.ConsoleListen, console.Handler(a))
+			return serveForOperators(ctx, "the console", "SEKALI_CONSOLE_LISTEN", a.Config.ConsoleListen, console.Handler(a))
 		})
 	}
-	group.Go(func() error { return work(background, a, withWorker) })
+	group.Go(func() error { return runBackgroundTasks(background, a, withWorker) })
 	return group.Wait()
 }
 
-// work runs what every long-lived process needs: the courier and the watch on
-// the database. It also runs the worker and the metrics if they are wanted.
-func work(ctx context.Context, a *app.App, withWorker bool) error {
+// runBackgroundTasks runs the webhook dispatcher and the database watcher, which every long-running process needs. It also runs the
+// worker and the metrics server if they are enabled.
+func runBackgroundTasks(ctx context.Context, a *app.App, withWorker bool) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		a.WebhookDispatcher.Run(ctx)
@@ -92,7 +92,7 @@ func work(ctx context.Context, a *app.App, withWorker bool) error {
 	})
 	if address := a.Config.MetricsListen; address != "" {
 		group.Go(func() error {
-			return serveAside(ctx, "metrics", "SEKALI_METRICS_LISTEN", address, api.Paced(a.Telemetry.Metrics(a.Store.Gauges, a.Now)))
+			return serveForOperators(ctx, "metrics", "SEKALI_METRICS_LISTEN", address, api.Paced(a.Telemetry.Metrics(a.Store.Gauges, a.Now)))
 		})
 	}
 	if withWorker {
@@ -104,6 +104,8 @@ func work(ctx context.Context, a *app.App, withWorker bool) error {
 func workerCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "worker", Short: "Run a worker alone", Args: cobra.NoArgs,
-		RunE: service(func(cmd *cobra.Command, a *app.App, _ []string) error { return work(cmd.Context(), a, true) }),
+		RunE: longRunning(func(cmd *cobra.Command, a *app.App, _ []string) error {
+			return runBackgroundTasks(cmd.Context(), a, true)
+		}),
 	}
 }

@@ -10,13 +10,12 @@ import (
 	"github.com/sekali/sekali/internal/backoffice/stats"
 )
 
-// Places and sizes in the chart are percentages of the plot. So the plot fits
-// any screen, while its labels keep the size of text.
+// Positions and sizes in the chart are percentages of the plot. So the plot fits any screen, and its labels keep their text size.
 const (
-	whole     = 100.0
-	barShare  = 0.68
-	gridSteps = 4
-	dateEvery = 7
+	fullPlot         = 100.0
+	barShare         = 0.68
+	gridSteps        = 4
+	daysPerDateLabel = 7
 )
 
 // series is one kind of duplicate.
@@ -72,23 +71,23 @@ func plot(days []stats.Day) chart {
 		}
 	}
 	step := gridStep(slices.Max(totals))
-	unit, slot := whole/float64(step*gridSteps), whole/float64(len(days))
+	unit, slot := fullPlot/float64(step*gridSteps), fullPlot/float64(len(days))
 
 	var c chart
 	for i := range int64(gridSteps + 1) {
-		c.Grid = append(c.Grid, label{whole - float64(i*step)*unit, shortCount(i * step)})
+		c.Grid = append(c.Grid, label{fullPlot - float64(i*step)*unit, shortCount(i * step)})
 	}
 	for i, day := range days {
-		middle, top := slot*(float64(i)+0.5), whole
-		if (len(days)-1-i)%dateEvery == 0 {
-			date, _ := time.Parse(time.DateOnly, day.Date) // stats wrote it so
+		middle, top := slot*(float64(i)+0.5), fullPlot
+		if (len(days)-1-i)%daysPerDateLabel == 0 {
+			date, _ := time.Parse(time.DateOnly, day.Date) // the stats package writes dates in this format
 			c.Dates = append(c.Dates, label{middle, date.Format("2 Jan")})
 		}
 		for _, each := range allSeries {
 			if n := each.Of(day.Counts); n > 0 {
 				height := float64(n) * unit
 				top -= height
-				title := fmt.Sprintf("%s, %s: %s", day.Date, strings.ToLower(each.Name), count(n))
+				title := fmt.Sprintf("%s, %s: %s", day.Date, strings.ToLower(each.Name), formatCount(n))
 				c.Bars = append(c.Bars, bar{middle - slot*barShare/2, top, slot * barShare, height, each.Class, title})
 			}
 		}
@@ -96,7 +95,7 @@ func plot(days []stats.Day) chart {
 	return c
 }
 
-// gridStep is the least round number whose grid holds the tallest day.
+// gridStep returns the smallest round distance between grid lines at which the tallest day fits in the plot.
 func gridStep(tallest int64) int64 {
 	for power := int64(1); ; power *= 10 {
 		for _, round := range []int64{1, 2, 3, 5} {
@@ -107,7 +106,7 @@ func gridStep(tallest int64) int64 {
 	}
 }
 
-// shortCount writes a round number so that it fits beside the plot.
+// shortCount abbreviates a round number, such as 4000 to "4k", so that it fits beside the plot.
 func shortCount(n int64) string {
 	const thousand, million = 1000, 1_000_000
 	switch {
@@ -116,6 +115,6 @@ func shortCount(n int64) string {
 	case n >= thousand:
 		return fmt.Sprintf("%gk", float64(n)/thousand)
 	default:
-		return count(n)
+		return formatCount(n)
 	}
 }

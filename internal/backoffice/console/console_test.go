@@ -17,13 +17,13 @@ import (
 
 func TestEveryReviewReasonIsExplained(t *testing.T) {
 	for _, reason := range operation.Reasons() {
-		assert.NotEmpty(t, meanings[reason], reason)
+		assert.NotEmpty(t, reasonExplanations[reason], reason)
 	}
 }
 
 func TestAmountsAreGroupedInThrees(t *testing.T) {
 	for decimal, want := range map[string]string{"0.125": "0.125", "500": "500", "1000.50": "1 000.50", "150000000": "150 000 000"} {
-		assert.Equal(t, strings.ReplaceAll(want, " ", "\u202f"), grouped(decimal))
+		assert.Equal(t, strings.ReplaceAll(want, " ", "\u202f"), groupDigits(decimal))
 	}
 }
 
@@ -55,7 +55,7 @@ func TestTenantsOfOneNameAreToldApart(t *testing.T) {
 
 func TestAnEmptyPasswordOpensNothing(t *testing.T) {
 	response := httptest.NewRecorder()
-	guard("", http.NotFoundHandler()).ServeHTTP(response, httptest.NewRequest(http.MethodGet, "/", nil))
+	requirePassword("", http.NotFoundHandler()).ServeHTTP(response, httptest.NewRequest(http.MethodGet, "/", nil))
 	assert.Equal(t, http.StatusUnauthorized, response.Code)
 }
 

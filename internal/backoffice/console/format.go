@@ -12,22 +12,22 @@ import (
 	"github.com/sekali/sekali/internal/operation"
 )
 
-var formats = template.FuncMap{
+var templateFuncs = template.FuncMap{
 	"minute":    func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04") },
 	"second":    func(t time.Time) string { return t.UTC().Format("2 Jan 15:04:05") },
-	"grouped":   grouped,
-	"money":     func(m money.Money) string { return string(m.Currency) + "\u00a0" + grouped(m.Decimal()) },
+	"grouped":   groupDigits,
+	"money":     func(m money.Money) string { return string(m.Currency) + "\u00a0" + groupDigits(m.Decimal()) },
 	"sums":      sumsOf,
 	"channel":   func(m operation.Method) string { return strings.NewReplacer("_", " ", "/", ", ").Replace(m.Channel()) },
-	"count":     count,
+	"count":     formatCount,
 	"reference": func(id operation.ID, index int) string { return id.Reference(index + 1) },
 	"words":     func(reason operation.Reason) string { return strings.ReplaceAll(string(reason), "_", " ") },
-	"meaning":   func(reason operation.Reason) string { return meanings[reason] },
+	"meaning":   func(reason operation.Reason) string { return reasonExplanations[reason] },
 }
 
-// grouped groups the digits of an amount with narrow spaces, since a comma
-// or a point means the opposite in Indonesia and abroad.
-func grouped(decimal string) string {
+// groupDigits separates an amount's thousands with narrow spaces, because a comma and a point have opposite meanings in Indonesian
+// and English.
+func groupDigits(decimal string) string {
 	units, _, _ := strings.Cut(decimal, ".")
 	for at := len(units) - 3; at > 0; at -= 3 {
 		decimal = decimal[:at] + "\u202f" + decimal[at:]
@@ -35,13 +35,14 @@ func grouped(decimal string) string {
 	return decimal
 }
 
-// sums is the money of one operation.
+// sums has the amounts that the console shows for one operation.
 type sums struct {
-	// Main is what the gateway has moved, even if that was reversed later, or else what was requested.
+	// Main is the amount that the gateway has moved, even if it was reversed later. Until money moves, Main is the requested
+	// amount.
 	Main money.Money
 	// Requested is zero unless it differs from Main, as after a partial capture.
 	Requested money.Money
-	// Refunded has gone back, and Refunding is on its way back.
+	// Refunded is the sum of the succeeded refunds, and Refunding is the sum of the refunds in progress.
 	Refunded, Refunding money.Money
 }
 
@@ -55,17 +56,17 @@ func sumsOf(op *operation.Operation) sums {
 	if op.Main.Attempt == 0 || op.Status != operation.Succeeded && op.Status != operation.Reversed {
 		return s
 	}
-	for _, known := range op.Attempts[op.Main.Attempt-1].Transactions {
-		if known.ID == op.Main.ID && known.Amount.Currency != "" && known.Amount != op.Amount {
-			s.Main, s.Requested = known.Amount, op.Amount
+	for _, tracked := range op.Attempts[op.Main.Attempt-1].Transactions {
+		if tracked.ID == op.Main.ID && tracked.Amount.Currency != "" && tracked.Amount != op.Amount {
+			s.Main, s.Requested = tracked.Amount, op.Amount
 		}
 	}
 	return s
 }
 
-func count(n int64) string { return textmessage.NewPrinter(language.English).Sprint(n) }
+func formatCount(n int64) string { return textmessage.NewPrinter(language.English).Sprint(n) }
 
-var meanings = map[operation.Reason]string{
+var reasonExplanations = map[operation.Reason]string{
 	operation.Unresolved:          "The gateway's answer is still unknown.",
 	operation.RecordLost:          "A restore from backup lost its record, and no gateway account shows what became of it.",
 	operation.Halted:              "Its row cannot be read or written, so Sekali does nothing more for it.",

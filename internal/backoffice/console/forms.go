@@ -11,52 +11,52 @@ import (
 	"github.com/sekali/sekali/internal/problem"
 )
 
-// noticeCookie carries what a form did to the page after it, so that a reload does not do it again.
-const noticeCookie = "sekali_notice"
+// messageCookie carries a form's result through a redirect, so that reloading the page does not submit the form again.
+const messageCookie = "sekali_notice"
 
-// decisionFields is the content of a form that decides.
+// decisionFields has the fields of a form in which an operator makes a decision.
 type decisionFields struct {
 	Choices []operation.Status
-	// Present is the choice that changes no status, if there is one.
-	Present  operation.Status
-	Decision operation.Decision
+	// CurrentStatus is the choice that leaves the status unchanged, if Choices includes it.
+	CurrentStatus operation.Status
+	Decision      operation.Decision
 }
 
-// openCase is an item with the forms that act on it.
-type openCase struct {
+// reviewCase is an item with the forms that act on it.
+type reviewCase struct {
 	review.Item
 	decisionFields
-	// Op is set in the queue, for its amounts. A callback has none.
+	// Op is set only on the queue page, which shows its amounts. It is nil for a callback.
 	Op         *operation.Operation
 	TenantName string
-	// Message is the answer to its form, if that was just sent.
+	// Message is the result of this item's form, if the operator has just submitted that form.
 	Message message
-	// Origin is the query of the queue's page that the forms go back to. It is empty on an operation's own page.
-	Origin string
-	// Tick is the value of its box in the form that decides several items, or empty if it has no box.
+	// QueueQuery is the query string of the queue page that the forms return to. It is empty on an operation's own page.
+	QueueQuery string
+	// Tick is the value of this item's checkbox in the batch form, or empty if the item has no checkbox.
 	Tick   string
 	Ticked bool
 }
 
-// newCase takes the frame's message if it is about the item.
-func (f *frame) newCase(r *http.Request, item review.Item) openCase {
-	c := openCase{Item: item, TenantName: f.Tenants.Name(item.Tenant)}
-	c.Choices, c.Present, c.Decision.Operator = item.Outcomes, operation.Status(item.Status), f.User
+// newCase builds the forms for an item. If the frame's message is about the item, newCase moves the message to the case.
+func (f *frame) newCase(r *http.Request, item review.Item) reviewCase {
+	c := reviewCase{Item: item, TenantName: f.Tenants.Name(item.Tenant)}
+	c.Choices, c.CurrentStatus, c.Decision.Operator = item.Outcomes, operation.Status(item.Status), f.User
 	if f.Message.ID == item.ID {
 		c.Message, f.Message = f.Message, message{}
 	}
 	if c.Message.Refused && r.PostForm.Has("outcome") {
-		c.Decision = typedIn(r)
+		c.Decision = decisionInForm(r)
 	}
 	return c
 }
 
-// Decidable reports whether the form is of any use: a decision would close a review, or change the status.
-func (c openCase) Decidable() bool {
-	return c.Reason != "" || c.Message.Refused || slices.ContainsFunc(c.Choices, func(s operation.Status) bool { return s != c.Present })
+// Decidable reports whether to show the form: a decision could close a review or change the status, or was just refused.
+func (c reviewCase) Decidable() bool {
+	return c.Reason != "" || c.Message.Refused || slices.ContainsFunc(c.Choices, func(s operation.Status) bool { return s != c.CurrentStatus })
 }
 
-func typedIn(r *http.Request) operation.Decision {
+func decisionInForm(r *http.Request) operation.Decision {
 	return operation.Decision{
 		Outcome: operation.Status(r.PostFormValue("outcome")), Operator: r.PostFormValue("operator"), Reason: r.PostFormValue("reason"),
 	}
@@ -70,10 +70,10 @@ func (c console) resolve(r *http.Request) (review.Result, error) {
 	return c.decide(r, r.PathValue("id"), r.PostFormValue("seen"))
 }
 
-// decide applies the form's decision to one item, as its author saw it. A form
-// that does not say what they saw, as one from an older release, counts as the command does.
+// decide applies the form's decision to one item. seen is the version of the item that the operator saw. A form from an older
+// release has no such version, so its decision is treated like a decision from the command line.
 func (c console) decide(r *http.Request, id, seen string) (review.Result, error) {
-	decision := typedIn(r)
+	decision := decisionInForm(r)
 	var err error
 	if decision.Assumed = seen == ""; !decision.Assumed {
 		if decision.Seen, err = strconv.ParseInt(seen, 10, 64); err != nil {
@@ -90,9 +90,9 @@ func parseForm(r *http.Request) error {
 	return nil
 }
 
-// act runs a form, and goes back to its page with the result. A refusal draws
-// that page at once, so that the form still holds what was typed.
-func (c console) act(do func(*http.Request) (review.Result, error)) http.HandlerFunc {
+// handleForm runs a form's action, and redirects to the form's page with the result. After a refusal it renders that page without a
+// redirect, so that the form keeps what the operator typed.
+func (c console) handleForm(do func(*http.Request) (review.Result, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		var result review.Result
 		err := parseForm(r)
@@ -101,41 +101,40 @@ func (c console) act(do func(*http.Request) (review.Result, error)) http.Handler
 		}
 		switch {
 		case err == nil:
-			setNotice(w, url.Values{"id": {result.ID}, "text": {result.Message}}.Encode(), 60)
-			goBack(w, r)
+			setMessageCookie(w, url.Values{"id": {result.ID}, "text": {result.Message}}.Encode(), 60)
+			redirectToFormPage(w, r)
 		case fromQueue(r):
-			c.draw(w, r, c.queue, refused(r, err))
+			c.draw(w, r, c.queue, errorFrame(r, err))
 		default:
-			c.draw(w, r, c.operation, refused(r, err))
+			c.draw(w, r, c.operation, errorFrame(r, err))
 		}
 	}
 }
 
-func queueAddress(tenant, cursor string) string {
+func queueQuery(tenant, cursor string) string {
 	return "?" + url.Values{"tenant": {tenant}, "cursor": {cursor}}.Encode()
 }
 
 func fromQueue(r *http.Request) bool { return r.URL.Query().Has("cursor") || r.PathValue("id") == "" }
 
-// goBack leads from a form's address to the page that the form is on.
-func goBack(w http.ResponseWriter, r *http.Request) {
+func redirectToFormPage(w http.ResponseWriter, r *http.Request) {
 	address := "/operations/" + url.PathEscape(r.PathValue("id"))
 	if query := r.URL.Query(); fromQueue(r) {
-		address = "/review" + queueAddress(query.Get("tenant"), query.Get("cursor"))
+		address = "/review" + queueQuery(query.Get("tenant"), query.Get("cursor"))
 	}
 	http.Redirect(w, r, address, http.StatusSeeOther)
 }
 
-func setNotice(w http.ResponseWriter, value string, seconds int) {
-	http.SetCookie(w, &http.Cookie{Name: noticeCookie, Value: value, Path: "/", MaxAge: seconds, HttpOnly: true, SameSite: http.SameSiteStrictMode})
+func setMessageCookie(w http.ResponseWriter, value string, seconds int) {
+	http.SetCookie(w, &http.Cookie{Name: messageCookie, Value: value, Path: "/", MaxAge: seconds, HttpOnly: true, SameSite: http.SameSiteStrictMode})
 }
 
-func takeNotice(w http.ResponseWriter, r *http.Request) message {
-	cookie, err := r.Cookie(noticeCookie)
+func takeMessage(w http.ResponseWriter, r *http.Request) message {
+	cookie, err := r.Cookie(messageCookie)
 	if err != nil {
 		return message{}
 	}
-	setNotice(w, "", -1)
-	notice, _ := url.ParseQuery(cookie.Value) // a spoiled one shows nothing
-	return message{ID: notice.Get("id"), Text: notice.Get("text")}
+	setMessageCookie(w, "", -1)
+	values, _ := url.ParseQuery(cookie.Value) // a malformed cookie shows no message
+	return message{ID: values.Get("id"), Text: values.Get("text")}
 }

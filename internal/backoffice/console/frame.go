@@ -10,36 +10,36 @@ import (
 	"github.com/sekali/sekali/internal/store"
 )
 
-// frame is what surrounds every page.
+// frame is the data that every page has in addition to its own content.
 type frame struct {
 	Title string
-	// Tab is the part of the console that the page is in.
+	// Tab is the navigation tab that the page belongs to.
 	Tab string
-	// Message is shown at the top, unless the page takes it to show beside its form.
+	// Message is shown at the top of the page, unless newCase moves it beside the form that it is about.
 	Message message
 	// results has a message for each item, after the operator has decided several items together.
 	results []message
 	// User is the name that the operator signed in with.
 	User    string
 	Tenants tenants
-	// Tenant is the ID of the one that was picked, or empty for all.
+	// Tenant is the ID of the selected tenant, or empty for all tenants.
 	Tenant string
 	status int
 }
 
-// message says what a form did to the item with that ID, or why it did nothing.
+// message says what a form did to the item with this ID, or why the form was refused.
 type message struct {
 	ID      string
 	Text    string
 	Refused bool
 }
 
-// A page draws itself within a frame.
+// A page is a function that renders one page inside a frame.
 type page func(http.ResponseWriter, *http.Request, frame) error
 
-func (c console) show(draw page) http.HandlerFunc {
+func (c console) handlePage(draw page) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		c.draw(w, r, draw, frame{Message: takeNotice(w, r), status: http.StatusOK})
+		c.draw(w, r, draw, frame{Message: takeMessage(w, r), status: http.StatusOK})
 	}
 }
 
@@ -50,7 +50,7 @@ func (c console) draw(w http.ResponseWriter, r *http.Request, draw page, f frame
 		err = draw(w, r, f)
 	}
 	if err != nil {
-		f = refused(r, err)
+		f = errorFrame(r, err)
 		f.Title = http.StatusText(f.status)
 		if render(w, "trouble.html", f, struct{}{}) != nil {
 			http.Error(w, f.Message.Text, f.status)
@@ -62,24 +62,24 @@ func noSuchPage(http.ResponseWriter, *http.Request, frame) error {
 	return problem.New(problem.NotFound, "there is no such page")
 }
 
-// refused is the one place where errors become words and a status.
-func refused(r *http.Request, err error) frame {
-	saying := func(status int, text string) frame {
+// errorFrame is the only function that turns an error into a message and an HTTP status.
+func errorFrame(r *http.Request, err error) frame {
+	newFrame := func(status int, text string) frame {
 		return frame{Message: message{ID: r.PathValue("id"), Text: text, Refused: true}, status: status}
 	}
 	refusal, ok := errors.AsType[*problem.Error](err)
 	switch {
 	case errors.Is(err, store.ErrBroken):
-		return saying(http.StatusConflict, "it is halted until its row is repaired, as the runbook describes: "+err.Error())
+		return newFrame(http.StatusConflict, "it is halted until its row is repaired, as the runbook describes: "+err.Error())
 	case !ok:
 		slog.ErrorContext(r.Context(), "the console failed", "route", r.Pattern, "error", err)
-		return saying(http.StatusServiceUnavailable, "something broke, and the log says what. Look at the timeline before you try again")
+		return newFrame(http.StatusServiceUnavailable, "something broke, and the log says what. Look at the timeline before you try again")
 	case refusal.Code == problem.NotFound:
-		return saying(http.StatusNotFound, refusal.Detail)
+		return newFrame(http.StatusNotFound, refusal.Detail)
 	case refusal.Code == problem.InvalidRequest:
-		return saying(http.StatusBadRequest, refusal.Detail)
+		return newFrame(http.StatusBadRequest, refusal.Detail)
 	default:
-		return saying(http.StatusConflict, refusal.Detail)
+		return newFrame(http.StatusConflict, refusal.Detail)
 	}
 }
 
@@ -93,6 +93,6 @@ func render[T any](w http.ResponseWriter, name string, f frame, content T) error
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.WriteHeader(f.status)
-	_, _ = html.WriteTo(w) // the browser has gone
+	_, _ = html.WriteTo(w) // an error here means that the browser has disconnected
 	return nil
 }

@@ -28,8 +28,8 @@ func (c console) search(w http.ResponseWriter, r *http.Request, f frame) (err er
 	result := struct {
 		Query string
 		review.Found
-		Rows []row
-		Cut  bool
+		Rows      []row
+		Truncated bool
 	}{Query: strings.TrimSpace(r.FormValue("q"))}
 	if result.Query != "" {
 		if result.Found, err = c.Reviews.Search(r.Context(), f.Tenant, result.Query); err != nil {
@@ -37,7 +37,7 @@ func (c console) search(w http.ResponseWriter, r *http.Request, f frame) (err er
 		}
 	}
 	result.Rows = f.rows(result.Operations)
-	result.Cut = max(len(result.Operations), len(result.Callbacks)) == review.MaxFound
+	result.Truncated = max(len(result.Operations), len(result.Callbacks)) == review.MaxFound
 	f.Title, f.Tab = "Search", "search"
 	return render(w, "search.html", f, result)
 }

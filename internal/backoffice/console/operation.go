@@ -13,13 +13,13 @@ import (
 	"github.com/sekali/sekali/workflows"
 )
 
-// story is all that is known of one payment, refund or payout.
-type story struct {
-	Case openCase
+// operationPage is the content of the page about one payment, refund or payout.
+type operationPage struct {
+	Case reviewCase
 	Op   *operation.Operation
 	// Shown is what the payer was asked to do.
 	Shown operation.NextAction
-	// Refunds are its own. Others share only its order.
+	// Refunds lists this payment's refunds. Others lists the other operations that have the same order.
 	Refunds, Others []row
 	Timeline        []timeline.Entry
 	TemporalURL     string
@@ -31,7 +31,7 @@ func (c console) operation(w http.ResponseWriter, r *http.Request, f frame) erro
 	if err != nil {
 		return err
 	}
-	s := story{Case: f.newCase(r, review.ItemOf(op)), Op: op, Shown: op.NextAction(), TemporalURL: c.temporalURL(op)}
+	s := operationPage{Case: f.newCase(r, review.ItemOf(op)), Op: op, Shown: op.NextAction(), TemporalURL: c.temporalURL(op)}
 	if s.Timeline, err = c.Timelines.List(ctx, op); err != nil {
 		return err
 	}
@@ -55,7 +55,7 @@ func (c console) operation(w http.ResponseWriter, r *http.Request, f frame) erro
 	return render(w, "operation.html", f, s)
 }
 
-// temporalURL lists an operation's workflows: its first, and any follow-ups.
+// temporalURL returns the page of Temporal UI that lists an operation's first workflow and any follow-ups.
 func (c console) temporalURL(op *operation.Operation) string {
 	if c.Config.TemporalUIURL == "" {
 		return ""

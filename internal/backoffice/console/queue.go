@@ -7,12 +7,11 @@ import (
 	"github.com/sekali/sekali/internal/backoffice/review"
 )
 
-// queuePage is one page of the review queue.
 type queuePage struct {
-	Cases    []openCase
+	Cases    []reviewCase
 	Cursor   string
 	Next     *string
-	Together together
+	Together batchForm
 }
 
 func (c console) queue(w http.ResponseWriter, r *http.Request, f frame) error {
@@ -25,9 +24,9 @@ func (c console) queue(w http.ResponseWriter, r *http.Request, f frame) error {
 	if f.Message.Refused {
 		wanted = f.Message.ID
 	}
-	// The wanted item can be on another page, or have left the queue because someone else decided it.
+	// The wanted item may be on another page, or may have left the queue because another operator resolved it.
 	if wanted != "" {
-		item, err := c.Reviews.Item(ctx, wanted) // if that fails, the refusal is shown at the top
+		item, err := c.Reviews.Item(ctx, wanted) // if this fails, the refusal is shown at the top of the page
 		if err == nil && !slices.ContainsFunc(items, func(listed review.Item) bool { return listed.ID == item.ID }) {
 			items = slices.Insert(items, 0, item)
 		}
@@ -37,7 +36,7 @@ func (c console) queue(w http.ResponseWriter, r *http.Request, f frame) error {
 	var ids []string
 	for _, item := range items {
 		each := f.newCase(r, item)
-		each.Origin = queueAddress(f.Tenant, cursor)
+		each.QueueQuery = queueQuery(f.Tenant, cursor)
 		queue.Cases, ids = append(queue.Cases, each), append(ids, item.ID)
 	}
 	ops, err := c.Store.OperationsByID(ctx, ids)
@@ -47,7 +46,7 @@ func (c console) queue(w http.ResponseWriter, r *http.Request, f frame) error {
 	for _, op := range ops {
 		queue.Cases[slices.Index(ids, string(op.ID))].Op = op
 	}
-	queue.Together = newTogether(r, f, queue.Cases)
+	queue.Together = newBatchForm(r, f, queue.Cases)
 	f.Title, f.Tab = "Review", "review"
 	return render(w, "review.html", f, queue)
 }

@@ -9,13 +9,13 @@ import (
 	"github.com/sekali/sekali/internal/store"
 )
 
-// tenant is a tenant's ID, with a name that no other tenant is shown by.
+// tenant is a tenant's ID and its display name, which no other tenant has.
 type tenant struct{ ID, Name string }
 
 type tenants []tenant
 
-// shownOfID is how much of an ID tells two tenants of one name apart.
-const shownOfID = len("ten_abcdef")
+// shownIDLength is the length of the ID prefix that is shown when two tenants have the same name.
+const shownIDLength = len("ten_abcdef")
 
 func tenantsOf(stored []store.TenantName) tenants {
 	all, uses := make(tenants, len(stored)), map[string]int{}
@@ -28,7 +28,7 @@ func tenantsOf(stored []store.TenantName) tenants {
 	}
 	for i, each := range all {
 		if uses[each.Name] > 1 {
-			all[i].Name += " " + each.ID[:min(len(each.ID), shownOfID)]
+			all[i].Name += " " + each.ID[:min(len(each.ID), shownIDLength)]
 		}
 	}
 	return all
@@ -38,7 +38,7 @@ func (all tenants) index(id string) int {
 	return slices.IndexFunc(all, func(each tenant) bool { return each.ID == id })
 }
 
-// Name returns what a tenant is shown by.
+// Name returns a tenant's display name.
 func (all tenants) Name(id string) string {
 	if i := all.index(id); i >= 0 {
 		return all[i].Name
@@ -46,8 +46,8 @@ func (all tenants) Name(id string) string {
 	return id
 }
 
-// pickTenant lists the tenants, and returns the ID of the one that the address names.
-// It refuses an unknown one, whose empty pages would look like a clean record.
+// pickTenant lists the tenants, and returns the ID of the tenant that the URL selects. It refuses an unknown ID, because the empty
+// pages would look like a tenant with no problems.
 func (c console) pickTenant(r *http.Request) (tenants, string, error) {
 	stored, err := c.Store.TenantNames(r.Context())
 	if err != nil {

@@ -11,7 +11,7 @@ import (
 
 const (
 	checkTimeout = 10 * time.Second
-	// schedulesTimeout is longer, because a schedule on a busy Temporal can be silent for 10 s.
+	// schedulesTimeout is longer, because on a busy Temporal a schedule may not respond for 10 s.
 	schedulesTimeout = 30 * time.Second
 )
 
@@ -41,7 +41,7 @@ func (e *examination) checkWithin(ctx context.Context, limit time.Duration, name
 	return finding.OK
 }
 
-// Examine runs each check whose prerequisites hold.
+// Examine runs the checks. It skips any check that depends on a check that failed.
 func Examine(ctx context.Context, a *app.App) []Finding {
 	var e examination
 	if e.check(ctx, "Temporal", a.Workflows.CheckNamespace) {
@@ -66,12 +66,12 @@ func Examine(ctx context.Context, a *app.App) []Finding {
 			}
 			return err
 		})
-		e.accounts(ctx, a)
+		e.checkAccounts(ctx, a)
 	}
 	return e.findings
 }
 
-func (e *examination) accounts(ctx context.Context, a *app.App) {
+func (e *examination) checkAccounts(ctx context.Context, a *app.App) {
 	accounts, err := a.Accounts.List(ctx, "")
 	if err != nil {
 		e.check(ctx, "gateway accounts", func(context.Context) error { return err })
@@ -82,7 +82,7 @@ func (e *examination) accounts(ctx context.Context, a *app.App) {
 			if err == nil {
 				err = account.Check(ctx)
 			}
-			// A gateway can take the credentials, and still refuse one channel or call.
+			// A gateway can accept the credentials, and still refuse one payment channel or one kind of call.
 			if err == nil && listed.Enabled && listed.Refusal != nil {
 				return errors.New(listed.DescribeRefusal())
 			}

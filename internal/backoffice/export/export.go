@@ -21,13 +21,13 @@ import (
 type Request struct {
 	store.Period
 	Kinds []operation.Kind
-	// ByPaidAt makes the period one of payment, not of acceptance.
+	// ByPaidAt selects operations by the time when they were paid, not by the time when they were accepted.
 	ByPaidAt bool
 	// Zone is the time zone that times are written in.
 	Zone *time.Location
 }
 
-// byteOrderMark is how Excel tells that a CSV file is UTF-8.
+// byteOrderMark tells Excel that a CSV file is UTF-8.
 const byteOrderMark = "\uFEFF"
 
 var header = []string{
@@ -65,14 +65,14 @@ func row(op *operation.Operation, zone *time.Location) []string {
 	return []string{
 		string(op.ID), op.Kind.Object(), op.Tenant, strconv.FormatBool(op.Live), string(op.Status),
 		op.Amount.Decimal(), string(op.Amount.Currency), captured, refunded,
-		text(op.OrderID), string(op.PaymentID), text(op.Details.Method.Channel()),
-		route.Provider, route.Account, op.ID.Reference(cmp.Or(op.Main.Attempt, len(op.Attempts))), text(op.Main.ID),
-		text(to.Bank), text(to.AccountNumber), text(to.AccountName), text(cmp.Or(op.Details.Description, op.Details.Reason)),
-		string(op.Failure.Code), string(op.Reviews.Gravest().Reason), local(op.CreatedAt, zone), local(op.PaidAt, zone),
+		escapeText(op.OrderID), string(op.PaymentID), escapeText(op.Details.Method.Channel()),
+		route.Provider, route.Account, op.ID.Reference(cmp.Or(op.Main.Attempt, len(op.Attempts))), escapeText(op.Main.ID),
+		escapeText(to.Bank), escapeText(to.AccountNumber), escapeText(to.AccountName), escapeText(cmp.Or(op.Details.Description, op.Details.Reason)),
+		string(op.Failure.Code), string(op.Reviews.Gravest().Reason), formatTime(op.CreatedAt, zone), formatTime(op.PaidAt, zone),
 	}
 }
 
-func local(t time.Time, zone *time.Location) string {
+func formatTime(t time.Time, zone *time.Location) string {
 	if t.IsZero() {
 		return ""
 	}
@@ -80,22 +80,22 @@ func local(t time.Time, zone *time.Location) string {
 }
 
 var (
-	// A spreadsheet set to an Indonesian or European locale splits at semicolons, so a cell can start after one.
+	// formula also matches after a semicolon, because a spreadsheet with an Indonesian or European locale starts a new cell there.
 	formula = regexp.MustCompile(`(^|[;\t\r\n])([\s\p{Z}"]*[=+\-@＝＋－＠])`)
-	// misread matches what a spreadsheet would turn into another number: it drops
-	// leading zeros, shortens 12 digits or more, and takes 1E5 for 100000.
-	misread = regexp.MustCompile(`^(0[0-9]+|[0-9]{12,}|[0-9]+[eE][0-9]+)$|^['\t\r]`)
+	// changedBySpreadsheet matches values that a spreadsheet would change. For example, a spreadsheet drops leading zeros, shortens
+	// a number of 12 or more digits, and reads 1E5 as 100000.
+	changedBySpreadsheet = regexp.MustCompile(`^(0[0-9]+|[0-9]{12,}|[0-9]+[eE][0-9]+)$|^['\t\r]`)
 )
 
-// text keeps users' and gateways' text as text, with the apostrophe that spreadsheets use for that.
-func text(value string) string {
+// escapeText adds an apostrophe where a spreadsheet would read a user's or gateway's text as a number or a formula.
+func escapeText(value string) string {
 	value = strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) && !unicode.IsSpace(r) {
 			return unicode.ReplacementChar // the file may be printed to a terminal
 		}
 		return r
 	}, value)
-	if misread.MatchString(value) {
+	if changedBySpreadsheet.MatchString(value) {
 		value = "'" + value
 	}
 	return formula.ReplaceAllString(value, "$1'$2")

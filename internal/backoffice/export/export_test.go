@@ -24,6 +24,6 @@ func TestTextStaysTextInASpreadsheet(t *testing.T) {
 		"'quoted":            "''quoted",
 		"\x1b[2Jcleared\x00": "\uFFFD[2Jcleared\uFFFD",
 	} {
-		assert.Equal(t, want, text(value))
+		assert.Equal(t, want, escapeText(value))
 	}
 }

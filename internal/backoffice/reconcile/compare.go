@@ -8,26 +8,25 @@ import (
 	"github.com/sekali/sekali/internal/operation"
 )
 
-// compare sets the findings against the record as it stood before them. The
-// detail is empty when they agree. It does not rely on the rules of evidence,
-// which rightly ignore a report that goes backwards, and so would hide it.
-func compare(op *operation.Operation, questions []operation.Question, findings []operation.Finding) (v verdict, detail string) {
+// compare checks the gateway's findings against the operation before they are recorded. The detail is empty if both agree. compare
+// does not use the evidence rules, because they ignore a status that goes backwards, and so would hide that difference.
+func compare(op *operation.Operation, questions []operation.Question, findings []operation.Finding) (result checkResult, detail string) {
 	var details []string
-	v.absent = true
+	result.absent = true
 	for i, question := range questions {
 		attempt, finding := op.Attempts[question.Attempt-1], findings[i]
 		gap := &Gap{Account: attempt.Account, Gateway: attempt.Provider, Count: 1, IDs: []operation.ID{op.ID}}
 		switch {
 		case finding.ReadError != "":
-			gap.Cause, gap.Detail, v.gap = ReadFailed, finding.ReadError, gap
+			gap.Cause, gap.Detail, result.gap = ReadFailed, finding.ReadError, gap
 		case len(finding.Found) > 0:
-			v.absent = false
+			result.absent = false
 			details = append(details, disagreements(attempt.Transactions, finding.Found)...)
 		case len(attempt.Transactions) > 0 || question.Attempt == len(op.Attempts) && op.Main.Attempt == 0 && !op.Status.Unpaid():
-			gap.Cause, gap.Detail, v.gap = NoStatus, "the gateway has no status call, or does not find "+question.Reference, gap
+			gap.Cause, gap.Detail, result.gap = NoStatus, "the gateway has no status call, or does not find "+question.Reference, gap
 		}
 	}
-	return v, strings.Join(details, "; ")
+	return result, strings.Join(details, "; ")
 }
 
 func disagreements(ours []operation.TrackedTransaction, theirs []operation.Transaction) []string {
@@ -45,15 +44,16 @@ func disagreements(ours []operation.TrackedTransaction, theirs []operation.Trans
 			details = append(details, fmt.Sprintf("transaction %s is disputed", report.ID))
 		}
 	}
-	for _, known := range ours {
-		if known.Status.HoldsOrder() && !slices.ContainsFunc(theirs, func(t operation.Transaction) bool { return t.ID == known.ID }) {
-			details = append(details, fmt.Sprintf("transaction %s, which we have as %s, is missing", known.ID, known.Status))
+	for _, tracked := range ours {
+		if tracked.Status.HoldsOrder() && !slices.ContainsFunc(theirs, func(t operation.Transaction) bool { return t.ID == tracked.ID }) {
+			details = append(details, fmt.Sprintf("transaction %s, which we have as %s, is missing", tracked.ID, tracked.Status))
 		}
 	}
 	return details
 }
 
-// sameOutcome overlooks that gateways have other words than ours for money that did not stay.
+// sameOutcome treats failed, canceled and expired as equal, because gateways and Sekali use these words differently. It also
+// accepts any of them from the gateway for a transaction that Sekali has as reversed.
 func sameOutcome(ours operation.Status, report operation.Transaction) bool {
 	return ours == report.Status || report.Status.Unpaid() && (ours.Unpaid() || ours == operation.Reversed)
 }

@@ -14,7 +14,7 @@ func TestConcurrentReadsKeepToTheRate(t *testing.T) {
 		p, start := newPacer(DefaultRate), time.Now()
 		var readers sync.WaitGroup
 		for range 10*DefaultRate + 1 {
-			readers.Go(func() { p.report(p.wait(t.Context())) })
+			readers.Go(func() { p.recordResult(p.wait(t.Context())) })
 		}
 		readers.Wait()
 		assert.Equal(t, 10*time.Second, time.Since(start))
@@ -25,16 +25,16 @@ func TestFailingAccountIsBackedOffThenRestedThenTriedAgain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p, start, reads := newPacer(DefaultRate), time.Now(), 0
 		for ; p.wait(t.Context()); reads++ {
-			p.report(false)
+			p.recordResult(false)
 		}
 		assert.Equal(t, maxFailures, reads)
 		assert.Greater(t, time.Since(start), time.Minute, "a limit counted by the minute has been outlasted")
 
-		time.Sleep(rest)
+		time.Sleep(failurePause)
 		for range 20 {
 			assert.True(t, p.wait(t.Context()))
-			p.report(true)
+			p.recordResult(true)
 		}
-		assert.Equal(t, time.Second/DefaultRate, p.gap)
+		assert.Equal(t, time.Second/DefaultRate, p.interval)
 	})
 }

@@ -1,5 +1,5 @@
-// Package reconcile compares our record of a period with the gateways', and
-// applies what it learns as evidence. It only ever reads from a gateway.
+// Package reconcile compares Sekali's record of a period with the gateways' records, and applies the findings as evidence. It only
+// reads from gateways, and never sends.
 package reconcile
 
 import (
@@ -18,9 +18,9 @@ import (
 )
 
 const (
-	pageSize = 200
-	atOnce   = 16
-	tries    = 3
+	pageSize            = 200
+	maxConcurrentChecks = 16
+	maxReadTries        = 3
 )
 
 // Reconciler runs reconciliations.
@@ -37,7 +37,7 @@ type Options struct {
 	Rate float64
 	// Step, if set, is called after each operation, from several goroutines.
 	Step func()
-	// Checkpoint, if set, is called whenever a later run could carry on from the report. It may trim it.
+	// Checkpoint, if set, is called after each page, when a later run could continue from the report. It may shorten the report.
 	Checkpoint func(*Report)
 }
 
@@ -49,8 +49,8 @@ type run struct {
 	pacers map[string]*pacer
 }
 
-// Run checks the report's period from where the report has got to, and adds to
-// it. After an error it still holds every difference that was applied.
+// Run checks the operations in the report's period, starting after report.After, and adds the results to the report. After an
+// error, the report still lists every difference that was applied.
 func (reconciler *Reconciler) Run(ctx context.Context, report *Report, options Options) error {
 	r := &run{Reconciler: reconciler, Options: options, pacers: map[string]*pacer{}}
 	for {
@@ -69,82 +69,82 @@ func (reconciler *Reconciler) Run(ctx context.Context, report *Report, options O
 }
 
 func (r *run) checkPage(ctx context.Context, page []store.Listed, report *Report) error {
-	verdicts := make([]*verdict, len(page))
+	results := make([]*checkResult, len(page))
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(atOnce)
+	group.SetLimit(maxConcurrentChecks)
 	for i, listed := range page {
 		group.Go(func() error {
-			v, err := r.check(ctx, listed.Tenant, operation.ID(listed.ID))
+			result, err := r.check(ctx, listed.Tenant, operation.ID(listed.ID))
 			if err != nil {
 				return fmt.Errorf("reconcile %s: %w", listed.ID, err)
 			}
-			if verdicts[i] = &v; r.Step != nil {
+			if results[i] = &result; r.Step != nil {
 				r.Step()
 			}
 			return nil
 		})
 	}
 	err := group.Wait()
-	for _, v := range verdicts {
-		if v != nil {
-			report.add(*v)
+	for _, result := range results {
+		if result != nil {
+			report.add(*result)
 		}
 	}
 	return err
 }
 
-// check tries the findings on a copy first, so that an operation which the
-// gateway agrees with costs no write and no line in its timeline.
-func (r *run) check(ctx context.Context, tenant string, id operation.ID) (verdict, error) {
+// check first applies the findings to an unsaved copy of the operation. So if the gateway agrees with the record, nothing is
+// written to the database or to the timeline.
+func (r *run) check(ctx context.Context, tenant string, id operation.ID) (checkResult, error) {
 	op, err := r.Committer.Load(ctx, tenant, id)
 	if err != nil {
-		return verdict{}, err
+		return checkResult{}, err
 	}
-	probe := op.PrepareAuditRead(r.Committer.Now())
-	findings := make([]operation.Finding, len(probe.Questions))
-	for i := range probe.Questions {
-		findings[i] = r.read(ctx, op, probe.Questions[i])
+	request := op.PrepareAuditRead(r.Committer.Now())
+	findings := make([]operation.Finding, len(request.Questions))
+	for i := range request.Questions {
+		findings[i] = r.read(ctx, op, request.Questions[i])
 	}
 	if ctx.Err() != nil {
-		return verdict{}, ctx.Err()
+		return checkResult{}, ctx.Err()
 	}
-	v, detail := compare(op, probe.Questions, findings)
-	before, revision := standing(op), op.Revision
-	op.RecordRead(probe, findings, r.Committer.Now())
+	result, detail := compare(op, request.Questions, findings)
+	before, revision := stateOf(op), op.Revision
+	op.RecordRead(request, findings, r.Committer.Now())
 	after := before
 	if op.Revision != revision {
-		if after, err = r.record(ctx, op, probe, findings); err != nil {
-			return verdict{}, err
+		if after, err = r.record(ctx, op, request, findings); err != nil {
+			return checkResult{}, err
 		}
 	}
 	if detail != "" || after != before {
-		v.difference = &Difference{ID: id, Tenant: tenant, Gateway: op.PaidThrough().Provider, Before: before, After: after, Detail: detail}
+		result.difference = &Difference{ID: id, Tenant: tenant, Gateway: op.PaidThrough().Provider, Before: before, After: after, Detail: detail}
 		slog.WarnContext(ctx, "reconciliation found a difference", "tenant", tenant, "id", id, "before", before.String(), "after", after.String(), "detail", detail)
 	}
-	return v, nil
+	return result, nil
 }
 
-func (r *run) record(ctx context.Context, tried *operation.Operation, probe operation.ReadRequest, findings []operation.Finding) (State, error) {
+func (r *run) record(ctx context.Context, tried *operation.Operation, request operation.ReadRequest, findings []operation.Finding) (State, error) {
 	ctx = context.WithoutCancel(ctx) // an interrupted run must still report what it changed
 	op, err := r.Committer.Load(ctx, tried.Tenant, tried.ID)
 	if err == nil {
-		err = r.Refresher.Record(ctx, op, probe, findings)
+		err = r.Refresher.Record(ctx, op, request, findings)
 	}
 	if err != nil {
 		return State{}, err
 	}
-	return standing(op), nil
+	return stateOf(op), nil
 }
 
-// read asks one question, at the account's pace.
+// read reads one attempt's status within the account's rate, and tries again if the read fails.
 func (r *run) read(ctx context.Context, op *operation.Operation, question operation.Question) operation.Finding {
 	pacer, finding := r.pacer(question.Account), operation.Finding{ReadError: "left alone after too many failures in a row"}
-	for try := 0; finding.ReadError != "" && try < tries && pacer.wait(ctx); try++ {
+	for try := 0; finding.ReadError != "" && try < maxReadTries && pacer.wait(ctx); try++ {
 		var err error
 		if finding, err = r.Gateways.Ask(ctx, op, question); err != nil {
 			return operation.Finding{ReadError: err.Error()}
 		}
-		pacer.report(finding.ReadError == "")
+		pacer.recordResult(finding.ReadError == "")
 	}
 	return finding
 }

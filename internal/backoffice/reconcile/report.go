@@ -7,22 +7,22 @@ import (
 	"github.com/sekali/sekali/internal/store"
 )
 
-// maxExamples bounds the IDs kept of each Gap, since an outage leaves a whole period unchecked.
+// maxExamples limits the IDs that each Gap keeps, because a gateway outage can leave a whole period unchecked.
 const maxExamples = 20
 
 // Report is what a run has found so far. Each operation counts as exactly one
 // of Checked, Absent and Unchecked.
 type Report struct {
 	store.Period
-	// Checked counts those that the gateway described, Different included.
+	// Checked counts the operations for which the gateway returned a status, whether or not the status was different.
 	Checked   int `json:"checked"`
 	Different int `json:"different"`
-	// Absent counts those with no transaction in our record or from the gateway: refused, or never sent.
+	// Absent counts the operations that were refused or never sent, so that neither Sekali nor the gateway has a transaction.
 	Absent      int          `json:"absent"`
 	Unchecked   int          `json:"unchecked"`
 	Differences []Difference `json:"differences"`
 	Gaps        []Gap        `json:"gaps"`
-	// After is the last operation dealt with. A run carries on from there.
+	// After is the position of the last operation that was handled. A run continues after that position.
 	After store.Position `json:"after,omitzero"`
 }
 
@@ -31,13 +31,13 @@ func NewReport(period store.Period) Report {
 	return Report{Period: period, Differences: []Difference{}, Gaps: []Gap{}}
 }
 
-// State is how an operation stands in our record.
+// State is an operation's status and most serious open review in Sekali's record.
 type State struct {
 	Status operation.Status `json:"status"`
 	Review operation.Reason `json:"review,omitempty"`
 }
 
-func standing(op *operation.Operation) State { return State{op.Status, op.Reviews.Gravest().Reason} }
+func stateOf(op *operation.Operation) State { return State{op.Status, op.Reviews.Gravest().Reason} }
 
 func (s State) String() string {
 	if s.Review == "" {
@@ -46,8 +46,8 @@ func (s State) String() string {
 	return string(s.Status) + " (review: " + string(s.Review) + ")"
 }
 
-// Difference is an operation about which the gateway said something other than
-// our record. Before and After are equal when the rules of evidence do not let that change it.
+// Difference describes an operation for which the gateway disagrees with Sekali's record. Before and After are equal if the
+// evidence rules do not let the gateway's status change the record.
 type Difference struct {
 	ID      operation.ID `json:"id"`
 	Tenant  string       `json:"tenant"`
@@ -60,47 +60,46 @@ type Difference struct {
 // Cause says why an operation is unchecked.
 type Cause string
 
-// The causes.
 const (
-	// ReadFailed: the gateway failed or throttled every try.
+	// ReadFailed means that every read failed or was rate-limited.
 	ReadFailed Cause = "read_failed"
-	// NoStatus: the gateway shows nothing where a transaction is known or may
-	// exist. One with no status call always does.
+	// NoStatus means that the gateway returned no transaction, although a transaction is known or may exist. A gateway that has no
+	// status call never returns a transaction.
 	NoStatus Cause = "no_status"
 )
 
-// Gap is the operations of one account that are unchecked for one cause.
+// Gap groups the operations of one account that are unchecked for the same cause.
 type Gap struct {
 	Account string `json:"gateway_account"`
 	Gateway string `json:"gateway"`
 	Cause   Cause  `json:"cause"`
-	// Detail is about the first of them.
+	// Detail describes the first of the operations.
 	Detail string `json:"detail"`
 	Count  int    `json:"count"`
-	// IDs names the first few.
+	// IDs lists the first maxExamples operations.
 	IDs []operation.ID `json:"ids"`
 }
 
-// verdict is what came of one operation. With nothing set, the gateway agrees.
-type verdict struct {
+// checkResult is the result of checking one operation. The zero value means that the gateway agrees with the record.
+type checkResult struct {
 	absent     bool
 	gap        *Gap
 	difference *Difference
 }
 
-func (r *Report) add(v verdict) {
+func (r *Report) add(result checkResult) {
 	switch {
-	case v.gap != nil:
+	case result.gap != nil:
 		r.Unchecked++
-		r.addGap(*v.gap)
-	case v.absent:
+		r.addGap(*result.gap)
+	case result.absent:
 		r.Absent++
 	default:
 		r.Checked++
 	}
-	if v.difference != nil {
+	if result.difference != nil {
 		r.Different++
-		r.Differences = append(r.Differences, *v.difference)
+		r.Differences = append(r.Differences, *result.difference)
 	}
 }
 

@@ -11,8 +11,8 @@ import (
 	"github.com/sekali/sekali/internal/store"
 )
 
-// InStatus lists what has a status, whether or not it needs review, for one tenant
-// or for all. The newest come first, after the operation that cursor names.
+// InStatus lists the operations that have a status, whether or not they need review. An empty tenant means all tenants. The list is
+// newest first, and starts after the operation that cursor names.
 func (s Service) InStatus(ctx context.Context, tenant string, status operation.Status, cursor operation.ID, limit int) ([]*operation.Operation, error) {
 	if !slices.Contains(operation.Statuses(), status) {
 		return nil, problem.Invalid("status", "must be one of %v", operation.Statuses())
@@ -22,13 +22,13 @@ func (s Service) InStatus(ctx context.Context, tenant string, status operation.S
 	}
 	kinds := []operation.Kind{operation.Charge, operation.Refund, operation.Payout}
 	if !status.Definite() {
-		// A payment's own status does not show that its capture or cancel has no answer.
+		// A payment's status does not show that its capture or cancel is processing or uncertain, so those are listed too.
 		kinds = append(kinds, operation.Capture, operation.Cancel)
 	}
 	return s.Store.InStatus(ctx, tenant, kinds, status, cursor, limit)
 }
 
-// Item returns how a payment, refund, payout or unknown callback stands now.
+// Item returns the current state of a payment, a refund, a payout, or the callbacks about an unknown reference.
 func (s Service) Item(ctx context.Context, id string) (Item, error) {
 	if !strings.HasPrefix(id, store.UnknownPrefix) {
 		op, err := s.Find(ctx, id)
@@ -41,5 +41,5 @@ func (s Service) Item(ctx context.Context, id string) (Item, error) {
 	if errors.Is(err, store.ErrNotFound) {
 		return Item{}, problem.New(problem.NotFound, "the queue has no callback %q", id)
 	}
-	return unknownItem(unknown), err
+	return callbackItem(unknown), err
 }

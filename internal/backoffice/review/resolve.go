@@ -17,19 +17,19 @@ import (
 	"github.com/sekali/sekali/workflows"
 )
 
-// Dismissed is the one outcome that a callback about an unknown reference can be given.
+// Dismissed is the only outcome that an operator can choose for a callback about an unknown reference.
 const Dismissed operation.Status = "dismissed"
 
-// The limits keep a decision whole within a line of the timeline.
+// These limits make a whole decision fit in one line of the timeline.
 const (
 	MaxOperatorLength = 80
 	MaxReasonLength   = 400
 )
 
-// Result is how something stands after a recheck or a decision.
+// Result is the state of an item after a recheck or a decision.
 type Result struct {
 	Item
-	// GatewayRead is false when the gateway's status could not be read, or it has no status call.
+	// GatewayRead is false if the read failed or was not made, for example because the gateway has no status call.
 	GatewayRead bool `json:"gateway_read"`
 	// Message says what happened, in plain words.
 	Message string `json:"message"`
@@ -44,21 +44,21 @@ func (s Service) Recheck(ctx context.Context, id string) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	target, reading, err := s.read(ctx, op)
+	target, readResult, err := s.readGateway(ctx, op)
 	if err != nil {
 		return Result{}, err
 	}
 	message := "The gateway was read."
-	if reading != operation.ReadWorked {
-		message = "The gateway " + unread(target, reading) + "."
+	if readResult != operation.ReadWorked {
+		message = "The gateway " + whyNotRead(target, readResult) + "."
 	}
-	return result(target, reading, message), nil
+	return newResult(target, readResult, message), nil
 }
 
-// unread says, after "the gateway", why there was no read. Nothing may claim one that did not happen.
-func unread(op *operation.Operation, reading operation.ReadResult) string {
+// whyNotRead completes a sentence that starts with "the gateway". No message may claim a read that did not happen.
+func whyNotRead(op *operation.Operation, readResult operation.ReadResult) string {
 	switch {
-	case reading == operation.ReadFailed:
+	case readResult == operation.ReadFailed:
 		return "could not be read"
 	case !slices.ContainsFunc(op.Subject().Attempts, func(a operation.Attempt) bool { return !a.FirstReached().IsZero() }):
 		return "was not asked, since no request has reached it"
@@ -67,66 +67,66 @@ func unread(op *operation.Operation, reading operation.ReadResult) string {
 	}
 }
 
-// read brings op up to date. It returns the capture or cancel that is still
-// open on it, if there is one, and otherwise op as it now stands.
-func (s Service) read(ctx context.Context, op *operation.Operation) (*operation.Operation, operation.ReadResult, error) {
-	// A decision ends the search for a lost record, so that search must come first.
-	// Operators must still be able to work while Temporal is down.
+// readGateway reads the gateway and updates op. It returns op's open capture or cancel if there is one, and otherwise the updated
+// op.
+func (s Service) readGateway(ctx context.Context, op *operation.Operation) (*operation.Operation, operation.ReadResult, error) {
+	// A decision ends the search after a database restore, so the check for a lost record must come first. A failed check is only
+	// logged, because operators must be able to work while Temporal is down.
 	if err := s.Restores.Check(ctx, op, workflows.LastSeen{}); err != nil {
 		slog.WarnContext(ctx, "Temporal could not say whether an operation ran before a restore", "id", op.ID, "error", err)
 		if op, err = s.load(ctx, string(op.ID)); err != nil {
 			return nil, operation.ReadFailed, err
 		}
 	}
-	reading, err := s.Refresher.Refresh(ctx, op)
+	readResult, err := s.Refresher.Refresh(ctx, op)
 	if err != nil {
-		return nil, reading, err
+		return nil, readResult, err
 	}
 	if !op.Amendment.Open() {
-		return op, reading, nil
+		return op, readResult, nil
 	}
-	change, err := s.Store.Operation(ctx, op.Tenant, op.Amendment.ID)
+	amendment, err := s.Store.Operation(ctx, op.Tenant, op.Amendment.ID)
 	if err == nil {
-		err = s.Committer.Apply(ctx, change, change.Advance)
+		err = s.Committer.Apply(ctx, amendment, amendment.Advance)
 	}
 	if err != nil {
-		return nil, reading, err
+		return nil, readResult, err
 	}
-	if change.Status.Definite() {
-		s.Refresher.WakeWorkflow(ctx, change.Tenant, change.ID)
-		return change.Payment, reading, nil
+	if amendment.Status.Definite() {
+		s.Refresher.WakeWorkflow(ctx, amendment.Tenant, amendment.ID)
+		return amendment.Payment, readResult, nil
 	}
-	return change, reading, nil
+	return amendment, readResult, nil
 }
 
 // Resolve reads the gateway, then applies a named person's decision unless the gateway contradicts it.
 func (s Service) Resolve(ctx context.Context, id string, decision operation.Decision) (Result, error) {
-	decision, err := tidy(decision)
+	decision, err := normalizeDecision(decision)
 	if err != nil {
 		return Result{}, err
 	}
 	if strings.HasPrefix(id, store.UnknownPrefix) {
 		return s.dismiss(ctx, id, decision)
 	}
-	named, err := s.load(ctx, id)
+	requested, err := s.load(ctx, id)
 	if err != nil {
 		return Result{}, err
 	}
 	if decision.Assumed {
-		decision.Seen = named.Subject().Version
+		decision.Seen = requested.Subject().Version
 	}
-	target, reading, err := s.read(ctx, named.Subject())
+	target, readResult, err := s.readGateway(ctx, requested.Subject())
 	if err != nil {
 		return Result{}, err
 	}
-	if named.Kind.Amends() && target.ID != named.ID {
-		return Result{}, problem.New(problem.InvalidState, "%s has ended already, and %s is %s", named.ID, named.PaymentID, target.Subject().Status)
+	if requested.Kind.Amends() && target.ID != requested.ID {
+		return Result{}, problem.New(problem.InvalidState, "%s has ended already, and %s is %s", requested.ID, requested.PaymentID, target.Subject().Status)
 	}
-	target, decision.Outcome = aim(target, decision.Outcome)
+	target, decision.Outcome = decisionTarget(target, decision.Outcome)
 	message := "Resolved, after reading the gateway."
-	if reading != operation.ReadWorked {
-		message = "Resolved on your word alone: the gateway " + unread(target, reading) + "."
-		decision.Reason += " (the gateway " + unread(target, reading) + ")"
+	if readResult != operation.ReadWorked {
+		message = "Resolved on your word alone: the gateway " + whyNotRead(target, readResult) + "."
+		decision.Reason += " (the gateway " + whyNotRead(target, readResult) + ")"
 	}
 	if err := s.decide(ctx, target, decision); err != nil {
 		return Result{}, err
@@ -134,22 +134,25 @@ func (s Service) Resolve(ctx context.Context, id string, decision operation.Deci
 	if target.Kind.Amends() {
 		message += fmt.Sprintf(" The %s %s is %s.", target.Kind, target.ID, target.Status)
 	}
-	return result(target, reading, message), nil
+	return newResult(target, readResult, message), nil
 }
 
-// aim says what a decision about a payment means while a capture or cancel is open on it.
-func aim(target *operation.Operation, outcome operation.Status) (*operation.Operation, operation.Status) {
+// decisionTarget returns the operation that a decision applies to, and the outcome for that operation. The operator chooses an
+// outcome for the payment, but while a capture or cancel is open, the decision is usually about that capture or cancel.
+func decisionTarget(target *operation.Operation, outcome operation.Status) (*operation.Operation, operation.Status) {
 	if !target.Kind.Amends() {
 		return target, outcome
 	}
 	switch unchanged := outcome == target.Payment.Status; {
 	case unchanged && !target.Reviews.AnyOpen():
-		return target.Payment, outcome // the flag is about something else
+		return target.Payment, outcome // the capture or cancel has no open review, so the decision is about the payment
 	case unchanged:
-		// Lowering the flag alone would hide a change that blocks every later one.
+		// Closing only the review would hide an open capture or cancel, which blocks every later capture or cancel.
 		return target, operation.Failed
 	case outcome == operation.Canceled || outcome == operation.Expired:
-		return target, operation.Succeeded // a claim that the payment has ended, which only the gateway can make
+		// The operator claims that the payment has ended, which only the gateway can say. The claim is passed on as a success of
+		// the capture or cancel, and Operation.Resolve checks that success against the gateway's status.
+		return target, operation.Succeeded
 	default:
 		return target, outcome
 	}
@@ -173,7 +176,7 @@ func (s Service) decide(ctx context.Context, op *operation.Operation, decision o
 func (s Service) dismiss(ctx context.Context, id string, decision operation.Decision) (Result, error) {
 	unknown, err := s.Store.UnknownReference(ctx, id)
 	if errors.Is(err, store.ErrNotFound) {
-		return Result{}, s.dismissedAlready(ctx, id)
+		return Result{}, s.explainMissingCallback(ctx, id)
 	} else if err != nil {
 		return Result{}, err
 	}
@@ -185,44 +188,44 @@ func (s Service) dismiss(ctx context.Context, id string, decision operation.Deci
 	}
 	err = s.Store.Dismiss(ctx, unknown, decision.Operator, decision.Reason, s.Committer.Now())
 	if errors.Is(err, store.ErrNotFound) {
-		return Result{}, s.dismissedAlready(ctx, id)
+		return Result{}, s.explainMissingCallback(ctx, id)
 	} else if err != nil {
 		return Result{}, err
 	}
 	slog.InfoContext(ctx, "dismissed by an operator", "tenant", unknown.Tenant, "reference", unknown.Reference, "operator", decision.Operator)
-	item := unknownItem(unknown)
+	item := callbackItem(unknown)
 	item.Reason, item.Reasons, item.Outcomes = "", nil, nil
 	return Result{Item: item, Message: "The callbacks about " + unknown.Reference + " are dismissed."}, nil
 }
 
-func (s Service) dismissedAlready(ctx context.Context, id string) error {
-	by, err := s.Store.Dismissal(ctx, id)
+func (s Service) explainMissingCallback(ctx context.Context, id string) error {
+	dismissal, err := s.Store.Dismissal(ctx, id)
 	if errors.Is(err, store.ErrNotFound) {
 		return problem.New(problem.NotFound, "the queue has no callback %q", id)
 	} else if err != nil {
 		return err
 	}
-	return problem.New(problem.InvalidState, "%s already dismissed %s: %s", by.Operator, id, by.Reason)
+	return problem.New(problem.InvalidState, "%s already dismissed %s: %s", dismissal.Operator, id, dismissal.Reason)
 }
 
-func result(target *operation.Operation, reading operation.ReadResult, message string) Result {
+func newResult(target *operation.Operation, readResult operation.ReadResult, message string) Result {
 	item := ItemOf(target.Subject())
 	message += fmt.Sprintf(" %s is %s", item.ID, item.Status)
 	if item.Reason != "" {
 		message += ", and needs review: " + string(item.Reason)
 	}
-	return Result{Item: item, GatewayRead: reading == operation.ReadWorked, Message: message + "."}
+	return Result{Item: item, GatewayRead: readResult == operation.ReadWorked, Message: message + "."}
 }
 
-func tidy(s operation.Decision) (_ operation.Decision, err error) {
+func normalizeDecision(s operation.Decision) (_ operation.Decision, err error) {
 	s.Outcome = operation.Status(strings.ToLower(strings.TrimSpace(string(s.Outcome))))
-	if s.Operator, err = oneLine("operator", s.Operator, MaxOperatorLength); err == nil {
-		s.Reason, err = oneLine("reason", s.Reason, MaxReasonLength)
+	if s.Operator, err = normalizeLine("operator", s.Operator, MaxOperatorLength); err == nil {
+		s.Reason, err = normalizeLine("reason", s.Reason, MaxReasonLength)
 	}
 	return s, err
 }
 
-func oneLine(name, text string, limit int) (string, error) {
+func normalizeLine(name, text string, limit int) (string, error) {
 	text = strings.Join(strings.Fields(text), " ")
 	switch {
 	case text == "":

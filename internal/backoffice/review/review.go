@@ -1,5 +1,5 @@
-// Package review is the operator's desk: the queue of what needs a person,
-// search, and the ways to end a doubt. It spans tenants.
+// Package review lets operators list the review queue, search for operations, read the gateway again and record decisions. It works
+// across all tenants.
 package review
 
 import (
@@ -21,7 +21,7 @@ import (
 	"github.com/sekali/sekali/internal/store"
 )
 
-// MaxLimit is the longest page of the queue.
+// MaxLimit is the largest number of items in one page of the queue.
 const MaxLimit = 1000
 
 // Service serves operators, on the command line and in the console.
@@ -32,7 +32,7 @@ type Service struct {
 	Restores  *restore.Detector
 }
 
-// CallbackObject is the Object of callbacks about a reference that we do not know.
+// CallbackObject is the Item.Object of callbacks about a reference that Sekali does not know.
 const CallbackObject = "callback"
 
 // Item is a line of the queue or of a search.
@@ -41,22 +41,22 @@ type Item struct {
 	// Object is payment, refund, payout or callback.
 	Object string `json:"object"`
 	Tenant string `json:"tenant"`
-	// Status is, for a callback, the gateway's own word.
+	// For a callback, Status is the status as the gateway wrote it.
 	Status string `json:"status"`
-	// Reason is the gravest of Reasons, which are those of its open reviews.
+	// Reasons lists the reasons of the item's open reviews, and Reason is the most serious of them.
 	Reason  operation.Reason   `json:"reason,omitempty"`
 	Reasons []operation.Reason `json:"reasons,omitempty"`
-	// Outcomes lists what may be decided, and Seen is for operation.Decision.
+	// Outcomes lists the outcomes that an operator may choose. Seen is the value to pass as operation.Decision.Seen.
 	Outcomes []operation.Status `json:"outcomes,omitempty"`
 	Seen     int64              `json:"-"`
 	Related  operation.ID       `json:"related_payment_id,omitempty"`
-	// OrderID is a payout's reference, and for a callback the unknown reference.
+	// For a payout, OrderID is the payout's reference. For a callback, it is the unknown reference.
 	OrderID       string         `json:"order_id"`
 	Amount        string         `json:"amount,omitempty"`
 	Currency      money.Currency `json:"currency,omitempty"`
 	Gateway       string         `json:"gateway"`
 	TransactionID string         `json:"transaction_id,omitempty"`
-	// OpenChange is a payment's capture or cancel that has no answer yet.
+	// OpenChange is the payment's capture or cancel whose status is not definite yet.
 	OpenChange operation.Amendment `json:"open_change,omitzero"`
 	CreatedAt  time.Time           `json:"created_at"`
 }
@@ -68,18 +68,18 @@ func ItemOf(op *operation.Operation) Item {
 		Reason: op.Reviews.Gravest().Reason, Reasons: op.Reviews.OpenReasons(), Related: op.Reviews.Gravest().Related, Outcomes: op.Outcomes(), Seen: op.Version,
 		OrderID: op.OrderID,
 		Amount:  op.Amount.Decimal(), Currency: op.Amount.Currency, Gateway: op.PaidThrough().Provider,
-		TransactionID: op.Main.ID, OpenChange: openChange(op), CreatedAt: op.CreatedAt.UTC(),
+		TransactionID: op.Main.ID, OpenChange: openAmendment(op), CreatedAt: op.CreatedAt.UTC(),
 	}
 }
 
-func openChange(op *operation.Operation) operation.Amendment {
+func openAmendment(op *operation.Operation) operation.Amendment {
 	if !op.Amendment.Open() {
 		return operation.Amendment{}
 	}
 	return op.Amendment
 }
 
-func unknownItem(u store.UnknownReference) Item {
+func callbackItem(u store.UnknownReference) Item {
 	return Item{
 		ID: u.ID, Object: CallbackObject, Tenant: u.Tenant, Status: u.Label, Reason: operation.UnknownReference,
 		Reasons: []operation.Reason{operation.UnknownReference}, Outcomes: []operation.Status{Dismissed}, Seen: u.Reports,
@@ -93,8 +93,7 @@ type Page struct {
 	NextCursor *string `json:"next_cursor"`
 }
 
-// List returns the queue of one tenant, or of all, oldest first. A cursor stays
-// good after its item has been resolved.
+// List returns the review queue, oldest first. An empty tenant means all tenants. A cursor stays valid after its item is resolved.
 func (s Service) List(ctx context.Context, tenant, cursor string, limit int) (Page, error) {
 	if limit < 1 || limit > MaxLimit {
 		return Page{}, problem.Invalid("limit", "must be from 1 to %d", MaxLimit)
@@ -116,7 +115,7 @@ func (s Service) List(ctx context.Context, tenant, cursor string, limit int) (Pa
 		items = append(items, ItemOf(op))
 	}
 	for _, unknown := range unknowns {
-		items = append(items, unknownItem(unknown))
+		items = append(items, callbackItem(unknown))
 	}
 	slices.SortFunc(items, func(a, b Item) int { return cmp.Or(a.CreatedAt.Compare(b.CreatedAt), cmp.Compare(a.ID, b.ID)) })
 	if len(items) <= limit {
@@ -140,8 +139,8 @@ func parseCursor(cursor string) (store.Position, error) {
 	return store.Position{At: time.UnixMicro(micros), ID: parts[2]}, err
 }
 
-// idIn reads an ID or a gateway reference as pasted. It returns "" for anything else.
-func idIn(text string) operation.ID {
+// parseID returns the ID in a pasted operation ID or gateway reference. It returns "" for any other text.
+func parseID(text string) operation.ID {
 	text = strings.ToLower(strings.TrimSpace(text))
 	if id := operation.ID(text); id.Valid() {
 		return id
@@ -150,7 +149,7 @@ func idIn(text string) operation.ID {
 	return id
 }
 
-// Find returns any tenant's payment, refund or payout. A capture or cancel gives its payment.
+// Find returns any tenant's payment, refund or payout. For the ID of a capture or cancel, it returns the payment.
 func (s Service) Find(ctx context.Context, id string) (*operation.Operation, error) {
 	op, err := s.load(ctx, id)
 	if err != nil {
@@ -160,7 +159,7 @@ func (s Service) Find(ctx context.Context, id string) (*operation.Operation, err
 }
 
 func (s Service) load(ctx context.Context, text string) (*operation.Operation, error) {
-	id := idIn(text)
+	id := parseID(text)
 	tenant, err := s.Store.TenantOf(ctx, id)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, problem.New(problem.NotFound, "there is no payment, refund or payout %q", text)

@@ -15,10 +15,10 @@ import (
 	"github.com/sekali/sekali/internal/store"
 )
 
-// MaxFound is the most operations that a search returns, and the most callbacks.
+// MaxFound limits the number of operations that a search returns, and also the number of callbacks.
 const MaxFound = 100
 
-// Found is the result of a search.
+// Found is the result of Service.Search.
 type Found struct {
 	Operations []*operation.Operation
 	Callbacks  []store.UnmatchedCallback
@@ -29,31 +29,30 @@ type Found struct {
 // Empty reports whether nothing was found.
 func (f Found) Empty() bool { return len(f.Operations)+len(f.Callbacks) == 0 }
 
-// Search finds payments, refunds and payouts, and callbacks that name none, by
-// their ID, gateway reference, order, gateway transaction, payer's code or
-// recipient's account. An empty tenant means every tenant.
+// Search finds payments, refunds, payouts and unmatched callbacks by ID, gateway reference, order, gateway transaction, payer's
+// code or recipient's account. An empty tenant means every tenant.
 func (s Service) Search(ctx context.Context, tenant, text string) (Found, error) {
 	text = strings.TrimSpace(text)
 	plain := plainText(text)
-	query := store.Query{Tenant: tenant, IDs: idsIn(plain), Terms: spellings(text, plain), Order: text, Limit: MaxFound}
-	found, err := s.search(ctx, query)
+	query := store.Query{Tenant: tenant, IDs: idsIn(plain), Terms: caseVariants(text, plain), Order: text, Limit: MaxFound}
+	found, err := s.runQuery(ctx, query)
 	if err != nil || !found.Empty() {
 		return found, err
 	}
-	query.Terms = spellings(slices.Concat(phrasesIn(plain), numbersIn(plain))...)
-	found, err = s.search(ctx, query)
+	query.Terms = caseVariants(slices.Concat(phrasesIn(plain), numbersIn(plain))...)
+	found, err = s.runQuery(ctx, query)
 	found.Partial = true
 	return found, err
 }
 
-func (s Service) search(ctx context.Context, query store.Query) (found Found, err error) {
+func (s Service) runQuery(ctx context.Context, query store.Query) (found Found, err error) {
 	if found.Operations, err = s.Store.Search(ctx, query); err == nil {
 		found.Callbacks, err = s.Store.SearchCallbacks(ctx, query)
 	}
 	return found, err
 }
 
-// plainText undoes what chat apps and keyboards do to a text: invisible marks, and special spaces, dashes and digits.
+// plainText removes the invisible marks that chat apps and keyboards add, and replaces special spaces, dashes and digits.
 func plainText(text string) string {
 	return strings.Map(func(r rune) rune {
 		switch {
@@ -67,8 +66,8 @@ func plainText(text string) string {
 	}, norm.NFKC.String(text))
 }
 
-// spellings adds each text in the usual cases, since the index ignores case only from A to Z.
-func spellings(texts ...string) []string {
+// caseVariants returns each text as given and in lower, upper and title case, because the index ignores case only for A to Z.
+func caseVariants(texts ...string) []string {
 	var all []string
 	title := cases.Title(language.Und)
 	for _, text := range texts {
@@ -95,7 +94,7 @@ var (
 	notDigits     = regexp.MustCompile(`[^0-9]+`)
 )
 
-// idsIn finds IDs wherever they stand, as in a gateway reference, a workflow ID or an address.
+// idsIn finds IDs anywhere in a text, for example inside a gateway reference, a workflow ID or a URL.
 func idsIn(text string) (ids []string) {
 	for _, match := range idPattern.FindAllStringSubmatch(strings.ToLower(text), maxParts) {
 		ids = append(ids, match[1]+"_"+match[2])
@@ -103,8 +102,8 @@ func idsIn(text string) (ids []string) {
 	return ids
 }
 
-// phrasesIn lists the runs of words in a text, such as the order in "invoice: INV 2027 0042".
-// A number that is typed in groups stays whole, or each group could match an order of its own.
+// phrasesIn lists the sequences of adjacent words in a text, such as the order ID in "invoice: INV 2027 0042". A number that is
+// typed in groups of digits is joined, because otherwise each group could match a different order.
 func phrasesIn(text string) (phrases []string) {
 	var words []string
 	afterGroup := false
@@ -125,8 +124,8 @@ func phrasesIn(text string) (phrases []string) {
 	return phrases
 }
 
-// numbersIn lists the long numbers in a text, such as that in "BCA-1234567890". A Mandiri
-// payer types the biller's code before the bill's key, so each is also tried without one.
+// numbersIn lists the long numbers in a text, such as the account number in "BCA-1234567890". A Mandiri payer types the biller code
+// before the bill key, so each number is also listed without its first five digits.
 func numbersIn(text string) (numbers []string) {
 	for _, number := range numberPattern.FindAllString(text, maxParts) {
 		digits := notDigits.ReplaceAllString(number, "")

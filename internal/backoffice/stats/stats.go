@@ -10,7 +10,7 @@ import (
 	"github.com/sekali/sekali/internal/store"
 )
 
-// The length of a report, in days.
+// These are the default and the maximum length of a report, in days.
 const (
 	DefaultDays = 30
 	MaxDays     = 366
@@ -18,9 +18,9 @@ const (
 
 const day = 24 * time.Hour
 
-// Counts is what happened in some period.
+// Counts has the numbers of requests and duplicates in a period.
 type Counts struct {
-	// Requests counts every keyed request that was accepted or recognised as a duplicate.
+	// Requests counts every request with an idempotency key that was accepted or recognised as a duplicate.
 	Requests           int64 `json:"requests"`
 	Replayed           int64 `json:"replayed"`
 	InUse              int64 `json:"in_use"`
@@ -53,7 +53,7 @@ type Day struct {
 	Counts
 }
 
-// Report is the totals of a period, with every one of its days, oldest first.
+// Report has the totals of a period, and the counts of each day, oldest first.
 type Report struct {
 	Counts
 	Days     []Day                    `json:"days"`
@@ -84,7 +84,7 @@ func (r Reader) Read(ctx context.Context, tenant string, days int) (Report, erro
 		report.Days[i].Date = first.AddDate(0, 0, i).Format(time.DateOnly)
 	}
 	for _, count := range counts {
-		// Another process's clock may be in tomorrow already.
+		// Another process's clock may already show tomorrow. Its counts are added to today.
 		report.Days[min(int(count.Day.Sub(first)/day), days-1)].add(duplicates.Outcome(count.Outcome), count.Times)
 		report.add(duplicates.Outcome(count.Outcome), count.Times)
 	}

@@ -1,4 +1,4 @@
-// Package timeline tells the story of one operation, in plain words.
+// Package timeline lists what happened to one operation, in plain words.
 package timeline
 
 import (
@@ -30,17 +30,16 @@ type Reader struct {
 	Duplicates *duplicates.Counter
 }
 
-// List returns an operation's timeline, oldest first. A payment's includes its
-// captures, cancels and refunds.
-func (t *Reader) List(ctx context.Context, op *operation.Operation) ([]Entry, error) {
-	t.Duplicates.Flush(ctx)
-	others, err := t.Store.OperationsOn(ctx, op)
+// List returns an operation's timeline, oldest first. A payment's timeline includes its captures, cancels and refunds.
+func (r *Reader) List(ctx context.Context, op *operation.Operation) ([]Entry, error) {
+	r.Duplicates.Flush(ctx)
+	others, err := r.Store.OperationsOn(ctx, op)
 	if err != nil {
 		return nil, err
 	}
 	var entries []Entry
 	for _, each := range append(others, op) {
-		own, err := t.entriesOf(ctx, each, each != op)
+		own, err := r.entriesOf(ctx, each, each != op)
 		if err != nil {
 			return nil, err
 		}
@@ -50,32 +49,32 @@ func (t *Reader) List(ctx context.Context, op *operation.Operation) ([]Entry, er
 	return entries, nil
 }
 
-// entriesOf lists one operation's own entries. In another's timeline, its changes of state are named.
-func (t *Reader) entriesOf(ctx context.Context, op *operation.Operation, named bool) ([]Entry, error) {
-	callbacks, err := t.Store.CallbacksOf(ctx, op.ID)
+// entriesOf lists one operation's own entries. prefixWithID labels its status changes, for use in its payment's timeline.
+func (r *Reader) entriesOf(ctx context.Context, op *operation.Operation, prefixWithID bool) ([]Entry, error) {
+	callbacks, err := r.Store.CallbacksOf(ctx, op.ID)
 	if err != nil {
 		return nil, err
 	}
-	notes, err := t.Store.NotesOf(ctx, op.ID)
+	notes, err := r.Store.NotesOf(ctx, op.ID)
 	if err != nil {
 		return nil, err
 	}
-	events, err := t.Store.EventsOf(ctx, op.ID)
+	events, err := r.Store.EventsOf(ctx, op.ID)
 	if err != nil {
 		return nil, err
 	}
 
-	// Entries of one instant keep this order, which is cause before effect.
-	entries := append([]Entry{request(op)}, sends(op)...)
+	// Entries with the same time keep this order, which puts each cause before its effect.
+	entries := append([]Entry{requestEntry(op)}, sendEntries(op)...)
 	for _, c := range callbacks {
 		detail := fmt.Sprintf("%s: the gateway says that transaction %s is %s", c.Reference, c.TransactionID, c.Label)
-		entries = append(entries, counted("callback", detail, c.Deliveries, c.FirstAt, c.LastAt))
+		entries = append(entries, countedEntry("callback", detail, c.Deliveries, c.FirstAt, c.LastAt))
 	}
 	for _, n := range notes {
-		entries = append(entries, counted(n.Kind, n.Detail, n.Times, n.FirstAt, n.LastAt))
+		entries = append(entries, countedEntry(n.Kind, n.Detail, n.Times, n.FirstAt, n.LastAt))
 	}
 	prefix := ""
-	if named {
+	if prefixWithID {
 		prefix = string(op.ID) + ": "
 	}
 	for _, event := range events {
@@ -86,7 +85,7 @@ func (t *Reader) entriesOf(ctx context.Context, op *operation.Operation, named b
 	return entries, nil
 }
 
-func request(op *operation.Operation) Entry {
+func requestEntry(op *operation.Operation) Entry {
 	what := fmt.Sprintf("a %s of %s", op.Kind, op.Amount)
 	switch op.Kind {
 	case operation.Charge:
@@ -98,7 +97,7 @@ func request(op *operation.Operation) Entry {
 	return Entry{At: op.CreatedAt.UTC(), Kind: "request", Detail: fmt.Sprintf("accepted %s, with key %s", what, op.Key)}
 }
 
-func sends(op *operation.Operation) []Entry {
+func sendEntries(op *operation.Operation) []Entry {
 	var entries []Entry
 	for i, attempt := range op.Attempts {
 		reference := op.ID.Reference(i + 1)
@@ -114,7 +113,7 @@ func sends(op *operation.Operation) []Entry {
 	return entries
 }
 
-func counted(kind, detail string, times int64, first, last time.Time) Entry {
+func countedEntry(kind, detail string, times int64, first, last time.Time) Entry {
 	entry := Entry{At: first.UTC(), Kind: kind, Detail: detail}
 	if times > 1 {
 		entry.Times, entry.LastAt = times, last.UTC()

@@ -14,32 +14,32 @@ import (
 )
 
 const (
-	// readsAtOnce bounds the decisions that are under way together, since each reads its gateway first.
-	readsAtOnce = 10
-	// resultsTimeout lets the results reach the operator even if every read of a page times out.
+	// maxConcurrentDecisions is a limit because each decision reads its gateway first.
+	maxConcurrentDecisions = 10
+	// resultsTimeout is long enough for the operator to get the results even if the read for every item on a page times out.
 	resultsTimeout = 30 * time.Minute
 )
 
-// together is the form that gives several unresolved items one decision, as after a gateway's outage.
-type together struct {
-	// Items counts those that can be ticked.
+// batchForm applies one decision to several unresolved items, for example after a gateway outage.
+type batchForm struct {
+	// Items counts the items that have a checkbox.
 	Items int
 	decisionFields
-	Origin  string
-	Open    bool
-	Results []message
-	// Done counts the results that are no refusal.
+	QueueQuery string
+	Open       bool
+	Results    []message
+	// Done counts the decisions that were not refused.
 	Done int
 }
 
-// newTogether also gives a box to tick to each case that waits for nothing but the gateway's answer.
-func newTogether(r *http.Request, f frame, cases []openCase) together {
+// newBatchForm also adds a checkbox to each case whose only review reason is "unresolved".
+func newBatchForm(r *http.Request, f frame, cases []reviewCase) batchForm {
 	query := r.URL.Query()
-	t := together{Origin: queueAddress(f.Tenant, query.Get("cursor")), Results: f.results, Open: query.Has("all")}
+	t := batchForm{QueueQuery: queueQuery(f.Tenant, query.Get("cursor")), Results: f.results, Open: query.Has("all")}
 	t.Decision.Operator = f.User
 	for _, result := range f.results {
 		if result.Refused {
-			t.Decision, t.Open = typedIn(r), true
+			t.Decision, t.Open = decisionInForm(r), true
 		} else {
 			t.Done++
 		}
@@ -62,9 +62,9 @@ func newTogether(r *http.Request, f frame, cases []openCase) together {
 	return t
 }
 
-// resolveTogether decides each ticked item by itself, so that one refusal does not stop the others.
-func (c console) resolveTogether(w http.ResponseWriter, r *http.Request) {
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(resultsTimeout)) // or else the server's own stays
+// resolveBatch decides each ticked item separately, so that one refusal does not stop the other decisions.
+func (c console) resolveBatch(w http.ResponseWriter, r *http.Request) {
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(resultsTimeout)) // after an error, the server's default deadline applies
 	f := frame{status: http.StatusOK}
 	err := parseForm(r)
 	if ticks := len(r.PostForm["tick"]); err == nil && (ticks == 0 || ticks > pageSize+1) {
@@ -73,7 +73,7 @@ func (c console) resolveTogether(w http.ResponseWriter, r *http.Request) {
 	if err == nil {
 		f.results = c.resolveTicked(r)
 	} else {
-		f.status, f.results = http.StatusBadRequest, []message{refused(r, err).Message}
+		f.status, f.results = http.StatusBadRequest, []message{errorFrame(r, err).Message}
 	}
 	c.draw(w, r, c.queue, f)
 }
@@ -82,19 +82,19 @@ func (c console) resolveTicked(r *http.Request) []message {
 	ticks := slices.Compact(slices.Clone(r.PostForm["tick"]))
 	results := make([]message, len(ticks))
 	var group errgroup.Group
-	group.SetLimit(readsAtOnce)
+	group.SetLimit(maxConcurrentDecisions)
 	for i, tick := range ticks {
 		group.Go(func() error {
 			id, seen, _ := strings.Cut(tick, ":")
 			result, err := c.decide(r, id, seen)
 			results[i].Text = result.Message
 			if err != nil {
-				results[i] = refused(r, err).Message
+				results[i] = errorFrame(r, err).Message
 			}
 			results[i].ID = id
 			return nil
 		})
 	}
-	_ = group.Wait() // each error is in its result
+	_ = group.Wait() // each error is already in results
 	return results
 }
