@@ -84,9 +84,12 @@ type TransportError struct {
 
 func (e *TransportError) Error() string { return e.Phrase }
 
-// ReplyForError is the reply to a send that ended in err: NotSent where Exchange
-// proved it, and otherwise Unknown. The text of err must hold no secret.
+// ReplyForError returns the reply for a send that ended in err. A Rejection gives its own reply. Any other error gives NotSent
+// if RoundTrip proved that nothing was sent, and otherwise Unknown. The text of err must contain no secret.
 func ReplyForError(err error) operation.Reply {
+	if rejection, ok := errors.AsType[*Rejection](err); ok {
+		return rejection.Reply()
+	}
 	reply := operation.Reply{Outcome: operation.Unknown, Detail: Clean(err.Error())}
 	if failure, ok := errors.AsType[*TransportError](err); ok && failure.NotSent {
 		reply.Outcome = operation.NotSent
@@ -97,6 +100,22 @@ func ReplyForError(err error) operation.Reply {
 // ReplyForUnsendable is the reply to a call that cannot be put into the gateway's terms.
 func ReplyForUnsendable(err error) operation.Reply {
 	return operation.Reply{Outcome: operation.Refused, Code: operation.GatewayRefused, Detail: Clean(err.Error())}
+}
+
+// ReplyForFailedRead returns the reply for a call that has changed nothing, and that stopped because a read of its payment failed.
+func ReplyForFailedRead(err error) operation.Reply {
+	if errors.Is(err, ErrAccountRefused) {
+		return ReplyForError(err)
+	}
+	return operation.Reply{Outcome: operation.NotSent, Detail: Clean(err.Error())}
+}
+
+// TransactionOf returns the transaction of an acknowledged send. Any other reply becomes an error.
+func TransactionOf(reply operation.Reply) (operation.Transaction, error) {
+	if reply.Outcome != operation.Acknowledged {
+		return operation.Transaction{}, errors.New(reply.Detail)
+	}
+	return reply.Transaction, nil
 }
 
 // RoundTrip sends a request and reads the reply, until ctx ends. Anything but a

@@ -2,7 +2,6 @@ package adyen
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -50,9 +49,6 @@ type request[T any] struct {
 // post makes the call, and has read interpret any answer that is not an error.
 func (c *client) post[T any](ctx context.Context, r request[T], read func(answer) operation.Reply) operation.Reply {
 	a, err := c.exchange(ctx, r)
-	if rejection, ok := errors.AsType[*gateway.Rejection](err); ok {
-		return rejection.Reply()
-	}
 	if err != nil {
 		return gateway.ReplyForError(err)
 	}

@@ -80,12 +80,8 @@ func (c *client) cancel(ctx context.Context, key string, target operation.Target
 // Close sends no key, under which every later try would only replay the first receipt.
 func (c *client) Close(ctx context.Context, query gateway.Query, transactionID string) (operation.Transaction, error) {
 	reply := c.cancel(ctx, "", operation.Target{Reference: query.Reference, ID: transactionID, Amount: query.Amount}, operation.Expired)
-	switch {
-	case reply.Outcome != operation.Acknowledged:
-		return operation.Transaction{}, errors.New(reply.Detail)
-	case !reply.Transaction.TemporaryID:
+	if reply.Outcome == operation.Acknowledged && !reply.Transaction.TemporaryID {
 		return operation.Transaction{}, errors.New("the cancel is received, and only its webhook will say whether it worked")
-	default:
-		return reply.Transaction, nil
 	}
+	return gateway.TransactionOf(reply)
 }

@@ -3,6 +3,7 @@ package midtrans
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"time"
 
@@ -78,10 +79,7 @@ func (c *client) checkHold(ctx context.Context, target operation.Target) (reply 
 // afterFailedRead is the reply to a call that has changed nothing, and that
 // cannot go on without a read of its payment.
 func afterFailedRead(err error) operation.Reply {
-	if rejection, ok := errors.AsType[*gateway.Rejection](err); ok && errors.Is(err, gateway.ErrAccountRefused) {
-		return rejection.Reply()
-	}
-	return operation.Reply{Outcome: operation.NotSent, Detail: gateway.Clean("the payment could not be read: " + err.Error())}
+	return gateway.ReplyForFailedRead(fmt.Errorf("the payment could not be read: %w", err))
 }
 
 // keyed starts a POST under the call's idempotency key.

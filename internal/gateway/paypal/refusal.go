@@ -108,19 +108,3 @@ func meaningOf(issue string) (gateway.Meaning, operation.FailureCode) {
 		return gateway.Unlisted, ""
 	}
 }
-
-// replyTo says what a failed request did.
-func replyTo(err error) operation.Reply {
-	if rejection, ok := errors.AsType[*gateway.Rejection](err); ok {
-		return rejection.Reply()
-	}
-	return gateway.ReplyForError(err)
-}
-
-// withheld is the reply to a request that was not made, because a read before it failed.
-func withheld(err error) operation.Reply {
-	if errors.Is(err, gateway.ErrAccountRefused) {
-		return replyTo(err)
-	}
-	return operation.Reply{Outcome: operation.NotSent, Detail: gateway.Clean(err.Error())}
-}

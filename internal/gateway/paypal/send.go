@@ -82,7 +82,7 @@ func (o object) answerTo(call gateway.Call, now time.Time) (operation.Transactio
 
 // turnedDown picks out the errors that tell how the payment stands.
 func (c *client) turnedDown(ctx context.Context, call gateway.Call, err error) operation.Reply {
-	reply := replyTo(err)
+	reply := gateway.ReplyForError(err)
 	refused, ok := errors.AsType[*refusal](err)
 	switch {
 	case !ok || reply.Outcome != operation.Refused:
@@ -108,7 +108,7 @@ func (c *client) challenged(ctx context.Context, call gateway.Call, refused *ref
 	}
 	t, err := c.readOrder(ctx, call.Target.ID, call.Details.Method)
 	if err != nil || t.NeedsCall == charge {
-		return gateway.ReplyForError(refused)
+		return operation.Reply{Outcome: operation.Unknown, Detail: gateway.Clean(refused.Detail)}
 	}
 	return answered(t, refused.Detail)
 }
@@ -123,7 +123,7 @@ func (c *client) cancelPending(ctx context.Context, call gateway.Call) operation
 		t.NoGatewayRecord = true
 		return answered(t, "the PayPal order will not be captured")
 	case err != nil:
-		return withheld(err)
+		return gateway.ReplyForFailedRead(err)
 	case t.Status == operation.Authorized:
 		call.Target.Status, call.Target.Handle = t.Status, t.Handle
 		return c.Send(ctx, call)

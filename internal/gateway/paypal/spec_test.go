@@ -183,7 +183,7 @@ func TestEveryIssueInPayPalsOpenAPIFilesIsARefusalUnlessMoneyMayHaveMoved(t *tes
 					continue
 				}
 				for name, description := range issuesOf(t, response.Value.Content.Get("application/json")) {
-					outcome := replyTo(readError(gateway.Response{Status: status, Body: []byte(issue(name))}, nil)).Outcome
+					outcome := gateway.ReplyForError(readError(gateway.Response{Status: status, Body: []byte(issue(name))}, nil)).Outcome
 					switch seen[name] = outcome; {
 					case neverMet.MatchString(name):
 					case (status == http.StatusConflict || soundsDone.MatchString(description)) && !slices.Contains(refusals, name):

@@ -66,8 +66,5 @@ func (c *client) Close(ctx context.Context, query gateway.Query, transactionID s
 		}
 	}
 	reply := c.Send(ctx, gateway.Call{Kind: operation.Charge, LaterCall: cancel, Target: operation.Target{ID: transactionID}})
-	if reply.Outcome != operation.Acknowledged {
-		return operation.Transaction{}, errors.New(reply.Detail)
-	}
-	return reply.Transaction, nil
+	return gateway.TransactionOf(reply)
 }

@@ -27,11 +27,9 @@ func (c *client) Send(ctx context.Context, call gateway.Call) operation.Reply {
 		return gateway.ReplyForUnsendable(err)
 	}
 	o, err := c.ask(ctx, request, call.Token)
-	if rejection, ok := errors.AsType[*gateway.Rejection](err); ok {
-		if call.Kind == operation.Refund && rejection.Name == refundInProgress && gateway.Refuses(rejection.Status) {
-			return c.behindRefund(ctx, call, rejection.Detail)
-		}
-		return rejection.Reply()
+	rejection, ok := errors.AsType[*gateway.Rejection](err)
+	if ok && call.Kind == operation.Refund && rejection.Name == refundInProgress && gateway.Refuses(rejection.Status) {
+		return c.behindRefund(ctx, call, rejection.Detail)
 	}
 	if err != nil {
 		return gateway.ReplyForError(err)
@@ -87,8 +85,5 @@ func (o object) answerTo(call gateway.Call) (operation.Transaction, error) {
 // Close cancels the payment request, which Xendit refuses once it has been paid.
 func (c *client) Close(ctx context.Context, _ gateway.Query, transactionID string) (operation.Transaction, error) {
 	reply := c.Send(ctx, gateway.Call{Kind: operation.Cancel, Target: operation.Target{ID: transactionID, Status: operation.Pending}})
-	if reply.Outcome != operation.Acknowledged {
-		return operation.Transaction{}, errors.New(reply.Detail)
-	}
-	return reply.Transaction, nil
+	return gateway.TransactionOf(reply)
 }
