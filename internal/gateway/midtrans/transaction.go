@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/sekali/sekali/internal/gateway/wire"
 	"github.com/sekali/sekali/internal/money"
 	"github.com/sekali/sekali/internal/operation"
 )
@@ -117,17 +118,13 @@ func (r report) paidAt(card bool) time.Time {
 // amount is gross_amount less any fee that Midtrans put on the payer. A fee that
 // does not add up stays in, so that the difference goes to review.
 func (r report) amount() money.Money {
-	currency, err := money.ParseCurrency(cmp.Or(string(r.Currency), string(idr)))
-	if err != nil {
-		return money.Money{}
-	}
-	gross, err := money.Parse(string(r.GrossAmount), currency)
-	if err != nil {
+	gross := wire.Money(r.GrossAmount, cmp.Or(r.Currency, wire.Text(idr)))
+	if gross.Currency == "" {
 		return money.Money{}
 	}
 	for _, extra := range []extraInfo{r.Metadata.Value.ExtraInfo, r.ExtraInfo.Value} {
-		original, originalErr := money.Parse(string(extra.GrossAmountInfo.Original), currency)
-		fee, feeErr := money.Parse(string(extra.GrossAmountInfo.Fee), currency)
+		original, originalErr := money.Parse(string(extra.GrossAmountInfo.Original), gross.Currency)
+		fee, feeErr := money.Parse(string(extra.GrossAmountInfo.Fee), gross.Currency)
 		if originalErr == nil && feeErr == nil && original.Minor+fee.Minor == gross.Minor {
 			return original
 		}

@@ -44,15 +44,3 @@ func writeAmount(m money.Money) (amount, error) {
 	}
 	return amount{Currency: wire.Text(m.Currency), Value: wire.Text(value)}, nil
 }
-
-func (a amount) money() (money.Money, error) {
-	currency, err := money.ParseCurrency(string(a.Currency))
-	if err != nil {
-		return money.Money{}, errUnusable
-	}
-	m, err := money.Parse(string(a.Value), currency)
-	if err != nil {
-		return money.Money{}, errUnusable
-	}
-	return m, nil
-}

@@ -123,8 +123,8 @@ func (o object) failure(code operation.FailureCode, what string) operation.Failu
 
 // finish adds the amount, and refuses a status that was not recognised.
 func (o object) finish(t operation.Transaction) (operation.Transaction, error) {
-	var err error
-	if t.Amount, err = o.Amount.money(); err != nil || t.Status == "" || !o.ID.IsID() || !wire.Text(t.ID).IsID() {
+	t.Amount = wire.Money(o.Amount.Value, o.Amount.Currency)
+	if t.Amount.Currency == "" || t.Status == "" || !o.ID.IsID() || !wire.Text(t.ID).IsID() {
 		return operation.Transaction{}, errUnusable
 	}
 	return t, nil

@@ -14,6 +14,8 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/sekali/sekali/internal/money"
 )
 
 const maxCodeBytes = 4096
@@ -75,6 +77,19 @@ func (t Text) Time(zone *time.Location, layouts ...string) time.Time {
 		}
 	}
 	return time.Time{}
+}
+
+// Money reads a decimal amount in major units. It returns zero, with no currency, if the amount or the currency cannot be read.
+func Money(amount, currencyCode Text) money.Money {
+	currency, err := money.ParseCurrency(string(currencyCode))
+	if err != nil {
+		return money.Money{}
+	}
+	parsed, err := money.Parse(string(amount), currency)
+	if err != nil {
+		return money.Money{}
+	}
+	return parsed
 }
 
 // Optional is a T, or its zero value when the JSON has another shape.

@@ -59,15 +59,7 @@ type object struct {
 
 // money is zero for an amount that cannot be read.
 func (o object) money(amount wire.Text) money.Money {
-	currency, err := money.ParseCurrency(cmp.Or(string(o.Currency), string(idr)))
-	if err != nil {
-		return money.Money{}
-	}
-	parsed, err := money.Parse(string(amount), currency)
-	if err != nil {
-		return money.Money{}
-	}
-	return parsed
+	return wire.Money(amount, cmp.Or(o.Currency, wire.Text(idr)))
 }
 
 // whole refuses a transaction that lacks what evidence needs.
