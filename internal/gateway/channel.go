@@ -39,6 +39,11 @@ type Refunds struct {
 	Window time.Duration
 }
 
+// RefundsWithin declares full and partial refunds for a time after the payment.
+func RefundsWithin(window time.Duration) Refunds {
+	return Refunds{Full: true, Partial: true, Window: window}
+}
+
 // Limit is the range of amounts that a channel takes in one currency.
 type Limit struct {
 	Min money.Money

@@ -139,12 +139,6 @@ var (
 	ErrAccountRefused = errors.New("the gateway refuses the account")
 )
 
-// CheckByRead is Check for a gateway that can be asked about a reference which it has never seen.
-func CheckByRead(ctx context.Context, g Gateway) error {
-	_, err := g.Read(ctx, Query{Kind: operation.Charge, Reference: "sekali-credentials-check"})
-	return err
-}
-
 // The reasons for which Verify refuses a callback.
 var (
 	ErrMalformed   = errors.New("malformed callback")

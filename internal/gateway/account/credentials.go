@@ -27,22 +27,18 @@ const (
 func (d *Directory) try(ctx context.Context, row store.Account, credentials []byte) (_ gateway.Gateway, notTried string, err error) {
 	adapter, err := d.adapter(row, credentials)
 	if err != nil {
-		return nil, "", refuseCredentials("is not usable: %v", err)
+		return nil, "", problem.Invalid("credentials", "is not usable: %v", err)
 	}
 	checkCtx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	switch err := adapter.Check(checkCtx); {
 	case errors.Is(err, gateway.ErrAccountRefused):
-		return nil, "", refuseCredentials("holds credentials that %s rejects: %v", row.Provider, err)
+		return nil, "", problem.Invalid("credentials", "holds credentials that %s rejects: %v", row.Provider, err)
 	case err != nil:
 		return adapter, err.Error(), nil
 	default:
 		return adapter, "", nil
 	}
-}
-
-func refuseCredentials(format string, args ...any) error {
-	return problem.Invalid("credentials", format, args...)
 }
 
 // Replaced is the result of a change of credentials.
@@ -114,7 +110,7 @@ func (d *Directory) sameMerchant(ctx context.Context, row store.Account, old, cr
 	}
 	if merchant := d.providers[row.Provider].Merchant; merchant != nil {
 		if merchant(old) != merchant(credentials) {
-			return false, refuseCredentials("holds credentials that do not name this account's merchant, %s. %s", merchant(old), advice)
+			return false, problem.Invalid("credentials", "holds credentials that do not name this account's merchant, %s. %s", merchant(old), advice)
 		}
 		return true, nil
 	}
@@ -135,7 +131,7 @@ func (d *Directory) sameMerchant(ctx context.Context, row store.Account, old, cr
 	for i, s := range samples {
 		// The old credentials know best whether it is still there, but they may be revoked.
 		if err := s.lookUp(ctx, oldAdapter); err == nil || s.expected && !errors.Is(err, errNotFound) {
-			return false, refuseCredentials("holds credentials that cannot see %s, which this account made (%v). %s", s.query.Reference, troubles[i], advice)
+			return false, problem.Invalid("credentials", "holds credentials that cannot see %s, which this account made (%v). %s", s.query.Reference, troubles[i], advice)
 		}
 	}
 	return false, nil

@@ -58,8 +58,8 @@ func (c *client) Send(ctx context.Context, call gateway.Call) operation.Reply {
 // takes no money, and every payment ends in a CAPTURE webhook.
 func (c *client) authorise(ctx context.Context, call gateway.Call) operation.Reply {
 	// A shopper reference is the merchant's own text, and may hold colons itself.
-	cut := strings.LastIndex(call.Token, ":")
-	if cut <= 0 || cut == len(call.Token)-1 {
+	shopper, storedMethodID, _ := strings.CutLast(call.Token, ":")
+	if shopper == "" || storedMethodID == "" {
 		return operation.Reply{Outcome: operation.Refused, Code: operation.InvalidToken,
 			Detail: "At Adyen, method.token must be the shopperReference, a colon, and the storedPaymentMethodId."}
 	}
@@ -72,7 +72,7 @@ func (c *client) authorise(ctx context.Context, call gateway.Call) operation.Rep
 	}
 	body := paymentRequest{
 		MerchantAccount: c.merchantAccount, Reference: call.Reference, Amount: asked,
-		Method: storedMethod{"scheme", call.Token[cut+1:]}, Shopper: call.Token[:cut], Email: call.Details.Customer.Email,
+		Method: storedMethod{"scheme", storedMethodID}, Shopper: shopper, Email: call.Details.Customer.Email,
 		Interaction: "ContAuth", RecurringModel: "CardOnFile", ReturnURL: cmp.Or(call.Details.ReturnURL, noReturnURL),
 	}
 	body.Additional.ManualCapture = "true"

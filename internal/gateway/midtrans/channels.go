@@ -47,10 +47,10 @@ type channel struct {
 
 var channels = []channel{
 	{name: "card", minRupiah: 10_000, maxRupiah: 999_999_999, expiry: 10 * time.Minute,
-		pushed: true, refunds: refundsWithin(180 * day), manualCapture: true, fill: fillCard, action: threeDSAction},
+		pushed: true, refunds: gateway.RefundsWithin(180 * day), manualCapture: true, fill: fillCard, action: threeDSAction},
 	{name: "qris", minRupiah: 1, maxRupiah: 10_000_000, expiry: 15 * time.Minute, maxExpiry: 7 * day,
 		// Where the payer's app is not known, Midtrans is left to judge.
-		refunds: refundsWithin(7 * day), refundsByIssuer: map[string]gateway.Refunds{"gopay": refundsWithin(45 * day), "": refundsWithin(45 * day)},
+		refunds: gateway.RefundsWithin(7 * day), refundsByIssuer: map[string]gateway.Refunds{"gopay": gateway.RefundsWithin(45 * day), "": gateway.RefundsWithin(45 * day)},
 		fill: fillQRIS, action: qrAction},
 
 	{name: "virtual_account/bca", minRupiah: 10_000, maxRupiah: 20_000_000_000, expiry: day, maxExpiry: 180 * day,
@@ -67,7 +67,7 @@ var channels = []channel{
 		reverses: true, fill: fillMandiriBill, action: billAction},
 
 	{name: "ewallet/gopay", minRupiah: 1, maxRupiah: 20_000_000, expiry: 15 * time.Minute, maxExpiry: 7 * day,
-		refunds: refundsWithin(45 * day), fill: fillGoPay, action: walletAction},
+		refunds: gateway.RefundsWithin(45 * day), fill: fillGoPay, action: walletAction},
 	{name: "ewallet/shopeepay", minRupiah: 1, maxRupiah: 20_000_000, expiry: 15 * time.Minute, maxExpiry: 5 * day,
 		refunds: gateway.Refunds{Full: true, Window: 365 * day}, fill: fillShopeePay, action: walletAction},
 	{name: "ewallet/ovo", minRupiah: 1, maxRupiah: 99_999_999, expiry: 65 * time.Second,
@@ -82,10 +82,6 @@ var channels = []channel{
 		keyless: true, fill: fillCIMBClicks, action: redirectAction},
 	{name: "online_banking/klikbca", minRupiah: 1, expiry: 2 * time.Hour, maxExpiry: 180 * day,
 		keyless: true, pushed: true, fill: fillKlikBCA, action: redirectAction},
-}
-
-func refundsWithin(window time.Duration) gateway.Refunds {
-	return gateway.Refunds{Full: true, Partial: true, Window: window}
 }
 
 // indonesianMobile matches a mobile number in its national form.

@@ -87,4 +87,7 @@ func (c *client) cleaner(token string) cleaner {
 }
 
 // Check asks about an order that does not exist. Midtrans checks the key before it answers 404.
-func (c *client) Check(ctx context.Context) error { return gateway.CheckByRead(ctx, c) }
+func (c *client) Check(ctx context.Context) error {
+	_, err := c.Read(ctx, gateway.Query{Kind: operation.Charge, Reference: "sekali-credentials-check"})
+	return err
+}

@@ -69,11 +69,6 @@ func (c *client) status(ctx context.Context, query gateway.Query, id string, cla
 	return t, err
 }
 
-// target reads the payment that a call acts on.
-func (c *client) target(ctx context.Context, target operation.Target) (answer, error) {
-	return c.lookUp(ctx, target.Reference, target.ID, false)
-}
-
 func (c *client) lookUp(ctx context.Context, reference, id string, claimed bool) (answer, error) {
 	a, err := c.askAbout(ctx, http.MethodGet, id, "status")
 	if err != nil {

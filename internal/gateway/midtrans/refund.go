@@ -74,7 +74,7 @@ func (c *client) refundRequest(call gateway.Call) (gateway.Request, error) {
 // explain reads the payment after a 412 or 414, which does not say what is in
 // the way. The cause matters: money that has gone back must not be paid out again.
 func (c *client) explain(ctx context.Context, rejection *gateway.Rejection, target operation.Target) operation.Reply {
-	a, err := c.target(ctx, target)
+	a, err := c.lookUp(ctx, target.Reference, target.ID, false)
 	if err != nil {
 		return afterFailedRead(err)
 	}
@@ -92,7 +92,7 @@ func (c *client) explain(ctx context.Context, rejection *gateway.Rejection, targ
 // readRefunds looks for our refund_key in the payment's status. A payment that
 // is not found is an error: it says nothing about its refunds.
 func (c *client) readRefunds(ctx context.Context, query gateway.Query) ([]operation.Transaction, error) {
-	a, err := c.target(ctx, query.Target)
+	a, err := c.lookUp(ctx, query.Target.Reference, query.Target.ID, false)
 	if err != nil {
 		return nil, err
 	}

@@ -74,17 +74,14 @@ type link struct {
 	URL  wire.Text `json:"url"`
 }
 
-const (
-	localLayout = time.DateTime
-	zonedLayout = time.DateTime + " -0700"
-)
+const zonedLayout = time.DateTime + " -0700"
 
 // jakarta is the zone of every time that Midtrans writes without one.
 var jakarta = time.FixedZone("WIB", 7*60*60)
 
 // timeOf returns zero for anything but a plausible time.
 func timeOf(t wire.Text) time.Time {
-	return t.Time(jakarta, localLayout, zonedLayout, time.RFC3339)
+	return t.Time(jakarta, time.DateTime, zonedLayout, time.RFC3339)
 }
 
 // answer is a reply that Midtrans itself wrote.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"path"
 	"slices"
 	"strings"
 
@@ -124,7 +125,7 @@ func (c *client) reversal(ctx context.Context, e event) ([]gateway.Callback, err
 	o := e.Resource.Value
 	id := string(o.ID)
 	if e.ResourceType == "refund" {
-		id = o.parentID()
+		id = path.Base(o.Links.find("up")) // The link "up" leads to the refund's capture.
 	}
 	capture, ours, err := c.ourCapture(ctx, id, o.CustomID)
 	if !ours {

@@ -2,7 +2,6 @@ package paypal
 
 import (
 	"fmt"
-	"path"
 	"time"
 
 	"github.com/sekali/sekali/internal/gateway"
@@ -57,9 +56,6 @@ func (l links) find(rel wire.Text) string {
 	}
 	return ""
 }
-
-// parentID is the ID at the end of the link to what an object belongs to.
-func (o object) parentID() string { return path.Base(o.Links.find("up")) }
 
 func (o object) orderID() string { return string(o.Related.Value.IDs.Order) }
 

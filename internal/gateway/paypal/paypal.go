@@ -42,7 +42,7 @@ func channel(method operation.MethodType) gateway.Channel {
 		Name: string(method), Limits: limits(), ManualCapture: true, NeedsReturnURL: method == operation.PayPal, ThreeDSReturns: true,
 		Rules:     operation.Rules{KeyWindow: ordersKeyWindow, StateRejectsRepeat: true, UnpayableUntilShown: true, DefaultExpiry: orderLifetime},
 		MaxExpiry: orderLifetime, Check: checkReturnURL,
-		Refunds: gateway.Refunds{Full: true, Partial: true, Window: refundWindow},
+		Refunds: gateway.RefundsWithin(refundWindow),
 	}
 }
 

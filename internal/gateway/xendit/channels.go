@@ -35,7 +35,7 @@ type channel struct {
 }
 
 var channels = []channel{
-	{"card", "CARDS", 5_000, 200 * million, 10 * time.Minute, refundable(365), operation.ActionRedirect},
+	{"card", "CARDS", 5_000, 200 * million, 10 * time.Minute, gateway.RefundsWithin(365 * day), operation.ActionRedirect},
 	{"qris", "QRIS", 1, 10 * million, 2 * day, gateway.Refunds{}, operation.ActionQR},
 
 	virtualAccount("bca", 10_000, 50*million),
@@ -51,11 +51,11 @@ var channels = []channel{
 	virtualAccount("hana", 1, 50*billion),
 	virtualAccount("muamalat", 10_000, 50*billion),
 
-	{"ewallet/dana", "DANA", 100, 20 * million, day, refundable(30), operation.ActionRedirect},
+	{"ewallet/dana", "DANA", 100, 20 * million, day, gateway.RefundsWithin(30 * day), operation.ActionRedirect},
 	// OVO refunds only payments from a linked account, and ours are one-off.
 	{"ewallet/ovo", "OVO", 100, 20 * million, 55 * time.Second, gateway.Refunds{}, operation.ActionApproveInApp},
-	{"ewallet/shopeepay", "SHOPEEPAY", 1, 20 * million, 30 * time.Minute, refundable(365), operation.ActionRedirect},
-	{"ewallet/gopay", "GOPAY", 1, 50 * million, 30 * time.Minute, refundable(45), operation.ActionRedirect},
+	{"ewallet/shopeepay", "SHOPEEPAY", 1, 20 * million, 30 * time.Minute, gateway.RefundsWithin(365 * day), operation.ActionRedirect},
+	{"ewallet/gopay", "GOPAY", 1, 50 * million, 30 * time.Minute, gateway.RefundsWithin(45 * day), operation.ActionRedirect},
 	{"ewallet/linkaja", "LINKAJA", 100, 10 * million, 30 * time.Minute, gateway.Refunds{Full: true, Window: 30 * day}, operation.ActionRedirect},
 	{"ewallet/astrapay", "ASTRAPAY", 100, 20 * million, 30 * time.Minute, gateway.Refunds{}, operation.ActionRedirect},
 
@@ -68,15 +68,11 @@ var refundingIssuers = []string{"bsi", "btpn", "cimb", "dana", "gopay", "jenius"
 
 // qrisRefunds leaves it to Xendit to refuse a payment whose issuer it did not name.
 func qrisRefunds() map[string]gateway.Refunds {
-	byIssuer := map[string]gateway.Refunds{"": refundable(7)}
+	byIssuer := map[string]gateway.Refunds{"": gateway.RefundsWithin(7 * day)}
 	for _, issuer := range refundingIssuers {
-		byIssuer[issuer] = refundable(7)
+		byIssuer[issuer] = gateway.RefundsWithin(7 * day)
 	}
 	return byIssuer
-}
-
-func refundable(days int) gateway.Refunds {
-	return gateway.Refunds{Full: true, Partial: true, Window: time.Duration(days) * day}
 }
 
 func virtualAccount(bank string, minRupiah, maxRupiah int64) channel {
