@@ -14,8 +14,8 @@ var all money.Money
 
 func TestAPartialCaptureBoundsTheRefunds(t *testing.T) {
 	r := paymentAs(t, txn("t1", Authorized))
-	capture := r.start(Capture, short, guarded)
-	_, err := r.tryStart(Cancel, all, guarded)
+	capture := r.start(Capture, short, stateProtected)
+	_, err := r.tryStart(Cancel, all, stateProtected)
 	require.ErrorContains(t, err, "has a capture under way")
 	capture.send(answer(costing(short, txn("t1", Succeeded))))
 	r.is(Succeeded, "")
@@ -30,10 +30,10 @@ func TestASuccessWithNoAmountIsNotTakenForACapture(t *testing.T) {
 	paymentAs(t, costing(money.Money{}, txn("t1", Succeeded))).is(Uncertain, AmountMismatch)
 }
 
-func TestACaptureThatFailsOrIsLostLeavesTheHold(t *testing.T) {
+func TestACaptureThatFailsOrIsLostLeavesTheAuthorization(t *testing.T) {
 	for want, reply := range map[Status]Reply{Failed: refused, Uncertain: lost} {
 		r := paymentAs(t, txn("t1", Authorized))
-		capture := r.start(Capture, all, guarded)
+		capture := r.start(Capture, all, stateProtected)
 		capture.send(reply)
 		require.Equal(t, want, capture.Status)
 		r.is(Authorized, "")
@@ -45,8 +45,8 @@ func TestARepeatedRejectionDoesNotHideALaterOne(t *testing.T) {
 	for _, id := range []string{"first", "second"} {
 		capture := r.start(Capture, all, longKeyed)
 		capture.send(receipt(id))
-		require.True(t, r.believe(Transaction{ID: "t1", RejectedReceipt: id}))
-		require.False(t, r.believe(Transaction{ID: "t1", RejectedReceipt: "first"}))
+		require.True(t, r.signedCallback(Transaction{ID: "t1", RejectedReceipt: id}))
+		require.False(t, r.signedCallback(Transaction{ID: "t1", RejectedReceipt: "first"}))
 		capture.advance()
 		require.Equal(t, GatewayRefused, capture.Failure.Code)
 		r.is(Authorized, "")
@@ -56,7 +56,7 @@ func TestARepeatedRejectionDoesNotHideALaterOne(t *testing.T) {
 func TestACancelIsNotSentOnceThePayerHasPaidAnyAmount(t *testing.T) {
 	for _, amount := range []money.Money{price, short} {
 		r := paymentAs(t, payable("t1"))
-		cancel := r.start(Cancel, all, guarded)
+		cancel := r.start(Cancel, all, stateProtected)
 		r.read(costing(amount, txn("t1", Succeeded)))
 		_, granted := cancel.tryPermit()
 		require.False(t, granted)
@@ -64,9 +64,9 @@ func TestACancelIsNotSentOnceThePayerHasPaidAnyAmount(t *testing.T) {
 }
 
 func TestCancelOfACodeThatWasNeverShownNeedsNoGateway(t *testing.T) {
-	r := accept(t, VirtualAccount, inert)
+	r := accept(t, VirtualAccount, unpayableUntilShown)
 	r.send(lost)
-	cancel := r.start(Cancel, all, guarded)
+	cancel := r.start(Cancel, all, stateProtected)
 	r.is(Canceled, "")
 	require.Equal(t, Succeeded, cancel.Status)
 	require.Empty(t, cancel.PrepareRead(r.now).Questions, "it has no transaction to ask about")
@@ -83,7 +83,7 @@ func TestCancelIsRefusedWhileMoneyMayHaveMoved(t *testing.T) {
 	confirming.send(answer(needing("t1", "confirm")))
 	confirming.send(lost)
 	for _, r := range []*record{debit, confirming} {
-		_, err := r.tryStart(Cancel, all, guarded)
+		_, err := r.tryStart(Cancel, all, stateProtected)
 		require.ErrorContains(t, err, "may be paid already")
 	}
 }
@@ -95,7 +95,7 @@ func TestARefundIsUndoneWhicheverCallbackComesFirst(t *testing.T) {
 		r.commit(func() { r.KeepUnmatchedRefund(txn("r1", order[0])) })
 		refund.send(answer(txn("r1", Pending)))
 		require.Equal(t, order[0], refund.Status)
-		refund.believe(txn("r1", order[1]))
+		refund.signedCallback(txn("r1", order[1]))
 		require.Equal(t, Reversed, refund.Status)
 		require.Zero(t, r.Reserved)
 		require.Empty(t, r.UnmatchedRefunds)
@@ -167,9 +167,9 @@ func TestADecidedRefundDoesNotTakeTheReportOfItsReplacement(t *testing.T) {
 	require.Equal(t, OverRefunded, r.Reviews.Gravest().Reason)
 }
 
-func TestATrustedSuccessThatMayPredateItsFailureIsRead(t *testing.T) {
+func TestASignedSuccessThatMayPredateItsFailureIsRead(t *testing.T) {
 	r := paymentAs(t, denied("t1"))
-	require.True(t, r.believe(txn("t1", Succeeded)))
+	require.True(t, r.signedCallback(txn("t1", Succeeded)))
 	r.is(Failed, "")
 	require.True(t, r.Next(r.now).Due(DoRead, r.now))
 }
@@ -177,7 +177,7 @@ func TestATrustedSuccessThatMayPredateItsFailureIsRead(t *testing.T) {
 func TestADisputeOfAnUnknownTransactionMakesOneEvent(t *testing.T) {
 	r := paymentAs(t, txn("t1", Succeeded))
 	for range 3 {
-		r.believe(Transaction{ID: "other", Disputed: true})
+		r.signedCallback(Transaction{ID: "other", Disputed: true})
 	}
 	require.Equal(t, []string{"payment.succeeded", "payment.disputed"}, r.events)
 }
@@ -190,7 +190,7 @@ func TestARefundThatSucceedsAfterItWasReplacedGoesToReview(t *testing.T) {
 	first.advance()
 	require.NoError(t, first.resolve(Failed))
 	r.start(Refund, all, longKeyed)
-	first.believe(txn("r1", Succeeded))
+	first.signedCallback(txn("r1", Succeeded))
 	r.is(Succeeded, OverRefunded)
 }
 
@@ -198,7 +198,7 @@ func TestDecisionIsRefusedWhenNewsChangesTheStatusUnderIt(t *testing.T) {
 	r := paymentAs(t, txn("t1", Succeeded))
 	c := r.start(Refund, short, longKeyed)
 	require.NoError(t, c.resolve(Succeeded))
-	c.believe(costing(short, txn("r1", Pending)))
+	c.signedCallback(costing(short, txn("r1", Pending)))
 	r.commit(func() { r.KeepUnmatchedRefund(costing(rupiah(1), txn("r1", Succeeded))) })
 
 	require.ErrorContains(t, c.resolve(Succeeded), "has just changed")
@@ -208,7 +208,7 @@ func TestDecisionIsRefusedWhenNewsChangesTheStatusUnderIt(t *testing.T) {
 
 func TestDecisionIsRefusedWhenAReviewIsRaisedUnderIt(t *testing.T) {
 	r := paymentAs(t, txn("t1", Authorized))
-	c := r.start(Capture, all, guarded)
+	c := r.start(Capture, all, stateProtected)
 	c.send(lost)
 	r.wait(16 * time.Minute)
 
@@ -217,10 +217,10 @@ func TestDecisionIsRefusedWhenAReviewIsRaisedUnderIt(t *testing.T) {
 	require.NoError(t, c.resolve(Failed))
 }
 
-func TestACancelInDoubtEndsOnceItIsRefusedForAPaymentThatHasBecomeAHold(t *testing.T) {
+func TestACancelInDoubtEndsOnceItIsRefusedForAPaymentThatHasBecomeAuthorized(t *testing.T) {
 	refused := Reply{Outcome: Refused, Code: GatewayRefused, ReadFirst: true}
 	r := paymentAs(t, payable("a"))
-	c := r.start(Cancel, all, guarded)
+	c := r.start(Cancel, all, stateProtected)
 	resend := func(found Transaction, reply Reply) {
 		r.wait(time.Minute)
 		c.read(found)
@@ -237,6 +237,6 @@ func TestACancelInDoubtEndsOnceItIsRefusedForAPaymentThatHasBecomeAHold(t *testi
 	c.read(txn("a", Authorized))
 	require.Equal(t, Failed, c.Status)
 
-	r.start(Cancel, all, guarded).send(answer(txn("a", Canceled)))
+	r.start(Cancel, all, stateProtected).send(answer(txn("a", Canceled)))
 	r.is(Canceled, "")
 }

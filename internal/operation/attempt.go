@@ -13,35 +13,35 @@ type Route struct {
 	Rules    Rules  `json:"rules"`
 }
 
-// Attempt is everything done under one gateway reference.
+// Attempt is everything that an operation does at one gateway account under one reference.
 type Attempt struct {
 	Route
-	// Sends are the tries of the first call, and Moves those of any later one.
+	// Sends lists the first call and its resends. LaterCalls lists the sends of all later calls.
 	Sends        []Send               `json:"sends,omitempty"`
 	LaterCalls   []Send               `json:"moves,omitempty"`
 	Transactions []TrackedTransaction `json:"transactions,omitempty"`
-	// NotFound is the unbroken run of "not found" reads since the last send ended.
+	// NotFound counts only the reads that began after the last send ended.
 	NotFound NotFoundStreak `json:"absent,omitzero"`
 }
 
-// NotFoundStreak is a run of reads that found nothing.
+// NotFoundStreak is a series of consecutive reads that all said "not found".
 type NotFoundStreak struct {
 	Reads int       `json:"reads"`
 	First time.Time `json:"first"`
 	Last  time.Time `json:"last"`
-	// NoStatusCall marks a gateway with no status call: only its silence was noted.
+	// NoStatusCall is set if the gateway could not be asked, as at Adyen. A read then shows only that no callback has come.
 	NoStatusCall bool `json:"unasked,omitempty"`
 }
 
-func (a *NotFoundStreak) extend(readAt time.Time, unasked bool) {
-	a.Reads, a.First, a.Last, a.NoStatusCall = a.Reads+1, orElse(a.First, readAt), later(a.Last, readAt), unasked
+func (s *NotFoundStreak) extend(readAt time.Time, noStatusCall bool) {
+	s.Reads, s.First, s.Last, s.NoStatusCall = s.Reads+1, orElse(s.First, readAt), later(s.Last, readAt), noStatusCall
 }
 
-func (a *NotFoundStreak) quiet() bool {
-	return a.Reads >= quietReads && a.Last.Sub(a.First) >= quietPeriod
+func (s *NotFoundStreak) quietPeriodPassed() bool {
+	return s.Reads >= quietReads && s.Last.Sub(s.First) >= quietPeriod
 }
 
-// FirstReached is when the first send that may have reached the gateway left. It is zero if none has.
+// FirstReached returns the time of the first send that may have reached the gateway, or zero if there is no such send.
 func (a *Attempt) FirstReached() time.Time {
 	if i := slices.IndexFunc(a.Sends, func(s Send) bool { return s.reached() && !s.AccountRefused }); i >= 0 {
 		return a.Sends[i].At
@@ -49,10 +49,10 @@ func (a *Attempt) FirstReached() time.Time {
 	return time.Time{}
 }
 
-// AllSends lists every send of the attempt, the moves last.
+// AllSends lists every send of the attempt, with the later calls last.
 func (a *Attempt) AllSends() []Send { return slices.Concat(a.Sends, a.LaterCalls) }
 
-// lastEnd is when the last of its senders gave up or will.
+// lastEnd is the time at which the attempt's last sender stopped waiting for a reply, or will stop.
 func (a *Attempt) lastEnd() time.Time { return lastEnd(a.AllSends()) }
 
 func lastEnd(sends []Send) time.Time {
@@ -63,9 +63,9 @@ func lastEnd(sends []Send) time.Time {
 	return last
 }
 
-// unaccounted reports whether a send may still open a transaction: more
-// requests could have made one than transactions have been seen.
-func (a *Attempt) unaccounted() bool {
+// mayHaveUnseenResult reports whether a send in doubt may have had an effect that no report shows yet. Either more sends could have
+// created a transaction than there are known transactions, or a later call is in doubt and nothing is paid.
+func (a *Attempt) mayHaveUnseenResult() bool {
 	lost, replies := 0, 0
 	for _, send := range a.Sends {
 		switch {
@@ -75,7 +75,7 @@ func (a *Attempt) unaccounted() bool {
 			replies++
 		}
 	}
-	unpaid := !slices.ContainsFunc(a.Transactions, func(k TrackedTransaction) bool { return k.Status == Succeeded })
+	unpaid := !slices.ContainsFunc(a.Transactions, func(t TrackedTransaction) bool { return t.Status == Succeeded })
 	return lost > 0 && lost+replies > len(a.Transactions) || unpaid && anyInDoubt(a.LaterCalls)
 }
 
@@ -88,8 +88,19 @@ func (a *Attempt) find(transactionID string) *TrackedTransaction {
 	return nil
 }
 
-// learn merges one report and says whether it was news.
-func (a *Attempt) learn(report Transaction, now time.Time) bool {
+func (a *Attempt) hasTemporaryID() bool {
+	return len(a.Transactions) > 0 && a.Transactions[0].TemporaryID
+}
+
+func (a *Attempt) countRealIDs() int {
+	if a.hasTemporaryID() {
+		return len(a.Transactions) - 1
+	}
+	return len(a.Transactions)
+}
+
+// mergeReport merges a report into its tracked transaction, and returns true if that changed anything.
+func (a *Attempt) mergeReport(report Transaction, now time.Time) bool {
 	tracked := a.find(report.ID)
 	if tracked == nil {
 		a.Transactions = append(a.Transactions, TrackedTransaction{SendsBefore: len(a.Sends)})
@@ -105,7 +116,6 @@ func (a *Attempt) learn(report Transaction, now time.Time) bool {
 // Attempts lists an operation's attempts, the oldest first.
 type Attempts []Attempt
 
-// transactions yields every known transaction of every attempt.
 func (all Attempts) transactions() iter.Seq2[TransactionRef, *TrackedTransaction] {
 	return func(yield func(TransactionRef, *TrackedTransaction) bool) {
 		for i := range all {
@@ -127,7 +137,6 @@ func (all Attempts) Permits() (count int) {
 	return count
 }
 
-// HasTransaction reports whether a gateway transaction is this operation's.
 func (all Attempts) HasTransaction(transactionID string) bool {
 	return slices.ContainsFunc(all, func(a Attempt) bool { return a.find(transactionID) != nil })
 }

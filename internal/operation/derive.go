@@ -6,9 +6,8 @@ import (
 	"time"
 )
 
-// Advance derives the status and the review flag from everything known by now.
-// It is the only place where a status changes. Deriving, rather than stepping
-// from one status to the next, is what makes the order of evidence harmless.
+// Advance derives the status and the reviews from all the evidence so far. The status is derived afresh each time, so the order in
+// which the evidence arrived does not matter.
 func (o *Operation) Advance(now time.Time) {
 	if o.Kind.Amends() && o.Payment.Journal.Changed {
 		o.Payment.Advance(now)
@@ -19,45 +18,44 @@ func (o *Operation) Advance(now time.Time) {
 	statusRules{o}.chooseMain()
 	o.assumeLostLaterCall(now)
 	if status, failure := (statusRules{o}).derive(now); status != o.Status {
-		o.become(status, failure, now)
+		o.setStatus(status, failure, now)
 	}
-	reviewRules{o}.raiseReviews(now)
+	reviewRules{o}.openDueReviews(now)
 }
 
 // statusRules works out the status that the evidence supports.
 type statusRules struct{ *Operation }
 
-// chooseMain picks the transaction that the status follows. The choice sticks
-// unless another transaction has done more with the payer's money.
+// chooseMain picks the transaction that the status follows. Only a transaction with a higher priority replaces an earlier choice.
 func (o statusRules) chooseMain() {
 	for ref, tracked := range o.Attempts.transactions() {
-		if o.eligible(ref, tracked) && o.weight(tracked) > o.weight(o.main()) {
+		if o.canBeMain(ref, tracked) && o.priority(tracked) > o.priority(o.main()) {
 			o.Main = ref
 		}
 	}
 }
 
-func (o statusRules) eligible(ref TransactionRef, tracked *TrackedTransaction) bool {
+func (o statusRules) canBeMain(ref TransactionRef, tracked *TrackedTransaction) bool {
 	undecided := !o.Status.Definite() && ref.Attempt == len(o.Attempts)
 	switch {
 	case tracked.Status == Succeeded:
 		return true
-	case o.mismatched():
-		return false // following another transaction would hide the doubt
+	case o.hasMismatch():
+		return false // Following another transaction would hide the mismatch.
 	case tracked.Status == Reversed && o.Status == Succeeded:
-		return ref.Attempt == len(o.Attempts) // it undoes a success that an operator decided
+		return ref.Attempt == len(o.Attempts) // The reversal undoes a success that an operator decided.
 	case tracked.Status == Authorized:
 		return o.Status.Open()
 	case tracked.Status == Pending:
-		// A wrong amount makes an answered operation uncertain again, but the payer gets no second code.
+		// A wrong amount can make a definite status uncertain again. Even then, the payer must not get a second code.
 		return undecided && o.AnsweredAt.IsZero() && !tracked.lacksPayerCode() && tracked.NeedsCall == "" && o.needingLaterCall() == nil
 	default:
-		return undecided && !o.searching() && !slices.ContainsFunc(o.Current().Transactions, func(k TrackedTransaction) bool { return k.Status.Open() })
+		return undecided && !o.searching() && !slices.ContainsFunc(o.Current().Transactions, func(t TrackedTransaction) bool { return t.Status.Open() })
 	}
 }
 
-func (o statusRules) weight(tracked *TrackedTransaction) int {
-	if tracked == nil || o.wrongAmount(tracked) {
+func (o statusRules) priority(tracked *TrackedTransaction) int {
+	if tracked == nil || o.differsFromRequest(tracked) {
 		return 0
 	}
 	switch tracked.Status {
@@ -72,16 +70,16 @@ func (o statusRules) weight(tracked *TrackedTransaction) int {
 	}
 }
 
-// wrongAmount also covers a payout to someone else.
-func (o *Operation) wrongAmount(tracked *TrackedTransaction) bool {
-	asked := tracked.Amount == o.Amount || tracked.Status == Succeeded && tracked.Amount.Minor > 0 && tracked.Amount == o.CaptureAmount
-	return tracked.Status.HoldsOrder() && !tracked.AcceptedByOperator && (!asked || tracked.WrongRecipient)
+// differsFromRequest reports whether an open or paid transaction has a wrong amount or recipient that no operator has accepted.
+func (o *Operation) differsFromRequest(tracked *TrackedTransaction) bool {
+	rightAmount := tracked.Amount == o.Amount || tracked.Status == Succeeded && tracked.Amount.Minor > 0 && tracked.Amount == o.CaptureAmount
+	return tracked.Status.HoldsOrder() && !tracked.AcceptedByOperator && (!rightAmount || tracked.WrongRecipient)
 }
 
-// mismatched reports whether a wrong amount keeps the outcome in doubt.
-func (o *Operation) mismatched() bool {
+// hasMismatch reports whether a wrong amount or recipient keeps the operation uncertain.
+func (o *Operation) hasMismatch() bool {
 	for ref, tracked := range o.Attempts.transactions() {
-		if o.wrongAmount(tracked) && (tracked.Status == Succeeded || o.Status.Open() && (ref == o.Main || o.main() == nil)) {
+		if o.differsFromRequest(tracked) && (tracked.Status == Succeeded || o.Status.Open() && (ref == o.Main || o.main() == nil)) {
 			return true
 		}
 	}
@@ -93,12 +91,12 @@ func (o statusRules) derive(now time.Time) (Status, Failure) {
 	switch {
 	case o.Kind.Amends():
 		return o.deriveAmendment(now)
-	case main != nil && main.Status == Succeeded && !o.wrongAmount(main):
+	case main != nil && main.Status == Succeeded && !o.differsFromRequest(main):
 		return Succeeded, Failure{}
-	case o.mismatched():
+	case o.hasMismatch():
 		return Uncertain, Failure{}
 	case !o.Status.Open() && (main == nil || main.Status != Reversed):
-		return o.Status, o.Failure // only a success or a reversal changes what has ended
+		return o.Status, o.Failure // Only a success or a reversal changes an operation that has ended.
 	case o.laterCallInDoubt() && o.Sending(now):
 		return o.Status, Failure{}
 	case o.laterCallInDoubt():
@@ -116,15 +114,14 @@ func (o statusRules) derive(now time.Time) (Status, Failure) {
 	}
 }
 
-// deriveFromSends covers an operation with no transaction to follow. The clock
-// fails it only when nothing ever reached the gateway.
+// deriveFromSends derives the status when there is no main transaction. No timeout ends an operation that may have moved money.
 func (o statusRules) deriveFromSends(now time.Time) (Status, Failure) {
 	attempt := o.Current()
-	send, refused := refusal(attempt.Sends)
+	send, refused := lastRefusal(attempt.Sends)
 	switch {
 	case o.Sending(now):
 		return o.Status, Failure{}
-	case o.ruledOut():
+	case o.canNeverBePaid():
 		return Expired, Failure{}
 	case anyInDoubt(attempt.Sends) || len(attempt.Transactions) > 0:
 		return Uncertain, Failure{}
@@ -134,27 +131,29 @@ func (o statusRules) deriveFromSends(now time.Time) (Status, Failure) {
 		return o.Status, Failure{}
 	case o.Loss.Status == Canceled:
 		return Canceled, Failure{}
-	case o.obstacle() != nil:
-		return Failed, o.obstacle().failure()
-	case o.Loss.Status.Unpaid() && now.Before(o.startBy()):
-		return o.Loss.rememberedEnd() // A cause on record goes first, because Temporal keeps only the status.
-	case now.Before(o.startBy()):
+	case o.findObstacle() != nil:
+		return Failed, o.findObstacle().failure()
+	case o.Loss.Status.Unpaid() && now.Before(o.firstSendDeadline()):
+		return o.Loss.rememberedEnding() // This case comes after the causes above, because Temporal does not keep the cause.
+	case now.Before(o.firstSendDeadline()):
 		return o.Status, Failure{}
-	case o.Attempts.countReached() == 0 && o.startBy().Equal(o.sendBy()):
+	case o.Attempts.countReached() == 0 && o.firstSendDeadline().Equal(o.sendingDeadline()):
 		return Failed, Failure{Code: NotAttempted, Message: "No request reached the gateway in time, so no money moved."}
 	case slices.ContainsFunc(o.Attempts, func(a Attempt) bool { return !a.FirstReached().IsZero() && len(a.Transactions) == 0 }):
 		return Uncertain, Failure{}
 	default:
-		return Expired, Failure{} // No request was sent before the expiry, or the gateway has closed each one.
+		return Expired, Failure{} // Nothing was sent before the expiry, or the gateway has closed every transaction.
 	}
 }
 
-func (o *Operation) become(status Status, failure Failure, now time.Time) {
+// setStatus is the only place that changes the status of an accepted operation. Advance calls it with the derived status. It is
+// also called for a cancel that needs no gateway, for an operator's decision, and for a search that finds nothing.
+func (o *Operation) setStatus(status Status, failure Failure, now time.Time) {
 	before := o.Status
 	o.Status, o.Failure, o.StatusChangedAt, o.UpdatedAt = status, failure, now, now
 	o.Journal.Changed, o.Journal.StatusChanged = true, true
-	o.announce(string(status))
-	o.noteOrder(before, now)
+	o.setEvent(string(status))
+	o.updateOrder(before, now)
 	if status.Definite() && o.AnsweredAt.IsZero() {
 		o.AnsweredAt, o.SealedToken, o.Journal.Answered = now, nil, true
 	}
@@ -163,26 +162,17 @@ func (o *Operation) become(status Status, failure Failure, now time.Time) {
 	case status == Pending && o.Kind == Charge && o.ExpiresAt.IsZero():
 		o.ExpiresAt = o.expiry(orElse(main.ExpiresAt, now.Add(o.Current().Rules.DefaultExpiry)))
 	case status == Succeeded:
-		o.PaidAt = later(orElse(main.PaidAt, now), o.CreatedAt) // gateways drop the fraction of a second
+		o.PaidAt = later(orElse(main.PaidAt, now), o.CreatedAt) // Gateways drop fractions of a second, so their time can be too early.
 	}
 	if status.moneyMoved() {
-		o.checkRefunds(now)
+		o.reviewIfOverRefunded(now)
 		o.closeObsoleteReviews(now, CallbackUnconfirmed)
 	}
 	o.closeObsoleteReviews(now, Unresolved, RecordLost, Overdue)
-	o.tellPayment(before, now)
+	o.updatePayment(before, now)
 }
 
-// expiry returns the earlier of the gateway's time and the one that was asked for.
-func (o *Operation) expiry(gateways time.Time) time.Time {
-	if o.Details.ExpiresIn == 0 {
-		return gateways
-	}
-	return earlier(gateways, o.CreatedAt.Add(time.Duration(o.Details.ExpiresIn)*time.Second))
-}
-
-// deriveAmendment follows the payment: a capture or cancel has taken effect
-// when the payment shows it, whoever brought the news.
+// deriveAmendment derives the status of a capture or cancel from the payment's status, whatever evidence changed the payment.
 func (o statusRules) deriveAmendment(now time.Time) (Status, Failure) {
 	payment := o.Payment
 	paid := payment.Status.moneyMoved()
@@ -195,45 +185,44 @@ func (o statusRules) deriveAmendment(now time.Time) (Status, Failure) {
 		return Failed, Failure{Code: AlreadyPaid, Message: "The payer paid before the cancel took effect."}
 	case payment.Status.Unpaid():
 		return Failed, Failure{Code: PaymentEnded, Message: "The hold ended before it was captured."}
-	case payment.rejects(o.Current().Sends):
+	case payment.anyRejected(o.Current().Sends):
 		return Failed, Failure{Code: GatewayRefused, Message: "The gateway took the request, and then turned it down."}
-	case o.refusedSinceHold():
+	case o.refusedSinceAuthorization():
 		return Failed, Failure{Code: GatewayRefused, Message: "The payer authorized the payment before the cancel took effect. Cancel it again, with a new key, to release the hold."}
 	default:
 		return o.deriveFromSends(now)
 	}
 }
 
-// refusedSinceHold reports whether a pending payment has become a hold, and the gateway has
-// refused its cancel since. An earlier try may have released the hold, so a read must follow.
-func (o statusRules) refusedSinceHold() bool {
+// refusedSinceAuthorization reports whether the payment went from pending to authorized, and the gateway then refused the cancel.
+// An earlier send in doubt may have released the authorization, so in that case a read must come first.
+func (o statusRules) refusedSinceAuthorization() bool {
 	sends := o.Current().Sends
 	if o.Target.Status != Pending || o.Payment.Status != Authorized || len(sends) == 0 {
 		return false
 	}
 	last := sends[len(sends)-1]
-	read := !anyInDoubt(sends) || o.Current().NotFound.Reads > 0
-	return read && last.Outcome == Refused && !last.AccountRefused && !last.At.Before(o.Payment.StatusChangedAt)
+	noReadNeeded := !anyInDoubt(sends) || o.Current().NotFound.Reads > 0
+	return noReadNeeded && last.Outcome == Refused && !last.AccountRefused && !last.At.Before(o.Payment.StatusChangedAt)
 }
 
-// ruledOut reports whether a charge that may no longer be sent can never take
-// money. The gateway keeps saying that it has nothing, and whatever might still
-// land there cannot be paid, since we will show no code and make no move.
-func (o statusRules) ruledOut() bool {
+// canNeverBePaid reports whether a charge may expire although a send is in doubt. Reads must say "not found" for a quiet period
+// that ends after firstSendDeadline. If the send still arrives, nobody can pay it: Sekali will show no code and make no later call.
+func (o statusRules) canNeverBePaid() bool {
 	if o.Kind != Charge || o.searching() || len(o.Hints) > 0 {
 		return false
 	}
-	absent := false
+	notFound := false
 	for _, a := range o.Attempts {
 		switch {
-		case slices.ContainsFunc(a.Transactions, func(k TrackedTransaction) bool { return !k.Status.Unpaid() }):
+		case slices.ContainsFunc(a.Transactions, func(t TrackedTransaction) bool { return !t.Status.Unpaid() }):
 			return false
 		case len(a.Transactions) > 0 || !anyInDoubt(a.Sends):
-		case a.Rules.UnpayableUntilShown && a.NotFound.quiet() && !a.NotFound.Last.Before(o.startBy()):
-			absent = true
+		case a.Rules.UnpayableUntilShown && a.NotFound.quietPeriodPassed() && !a.NotFound.Last.Before(o.firstSendDeadline()):
+			notFound = true
 		default:
 			return false
 		}
 	}
-	return absent
+	return notFound
 }

@@ -18,12 +18,12 @@ import (
 type jumble struct {
 	*record
 	permits []Permit
-	probes  []ReadRequest
-	// paid and undone hold the transactions that the gateway has reported so.
+	reads   []ReadRequest
+	// paid and undone list the transactions that the gateway has reported as paid or reversed.
 	paid, undone map[string]bool
-	// taken holds those reported as paid, whatever the amount.
+	// taken lists the transactions reported as paid, whatever the amount.
 	taken map[string]bool
-	// heard holds the reports that have been recorded, by attempt.
+	// heard lists the reports that have been recorded, by attempt.
 	heard map[int][]Transaction
 	shown NextAction
 }
@@ -35,7 +35,7 @@ func TestAnyOrderAndRepetitionOfEvidenceIsSafe(t *testing.T) {
 			paid:   map[string]bool{}, undone: map[string]bool{}, taken: map[string]bool{}, heard: map[int][]Transaction{},
 		}
 		j.permits = append(j.permits, j.permit())
-		j.meet(pick(t, "rival", OrderHolder{}, OrderHolder{ID: "pay_rival"}))
+		j.setOrderHolder(pick(t, "rival", OrderHolder{}, OrderHolder{ID: "pay_rival"}))
 		if rapid.Bool().Draw(t, "first code lost") {
 			j.wait(timeout)
 			j.read(txn("1z", Pending))
@@ -98,28 +98,28 @@ func (j *jumble) anyReply(t *rapid.T) {
 
 func (j *jumble) anyCallback(t *rapid.T) {
 	attempt := rapid.IntRange(1, len(j.Attempts)).Draw(t, "attempt")
-	claim := anyReport(t, attempt)
-	j.notify(attempt, claim)
-	j.unmovedBy("a repeated callback", func() { j.notify(attempt, claim) })
+	report := anyReport(t, attempt)
+	j.hintCallback(attempt, report)
+	j.unmovedBy("a repeated callback", func() { j.hintCallback(attempt, report) })
 }
 
-func (j *jumble) beginRead(*rapid.T) { j.probes = append(j.probes, j.PrepareRead(j.now)) }
+func (j *jumble) beginRead(*rapid.T) { j.reads = append(j.reads, j.PrepareRead(j.now)) }
 
-func (j *jumble) wholeRead(t *rapid.T) { j.answerProbe(t, j.PrepareRead(j.now)) }
+func (j *jumble) wholeRead(t *rapid.T) { j.finishRead(t, j.PrepareRead(j.now)) }
 
 func (j *jumble) endRead(t *rapid.T) {
-	if len(j.probes) == 0 {
+	if len(j.reads) == 0 {
 		t.Skip("no read is out")
 	}
-	i := rapid.IntRange(0, len(j.probes)-1).Draw(t, "read")
-	probe := j.probes[i]
-	j.probes = slices.Delete(j.probes, i, i+1)
-	j.answerProbe(t, probe)
+	i := rapid.IntRange(0, len(j.reads)-1).Draw(t, "read")
+	read := j.reads[i]
+	j.reads = slices.Delete(j.reads, i, i+1)
+	j.finishRead(t, read)
 }
 
-func (j *jumble) answerProbe(t *rapid.T, probe ReadRequest) {
+func (j *jumble) finishRead(t *rapid.T, read ReadRequest) {
 	findings := map[int]Finding{}
-	for _, question := range probe.Questions {
+	for _, question := range read.Questions {
 		var found Finding
 		for range rapid.IntRange(0, 2).Draw(t, "found") {
 			report := anyReport(t, question.Attempt)
@@ -134,8 +134,8 @@ func (j *jumble) answerProbe(t *rapid.T, probe ReadRequest) {
 		findings[question.Attempt] = found
 	}
 	find := func(question Question) Finding { return findings[question.Attempt] }
-	j.finish(probe, find)
-	j.unmovedBy("a read recorded twice", func() { j.finish(probe, find) })
+	j.finish(read, find)
+	j.unmovedBy("a read recorded twice", func() { j.finish(read, find) })
 }
 
 // echo has a lagging gateway say again what it said at any earlier time. A

@@ -10,8 +10,8 @@ import (
 	. "github.com/sekali/sekali/internal/operation"
 )
 
-// answeredWith is an operation whose one send was answered.
-func answeredWith(t *testing.T, transaction Transaction) *record {
+// acknowledgedWith is an operation whose one send was acknowledged.
+func acknowledgedWith(t *testing.T, transaction Transaction) *record {
 	r := accept(t, VirtualAccount, keyed)
 	r.send(answer(transaction))
 	return r
@@ -21,16 +21,16 @@ func TestOneOutcomeMakesTheSameEventByAnyPath(t *testing.T) {
 	paid := txn("a", Succeeded)
 	r := accept(t, Card, keyed)
 	permit := r.permit()
-	require.True(t, r.notify(1, paid))
+	require.True(t, r.hintCallback(1, paid))
 	r.read(paid)
 	r.reply(permit, answer(paid))
-	require.False(t, r.notify(1, paid))
-	require.Equal(t, answeredWith(t, paid).events, r.events)
+	require.False(t, r.hintCallback(1, paid))
+	require.Equal(t, acknowledgedWith(t, paid).events, r.events)
 }
 
 func TestALateSuccessOverridesAnyUnpaidEnd(t *testing.T) {
 	for _, end := range []Transaction{txn("a", Failed), denied("a"), txn("a", Canceled), txn("a", Expired)} {
-		r := answeredWith(t, end)
+		r := acknowledgedWith(t, end)
 		r.read(txn("a", Succeeded))
 		r.is(Succeeded, LateSuccess)
 		r.read(end)
@@ -39,15 +39,15 @@ func TestALateSuccessOverridesAnyUnpaidEnd(t *testing.T) {
 }
 
 func TestALateSuccessOnAnOrderHeldByAnotherIsADuplicatePayment(t *testing.T) {
-	r := answeredWith(t, txn("a", Expired))
-	r.meet(OrderHolder{ID: "pay_rival"})
+	r := acknowledgedWith(t, txn("a", Expired))
+	r.setOrderHolder(OrderHolder{ID: "pay_rival"})
 	r.read(txn("a", Succeeded))
 	require.Equal(t, Flag{Reason: DuplicatePayment, Related: "pay_rival"}, r.Reviews.Gravest())
 	require.Equal(t, []string{"payment.expired", "payment.succeeded"}, r.events)
 }
 
 func TestAReversalIsFinalForItsTransaction(t *testing.T) {
-	r := answeredWith(t, txn("a", Succeeded))
+	r := acknowledgedWith(t, txn("a", Succeeded))
 	r.read(txn("a", Expired), denied("other"))
 	r.is(Succeeded, "")
 	r.read(denied("a"))
@@ -57,14 +57,14 @@ func TestAReversalIsFinalForItsTransaction(t *testing.T) {
 }
 
 func TestASuccessAfterABreakdownCanStillBeReversed(t *testing.T) {
-	r := answeredWith(t, txn("a", Failed))
+	r := acknowledgedWith(t, txn("a", Failed))
 	r.read(txn("a", Succeeded))
 	r.read(denied("a"))
 	require.Equal(t, Reversed, r.Status)
 }
 
-func TestAnOvertakenReadUndoesNothingAndIsRepeated(t *testing.T) {
-	r := answeredWith(t, payable("a"))
+func TestAStaleReadUndoesNothingAndIsRepeated(t *testing.T) {
+	r := acknowledgedWith(t, payable("a"))
 	slow := r.PrepareRead(r.now)
 	r.read(txn("a", Succeeded))
 	r.finish(slow, finding(1, denied("a")))
@@ -101,7 +101,7 @@ func TestAChannelThatReversesIsReadOnceMore(t *testing.T) {
 func TestAWrongAmountOrCurrencyIsUncertainAndInReview(t *testing.T) {
 	for _, amount := range []money.Money{short, {Minor: price.Minor, Currency: "USD"}} {
 		for _, transaction := range []Transaction{payable("a"), txn("a", Authorized), txn("a", Succeeded)} {
-			r := answeredWith(t, costing(amount, transaction))
+			r := acknowledgedWith(t, costing(amount, transaction))
 			r.wait(time.Minute)
 			r.is(Uncertain, AmountMismatch)
 			r.noPermit()
@@ -110,13 +110,13 @@ func TestAWrongAmountOrCurrencyIsUncertainAndInReview(t *testing.T) {
 }
 
 func TestASuccessOfTheRightAmountCountsAfterAWrongOne(t *testing.T) {
-	r := answeredWith(t, costing(short, txn("a", Succeeded)))
+	r := acknowledgedWith(t, costing(short, txn("a", Succeeded)))
 	r.read(txn("a", Succeeded))
 	r.is(Succeeded, AmountMismatch)
 }
 
 func TestAWrongAmountNeverLeadsToASecondCode(t *testing.T) {
-	r := answeredWith(t, payable("a"))
+	r := acknowledgedWith(t, payable("a"))
 	r.read(costing(short, txn("a", Authorized)), payable("b"))
 	r.wait(time.Second)
 	require.Equal(t, Uncertain, r.Status)
@@ -124,23 +124,23 @@ func TestAWrongAmountNeverLeadsToASecondCode(t *testing.T) {
 	require.Equal(t, Canceled, r.Status)
 }
 
-func TestASecondTransactionThatIsPaidHeldOrPayableGoesToReview(t *testing.T) {
+func TestASecondTransactionThatIsPaidAuthorizedOrPayableGoesToReview(t *testing.T) {
 	for _, second := range []Transaction{txn("b", Succeeded), txn("b", Authorized), payable("b")} {
-		r := answeredWith(t, txn("a", Succeeded))
+		r := acknowledgedWith(t, txn("a", Succeeded))
 		r.read(second)
 		r.is(Succeeded, SecondTransaction)
 		require.Equal(t, []string{"payment.succeeded", "payment.needs_review"}, r.events)
 	}
 }
 
-func TestTheGravestReasonIsShown(t *testing.T) {
-	r := answeredWith(t, txn("a", Succeeded))
-	require.False(t, r.notify(2, txn("b", Succeeded)))
+func TestTheMostSeriousReasonIsShown(t *testing.T) {
+	r := acknowledgedWith(t, txn("a", Succeeded))
+	require.False(t, r.hintCallback(2, txn("b", Succeeded)))
 	r.is(Succeeded, UnknownReference)
 	chargeback := txn("a", Succeeded)
 	chargeback.Disputed = true
 	r.read(chargeback)
-	r.notify(2, txn("b", Succeeded))
+	r.hintCallback(2, txn("b", Succeeded))
 	r.is(Succeeded, Disputed)
 }
 
@@ -159,7 +159,7 @@ func TestExpiryPromptsACloseAndDecidesNothing(t *testing.T) {
 }
 
 func TestAGatewaysOwnReviewIsNotClosedAndGetsTwoDays(t *testing.T) {
-	r := answeredWith(t, deciding("a"))
+	r := acknowledgedWith(t, deciding("a"))
 	r.wait(2*day - time.Second)
 	require.Empty(t, r.closing())
 	r.is(Pending, "")

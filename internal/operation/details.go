@@ -3,7 +3,6 @@ package operation
 // MethodType is a way to pay.
 type MethodType string
 
-// The method types.
 const (
 	Card           MethodType = "card"
 	QRIS           MethodType = "qris"
@@ -14,7 +13,7 @@ const (
 	PayPal         MethodType = "paypal"
 )
 
-// CodeField names the field of a Method that picks among the type's channels.
+// CodeField names the field of Method that selects the bank, wallet or store for this type.
 func (t MethodType) CodeField() string {
 	switch t {
 	case VirtualAccount, OnlineBanking:
@@ -28,7 +27,7 @@ func (t MethodType) CodeField() string {
 	}
 }
 
-// Method is how the payer pays. A card's token is kept apart, encrypted.
+// Method is how the payer pays. A card's token is stored separately, in Operation.SealedToken.
 type Method struct {
 	Type    MethodType `json:"type"`
 	Bank    string     `json:"bank,omitempty"`
@@ -53,8 +52,8 @@ type Customer struct {
 	Phone string `json:"phone,omitempty"`
 }
 
-// Details is the part of an accepted request that never changes. Its JSON is
-// stored and fingerprinted: a new field must be left out when it is absent.
+// Details is the part of an accepted request that never changes. Its JSON is stored and is part of the request's fingerprint, so a
+// new field must be omitted from the JSON when it is empty.
 type Details struct {
 	Method        Method            `json:"method,omitzero"`
 	ManualCapture bool              `json:"manual_capture,omitempty"`
@@ -62,7 +61,7 @@ type Details struct {
 	Description   string            `json:"description,omitempty"`
 	Metadata      map[string]string `json:"metadata,omitempty"`
 	ReturnURL     string            `json:"return_url,omitempty"`
-	// ExpiresIn counts seconds from acceptance. Zero leaves it to the gateway.
+	// ExpiresIn is in seconds from acceptance. If it is zero, the gateway chooses the expiry.
 	ExpiresIn int64 `json:"expires_in,omitempty"`
 	// Gateway is the account or provider that the request asked for, if any.
 	Gateway string `json:"gateway,omitempty"`
@@ -83,7 +82,6 @@ type Destination struct {
 // ActionType is what a payer is asked to do.
 type ActionType string
 
-// The action types.
 const (
 	ActionBankTransfer ActionType = "bank_transfer"
 	ActionBill         ActionType = "bill"
@@ -109,39 +107,37 @@ type NextAction struct {
 // FailureCode is the stable cause of a failure.
 type FailureCode string
 
-// The failure codes.
 const (
-	// Declined: the bank, wallet or fraud check said no.
+	// Declined means that the bank, the wallet or a fraud check refused the payment.
 	Declined FailureCode = "declined"
-	// InvalidToken: the card token is unknown, spent or expired.
+	// InvalidToken means that the card token is unknown, already used or expired.
 	InvalidToken FailureCode = "invalid_token"
-	// GatewayRefused: the gateway rejected the request or our credentials.
+	// GatewayRefused means that the gateway refused the request or the account's credentials.
 	GatewayRefused FailureCode = "gateway_refused"
-	// ProcessingError: the gateway reports that the transaction broke down.
+	// ProcessingError means that the gateway reports an error while it processed the transaction.
 	ProcessingError FailureCode = "processing_error"
-	// NotAttempted: no request reached the gateway in time.
+	// NotAttempted means that no request reached the gateway before the sending deadline.
 	NotAttempted FailureCode = "not_attempted"
-	// NotSettled: the gateway refunds this payment only once it has settled.
+	// NotSettled means that the gateway refunds this payment only after settlement.
 	NotSettled FailureCode = "not_settled"
-	// TryLater: the gateway takes no such request at present. Ask again later, under a new key.
+	// TryLater means that the gateway refuses such requests for now. The merchant may ask again later, with a new key.
 	TryLater FailureCode = "try_later"
-	// InsufficientBalance: the merchant's balance at the gateway is too low.
+	// InsufficientBalance means that the merchant's balance at the gateway is too low.
 	InsufficientBalance FailureCode = "insufficient_balance"
-	// InvalidDestination: the bank account does not exist or cannot take the money.
+	// InvalidDestination means that the bank account does not exist or cannot receive the money.
 	InvalidDestination FailureCode = "invalid_destination"
-	// AlreadyPaid: a cancel came too late.
+	// AlreadyPaid means that the payer paid before the cancel took effect.
 	AlreadyPaid FailureCode = "already_paid"
-	// PaymentEnded: the payment ended before it could be captured or refunded.
+	// PaymentEnded means that the payment ended before it could be captured or refunded.
 	PaymentEnded FailureCode = "payment_ended"
-	// OrderConflict: another payment took the order, or another payout the reference, before this one was sent.
+	// OrderConflict means that nothing was sent, because another payment holds the order or another payout holds the reference.
 	OrderConflict FailureCode = "order_conflict"
-	// PaymentInReview: the payment's money came into doubt before the refund was sent.
+	// PaymentInReview means that a refund was not sent, because the payment's money may have been returned already.
 	PaymentInReview FailureCode = "payment_in_review"
-	// ByOperator: a person decided it.
+	// ByOperator means that an operator decided that no money moved.
 	ByOperator FailureCode = "resolved_by_operator"
 )
 
-// Failure says why an operation failed.
 type Failure struct {
 	Code    FailureCode `json:"code"`
 	Message string      `json:"message"`

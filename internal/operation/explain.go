@@ -6,8 +6,7 @@ import (
 	"time"
 )
 
-// Summary names the operation in one line. Like Explain, it holds no text from
-// a customer or a gateway, so it may be shown in Temporal UI.
+// Summary describes the operation in one line. Like Explain, it has no text from a payer or a gateway, so Temporal UI may show it.
 func (o *Operation) Summary() string {
 	what := fmt.Sprintf("%s of %s", o.Kind, o.Amount)
 	switch {
@@ -19,8 +18,7 @@ func (o *Operation) Summary() string {
 	return strings.ToUpper(what[:1]) + what[1:] + " at " + o.Current().Provider
 }
 
-// Explain says in plain words what was sent, what the gateway said, why we are
-// or are not sending again, and what happens next. Each is a line of a Markdown list.
+// Explain returns a Markdown list of what was sent, what the gateway said, whether Sekali will resend, and what happens next.
 func (o *Operation) Explain(now time.Time) string {
 	step := o.Next(now)
 	if step.Action == DoNothing && !o.Reviews.AnyOpen() {
@@ -36,15 +34,13 @@ func (o *Operation) Explain(now time.Time) string {
 	}
 	switch step.Action {
 	case DoSend:
-		lines = append(lines, "**Next:** send at "+clock(step.At))
+		lines = append(lines, "**Next:** send at "+formatTime(step.At))
 	case DoRead:
-		lines = append(lines, "**Next:** read the status at "+clock(step.At)+". The signal `recheck` reads it now")
+		lines = append(lines, "**Next:** read the status at "+formatTime(step.At)+". The signal `recheck` reads it now")
 	default:
 	}
 	return "- " + strings.Join(lines, "\n- ")
 }
-
-func clock(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") }
 
 var outcomeWords = map[Outcome]string{
 	InFlight:     "has had no reply",
@@ -56,13 +52,13 @@ var outcomeWords = map[Outcome]string{
 }
 
 func (o *Operation) explainSends() string {
-	calls := o.Current().AllSends()
-	if len(calls) == 0 {
+	sends := o.Current().AllSends()
+	if len(sends) == 0 {
 		return "nothing yet"
 	}
-	last := calls[len(calls)-1]
+	last := sends[len(sends)-1]
 	return fmt.Sprintf("%d request(s) to %s under `%s`. The last, at %s, %s",
-		len(calls), o.Current().Provider, o.ID.Reference(len(o.Attempts)), clock(last.At), outcomeWords[last.Outcome])
+		len(sends), o.Current().Provider, o.ID.Reference(len(o.Attempts)), formatTime(last.At), outcomeWords[last.Outcome])
 }
 
 func (o *Operation) explainEvidence() string {
@@ -70,13 +66,13 @@ func (o *Operation) explainEvidence() string {
 	for ref, tracked := range o.Subject().Attempts.transactions() {
 		said = append(said, fmt.Sprintf("a transaction under attempt %d is %s", ref.Attempt, tracked.Status))
 	}
-	if absent := o.Current().NotFound; absent.NoStatusCall && len(said) == 0 {
+	if notFound := o.Current().NotFound; notFound.NoStatusCall && len(said) == 0 {
 		said = append(said, "it cannot be asked, and has sent nothing")
-	} else if absent.Reads > 0 && len(said) == 0 {
-		said = append(said, fmt.Sprintf("not found, %d time(s), which is no proof: the request may still land", absent.Reads))
+	} else if notFound.Reads > 0 && len(said) == 0 {
+		said = append(said, fmt.Sprintf("not found, %d time(s), which is no proof: the request may still land", notFound.Reads))
 	}
 	if o.LastGoodReadAt.Before(o.LastReadAt) {
-		said = append(said, "the last read, at "+clock(o.LastReadAt)+", failed")
+		said = append(said, "the last read, at "+formatTime(o.LastReadAt)+", failed")
 	}
 	if len(o.Hints) > 0 {
 		said = append(said, "a callback says more, and waits for the status to confirm it")

@@ -61,7 +61,7 @@ func TestRefundsAreBookedExactlyThroughAnyEvidence(t *testing.T) {
 			case "read":
 				c.read(pick(t, "found", nil, []Transaction{report})...)
 			case "believe":
-				c.believe(report)
+				c.signedCallback(report)
 			case "stray":
 				r.commit(func() { r.KeepUnmatchedRefund(report) })
 			case "resolve":
@@ -70,7 +70,7 @@ func TestRefundsAreBookedExactlyThroughAnyEvidence(t *testing.T) {
 				r.wait(anyWait(t))
 				c.checkNoSpin(t)
 			case "reverse":
-				r.believe(txn("t1", Reversed))
+				r.signedCallback(txn("t1", Reversed))
 			}
 			checkBooks(t, r, refunds)
 		}
@@ -95,7 +95,7 @@ func checkBooks(t *rapid.T, r *record, refunds []*child) {
 func TestCapturesAndCancelsOnlyFollowTheGateway(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		r := paymentAs(t, pick(t, "payment", txn("t1", Authorized), payable("t1")))
-		amendments := []*child{r.start(pick(t, "first", Cancel, map[Status]Kind{Authorized: Capture, Pending: Cancel}[r.Status]), all, guarded)}
+		amendments := []*child{r.start(pick(t, "first", Cancel, map[Status]Kind{Authorized: Capture, Pending: Cancel}[r.Status]), all, stateProtected)}
 		paid := false
 		for range 10 {
 			c, before, told := pick(t, "amendment", amendments...), r.Status, false
@@ -107,7 +107,7 @@ func TestCapturesAndCancelsOnlyFollowTheGateway(t *testing.T) {
 			switch pick(t, "step", "send", "start", "reject", "wait", "resolve", "answer", "read", "believe") {
 			case "start":
 				kind := pick(t, "kind", Capture, Cancel)
-				if next, err := r.tryStart(kind, pick(t, "amount", all, short), pick(t, "rules", guarded, longKeyed)); err == nil {
+				if next, err := r.tryStart(kind, pick(t, "amount", all, short), pick(t, "rules", stateProtected, longKeyed)); err == nil {
 					amendments = append(amendments, next)
 				}
 			case "send":
@@ -120,11 +120,11 @@ func TestCapturesAndCancelsOnlyFollowTheGateway(t *testing.T) {
 					c.reply(permit, answer(report()))
 				}
 			case "reject":
-				r.believe(Transaction{ID: "t1", RejectedReceipt: string(c.ID)})
+				r.signedCallback(Transaction{ID: "t1", RejectedReceipt: string(c.ID)})
 			case "read":
 				c.read(report())
 			case "believe":
-				r.believe(report())
+				r.signedCallback(report())
 			case "resolve":
 				_ = c.resolve(anyOutcome(t))
 			case "wait":
@@ -167,7 +167,7 @@ type call struct {
 	outcome Outcome
 }
 
-func TestMovesAndNewAccountsAreTriedOnlyWhenSafe(t *testing.T) {
+func TestLaterCallsAndNewAccountsAreTriedOnlyWhenSafe(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		rules := pick(t, "rules", stepped, keyOnly, unprotected, Rules{StateRejectsRepeat: true, DefaultExpiry: time.Hour})
 		s := &stepper{record: accept(t, PayPal, rules), rules: rules}
@@ -187,7 +187,7 @@ func TestMovesAndNewAccountsAreTriedOnlyWhenSafe(t *testing.T) {
 			case "wait":
 				s.wait(pick(t, "wait", 5*time.Second, 5*time.Second, time.Minute, 5*time.Minute, 16*time.Minute))
 			case "cancel":
-				if _, err := s.tryStart(Cancel, all, guarded); err == nil && s.Status == Canceled {
+				if _, err := s.tryStart(Cancel, all, stateProtected); err == nil && s.Status == Canceled {
 					require.False(t, slices.ContainsFunc(s.calls, func(c *call) bool { return c.LaterCall != "" && c.doubtful() }), "canceled, though a move may land")
 				}
 			}

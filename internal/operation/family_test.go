@@ -12,11 +12,11 @@ import (
 )
 
 var (
-	guarded   = Rules{StateRejectsRepeat: true}
-	longKeyed = Rules{KeyWindow: 7 * day, DefaultExpiry: time.Hour}
-	inert     = Rules{UnpayableUntilShown: true, DefaultExpiry: time.Hour}
-	stepped   = Rules{KeyWindow: day, UnpayableUntilShown: true, DefaultExpiry: time.Hour}
-	holding   = Rules{KeyWindow: 7 * day, CaptureCall: "capture", DefaultExpiry: time.Hour}
+	stateProtected      = Rules{StateRejectsRepeat: true}
+	longKeyed           = Rules{KeyWindow: 7 * day, DefaultExpiry: time.Hour}
+	unpayableUntilShown = Rules{UnpayableUntilShown: true, DefaultExpiry: time.Hour}
+	stepped             = Rules{KeyWindow: day, UnpayableUntilShown: true, DefaultExpiry: time.Hour}
+	authorizesFirst     = Rules{KeyWindow: 7 * day, CaptureCall: "capture", DefaultExpiry: time.Hour}
 )
 
 // child is a capture, cancel or refund, which commits together with its payment.
@@ -108,16 +108,16 @@ func (c *child) send(reply Reply) {
 
 func (c *child) read(found ...Transaction) {
 	c.commit(func(now time.Time) {
-		probe := c.PrepareRead(now)
-		findings := make([]Finding, len(probe.Questions))
+		read := c.PrepareRead(now)
+		findings := make([]Finding, len(read.Questions))
 		for i := range findings {
 			findings[i].Found = found
 		}
-		c.RecordRead(probe, findings, now)
+		c.RecordRead(read, findings, now)
 	})
 }
 
-func (c *child) believe(report Transaction) {
+func (c *child) signedCallback(report Transaction) {
 	c.commit(func(now time.Time) { c.RecordSignedCallback(c.ID.Reference(1), report, now) })
 }
 
@@ -128,7 +128,7 @@ func (c *child) resolve(outcome Status) (err error) {
 	return err
 }
 
-func (r *record) believe(report Transaction) (news bool) {
+func (r *record) signedCallback(report Transaction) (news bool) {
 	r.commit(func() { news = r.RecordSignedCallback(r.ID.Reference(1), report, r.now) })
 	return news
 }
@@ -149,9 +149,9 @@ func staged(stage int, transaction Transaction) Transaction {
 	return transaction
 }
 
-func needing(id string, move LaterCall) Transaction {
+func needing(id string, call LaterCall) Transaction {
 	transaction := txn(id, Pending)
-	transaction.NeedsCall = move
+	transaction.NeedsCall = call
 	return transaction
 }
 

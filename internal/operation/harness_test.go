@@ -44,7 +44,7 @@ var (
 )
 
 // record stands in for the recorder and the database. Every change goes
-// through commit, which checks what must hold after any change at all.
+// through commit, which checks what must be true after any change at all.
 type record struct {
 	*Operation
 	t      require.TestingT
@@ -148,9 +148,9 @@ func legal(from, to Status) bool {
 	}
 }
 
-// meet gives the operation a rival, as the commit of a late success does.
-func (r *record) meet(rival OrderHolder) {
-	r.OrderHeldBy = rival
+// setOrderHolder makes another payment hold the order, as the commit of a late success does.
+func (r *record) setOrderHolder(holder OrderHolder) {
+	r.OrderHeldBy = holder
 	r.Version++
 	r.stored = r.encode()
 }
@@ -182,13 +182,13 @@ func (r *record) reply(permit Permit, reply Reply) {
 
 func (r *record) send(reply Reply) { r.reply(r.permit(), reply) }
 
-// finish records a probe, asking find about each attempt.
-func (r *record) finish(probe ReadRequest, find func(Question) Finding) {
-	findings := make([]Finding, len(probe.Questions))
-	for i, question := range probe.Questions {
+// finish records a read, asking find about each attempt.
+func (r *record) finish(read ReadRequest, find func(Question) Finding) {
+	findings := make([]Finding, len(read.Questions))
+	for i, question := range read.Questions {
 		findings[i] = find(question)
 	}
-	r.commit(func() { r.RecordRead(probe, findings, r.now) })
+	r.commit(func() { r.RecordRead(read, findings, r.now) })
 }
 
 // finding reports transactions under one attempt, and nothing under the others.
@@ -209,9 +209,9 @@ func (r *record) failRead() {
 	r.finish(r.PrepareRead(r.now), func(Question) Finding { return Finding{ReadError: "timeout"} })
 }
 
-func (r *record) notify(attempt int, claim Transaction) (news bool) {
+func (r *record) hintCallback(attempt int, report Transaction) (news bool) {
 	status := r.Status
-	r.commit(func() { news = r.RecordCallbackHint(r.ID.Reference(attempt), claim, r.now) })
+	r.commit(func() { news = r.RecordCallbackHint(r.ID.Reference(attempt), report, r.now) })
 	require.Equal(r.t, status, r.Status, "a callback alone changed the status")
 	return news
 }

@@ -5,9 +5,8 @@ import (
 	"time"
 )
 
-// Hint is a callback's claim, kept until a read confirms it. The claim moves
-// nothing by itself, because signatures do not always cover the status. A
-// success that may be older than its reversal waits in the same way.
+// Hint is a callback's report, kept until a read confirms it. A hint never changes the status, because most gateways do not sign
+// the status. A reported success that may be older than its reversal is also kept as a hint.
 type Hint struct {
 	Attempt int         `json:"attempt"`
 	Report  Transaction `json:"claim"`
@@ -22,26 +21,25 @@ func newHint(attempt int, report Transaction, now time.Time) Hint {
 	return Hint{Attempt: attempt, Report: report, At: now}
 }
 
-// RecordCallbackHint takes a verified callback and reports whether it calls for a read. A
-// callback that the operation already reflects changes nothing.
+// RecordCallbackHint returns true if a verified callback needs a read. A callback that agrees with the record changes nothing.
 func (o *Operation) RecordCallbackHint(reference string, report Transaction, now time.Time) bool {
 	attempt := o.attemptNumber(reference)
 	if attempt == 0 {
-		return o.flagUnknown(reference, report, now)
+		return o.recordUnknownReference(reference, report, now)
 	}
 	hint := newHint(attempt, report, now)
 	if hint.differsFrom(o.Attempts) {
-		o.await(hint)
+		o.keepHint(hint)
 		return true
 	}
 	return false
 }
 
-// flagUnknown takes a callback about an attempt that we have no record of, and
-// reports whether it calls for a read: the search for a lost record may find it.
-func (o *Operation) flagUnknown(reference string, report Transaction, now time.Time) bool {
+// recordUnknownReference opens a review for a callback about an unknown attempt. During a search it asks for a read instead, and
+// returns true, because the search may find that attempt.
+func (o *Operation) recordUnknownReference(reference string, report Transaction, now time.Time) bool {
 	if !o.searching() {
-		o.raise(Review{Reason: UnknownReference, About: digest(reference, string(report.Status))}, now)
+		o.openReview(Review{Reason: UnknownReference, About: digest(reference, string(report.Status))}, now)
 		return false
 	}
 	o.note(now, "read", "a callback says that "+reference+" is "+string(report.Status))
@@ -49,34 +47,34 @@ func (o *Operation) flagUnknown(reference string, report Transaction, now time.T
 	return true
 }
 
-// differsFrom reports whether a notice says anything but what is known now.
+// differsFrom reports whether the hint differs from the recorded state. Unlike confirmedBy, it also counts an older status.
 func (hint Hint) differsFrom(attempts Attempts) bool {
 	tracked := hint.trackedIn(attempts)
 	return !hint.confirmedBy(attempts) || tracked.Status != hint.Report.Status && (tracked.Status != Reversed || !hint.Report.UndoesSuccess)
 }
 
-// forgetOvertakers drops the read asked for by callbacks that only came ahead
-// of a reply which says the same. Had they come after it, they would have asked for none.
-func (o *Operation) forgetOvertakers() {
+// dropHintsConfirmedByReply cancels the read for callbacks that arrived before a reply that says the same. If those callbacks had
+// arrived after the reply, they would not have asked for a read.
+func (o *Operation) dropHintsConfirmedByReply() {
 	if o.LastReadAt.IsZero() && len(o.Hints) < maxHints && !slices.ContainsFunc(o.Hints, func(h Hint) bool { return h.differsFrom(o.Attempts) }) {
 		o.Hints, o.ReadsDone = nil, o.ReadsRequested
 	}
 }
 
-// await asks for a read, and keeps the notice until one confirms it. When too
-// many wait, news of money displaces other news, or else goes to review.
-func (o *Operation) await(hint Hint) {
+// keepHint asks for a read, and keeps the hint until a read confirms it. If the list is full, a hint about money replaces a hint
+// that is not about money. If there is no such hint to replace, the operation goes to review.
+func (o *Operation) keepHint(hint Hint) {
 	o.ReadsRequested++
 	o.Journal.Changed = true
 	switch {
-	case slices.ContainsFunc(o.Hints, func(n Hint) bool { return n.Attempt == hint.Attempt && n.Report == hint.Report }):
+	case slices.ContainsFunc(o.Hints, func(h Hint) bool { return h.Attempt == hint.Attempt && h.Report == hint.Report }):
 	case len(o.Hints) < maxHints:
 		o.Hints = append(o.Hints, hint)
 	case hint.concernsMoney(o.Attempts):
-		if i := slices.IndexFunc(o.Hints, func(n Hint) bool { return !n.concernsMoney(o.Attempts) }); i >= 0 {
+		if i := slices.IndexFunc(o.Hints, func(h Hint) bool { return !h.concernsMoney(o.Attempts) }); i >= 0 {
 			o.Hints[i] = hint
 		} else {
-			o.flag(CallbackUnconfirmed, hint.At)
+			o.openReviewFor(CallbackUnconfirmed, hint.At)
 		}
 	}
 }
@@ -94,16 +92,15 @@ func (hint Hint) trackedIn(attempts Attempts) *TrackedTransaction {
 	return attempts[hint.Attempt-1].find(hint.Report.ID)
 }
 
-// confirmedBy reports whether believing the notice would change nothing.
+// confirmedBy reports whether the tracked transaction already includes everything that the hint says.
 func (hint Hint) confirmedBy(attempts Attempts) bool {
 	tracked := hint.trackedIn(attempts)
 	report := hint.Report
-	report.Handle = "" // it only helps a read find the transaction
+	report.Handle = "" // The handle only helps a read to find the transaction.
 	return tracked != nil && tracked.merged(report) == *tracked
 }
 
-// concernsMoney reports whether, if the notice is true, money has moved in a
-// way that is not yet recorded.
+// concernsMoney reports whether the hint says that money has moved in a way that is not recorded yet.
 func (hint Hint) concernsMoney(attempts Attempts) bool {
 	if hint.confirmedBy(attempts) {
 		return false
@@ -116,7 +113,7 @@ func (hint Hint) concernsMoney(attempts Attempts) bool {
 	return true
 }
 
-// expireHints stops waiting for the status to catch up with old callbacks.
+// expireHints stops waiting for reads to confirm old hints. An unconfirmed hint about money opens a review.
 func (o *Operation) expireHints(now time.Time) {
 	for _, hint := range o.Hints {
 		limit := hint.At.Add(hintLimit)
@@ -124,9 +121,9 @@ func (o *Operation) expireHints(now time.Time) {
 			return r.Reason == CallbackUnconfirmed && r.Operator != "" && !r.ClosedAt.Before(limit)
 		})
 		if !reviewed && !now.Before(limit) && hint.concernsMoney(o.Attempts) {
-			o.flag(CallbackUnconfirmed, now)
+			o.openReviewFor(CallbackUnconfirmed, now)
 		}
 	}
-	// A notice leaves only after a read has worked, however long we or the gateway were down.
-	o.Hints = slices.DeleteFunc(o.Hints, func(n Hint) bool { return !o.LastGoodReadAt.Before(n.At.Add(hintLimit)) })
+	// A hint is dropped only after a successful read, however long Sekali or the gateway was down.
+	o.Hints = slices.DeleteFunc(o.Hints, func(h Hint) bool { return !o.LastGoodReadAt.Before(h.At.Add(hintLimit)) })
 }

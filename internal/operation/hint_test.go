@@ -11,8 +11,8 @@ import (
 )
 
 func TestAStatusThatLagsACallbackIsReadAgainThenReviewed(t *testing.T) {
-	r := answeredWith(t, payable("a"))
-	r.notify(1, txn("a", Succeeded))
+	r := acknowledgedWith(t, payable("a"))
+	r.hintCallback(1, txn("a", Succeeded))
 	require.Greater(t, r.follow(10*time.Minute-time.Second, func() { r.read(payable("a")) }), 10)
 	r.is(Pending, "")
 	r.wait(time.Second)
@@ -22,18 +22,18 @@ func TestAStatusThatLagsACallbackIsReadAgainThenReviewed(t *testing.T) {
 }
 
 func TestAnUnconfirmedCallbackThatMovesNoMoneyIsDropped(t *testing.T) {
-	r := answeredWith(t, txn("a", Succeeded))
-	r.notify(1, denied("earlier try"))
+	r := acknowledgedWith(t, txn("a", Succeeded))
+	r.hintCallback(1, denied("earlier try"))
 	r.follow(time.Hour, func() { r.read(txn("a", Succeeded)) })
 	r.is(Succeeded, "")
 	require.Equal(t, DoNothing, r.Next(r.now).Action)
 }
 
 func TestACallbackAheadOfAnEqualReplyCostsNoRead(t *testing.T) {
-	for claim, want := range map[Status]Action{Succeeded: DoNothing, Pending: DoRead} {
+	for report, want := range map[Status]Action{Succeeded: DoNothing, Pending: DoRead} {
 		r := accept(t, Card, keyed)
 		permit := r.permit()
-		r.notify(1, txn("a", claim))
+		r.hintCallback(1, txn("a", report))
 		r.reply(permit, answer(txn("a", Succeeded)))
 		require.Equal(t, want, r.Next(r.now).Action)
 	}
@@ -42,7 +42,7 @@ func TestACallbackAheadOfAnEqualReplyCostsNoRead(t *testing.T) {
 func TestACallbackThatTheReplyConfirmedNeedsNoReview(t *testing.T) {
 	r := accept(t, Card, keyed)
 	permit := r.permit()
-	r.notify(1, txn("a", Succeeded))
+	r.hintCallback(1, txn("a", Succeeded))
 	r.failRead()
 	r.reply(permit, answer(txn("a", Succeeded)))
 	r.follow(time.Hour, r.failRead)
@@ -50,8 +50,8 @@ func TestACallbackThatTheReplyConfirmedNeedsNoReview(t *testing.T) {
 }
 
 func TestACallbackOutlastsAStatusOutage(t *testing.T) {
-	r := answeredWith(t, txn("a", Expired))
-	r.notify(1, txn("a", Succeeded))
+	r := acknowledgedWith(t, txn("a", Expired))
+	r.hintCallback(1, txn("a", Succeeded))
 	require.Less(t, r.follow(day, r.failRead), 100)
 	r.is(Expired, CallbackUnconfirmed)
 	r.follow(time.Hour, func() { r.read(txn("a", Succeeded)) })
@@ -59,26 +59,26 @@ func TestACallbackOutlastsAStatusOutage(t *testing.T) {
 }
 
 func TestABurstOfCallbacksCannotCrowdOutAPayment(t *testing.T) {
-	r := answeredWith(t, txn("a", Expired))
+	r := acknowledgedWith(t, txn("a", Expired))
 	for i := range 100 {
-		r.notify(1, denied(fmt.Sprint("other ", i)))
+		r.hintCallback(1, denied(fmt.Sprint("other ", i)))
 	}
-	r.notify(1, txn("b", Succeeded))
+	r.hintCallback(1, txn("b", Succeeded))
 	require.Len(t, r.Hints, 8)
 	require.Contains(t, r.PrepareRead(r.now).Questions[0].HintedIDs, "b")
 	r.is(Expired, "")
 
 	for i := range 8 {
-		r.notify(1, txn(fmt.Sprint("paid ", i), Succeeded))
+		r.hintCallback(1, txn(fmt.Sprint("paid ", i), Succeeded))
 	}
 	require.Len(t, r.Hints, 8)
 	r.is(Expired, CallbackUnconfirmed)
 }
 
 func TestACallbackDuringAReadCausesAnother(t *testing.T) {
-	r := answeredWith(t, payable("a"))
-	probe := r.PrepareRead(r.now)
-	r.notify(1, txn("a", Succeeded))
-	r.finish(probe, finding(1, payable("a")))
+	r := acknowledgedWith(t, payable("a"))
+	read := r.PrepareRead(r.now)
+	r.hintCallback(1, txn("a", Succeeded))
+	r.finish(read, finding(1, payable("a")))
 	require.True(t, r.Next(r.now).Due(DoRead, r.now))
 }

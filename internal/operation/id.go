@@ -9,9 +9,8 @@ import (
 	"strings"
 )
 
-// ID names an operation. It is derived from the tenant and the idempotency
-// key, so a repeat names the same operation, workflow and gateway reference.
-// Stored rows and running workflows depend on this derivation: never change it.
+// ID identifies an operation. It is derived from the tenant and the idempotency key, so a repeated request gets the same operation,
+// workflow and gateway reference. Never change the derivation: stored rows and running workflows depend on it.
 type ID string
 
 var lowerBase32 = base32.NewEncoding("abcdefghijklmnopqrstuvwxyz234567").WithPadding(base32.NoPadding)
@@ -20,11 +19,10 @@ const digestLength = 26
 
 // NewID returns the ID of the operation that a tenant's key creates.
 func NewID(kind Kind, tenant, key string) ID {
-	return ID(kind.prefix() + "_" + digest(tenant, key))
+	return ID(prefixes[kind] + "_" + digest(tenant, key))
 }
 
-// digest prefixes each part with its length, so that ("a-b", "c") and
-// ("a", "b-c") differ.
+// digest hashes each part together with its length, so that ("a-b", "c") and ("a", "b-c") give different results.
 func digest(parts ...string) string {
 	var encoded []byte
 	for _, part := range parts {
@@ -46,12 +44,12 @@ func (id ID) Valid() bool { return idForm.MatchString(string(id)) }
 // Reference is the name that the gateway knows an attempt by. Attempts count from 1.
 func (id ID) Reference(attempt int) string { return string(id) + "-" + strconv.Itoa(attempt) }
 
-// GatewayKey is the idempotency key of every send of one attempt's step.
+// GatewayKey returns the gateway's idempotency key for one call of an attempt. A resend of that call gets the same key.
 func (id ID) GatewayKey(attempt int, step string) string {
 	return digest(string(id), strconv.Itoa(attempt), step)
 }
 
-// FromReference returns the operation that a gateway reference of our form names.
+// FromReference returns the operation's ID from a gateway reference, if the reference has Sekali's format.
 func FromReference(reference string) (ID, bool) {
 	parts := referenceForm.FindStringSubmatch(reference)
 	if parts == nil {
@@ -60,7 +58,7 @@ func FromReference(reference string) (ID, bool) {
 	return ID(parts[1]), true
 }
 
-// Kind is the kind of operation that the ID names, or empty.
+// Kind returns the kind that the ID's prefix stands for. It is empty for an unknown prefix.
 func (id ID) Kind() Kind {
 	for kind, prefix := range prefixes {
 		if strings.HasPrefix(string(id), prefix+"_") {

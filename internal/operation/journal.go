@@ -4,20 +4,18 @@ import "time"
 
 // Journal is what has happened to an operation since it was last committed.
 type Journal struct {
-	Changed bool
-	// StatusChanged is set when the status has changed.
+	Changed       bool
 	StatusChanged bool
 	// Event is the type of the event to publish, if any.
 	Event string
 	// OrderPaid is set when the order has just got its first succeeded payment.
 	OrderPaid bool
-	// Answered is set when the gateway's answer has just become known.
+	// Answered is set when the status is definite for the first time, so the commit must store the client's answer.
 	Answered bool
-	// OrderContested is set when the operation holds its order again, or has moved
-	// while it has a rival. The commit must confirm Rival under the order's lock,
-	// and make every other holder's next commit start from what is now true.
+	// OrderContested is set when an ended operation holds its order again, or when the status changes while another payment holds
+	// the order. The commit must then lock the order, check OrderHeldBy, and make every other holder reload its row.
 	OrderContested bool
-	// ReviewsChanged is set when the reviews must be stored, and ReviewOpenedOrClosed when one has opened or closed.
+	// ReviewsChanged is set when the reviews must be stored. ReviewOpenedOrClosed is set when a review has opened or closed.
 	ReviewsChanged, ReviewOpenedOrClosed bool
 	Notes                                []Note
 }
@@ -25,9 +23,8 @@ type Journal struct {
 // OrderPaidEvent is the event on which merchants fulfil an order.
 const OrderPaidEvent = "order.paid"
 
-// Events lists the types of the events to publish, in order. order.paid takes the
-// lower sequence, so that a receiver which skips overtaken events never skips
-// payment.succeeded because of it.
+// Events lists the types of the events to publish, in order. order.paid comes first and gets the lower sequence number. Otherwise a
+// merchant who ignores events with an older sequence number could miss payment.succeeded.
 func (j Journal) Events() []string {
 	switch {
 	case j.OrderPaid:
@@ -39,8 +36,8 @@ func (j Journal) Events() []string {
 	}
 }
 
-// Note is a line of the timeline that is derived from nothing else. Equal notes
-// of one phase are counted, not repeated, which keeps the timeline bounded.
+// Note is a line of the timeline that cannot be derived from other data. Equal notes with the same Phase are stored once with a
+// count, which limits the size of the timeline.
 type Note struct {
 	At     time.Time
 	Kind   string
@@ -53,7 +50,7 @@ func (o *Operation) note(at time.Time, kind, detail string) {
 	o.Journal.Notes = append(o.Journal.Notes, Note{At: at, Kind: kind, Detail: detail, Phase: o.Revision + o.Attempts.Permits()})
 }
 
-func (o *Operation) announce(what string) {
+func (o *Operation) setEvent(what string) {
 	if !o.Kind.Amends() {
 		o.Journal.Event = o.Kind.Object() + "." + what
 	}

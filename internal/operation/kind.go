@@ -5,8 +5,7 @@ import "time"
 // Kind is the way in which an operation moves money.
 type Kind string
 
-// The kinds. A charge is the payment that users see; a capture, cancel or
-// refund acts on one.
+// A charge is what users call a payment. A capture, cancel or refund acts on a charge.
 const (
 	Charge  Kind = "charge"
 	Capture Kind = "capture"
@@ -17,13 +16,10 @@ const (
 
 var prefixes = map[Kind]string{Charge: "pay", Capture: "cap", Cancel: "can", Refund: "ref", Payout: "pot"}
 
-func (k Kind) prefix() string { return prefixes[k] }
-
-// Amends reports whether the operation only changes its payment. It then has
-// no gateway transaction, event or object of its own.
+// Amends reports whether the kind is a capture or cancel. These only change their payment, and have no transaction or event.
 func (k Kind) Amends() bool { return k == Capture || k == Cancel }
 
-// Object is the name that users know the operation by.
+// Object returns the name of the operation's object in the API and in events.
 func (k Kind) Object() string {
 	if k == Refund || k == Payout {
 		return string(k)
@@ -31,9 +27,8 @@ func (k Kind) Object() string {
 	return "payment"
 }
 
-// sendWindow is how long after acceptance a request may still leave. A payer
-// does not expect a debit long after they have left the checkout; money on its
-// way out can wait for a gateway to recover.
+// sendWindow is how long after acceptance a send is allowed. A payer does not expect a debit long after leaving the checkout, but a
+// refund or payout can wait for a gateway to recover.
 func (k Kind) sendWindow() time.Duration {
 	if k == Refund || k == Payout {
 		return 24 * time.Hour
@@ -41,8 +36,8 @@ func (k Kind) sendWindow() time.Duration {
 	return 15 * time.Minute
 }
 
-// decidingLimit is how long the gateway may take to finish what it has accepted.
-func (k Kind) decidingLimit() time.Duration {
+// processingLimit is how long the gateway may process an accepted request before the operation goes to review.
+func (k Kind) processingLimit() time.Duration {
 	if k == Refund {
 		return 14 * 24 * time.Hour
 	}

@@ -1,14 +1,12 @@
 package operation
 
-import (
-	"slices"
-)
+import "slices"
 
-// needingLaterCall returns the transaction that waits for our next move, if any. Only
-// the first of the current attempt is ever carried on; any other is an orphan.
+// needingLaterCall returns the transaction that waits for a later call, or nil. Sekali continues only the first transaction of the
+// current attempt. Any other transaction is an orphan.
 func (o *Operation) needingLaterCall() *TrackedTransaction {
 	transactions := o.Current().Transactions
-	if len(transactions) == 0 || !o.Status.Open() || o.mismatched() {
+	if len(transactions) == 0 || !o.Status.Open() || o.hasMismatch() {
 		return nil
 	}
 	first := &transactions[0]
@@ -18,50 +16,49 @@ func (o *Operation) needingLaterCall() *TrackedTransaction {
 	return first
 }
 
-// NeedsLaterCall reports whether a further call of ours may yet complete the charge.
+// NeedsLaterCall reports whether Sekali may still complete the charge with a later call.
 func (o *Operation) NeedsLaterCall() bool {
 	return o.needingLaterCall() != nil && !o.Loss.Status.Unpaid()
 }
 
-// tries lists the sends of one move.
-func (a *Attempt) tries(call LaterCall) []Send {
+func (a *Attempt) laterCallSends(call LaterCall) []Send {
 	return slices.DeleteFunc(slices.Clone(a.LaterCalls), func(s Send) bool { return s.LaterCall != call })
 }
 
-// laterCallInDoubt reports whether the awaited move may have been made.
+// laterCallInDoubt reports whether a send of the later call that the transaction waits for is in doubt.
 func (o *Operation) laterCallInDoubt() bool {
 	tracked := o.needingLaterCall()
-	return tracked != nil && anyInDoubt(o.Current().tries(tracked.NeedsCall))
+	return tracked != nil && anyInDoubt(o.Current().laterCallSends(tracked.NeedsCall))
 }
 
-// laterCallRefusal returns the refusal that ends the tries of a move. An earlier try
-// may be in doubt: the transaction is then closed, which fails if that try took
-// the money. A refused account could close nothing, so it goes on trying.
-func laterCallRefusal(tries []Send) (Send, bool) {
-	send, certain := refusal(tries)
-	return send, certain || send.Outcome == Refused && !send.AccountRefused && !anyAcknowledged(tries)
+// laterCallRefusal returns the refusal after which a later call is not sent again. An earlier send may still be in doubt. That is
+// safe, because Sekali then closes the transaction, and the close fails if that send took the money. A refused account cannot close
+// anything, so in that case the resends continue.
+func laterCallRefusal(sends []Send) (Send, bool) {
+	send, certain := lastRefusal(sends)
+	return send, certain || send.Outcome == Refused && !send.AccountRefused && !anyAcknowledged(sends)
 }
 
-// noteRefusedLaterCall keeps the cause, for when the gateway confirms that the transaction is closed.
-func (o *Operation) noteRefusedLaterCall() {
+// recordLaterCallFailure keeps the cause of a refusal. The payment fails with that cause once the transaction is closed.
+func (o *Operation) recordLaterCallFailure() {
 	tracked := o.needingLaterCall()
 	if tracked == nil || tracked.Failure != (Failure{}) {
 		return
 	}
-	if send, refused := laterCallRefusal(o.Current().tries(tracked.NeedsCall)); refused {
+	if send, refused := laterCallRefusal(o.Current().laterCallSends(tracked.NeedsCall)); refused {
 		tracked.Failure = send.failure()
 	}
 }
 
-// reviewRejectedLaterCall asks for a person when the gateway took a move and then
-// turned it down, since the transaction would wait for ever.
+// reviewRejectedLaterCall causes a review when Adyen acknowledges Sekali's capture and then rejects it by callback. Without a
+// review, the transaction would stay pending for ever.
 func (o *Operation) reviewRejectedLaterCall() {
 	attempt := o.Current()
-	if !o.rejects(attempt.LaterCalls) {
+	if !o.anyRejected(attempt.LaterCalls) {
 		return
 	}
 	if first := &attempt.Transactions[0]; first.Status == Pending && !first.GatewayUnsure {
 		first.GatewayUnsure = true
-		o.revise()
+		o.bumpRevision()
 	}
 }

@@ -9,28 +9,28 @@ import (
 	. "github.com/sekali/sekali/internal/operation"
 )
 
-func TestAHoldOfAnAutomaticPaymentIsCaptured(t *testing.T) {
-	r := accept(t, Card, holding)
+func TestAnAuthorizationOfAnAutomaticPaymentIsCaptured(t *testing.T) {
+	r := accept(t, Card, authorizesFirst)
 	r.send(lost)
-	r.believe(staged(1, txn("t1", Authorized)))
+	r.signedCallback(staged(1, txn("t1", Authorized)))
 	permit := r.permit()
 	require.Equal(t, LaterCall("capture"), permit.LaterCall)
 	r.reply(permit, answer(staged(2, deciding("t1"))))
-	require.False(t, r.believe(staged(1, txn("t1", Authorized))), "the hold is old news")
+	require.False(t, r.signedCallback(staged(1, txn("t1", Authorized))), "the hold is old news")
 	r.is(Pending, "")
 
-	manual := accept(t, Card, holding)
+	manual := accept(t, Card, authorizesFirst)
 	manual.commit(func() { manual.Details.ManualCapture, manual.Journal.Changed = true, true })
 	manual.send(answer(staged(1, txn("t1", Authorized))))
 	manual.is(Authorized, "")
 	manual.noPermit()
 }
 
-func TestARejectedMoveGoesToReviewEvenBeforeItsReceipt(t *testing.T) {
-	r := accept(t, Card, holding)
+func TestARejectedLaterCallGoesToReviewEvenBeforeItsReceipt(t *testing.T) {
+	r := accept(t, Card, authorizesFirst)
 	r.send(answer(staged(1, txn("t1", Authorized))))
 	permit := r.permit()
-	r.believe(Transaction{ID: "t1", RejectedReceipt: "c1"})
+	r.signedCallback(Transaction{ID: "t1", RejectedReceipt: "c1"})
 	r.reply(permit, Reply{Outcome: Acknowledged, Receipt: "c1", Transaction: staged(2, deciding("t1"))})
 	r.is(Pending, GatewayDoubt)
 	require.NoError(t, r.resolve(Failed))
@@ -81,7 +81,7 @@ func TestAnOperatorsSuccessYieldsToTheGateway(t *testing.T) {
 }
 
 func TestAReplacedAttemptDoesNotContradictAnOperator(t *testing.T) {
-	r := accept(t, VirtualAccount, inert)
+	r := accept(t, VirtualAccount, unpayableUntilShown)
 	r.send(lost)
 	r.read(txn("t1", Pending))
 	r.read(txn("t1", Expired))
@@ -107,28 +107,28 @@ func unnamed(transaction Transaction) Transaction {
 	return transaction
 }
 
-func TestAnUnnamedTransactionTakesTheGatewaysID(t *testing.T) {
-	r := accept(t, Card, holding)
+func TestATemporaryIDIsReplacedByTheGatewaysID(t *testing.T) {
+	r := accept(t, Card, authorizesFirst)
 	r.send(answer(unnamed(payable("made up"))))
-	r.believe(staged(1, txn("t1", Authorized)))
+	r.signedCallback(staged(1, txn("t1", Authorized)))
 	r.read(unnamed(txn("made up", Expired)))
 	r.is(Pending, "")
 	require.Len(t, r.Current().Transactions, 1)
 	require.Equal(t, "t1", r.permit().Target.ID)
 }
 
-func TestAHoldThatComesDuringOrAfterItsCancelIsReleased(t *testing.T) {
+func TestAnAuthorizationThatComesDuringOrAfterItsCancelIsReleased(t *testing.T) {
 	for _, manual := range []bool{false, true} {
 		for _, during := range []bool{false, true} {
-			r := accept(t, Card, holding)
+			r := accept(t, Card, authorizesFirst)
 			r.commit(func() { r.Details.ManualCapture, r.Journal.Changed = manual, true })
 			r.send(answer(unnamed(payable("made up"))))
-			cancel, hold := r.start(Cancel, all, longKeyed), staged(1, txn("t1", Authorized))
+			cancel, authorization := r.start(Cancel, all, longKeyed), staged(1, txn("t1", Authorized))
 			if during {
-				r.believe(hold)
+				r.signedCallback(authorization)
 			}
 			cancel.send(answer(unnamed(txn("made up", Canceled))))
-			r.believe(hold)
+			r.signedCallback(authorization)
 			r.is(Canceled, "")
 			r.noPermit()
 			require.Equal(t, []string{"t1"}, r.closing())
@@ -136,18 +136,18 @@ func TestAHoldThatComesDuringOrAfterItsCancelIsReleased(t *testing.T) {
 	}
 }
 
-func TestAHoldThatComesAfterAnOperatorGaveUpIsReleased(t *testing.T) {
-	r := accept(t, Card, holding)
+func TestAnAuthorizationThatComesAfterAnOperatorGaveUpIsReleased(t *testing.T) {
+	r := accept(t, Card, authorizesFirst)
 	r.commit(func() { r.Details.ManualCapture, r.Journal.Changed = true, true })
 	r.send(lost)
 	require.NoError(t, r.resolve(Failed))
-	r.believe(staged(1, txn("t1", Authorized)))
+	r.signedCallback(staged(1, txn("t1", Authorized)))
 	r.is(Failed, "")
 	require.Equal(t, []string{"t1"}, r.closing())
 }
 
-func TestAnUnheardCodeIsRuledOutAfterItsExpiry(t *testing.T) {
-	r := accept(t, VirtualAccount, inert)
+func TestACodeThatIsNeverFoundExpires(t *testing.T) {
+	r := accept(t, VirtualAccount, unpayableUntilShown)
 	r.commit(func() { r.Details.ExpiresIn, r.Journal.Changed = 1, true })
 	r.send(lost)
 	r.wait(5 * time.Second)

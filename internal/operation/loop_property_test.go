@@ -112,13 +112,13 @@ func (w *world) intrude() {
 }
 
 func (w *world) ask(done func()) {
-	g, probe, began, sends := w.gateway, w.PrepareRead(w.now), w.now, len(w.sends)
+	g, read, began, sends := w.gateway, w.PrepareRead(w.now), w.now, len(w.sends)
 	findings := map[int]Finding{}
-	for _, question := range probe.Questions {
+	for _, question := range read.Questions {
 		findings[question.Attempt] = g.ask(question)
 	}
 	g.after(fault(g, "read takes", 50*time.Millisecond, 50*time.Millisecond, 3*time.Second, timeout), func() {
-		w.finish(probe, func(question Question) Finding {
+		w.finish(read, func(question Question) Finding {
 			finding := findings[question.Attempt]
 			if finding.ReadError == "" {
 				w.reads = append(w.reads, looked{question.Attempt, began, sends, len(finding.Found) > 0})

@@ -82,7 +82,7 @@ func (g *gateway) charge(attempt int) Reply {
 	}
 	e := &entry{attempt: attempt}
 	g.ledger = append(g.ledger, e)
-	g.move(e, first)
+	g.setState(e, first)
 	if first.AwaitsGateway {
 		g.settleLater(e, pick(g.t, "review takes", time.Second, 3*day), pick(g.t, "verdict", txn(id, Succeeded), denied(id)))
 	} else if pick(g.t, "expires by itself", true, false) {
@@ -97,12 +97,12 @@ func (g *gateway) charge(attempt int) Reply {
 func (g *gateway) settleLater(e *entry, d time.Duration, to Transaction) {
 	g.after(d, func() {
 		if e.state().Status == Pending {
-			g.move(e, to)
+			g.setState(e, to)
 		}
 	})
 }
 
-func (g *gateway) move(e *entry, to Transaction) {
+func (g *gateway) setState(e *entry, to Transaction) {
 	// Nothing but its callback can tell of a payment after expiry.
 	vital := len(e.states) > 0 && e.state().Status == Expired
 	e.states, e.times = append(e.states, to), append(e.times, g.clock.now)
@@ -111,10 +111,10 @@ func (g *gateway) move(e *entry, to Transaction) {
 		deliveries++
 	}
 	for range deliveries {
-		g.after(pick(g.t, "callback delay", 0, time.Second, 2*time.Minute, time.Hour), func() { g.clock.notify(e.attempt, to) })
+		g.after(pick(g.t, "callback delay", 0, time.Second, 2*time.Minute, time.Hour), func() { g.clock.hintCallback(e.attempt, to) })
 	}
 	if to.Status == Succeeded && g.rules.ReversalWindow > 0 && pick(g.t, "reversed", false, false, true) {
-		g.after(2*time.Minute, func() { g.move(e, denied(to.ID)) })
+		g.after(2*time.Minute, func() { g.setState(e, denied(to.ID)) })
 	}
 }
 
@@ -122,7 +122,7 @@ func (g *gateway) move(e *entry, to Transaction) {
 func (g *gateway) pay(code NextAction) {
 	for _, e := range g.ledger {
 		if state := e.state(); codeOf(state.ID) == code && (state.Status == Pending || state.Status == Expired) {
-			g.move(e, txn(state.ID, Succeeded))
+			g.setState(e, txn(state.ID, Succeeded))
 		}
 	}
 }
@@ -138,7 +138,7 @@ func (g *gateway) ask(question Question) Finding {
 			continue
 		}
 		if state := e.state(); slices.Contains(question.Close, state.ID) && state.Status == Pending && !state.AwaitsGateway && fault(g, "closes", true, false) {
-			g.move(e, txn(state.ID, Expired))
+			g.setState(e, txn(state.ID, Expired))
 			finding.Closed = append(finding.Closed, e.state())
 		}
 		if seen, _ := slices.BinarySearchFunc(e.times, asOf.Add(1), time.Time.Compare); seen > 0 {

@@ -10,21 +10,20 @@ import (
 
 // obstacle is a fact about an order or a payment that forbids moving money.
 type obstacle struct {
-	// refusal answers a request, and code fails an operation that is accepted but unsent.
+	// refusal is the error code for a new request. code is the failure code for an accepted operation that is still unsent.
 	refusal problem.Code
 	code    FailureCode
 	// fact is a sentence, without its full stop.
 	fact string
 }
 
-func (b *obstacle) failure() Failure {
-	return Failure{Code: b.code, Message: b.fact + ". Nothing was sent."}
+func (o *obstacle) failure() Failure {
+	return Failure{Code: o.code, Message: o.fact + ". Nothing was sent."}
 }
 
-// obstacle returns what forbids the operation as things stand, if anything
-// does. Admission and every permit ask this one question, each in its own commit.
-// For a payment or a payout, admission finds the rival under the order's lock.
-func (o *Operation) obstacle() *obstacle {
+// findObstacle returns what forbids the operation now, or nil. Acceptance and every permit check it, each in its own commit. For a
+// payment or payout, acceptance instead looks for another holder of the order while it has the order's lock.
+func (o *Operation) findObstacle() *obstacle {
 	switch holder := o.Subject().OrderHeldBy; {
 	case o.Kind == Refund:
 		return o.refundObstacle()
@@ -38,24 +37,24 @@ func (o *Operation) obstacle() *obstacle {
 }
 
 func (o *Operation) refundObstacle() *obstacle {
-	payment, room := o.Payment, o.refundable()
+	payment, refundable := o.Payment, o.refundable()
 	about := func(refusal problem.Code, code FailureCode, format string, args ...any) *obstacle {
 		return &obstacle{refusal, code, "Payment " + string(payment.ID) + " " + fmt.Sprintf(format, args...)}
 	}
 	if payment.Status != Succeeded {
 		return about(problem.InvalidState, PaymentEnded, "is %s, and only a succeeded payment can be refunded", payment.Status)
 	}
-	// Each of these says that the money may have gone back already, or never came.
+	// Each of these reasons means that the money may have been returned already, or was never received.
 	for _, reason := range []Reason{Disputed, Contradicted, GatewayDoubt, CallbackUnconfirmed} {
 		if payment.Reviews.hasOpen(reason) {
 			return about(problem.InvalidState, PaymentInReview, "is %s, so a refund could give its money back twice: an operator must resolve its review first", reasonWords[reason])
 		}
 	}
 	switch {
-	case slices.ContainsFunc(payment.Hints, func(n Hint) bool { return n.Report.Disputed && !n.confirmedBy(payment.Attempts) }):
+	case slices.ContainsFunc(payment.Hints, func(h Hint) bool { return h.Report.Disputed && !h.confirmedBy(payment.Attempts) }):
 		return about(problem.InvalidState, PaymentInReview, "is disputed, says a callback: wait until the gateway's status has been read")
-	case room.Minor == 0 || o.Amount.Minor > room.Minor:
-		return about(problem.RefundExceedsCaptured, PaymentInReview, "has %s left to refund, counting refunds under way", room)
+	case refundable.Minor == 0 || o.Amount.Minor > refundable.Minor:
+		return about(problem.RefundExceedsCaptured, PaymentInReview, "has %s left to refund, counting refunds under way", refundable)
 	default:
 		return nil
 	}
@@ -66,22 +65,22 @@ var reasonWords = map[Reason]string{
 	CallbackUnconfirmed: "named in a callback that its status does not confirm",
 }
 
-// refundable is what the payment has left for this refund, after all its others.
+// refundable returns the captured amount, less all the payment's other open and succeeded refunds.
 func (o *Operation) refundable() money.Money {
 	left := o.Payment.Captured()
 	left.Minor -= o.Payment.Reserved
 	if o.Status.HoldsOrder() && o.Status != "" {
-		left.Minor += o.Amount.Minor // its own reservation
+		left.Minor += o.Amount.Minor // Reserved includes this refund.
 	}
 	left.Minor = max(left.Minor, 0)
 	return left
 }
 
-// checkObstacle is obstacle for the admission of a capture, cancel or refund.
+// checkObstacle returns the error that refuses a new capture, cancel or refund, if there is an obstacle.
 func (o *Operation) checkObstacle() error {
-	b := o.obstacle()
-	if b == nil {
+	found := o.findObstacle()
+	if found == nil {
 		return nil
 	}
-	return &problem.Error{Code: b.refusal, Detail: b.fact + ".", PaymentID: string(o.Payment.ID), PaymentStatus: string(o.Payment.Status)}
+	return &problem.Error{Code: found.refusal, Detail: found.fact + ".", PaymentID: string(o.Payment.ID), PaymentStatus: string(o.Payment.Status)}
 }

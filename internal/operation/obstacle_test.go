@@ -12,11 +12,11 @@ import (
 
 var paidRival = OrderHolder{ID: "pay_rival", Paid: true}
 
-func TestNothingIsSentOnceARivalHoldsTheOrder(t *testing.T) {
+func TestNothingIsSentOnceAnotherPaymentHoldsTheOrder(t *testing.T) {
 	t.Run("a first send", func(t *testing.T) {
 		r := accept(t, Card, keyed)
 		r.send(notSent)
-		r.meet(paidRival)
+		r.setOrderHolder(paidRival)
 		r.wait(time.Minute)
 		r.noPermit()
 		r.is(Failed, "")
@@ -27,25 +27,25 @@ func TestNothingIsSentOnceARivalHoldsTheOrder(t *testing.T) {
 		r.send(lost)
 		r.wait(time.Minute)
 		r.read()
-		r.meet(paidRival)
+		r.setOrderHolder(paidRival)
 		r.noPermit()
 		r.is(Uncertain, "")
 	})
-	t.Run("a move", func(t *testing.T) {
+	t.Run("a later call", func(t *testing.T) {
 		r := accept(t, Card, stepped)
 		r.send(answer(needing("a", "confirm")))
-		r.meet(paidRival)
+		r.setOrderHolder(paidRival)
 		r.noPermit()
 		assert.Equal(t, []string{"a"}, r.closing())
 	})
 	t.Run("a capture", func(t *testing.T) {
 		r := paymentAs(t, txn("a", Authorized))
-		capture := r.start(Capture, price, guarded)
-		r.meet(paidRival)
+		capture := r.start(Capture, price, stateProtected)
+		r.setOrderHolder(paidRival)
 		_, granted := capture.tryPermit()
 		assert.False(t, granted)
 		assert.Equal(t, OrderConflict, capture.Failure.Code)
-		_, err := r.tryStart(Capture, price, guarded)
+		_, err := r.tryStart(Capture, price, stateProtected)
 		assert.ErrorContains(t, err, "pay_rival holds this order")
 	})
 }
@@ -53,14 +53,14 @@ func TestNothingIsSentOnceARivalHoldsTheOrder(t *testing.T) {
 func TestWhatRefusesARefundAlsoStopsOneThatIsUnsent(t *testing.T) {
 	for name, happen := range map[string]func(*record){
 		"a dispute":                       func(r *record) { r.read(chargedBack("a")) },
-		"a dispute that is not confirmed": func(r *record) { r.notify(1, chargedBack("a")) },
-		"a dispute of another ID":         func(r *record) { r.believe(Transaction{ID: "other", Disputed: true}) },
+		"a dispute that is not confirmed": func(r *record) { r.hintCallback(1, chargedBack("a")) },
+		"a dispute of another ID":         func(r *record) { r.signedCallback(Transaction{ID: "other", Disputed: true}) },
 		"a capture that failed later": func(r *record) {
-			r.believe(Transaction{ID: "a", Status: Succeeded, Amount: price, GatewayUnsure: true})
+			r.signedCallback(Transaction{ID: "a", Status: Succeeded, Amount: price, GatewayUnsure: true})
 		},
 		"a reversal": func(r *record) { r.read(txn("a", Reversed)) },
 		"a reversal that is not confirmed": func(r *record) {
-			r.notify(1, txn("a", Reversed))
+			r.hintCallback(1, txn("a", Reversed))
 			r.wait(time.Hour)
 		},
 	} {
@@ -110,12 +110,12 @@ func TestOnlyTheFirstSuccessPaysTheOrder(t *testing.T) {
 	assert.Equal(t, 1, first.ordersPaid)
 
 	late := paymentAs(t, txn("a", Expired))
-	late.meet(OrderHolder{ID: "pay_unpaid"})
+	late.setOrderHolder(OrderHolder{ID: "pay_unpaid"})
 	late.read(txn("a", Succeeded))
 	assert.Equal(t, 1, late.ordersPaid, "its rival is not paid")
 
 	second := paymentAs(t, payable("a"))
-	second.meet(paidRival)
+	second.setOrderHolder(paidRival)
 	second.read(txn("a", Succeeded))
 	assert.Zero(t, second.ordersPaid)
 	assert.Equal(t, Flag{Reason: DuplicatePayment, Related: paidRival.ID}, second.Reviews.Gravest())
@@ -130,16 +130,16 @@ func TestOnlyTheFirstSuccessPaysTheOrder(t *testing.T) {
 
 func TestAPaymentIsSupersededOnceAndOnlyWhileItCanBeCanceled(t *testing.T) {
 	r := paymentAs(t, payable("a"))
-	r.meet(OrderHolder{ID: "pay_in_doubt"})
+	r.setOrderHolder(OrderHolder{ID: "pay_in_doubt"})
 	assert.False(t, r.Superseded())
-	r.meet(paidRival)
+	r.setOrderHolder(paidRival)
 	assert.True(t, r.Superseded())
 	r.commit(func() { r.NoteSupersededCancel(r.now) })
 	assert.False(t, r.Superseded())
 
 	doubtful := accept(t, Card, keyed)
 	doubtful.send(lost)
-	doubtful.meet(paidRival)
+	doubtful.setOrderHolder(paidRival)
 	assert.False(t, doubtful.Superseded())
 }
 

@@ -1,8 +1,13 @@
-// Package operation holds the rules for moving money once: who may send, what
-// evidence means, and what to do next. It does no I/O and reads no clock.
+// Package operation contains the rules that make money move only once. It does no I/O and reads no clock. A method that changes an
+// Operation writes what happened to the Journal, and the caller commits both together. docs/glossary.md defines the terms.
 //
-// Every method that changes an Operation writes what happened to its Journal.
-// The caller commits both together, or neither.
+// Read the main files in this order:
+//   - plan.go chooses the next step: a send, a read or nothing.
+//   - resend.go decides whether a send or a resend is safe, and permit.go grants the right to make that send.
+//   - evidence.go records replies and signed callbacks, read.go records reads, and hint.go records all other callbacks.
+//   - derive.go works out the status from that evidence, and review_open.go decides when a person must look.
+//   - latercall.go and replace.go continue a payment with a later call or a new attempt.
+//   - amend.go and refund.go act on an existing payment, and restore.go recovers from a database restore.
 package operation
 
 import (
@@ -12,7 +17,7 @@ import (
 	"github.com/sekali/sekali/internal/money"
 )
 
-// Operation is one movement of money, from its acceptance to its end.
+// Operation is one request that moves money: a payment (called a charge here), capture, cancel, refund or payout.
 type Operation struct {
 	ID     ID
 	Tenant string
@@ -21,12 +26,12 @@ type Operation struct {
 	Live   bool
 	// OrderID is the merchant's order, or a payout's reference.
 	OrderID string
-	// Payment is what a capture, cancel or refund acts on. The two commit together.
+	// Payment is the payment that a capture, cancel or refund acts on. Both rows are committed together.
 	PaymentID ID
 	Payment   *Operation
 	Amount    money.Money
 	Details   Details
-	// SealedToken is the encrypted card token. It is erased once nothing more can be sent.
+	// SealedToken is the encrypted card token. It is erased when the status first becomes definite.
 	SealedToken []byte
 	CreatedAt   time.Time
 
@@ -36,7 +41,7 @@ type Operation struct {
 	PaidAt    time.Time
 	Progress
 
-	// Version counts commits. One based on an older version is refused.
+	// Version counts commits. The store refuses a commit that is based on an older version.
 	Version     int64
 	OrderHeldBy OrderHolder
 	Journal     Journal
@@ -48,20 +53,19 @@ type TransactionRef struct {
 	ID      string `json:"id"`
 }
 
-// RequestVersion numbers the way in which adapters write requests. Raise it
-// when the same operation would give other bytes, since a resend must have the
-// bytes of its first send. From version 1, requests carry the merchant's order,
-// and the payer's details are fitted to the channel.
+// RequestVersion is the version of the requests that adapters write. Raise it when the same operation would give different bytes,
+// because a resend must have the same bytes as the first send. From version 1, requests include the merchant's order ID, and the
+// payer's details are adjusted to the channel's limits.
 const RequestVersion = 1
 
-// Accept starts an operation on the first of its routes.
+// Accept starts the operation on the first route, and keeps the other routes as fallbacks.
 func (o *Operation) Accept(now time.Time, routes ...Route) {
 	o.Status, o.RequestVersion = Processing, RequestVersion
 	o.CreatedAt, o.UpdatedAt, o.StatusChangedAt = now, now, now
 	o.Attempts, o.FallbackRoutes = []Attempt{{Route: routes[0]}}, routes[1:]
 }
 
-// Current is the attempt that sends are made under.
+// Current returns the latest attempt. Every new send belongs to that attempt.
 func (o *Operation) Current() *Attempt { return &o.Attempts[len(o.Attempts)-1] }
 
 // NextAction is what the payer must do now. Only the main transaction's code is ever shown.
@@ -72,7 +76,7 @@ func (o *Operation) NextAction() NextAction {
 	return NextAction{}
 }
 
-// Outcome is how an attempt that has no transaction stands.
+// Outcome returns the status to show for an attempt that has no transaction.
 func (o *Operation) Outcome(attempt int) Status {
 	switch {
 	case !o.Status.Definite() && attempt == len(o.Attempts):
@@ -89,6 +93,27 @@ func (o *Operation) Sending(now time.Time) bool {
 	return slices.ContainsFunc(o.Current().AllSends(), func(s Send) bool { return s.Outcome == InFlight && now.Before(s.Deadline) })
 }
 
+// Captured returns the amount that the gateway has taken from the payer. Refunds are not subtracted.
+func (o *Operation) Captured() money.Money {
+	main := o.main()
+	switch {
+	case o.Status != Succeeded:
+		return money.Money{Currency: o.Amount.Currency}
+	case main != nil && main.Amount.Currency == o.Amount.Currency:
+		return main.Amount
+	default:
+		return o.Amount
+	}
+}
+
+// PaidThrough returns the route of the main transaction, or the current route if there is no main transaction.
+func (o *Operation) PaidThrough() Route {
+	if o.Main.Attempt == 0 {
+		return o.Current().Route
+	}
+	return o.Attempts[o.Main.Attempt-1].Route
+}
+
 func (o *Operation) main() *TrackedTransaction {
 	if o.Main.Attempt == 0 {
 		return nil
@@ -96,8 +121,16 @@ func (o *Operation) main() *TrackedTransaction {
 	return o.Attempts[o.Main.Attempt-1].find(o.Main.ID)
 }
 
-// sendBy is when the last resend may leave.
-func (o *Operation) sendBy() time.Time { return o.CreatedAt.Add(o.Kind.sendWindow()) }
+// sendingDeadline is the time from which not even a resend is allowed.
+func (o *Operation) sendingDeadline() time.Time { return o.CreatedAt.Add(o.Kind.sendWindow()) }
 
-// startBy is when a request may leave for the first time: never after the payment's expiry.
-func (o *Operation) startBy() time.Time { return o.expiry(o.sendBy()) }
+// firstSendDeadline is the sending deadline, or the expiry that the merchant asked for if that is earlier.
+func (o *Operation) firstSendDeadline() time.Time { return o.expiry(o.sendingDeadline()) }
+
+// expiry returns the given time, or the expiry that the merchant asked for if that is earlier.
+func (o *Operation) expiry(limit time.Time) time.Time {
+	if o.Details.ExpiresIn == 0 {
+		return limit
+	}
+	return earlier(limit, o.CreatedAt.Add(time.Duration(o.Details.ExpiresIn)*time.Second))
+}

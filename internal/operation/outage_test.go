@@ -18,7 +18,7 @@ func expiringIn(t *testing.T, seconds int64, rules Rules) *record {
 	return r
 }
 
-func TestWhatNeverLeftIsNotSentAfterItsExpiry(t *testing.T) {
+func TestWhatWasNeverSentIsNotSentAfterItsExpiry(t *testing.T) {
 	r := expiringIn(t, 20, keyed)
 	r.send(notSent)
 	r.wait(20 * time.Second)
@@ -33,7 +33,7 @@ func TestWhatNeverLeftIsNotSentAfterItsExpiry(t *testing.T) {
 	assert.Equal(t, []string{"a"}, stalled.closing())
 }
 
-func TestWhatNeverLeftCanBeCanceled(t *testing.T) {
+func TestWhatWasNeverSentCanBeCanceled(t *testing.T) {
 	for name, replies := range map[string][]Reply{
 		"no send": nil, "no connection": {notSent}, "no connection for its second call": {answer(needing("a", "confirm")), notSent},
 	} {
@@ -42,7 +42,7 @@ func TestWhatNeverLeftCanBeCanceled(t *testing.T) {
 			for _, reply := range replies {
 				r.send(reply)
 			}
-			assert.Equal(t, Succeeded, r.start(Cancel, money.Money{}, guarded).Status)
+			assert.Equal(t, Succeeded, r.start(Cancel, money.Money{}, stateProtected).Status)
 			r.wait(time.Minute)
 			r.noPermit()
 			r.is(Canceled, "")
@@ -50,14 +50,14 @@ func TestWhatNeverLeftCanBeCanceled(t *testing.T) {
 	}
 	r := accept(t, Card, keyed)
 	r.permit()
-	_, err := r.tryStart(Cancel, money.Money{}, guarded)
+	_, err := r.tryStart(Cancel, money.Money{}, stateProtected)
 	assert.ErrorContains(t, err, "may be paid already", "a request is on its way")
 }
 
-func TestAfterALongOutageOnlyWhatCannotBePaidIsRuledOut(t *testing.T) {
+func TestAfterALongOutageOnlyWhatCannotBePaidExpires(t *testing.T) {
 	unshown := keyed
 	unshown.UnpayableUntilShown = true
-	for rules, want := range map[Rules]Status{unshown: Expired, keyed: Uncertain, holding: Uncertain} {
+	for rules, want := range map[Rules]Status{unshown: Expired, keyed: Uncertain, authorizesFirst: Uncertain} {
 		r := accept(t, VirtualAccount, rules)
 		r.send(lost)
 		r.follow(2*time.Hour, r.failRead)
@@ -76,9 +76,9 @@ func TestAfterALongOutageOnlyWhatCannotBePaidIsRuledOut(t *testing.T) {
 func TestAnUnusedPermitIsRecordedOnlyByItsOwnSender(t *testing.T) {
 	r := accept(t, Card, unprotected)
 	taken := r.permit()
-	rivals := taken
-	rivals.Sender++
-	r.reply(rivals, notSent)
+	otherSenders := taken
+	otherSenders.Sender++
+	r.reply(otherSenders, notSent)
 	assert.True(t, r.Sending(r.now), "the rival's commit lost, so this is not its permit")
 	r.wait(time.Minute)
 	r.reply(taken, notSent)
@@ -106,7 +106,7 @@ func TestARefusedAccountIsLeftForTheNextOrFailsAtOnce(t *testing.T) {
 	assert.Len(t, doubtful.Attempts, 1)
 }
 
-func TestARefusalThatNeededAReadIsWatchedForADay(t *testing.T) {
+func TestARefusalThatNeededAReadGetsLateChecksForADay(t *testing.T) {
 	r := accept(t, Card, keyed)
 	r.send(spentToken)
 	r.read()
@@ -116,7 +116,7 @@ func TestARefusalThatNeededAReadIsWatchedForADay(t *testing.T) {
 	assert.Equal(t, DoNothing, r.Next(r.now).Action)
 }
 
-func TestAMoveThatIsRefusedAfterALostTryIsClosedAndNotRepeated(t *testing.T) {
+func TestALaterCallThatIsRefusedAfterALostTryIsClosedAndNotRepeated(t *testing.T) {
 	r := accept(t, Card, stepped)
 	r.send(answer(needing("a", "confirm")))
 	r.send(lost)

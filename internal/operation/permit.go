@@ -1,11 +1,8 @@
 package operation
 
-import (
-	"time"
-)
+import "time"
 
-// Permit is the right to make one call to the gateway. It counts only once the
-// operation that granted it has been committed.
+// Permit is the right to make one send. It is valid only after the operation that granted it has been committed.
 type Permit struct {
 	// Attempt and Send count from 1.
 	Attempt  int
@@ -14,7 +11,7 @@ type Permit struct {
 	Sender   uint32
 	// LaterCall is empty for an attempt's first call.
 	LaterCall LaterCall
-	// Target is what the call acts on, if it is not a first charge or a payout.
+	// Target is the transaction that the call acts on. It is zero for a payout, and for the first call of a charge.
 	Target Target
 }
 
@@ -25,7 +22,7 @@ func (a *Attempt) sendsFor(permit Permit) *[]Send {
 	return &a.Sends
 }
 
-// Permit grants a send if one is due and safe now. sender is a random number that names who asks.
+// Permit grants a send if a send is due and safe now. sender is a random number that identifies the caller.
 func (o *Operation) Permit(now time.Time, timeout time.Duration, sender uint32) (Permit, bool) {
 	o.Advance(now)
 	if send := o.decideSend(now); !send.allowed() || send.at.After(now) {
@@ -33,26 +30,26 @@ func (o *Operation) Permit(now time.Time, timeout time.Duration, sender uint32) 
 	}
 	attempt := o.Current()
 	permit := Permit{Attempt: len(o.Attempts), Deadline: now.Add(timeout), Sender: sender, Target: o.Target}
-	tries := attempt.Sends
+	earlierSends := attempt.Sends
 	if tracked := o.needingLaterCall(); tracked != nil {
-		permit.LaterCall, permit.Target, tries = tracked.NeedsCall, o.targetOf(permit.Attempt, tracked), attempt.tries(tracked.NeedsCall)
+		permit.LaterCall, permit.Target, earlierSends = tracked.NeedsCall, o.targetOf(permit.Attempt, tracked), attempt.laterCallSends(tracked.NeedsCall)
 	}
-	if keyEnd := attempt.keyEndOf(tries); covers(keyEnd, now) {
-		// A slow connection must not carry the request past the key's end.
-		permit.Deadline = earlier(permit.Deadline, keyEnd)
+	if keyExpiry := attempt.keyExpiry(earlierSends); keyStillValid(keyExpiry, now) {
+		// A slow connection must not deliver the request after the gateway has forgotten the key.
+		permit.Deadline = earlier(permit.Deadline, keyExpiry)
 	}
 	sends := attempt.sendsFor(permit)
 	*sends = append(*sends, Send{LaterCall: permit.LaterCall, At: now, Deadline: permit.Deadline, Sender: sender})
 	permit.Send = len(*sends)
-	attempt.NotFound = NotFoundStreak{} // one read allows one resend
+	attempt.NotFound = NotFoundStreak{} // One read allows only one resend.
 	o.Journal.Changed = true
 	if o.Payment != nil {
-		o.Payment.Journal.Changed = true // so that the commit fails if the payment has changed since it was read
+		o.Payment.Journal.Changed = true // This makes the commit fail if the payment has changed since it was loaded.
 	}
 	return permit, true
 }
 
-// sendOf returns the record of a permit, or nil if its commit has not landed.
+// sendOf returns the send that records the permit, or nil if the permit is not in the operation's row.
 func (o *Operation) sendOf(permit Permit) *Send {
 	if permit.Attempt > len(o.Attempts) {
 		return nil

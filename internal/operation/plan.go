@@ -6,16 +6,14 @@ import (
 	"time"
 )
 
-// Action is a step of the loop.
+// Action is the kind of work that the workflow does next.
 type Action string
 
-// The actions.
 const (
-	// DoNothing: there is nothing left to do.
 	DoNothing Action = "rest"
-	// DoSend: take the permit and call the gateway.
+	// DoSend takes the permit and calls the gateway.
 	DoSend Action = "send"
-	// DoRead: read the status, after closing whatever is due to be closed.
+	// DoRead closes the transactions that are due to be closed, and then reads the status.
 	DoRead Action = "read"
 )
 
@@ -23,8 +21,7 @@ const (
 type Step struct {
 	Action Action
 	At     time.Time
-	// LateCheck marks a late check on an operation that has ended. No workflow
-	// stays open for it; the sweep starts one when it is due.
+	// LateCheck marks a read of an ended operation. No workflow waits for that read: the sweep starts a workflow when it is due.
 	LateCheck bool
 }
 
@@ -50,10 +47,10 @@ func (o *Operation) Next(now time.Time) Step {
 	send, times := o.decideSend(now), schedule{o}
 	consider(DoSend, send.at, send.allowed())
 	consider(DoRead, o.LastReadAt, o.ReadsRequested > o.ReadsDone)
-	consider(DoRead, o.LastReadAt.Add(time.Minute), o.Superseded()) // the cancel is asked for before each read
+	consider(DoRead, o.LastReadAt.Add(time.Minute), o.Superseded()) // The activity starts the cancel before it reads.
 	at, ok := times.pollDue()
 	consider(DoRead, at, ok)
-	at, ok = times.quietDue()
+	at, ok = times.quietReadDue()
 	consider(DoRead, at, ok)
 	at, reason := reviewRules{o}.reviewDeadline()
 	consider(DoRead, at, reason != "")
@@ -64,7 +61,7 @@ func (o *Operation) Next(now time.Time) Step {
 		at, ok = times.closeDue(ref, tracked, now)
 		consider(DoRead, at, ok)
 	}
-	if at, ok = (schedule{o}).lateCheckDue(); ok && step.Action == DoNothing {
+	if at, ok = times.lateCheckDue(); ok && step.Action == DoNothing {
 		step = Step{Action: DoRead, At: at, LateCheck: true}
 	}
 	if step.Action != DoNothing {
@@ -76,20 +73,19 @@ func (o *Operation) Next(now time.Time) Step {
 // schedule works out when each kind of read is due.
 type schedule struct{ *Operation }
 
-// backoff spaces reads by a share of the time that has passed since start.
+// backoff returns the time of the next read. The wait is the time since start divided by divisor, kept between least and most.
 func (o schedule) backoff(start time.Time, divisor, least, most time.Duration) time.Time {
 	last := later(o.LastReadAt, start)
 	wait := min(max(last.Sub(start)/divisor, least), most)
 	if wait > least {
-		// Each operation is up to a quarter early by its own fixed share, so
-		// those that one outage caught together do not all read together.
+		// Each operation shortens the wait by its own fixed share, up to a quarter. This spreads out the reads after an outage.
 		wait = max(wait-wait/1024*time.Duration(crc32.ChecksumIEEE([]byte(o.ID))%256), least)
 	}
 	return last.Add(wait)
 }
 
-// hintDue is when a notice is next checked: often while the status may be
-// lagging, and seldom once only failing reads keep it waiting.
+// hintDue returns the time of the next read for a hint. Reads are frequent while the gateway's status may lag behind the callback.
+// After that, the hint remains only because reads fail, so reads become rare.
 func (o schedule) hintDue(hint Hint) time.Time {
 	if o.LastReadAt.Before(hint.At.Add(hintLimit)) {
 		return o.backoff(hint.At, 2, time.Second, time.Minute)
@@ -97,7 +93,7 @@ func (o schedule) hintDue(hint Hint) time.Time {
 	return o.backoff(hint.At, 2, time.Minute, 30*time.Minute)
 }
 
-// pollDue is when an open operation is next read.
+// pollDue returns the time of the next regular read of an open operation.
 func (o schedule) pollDue() (time.Time, bool) {
 	attempt := o.Current()
 	switch {
@@ -107,40 +103,41 @@ func (o schedule) pollDue() (time.Time, bool) {
 		return o.backoff(o.StatusChangedAt, 1, 10*time.Second, time.Hour), true
 	case o.Status == Authorized:
 		return o.backoff(o.StatusChangedAt, 1, time.Minute, 6*time.Hour), true
-	case !anyReached(attempt.Sends) && o.LastReadAt.Before(o.startBy()):
-		return o.startBy(), true
+	case !anyReached(attempt.Sends) && o.LastReadAt.Before(o.firstSendDeadline()):
+		return o.firstSendDeadline(), true
 	case !anyReached(attempt.Sends):
 		return o.backoff(o.CreatedAt, 2, time.Second, 30*time.Minute), true
 	}
-	calls := attempt.AllSends()
-	last := calls[len(calls)-1]
+	sends := attempt.AllSends()
+	last := sends[len(sends)-1]
 	at := o.backoff(orElse(last.RepliedAt, last.At), 2, time.Second, 30*time.Minute)
-	// The first read follows at once, unless the reply has said what comes next.
+	// The first read comes as soon as the send ends, unless the reply has already asked for a later call.
 	if end := attempt.lastEnd(); o.LastReadAt.Before(end) && (last.Outcome != Acknowledged || o.needingLaterCall() == nil) {
 		at = earlier(at, end)
 	}
 	return at, true
 }
 
-// quietDue is the next read of a quiet period that will allow a resend, rule a
-// charge out or end a search. The payer waits for it, so backing off must not stretch it.
-func (o schedule) quietDue() (time.Time, bool) {
+// quietReadDue returns the time of the next read of a quiet period that will allow a resend, let a charge expire or end a search.
+// The payer is waiting, so these reads do not back off.
+func (o schedule) quietReadDue() (time.Time, bool) {
 	waiting := slices.ContainsFunc(o.Attempts, func(a Attempt) bool {
-		useful := o.searching() || a.Rules.UniqueReference && o.LastReadAt.Before(o.sendBy()) || a.Rules.UnpayableUntilShown && !o.LastReadAt.Before(o.startBy())
-		return useful && a.NotFound.Reads > 0 && !a.NotFound.quiet() && !a.NotFound.Last.Before(o.LastReadAt)
+		useful := o.searching() || a.Rules.UniqueReference && o.LastReadAt.Before(o.sendingDeadline()) ||
+			a.Rules.UnpayableUntilShown && !o.LastReadAt.Before(o.firstSendDeadline())
+		return useful && a.NotFound.Reads > 0 && !a.NotFound.quietPeriodPassed() && !a.NotFound.Last.Before(o.LastReadAt)
 	})
 	return o.LastReadAt.Add(quietPeriod / (quietReads - 1)), waiting && !o.Status.Definite()
 }
 
-// closeDue says when to ask the gateway to close a pending transaction: the
-// main one at its expiry or decline, and any other as soon as it is an orphan.
+// closeDue returns the time at which to ask the gateway to close a pending transaction. The main transaction is closed when it
+// expires or is declined. Any other transaction is closed as soon as it is an orphan.
 func (o schedule) closeDue(ref TransactionRef, tracked *TrackedTransaction, now time.Time) (time.Time, bool) {
 	var at time.Time
 	switch {
 	case tracked.Status != Pending || o.Kind != Charge || ref == o.Main && o.Status == Succeeded:
 		return at, false
 	case o.searching():
-		return at, false // a search closes nothing
+		return at, false // A search closes nothing.
 	case o.needingLaterCall() != nil && ref == TransactionRef{len(o.Attempts), o.needingLaterCall().ID}:
 		if o.decideLaterCall(tracked, now).possible() {
 			return at, false
@@ -150,29 +147,28 @@ func (o schedule) closeDue(ref TransactionRef, tracked *TrackedTransaction, now 
 		if tracked.AwaitsGateway {
 			return at, false
 		}
-		if tracked.Failure == (Failure{}) { // a declined one is closed at once
+		if tracked.Failure == (Failure{}) { // A declined transaction is closed at once.
 			at = o.ExpiresAt
 		}
 	case !o.Status.Definite() && ref.Attempt == len(o.Attempts):
-		if o.decideFirstCall(now).possible() || o.wrongAmount(tracked) {
+		if o.decideFirstCall(now).possible() || o.differsFromRequest(tracked) {
 			return at, false
 		}
 		at = o.Current().lastEnd()
 	}
 	if o.Closes > 0 {
-		at = later(at, o.LastCloseAt.Add(doubling(o.Closes, 30*time.Minute)))
+		at = later(at, o.LastCloseAt.Add(doublingDelay(o.Closes, 30*time.Minute)))
 	}
 	return at, true
 }
 
-// lateCheckDue is when an operation that has ended is next read, in case a lost
-// request landed after all or a payment was undone.
+// lateCheckDue returns the time of the next read of an ended operation. The read looks for a send that arrived late, or a reversal.
 func (o schedule) lateCheckDue() (time.Time, bool) {
 	at := o.backoff(o.StatusChangedAt, 1, 30*time.Second, lateCheckPeriod)
 	var until time.Time
 	switch {
-	case o.Kind.Amends(): // the payment's own polls see whatever lands late
-	case slices.ContainsFunc(o.Attempts, func(a Attempt) bool { return a.unaccounted() }):
+	case o.Kind.Amends(): // The payment's own reads find any late effect of a capture or cancel.
+	case slices.ContainsFunc(o.Attempts, func(a Attempt) bool { return a.mayHaveUnseenResult() }):
 		until = o.StatusChangedAt.Add(lateCheckPeriod)
 	case o.Status == Succeeded && o.Current().Rules.ReversalWindow > 0:
 		until = o.StatusChangedAt.Add(o.Current().Rules.ReversalWindow)

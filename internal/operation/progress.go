@@ -11,7 +11,7 @@ type Progress struct {
 	SendState
 	ReadState
 	StatusState
-	// Only a payment has these two.
+	// Only a payment uses AmendmentState and RefundState.
 	AmendmentState
 	RefundState
 }
@@ -33,14 +33,14 @@ type SendState struct {
 type ReadState struct {
 	// Hints are the callbacks that no read has confirmed yet.
 	Hints []Hint `json:"notices,omitempty"`
-	// ReadsRequested rises with each reason to read at once, such as a hint. ReadsDone is
-	// the value that it had when the last read began. A read is due while the two differ.
+	// ReadsRequested rises with each reason to read at once, such as a hint. ReadsDone is the value of ReadsRequested when the last
+	// read began. A read is due while the two differ.
 	ReadsRequested int `json:"asked,omitempty"`
 	ReadsDone      int `json:"served,omitempty"`
 	// LastReadAt is when the last read began. LastGoodReadAt is the same for reads that did not fail.
 	LastReadAt     time.Time `json:"read_at,omitzero"`
 	LastGoodReadAt time.Time `json:"sure_at,omitzero"`
-	// Closes counts the requests to close a transaction, and LastCloseAt is when the last one began.
+	// Closes counts the requests to close a transaction. LastCloseAt is when the last such request began.
 	Closes      int       `json:"closes,omitempty"`
 	LastCloseAt time.Time `json:"close_at,omitzero"`
 	// Revision counts changes to the tracked transactions. It shows whether a newer report arrived during a read.
@@ -75,11 +75,11 @@ type AmendmentState struct {
 
 // RefundState is what a payment knows about its refunds.
 type RefundState struct {
-	// Reserved is the sum of the open and the succeeded refunds, and Refunded is the sum of the succeeded ones, in minor units.
+	// Reserved is the sum of the open and succeeded refunds, and Refunded is the sum of the succeeded refunds, in minor units.
 	Reserved int64 `json:"reserved,omitempty"`
 	Refunded int64 `json:"refunded,omitempty"`
 	// RefundRefused allows a refund by payout, because an ordinary refund has failed at the gateway.
 	RefundRefused bool `json:"refund_refused,omitempty"`
-	// UnmatchedRefunds are signed callbacks about refunds, which name only the payment and match no refund yet.
+	// UnmatchedRefunds are reports from Adyen's refund callbacks that name only the payment, and match no refund yet.
 	UnmatchedRefunds []Transaction `json:"strays,omitempty"`
 }

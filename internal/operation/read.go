@@ -7,43 +7,43 @@ import (
 	"time"
 )
 
-// ReadRequest is one round of questions to the gateway, with what was known when it began.
+// ReadRequest lists the questions of one read, and remembers the operation's state when the read began.
 type ReadRequest struct {
 	Questions      []Question
 	startedAt      time.Time
 	readsRequested int
 	revision       int
-	// search is set when the questions look for a lost record.
+	// search is set when the read is part of a search after a restore.
 	search bool
 }
 
-// Question asks about one attempt.
+// Question asks a gateway account about one attempt.
 type Question struct {
 	Attempt int
 	Account string
-	// Reference is the payment's for a capture or cancel, which has no transaction of its own.
+	// For a capture or cancel, Reference is the payment's reference, because only the payment has a transaction.
 	Reference string
-	// SentAt is when the attempt may first have reached the gateway. It is zero if it has not.
+	// SentAt is the time of the first send that may have reached the gateway, or zero if there is no such send.
 	SentAt time.Time
-	// KnownIDs and Claimed are transaction IDs from the gateway and from callbacks.
+	// KnownIDs are the IDs of tracked transactions. HintedIDs are the IDs that only hints have named.
 	KnownIDs  []string
 	HintedIDs []string
 	Handles   []string
-	// LaterCallInDoubt says that a move may still land.
+	// LaterCallInDoubt means that a later call may still take effect. PayPal's adapter must then not report the order as closed.
 	LaterCallInDoubt bool
 	// Close lists pending transactions to close before the read.
 	Close []string
 	sends int
 }
 
-// Finding answers one Question.
+// Finding is the result of one Question.
 type Finding struct {
-	// Closed holds the replies to the closes that worked.
+	// Closed lists the replies to the close requests that worked.
 	Closed []Transaction
 	Found  []Transaction
 	// ReadError says why the read failed; Found is then empty.
 	ReadError string
-	// NoStatusCall names a gateway that has no status call. Found is then empty.
+	// NoStatusCall is the provider's name if it could not be asked: Adyen, or PayPal without the order's ID. Found is then empty.
 	NoStatusCall string
 }
 
@@ -56,8 +56,8 @@ func (o *Operation) PrepareRead(now time.Time) ReadRequest {
 	return read
 }
 
-// PrepareAuditRead is Probe for a record that may have lost a permit, so it also asks
-// about attempts that show no send. It closes nothing: that is the workflow's job.
+// PrepareAuditRead is like PrepareRead, but also asks about attempts that show no send, because a restore may have lost a permit.
+// It closes nothing, because only the workflow closes transactions.
 func (o *Operation) PrepareAuditRead(now time.Time) ReadRequest {
 	read := o.prepareRead(now, true)
 	for i := range read.Questions {
@@ -66,13 +66,13 @@ func (o *Operation) PrepareAuditRead(now time.Time) ReadRequest {
 	return read
 }
 
-func (o *Operation) prepareRead(now time.Time, unsent bool) ReadRequest {
+func (o *Operation) prepareRead(now time.Time, includeUnsent bool) ReadRequest {
 	read := ReadRequest{startedAt: now, readsRequested: o.ReadsRequested, revision: o.Subject().Revision}
 	if o.Kind.Amends() && o.Target.ID == "" {
-		return read // a cancel that needed no gateway
+		return read // This cancel needed no gateway call.
 	}
 	for i := range o.Attempts {
-		if question := o.question(i+1, now); unsent || anyReached(o.Attempts[i].Sends) || len(question.KnownIDs)+len(question.HintedIDs) > 0 {
+		if question := o.question(i+1, now); includeUnsent || anyReached(o.Attempts[i].Sends) || len(question.KnownIDs)+len(question.HintedIDs) > 0 {
 			read.Questions = append(read.Questions, question)
 		}
 	}
@@ -86,11 +86,11 @@ func (o *Operation) question(number int, now time.Time) Question {
 		SentAt: attempt.FirstReached(), LaterCallInDoubt: anyInDoubt(attempt.LaterCalls), sends: len(attempt.AllSends()),
 	}
 	if o.Kind.Amends() {
-		question.Reference, question.KnownIDs, question.Handles = o.Target.Reference, []string{o.Target.ID}, include(nil, o.Target.Handle)
+		question.Reference, question.KnownIDs, question.Handles = o.Target.Reference, []string{o.Target.ID}, appendUnique(nil, o.Target.Handle)
 		return question
 	}
 	for _, tracked := range attempt.Transactions {
-		question.KnownIDs, question.Handles = include(question.KnownIDs, tracked.ID), include(question.Handles, tracked.Handle)
+		question.KnownIDs, question.Handles = appendUnique(question.KnownIDs, tracked.ID), appendUnique(question.Handles, tracked.Handle)
 		if at, ok := (schedule{o}).closeDue(TransactionRef{number, tracked.ID}, &tracked, now); ok && !at.After(now) {
 			question.Close = append(question.Close, tracked.ID)
 		}
@@ -99,36 +99,36 @@ func (o *Operation) question(number int, now time.Time) Question {
 		if hint.Attempt != number {
 			continue
 		}
-		question.Handles = include(question.Handles, hint.Report.Handle)
+		question.Handles = appendUnique(question.Handles, hint.Report.Handle)
 		if attempt.find(hint.Report.ID) == nil {
-			question.HintedIDs = include(question.HintedIDs, hint.Report.ID)
+			question.HintedIDs = appendUnique(question.HintedIDs, hint.Report.ID)
 		}
 	}
 	return question
 }
 
-func include(ids []string, id string) []string {
+func appendUnique(ids []string, id string) []string {
 	if id == "" || slices.Contains(ids, id) {
 		return ids
 	}
 	return append(ids, id)
 }
 
-// RecordRead stores the findings of a probe, one for each of its questions.
+// RecordRead stores the findings of a read. There must be one finding for each question, in the same order.
 func (o *Operation) RecordRead(read ReadRequest, findings []Finding, now time.Time) {
-	overtaken, sure := o.Subject().Revision != read.revision, ReadResultOf(findings) != ReadFailed
+	maybeStale, noneFailed := o.Subject().Revision != read.revision, ReadResultOf(findings) != ReadFailed
 	if read.search {
-		restoreSearch{o}.recordSearch(read, findings, overtaken, now)
+		restoreSearch{o}.recordSearch(read, findings, maybeStale, now)
 	} else {
 		for i, question := range read.Questions {
-			o.recordFinding(read, question, findings[i], overtaken, now)
+			o.recordFinding(read, question, findings[i], maybeStale, now)
 		}
 	}
 	o.LastReadAt = later(o.LastReadAt, read.startedAt)
 	o.ReadsDone = max(o.ReadsDone, read.readsRequested)
-	if overtaken {
+	if maybeStale {
 		o.ReadsRequested++
-	} else if sure {
+	} else if noneFailed {
 		o.LastGoodReadAt = later(o.LastGoodReadAt, read.startedAt)
 		o.Hints = slices.DeleteFunc(o.Hints, func(h Hint) bool { return h.confirmedBy(o.Attempts) })
 	}
@@ -136,43 +136,40 @@ func (o *Operation) RecordRead(read ReadRequest, findings []Finding, now time.Ti
 	o.Advance(now)
 }
 
-func (o *Operation) recordFinding(read ReadRequest, question Question, finding Finding, overtaken bool, now time.Time) {
+func (o *Operation) recordFinding(read ReadRequest, question Question, finding Finding, maybeStale bool, now time.Time) {
 	attempt, reference := &o.Attempts[question.Attempt-1], question.Reference
-	undisturbed := question.sends == len(attempt.AllSends())
+	noNewSend := question.sends == len(attempt.AllSends())
 	if len(question.Close) > 0 {
 		o.Closes++
 		o.LastCloseAt = read.startedAt
 		o.note(read.startedAt, "close", fmt.Sprintf("%s: asked the gateway to close %s", reference, strings.Join(question.Close, ", ")))
 	}
 	o.note(now, "read", reference+": "+finding.describe(len(attempt.Transactions) > 0))
-	if !undisturbed && len(attempt.LaterCalls) > 0 {
-		finding.Closed = nil // it may rest on our making no move, and one has been made since
+	if !noNewSend && len(attempt.LaterCalls) > 0 {
+		finding.Closed = nil // PayPal's close only means that Sekali will not capture, but a later call was sent during this read.
 	}
 	for _, report := range slices.Concat(finding.Closed, finding.Found) {
-		o.learn(question.Attempt, report, overtaken, now)
+		o.recordReport(question.Attempt, report, maybeStale, now)
 	}
 	switch {
 	case finding.ReadError != "" || len(attempt.Transactions) > 0:
 		attempt.NotFound = NotFoundStreak{}
-	case undisturbed && !read.startedAt.Before(attempt.lastEnd()):
+	case noNewSend && !read.startedAt.Before(attempt.lastEnd()):
 		attempt.NotFound.extend(read.startedAt, finding.NoStatusCall != "")
 	}
 }
 
-// ReadResult says how a probe went.
+// ReadResult says whether a read as a whole worked.
 type ReadResult int
 
-// The readings.
 const (
-	// ReadFailed: some question got no answer.
+	// ReadFailed means that at least one question failed.
 	ReadFailed ReadResult = iota
-	// ReadWorked: the gateway answered every question.
 	ReadWorked
-	// NotAsked: nothing failed, but the gateway has no status call, or nothing was sent that it could know of.
+	// NotAsked means that nothing failed, but the gateway has no status call or there was no question to ask.
 	NotAsked
 )
 
-// ReadResultOf sums up the findings of one probe.
 func ReadResultOf(findings []Finding) ReadResult {
 	switch {
 	case slices.ContainsFunc(findings, func(f Finding) bool { return f.ReadError != "" }):
@@ -184,25 +181,25 @@ func ReadResultOf(findings []Finding) ReadResult {
 	}
 }
 
-// DescribeNoStatusCall is all that can be said of a provider with no status call.
-func DescribeNoStatusCall(provider string, heardBefore bool) string {
+// DescribeNoStatusCall returns the text that operators see for a read when the gateway could not be asked.
+func DescribeNoStatusCall(provider string, hasTransaction bool) string {
 	name := strings.ToUpper(provider[:1]) + provider[1:]
 	if provider == "paypal" {
 		name = "PayPal"
 	}
 	words := name + " cannot be asked, and has sent nothing"
-	if heardBefore {
+	if hasTransaction {
 		return words + " new"
 	}
 	return words
 }
 
-func (f Finding) describe(heardBefore bool) string {
+func (f Finding) describe(hasTransaction bool) string {
 	switch {
 	case f.ReadError != "":
 		return "the read failed: " + f.ReadError
 	case f.NoStatusCall != "":
-		return DescribeNoStatusCall(f.NoStatusCall, heardBefore)
+		return DescribeNoStatusCall(f.NoStatusCall, hasTransaction)
 	case len(f.Found) == 0:
 		return "not found"
 	}

@@ -5,8 +5,7 @@ import (
 	"time"
 )
 
-// This file decides whether a send or a resend may leave. Next plans by that
-// decision, Permit enforces it, and Explain shows its reason in Temporal UI.
+// This file decides whether a send is allowed. Next plans by that decision, Permit enforces it, and Explain shows the reason.
 
 type sendVerdict int
 
@@ -17,10 +16,10 @@ const (
 	sendAllowed
 )
 
-// sendDecision says whether the next send may leave, and why.
+// sendDecision says whether the next send is allowed, and why.
 type sendDecision struct {
 	verdict sendVerdict
-	// reason answers the question "Will it be sent again?" for an operator.
+	// reason tells an operator whether the request will be sent again, and why.
 	reason string
 	// at is the earliest time for an allowed send.
 	at time.Time
@@ -43,7 +42,6 @@ const (
 	sendingEnds       = "no: nothing may be sent after "
 )
 
-// decideSend decides on the operation's next send.
 func (o *Operation) decideSend(now time.Time) sendDecision {
 	if tracked := o.needingLaterCall(); tracked != nil {
 		return o.decideLaterCall(tracked, now)
@@ -57,17 +55,17 @@ func (o *Operation) decideFirstCall(now time.Time) sendDecision {
 		return forbid(gatewayHasRequest)
 	}
 	attempt := o.Current()
-	at, end := o.retryAt(attempt.Sends, now), o.startBy()
+	at, end := o.retryAt(attempt.Sends, now), o.firstSendDeadline()
 	if anyReached(attempt.Sends) && !attempt.Rules.UnpayableUntilShown {
-		end = o.sendBy() // Only a resend can end this doubt, so it may leave after the payment's expiry.
+		end = o.sendingDeadline() // Only a resend can end the doubt, so it is allowed after the payment's expiry.
 	}
 	switch blocker := o.sendBlocker(); {
-	case o.mismatched():
+	case o.hasMismatch():
 		return forbid("no: the gateway's amount or recipient is not ours, so a person must decide")
 	case blocker != "":
 		return forbid(blocker)
 	case !at.Before(end):
-		return forbid(sendingEnds + clock(end))
+		return forbid(sendingEnds + formatTime(end))
 	case o.main() != nil:
 		return forbid(gatewayHasRequest)
 	case len(attempt.Transactions) > 0:
@@ -79,15 +77,14 @@ func (o *Operation) decideFirstCall(now time.Time) sendDecision {
 	}
 }
 
-// decideResend decides on repeating a request that may have reached the gateway.
-// "Not found" is no proof, because the first request may still arrive. So a
-// resend needs both a read that found nothing and a gateway that stops duplicates.
+// decideResend decides whether to repeat a request that may have reached the gateway. "Not found" is no proof, because the first
+// request may still arrive. So a resend needs both a read that found nothing and a gateway that stops duplicates.
 func (a *Attempt) decideResend(at time.Time) sendDecision {
-	deduplicates := covers(a.keyEndOf(a.Sends), at) || a.Rules.StateRejectsRepeat
+	deduplicates := keyStillValid(a.keyExpiry(a.Sends), at) || a.Rules.StateRejectsRepeat
 	switch {
 	case !anyInDoubt(a.Sends) || anyAcknowledged(a.Sends):
 		return forbid(gatewayHasRequest)
-	case deduplicates && a.NotFound.Reads > 0, a.Rules.UniqueReference && a.NotFound.quiet():
+	case deduplicates && a.NotFound.Reads > 0, a.Rules.UniqueReference && a.NotFound.quietPeriodPassed():
 		return allow(at, willDeduplicate)
 	case deduplicates:
 		return notYet(needsRead)
@@ -98,64 +95,63 @@ func (a *Attempt) decideResend(at time.Time) sendDecision {
 	}
 }
 
-// decideCodeRecovery decides on a resend for a transaction that the gateway is known to have.
+// decideCodeRecovery decides whether to resend a request that the gateway already has, in order to get the payer's code.
 func (a *Attempt) decideCodeRecovery(at, lastGoodReadAt time.Time) sendDecision {
 	switch {
-	case !a.codeRecoverable() || !covers(a.keyEndOf(a.Sends), at):
+	case !a.codeRecoverable() || !keyStillValid(a.keyExpiry(a.Sends), at):
 		return forbid(gatewayHasRequest)
 	case lastGoodReadAt.Before(a.lastEnd()):
-		return notYet(needsRead) // A read that began while the send was still out does not count.
+		return notYet(needsRead) // A read that began before the send ended does not count.
 	default:
 		return allow(at, willDeduplicate)
 	}
 }
 
-// decideLaterCall decides on the later call that a transaction needs. If the
-// call is forbidden, the transaction cannot go on, and closeDue has it closed.
+// decideLaterCall decides whether to send a later call. If the call is forbidden, closeDue schedules the transaction's close.
 func (o *Operation) decideLaterCall(tracked *TrackedTransaction, now time.Time) sendDecision {
 	attempt := o.Current()
-	tries := attempt.tries(tracked.NeedsCall)
-	at, end, isResend := o.retryAt(tries, now), o.startBy(), anyReached(tries)
+	sends := attempt.laterCallSends(tracked.NeedsCall)
+	at, end, isResend := o.retryAt(sends, now), o.firstSendDeadline(), anyReached(sends)
 	switch {
 	case o.main() != nil:
 		end = tracked.NeedsCallSince.Add(o.Kind.sendWindow()) // The window starts again at the payer's approval.
 	case isResend:
-		end = o.sendBy()
+		end = o.sendingDeadline()
 	}
-	_, refused := laterCallRefusal(tries)
+	_, refused := laterCallRefusal(sends)
 	switch blocker := o.sendBlocker(); {
 	case blocker != "":
 		return forbid(blocker)
 	case !at.Before(end):
-		return forbid(sendingEnds + clock(end))
+		return forbid(sendingEnds + formatTime(end))
 	case refused:
 		return forbid("no: the gateway has refused the request")
-	case isResend && !attempt.Rules.StateRejectsRepeat && !covers(attempt.keyEndOf(tries), at):
+	case isResend && !attempt.Rules.StateRejectsRepeat && !keyStillValid(attempt.keyExpiry(sends), at):
 		return forbid(wontDeduplicate)
 	case isResend && o.LastGoodReadAt.Before(attempt.lastEnd()):
 		return notYet(needsRead)
 	case o.Amendment.Open():
 		return notYet("not while a capture or cancel of the payment is under way")
-	case anyInDoubt(tries):
+	case anyInDoubt(sends):
 		return allow(at, willDeduplicate)
 	default:
 		return allow(at, nothingInDoubt)
 	}
 }
 
-// sendBlocker returns the reason why the operation may send nothing at all. It is empty if there is none.
+// sendBlocker returns the reason why the operation may send nothing at all, or an empty string.
 func (o *Operation) sendBlocker() string {
-	switch obstacle := o.obstacle(); {
+	switch obstacle := o.findObstacle(); {
 	case o.searching():
 		return "no: it ran before a restore of the database, and no account has shown what became of it"
 	case o.Loss.Status.Unpaid() && !o.Kind.Amends():
-		// Before a restore, the merchant was told that the operation had ended unpaid. At PayPal
-		// its order may still be approved, so a capture now would charge a canceled payment.
+		// Before a restore, the merchant was told that the operation had ended unpaid. The payer can still approve the PayPal
+		// order, so a capture now would charge a canceled payment.
 		return "no: Temporal knows that it was about to end as " + string(o.Loss.Status)
 	case obstacle != nil:
 		return "no. " + obstacle.fact
 	case o.Kind.Amends() && o.Payment.Status != Pending && o.Payment.Status != Authorized:
-		// An uncertain payment may be paid already, and a cancel could undo that.
+		// An uncertain payment may be paid already, and a cancel could undo that payment.
 		return "not while its payment is " + string(o.Payment.Status)
 	case o.Reviews.hasOpen(Halted):
 		return "no: it is halted"
@@ -164,26 +160,25 @@ func (o *Operation) sendBlocker() string {
 	}
 }
 
-// retryAt spaces the tries of one call.
-func (o *Operation) retryAt(tries []Send, now time.Time) time.Time {
-	if len(tries) == 0 {
+// retryAt returns the earliest time for the next send of a call. The wait doubles with each send.
+func (o *Operation) retryAt(sends []Send, now time.Time) time.Time {
+	if len(sends) == 0 {
 		return now
 	}
-	return later(now, lastEnd(tries).Add(doubling(len(tries), o.Kind.sendWindow()/15)))
+	return later(now, lastEnd(sends).Add(doublingDelay(len(sends), o.Kind.sendWindow()/15)))
 }
 
-// codeRecoverable reports whether a read has found a transaction whose code was
-// only in the lost reply. One resend under the same key makes the gateway
-// replay that reply, which is of no use after a move or a decline.
+// codeRecoverable reports whether a read has found a transaction whose code was only in the lost reply. One resend under the same
+// key makes the gateway replay that reply. After a later call or a decline, that reply is useless.
 func (a *Attempt) codeRecoverable() bool {
-	return len(a.LaterCalls) == 0 && slices.ContainsFunc(a.Transactions, func(k TrackedTransaction) bool {
-		return k.lacksPayerCode() && k.Failure == (Failure{}) && k.SendsBefore == len(a.Sends)
+	return len(a.LaterCalls) == 0 && slices.ContainsFunc(a.Transactions, func(t TrackedTransaction) bool {
+		return t.lacksPayerCode() && t.Failure == (Failure{}) && t.SendsBefore == len(a.Sends)
 	})
 }
 
-// keyEndOf is the earliest time at which the gateway may forget the key that some tries share.
-func (a *Attempt) keyEndOf(tries []Send) time.Time {
-	for _, send := range tries {
+// keyExpiry is the earliest time at which the gateway may forget the key that these sends share.
+func (a *Attempt) keyExpiry(sends []Send) time.Time {
+	for _, send := range sends {
 		if send.Outcome != NotSent {
 			return send.At.Add(a.Rules.KeyWindow)
 		}
@@ -191,9 +186,4 @@ func (a *Attempt) keyEndOf(tries []Send) time.Time {
 	return time.Time{}
 }
 
-func covers(keyEnd, at time.Time) bool { return at.Add(keyMargin).Before(keyEnd) }
-
-// doubling gives 1 s for the first try, then 2 s, 4 s and so on up to limit.
-func doubling(try int, limit time.Duration) time.Duration {
-	return min(time.Second<<min(try-1, 20), limit)
-}
+func keyStillValid(keyExpiry, at time.Time) bool { return at.Add(keyMargin).Before(keyExpiry) }

@@ -5,28 +5,27 @@ import (
 	"time"
 )
 
-// Loss is what is still known of an operation whose record a restore has lost,
-// or may have set back to before a permit.
+// Loss is what is still known about an operation after a restore has lost its row, or may have removed a permit from the row.
 type Loss struct {
-	// Since is when the operation was first accepted. It is zero if only its end is known to be lost.
+	// Since is when the operation was first accepted. It is zero if only the operation's ending is known to be lost.
 	Since time.Time `json:"since"`
-	// Status is the last that Temporal knows of. It is empty if that is not known.
+	// Status is the last status that Temporal remembers, if any.
 	Status Status `json:"status,omitempty"`
-	// Routes lists the accounts that it could have used, until the search of them is over.
+	// Routes lists the accounts that the operation could have used. It is cleared when the search is over.
 	Routes []Route `json:"routes,omitempty"`
 }
 
-// RecordLoss assumes that the operation was sent, under any reference, to its own
-// account or to one of the loss's routes. Nothing is sent until all have been read.
+// RecordLoss assumes that the operation was sent under any reference, to its current account or to any account in loss.Routes.
+// Nothing more is sent until all those accounts have been read.
 func (o *Operation) RecordLoss(loss Loss, now time.Time) {
 	if !o.AnsweredAt.IsZero() {
-		// Only moves are left. The gateway refuses a repeat of those, but it knows nothing of an untraced end.
+		// Only later calls remain, and the gateway stops duplicates of those. But the gateway may have no record of an ending.
 		o.RecordEnding(loss.Status, now)
 		return
 	}
 	attempt := o.Current()
 	if slices.ContainsFunc(o.Attempts, rulesOutFailover) {
-		loss.Routes = o.Loss.Routes // It tries no new account from then on, but an earlier search goes on.
+		loss.Routes = o.Loss.Routes // The operation cannot have used another account. An earlier search still continues.
 	}
 	others := slices.DeleteFunc(slices.Clone(loss.Routes), func(r Route) bool { return r.Account == attempt.Account })
 	if loss.Status == "" || o.Loss.Status.Unpaid() && loss.Status.Open() {
@@ -35,7 +34,7 @@ func (o *Operation) RecordLoss(loss Loss, now time.Time) {
 	loss.Since = earlier(loss.Since, orElse(o.Loss.Since, loss.Since))
 	loss.Routes = append([]Route{attempt.Route}, others...)
 	if o.Kind.Amends() {
-		loss.Routes = nil // its payment's status is the only thing to read
+		loss.Routes = nil // A capture or cancel needs no search, because it only reads its payment's status.
 	}
 	o.Loss, o.FallbackRoutes = loss, nil
 	attempt.Sends, attempt.NotFound = append(attempt.Sends, o.lostSend(now)), NotFoundStreak{}
@@ -43,14 +42,14 @@ func (o *Operation) RecordLoss(loss Loss, now time.Time) {
 	o.Advance(now)
 }
 
-// MayHaveEnded reports whether a lost unpaid end would change what the operation does next.
+// MayHaveEnded reports whether an unpaid ending that a restore has lost would change what the operation does next.
 func (o *Operation) MayHaveEnded() bool {
-	tracked := o.Loss.Status != "" && !o.Loss.Status.Open()
-	return !tracked && !o.Kind.Amends() && (o.AnsweredAt.IsZero() || o.NeedsLaterCall())
+	endingKnown := o.Loss.Status != "" && !o.Loss.Status.Open()
+	return !endingKnown && !o.Kind.Amends() && (o.AnsweredAt.IsZero() || o.NeedsLaterCall())
 }
 
-// RecordEnding stops all further sends of an operation that was about to end unpaid.
-// Either a restore lost that end, or its commit failed. So it says nothing about a send that is in doubt.
+// RecordEnding stops all further sends, because Temporal remembers that the operation was about to end unpaid. Either a restore
+// lost that ending, or its commit failed. So the ending proves nothing about a send that is in doubt.
 func (o *Operation) RecordEnding(status Status, now time.Time) {
 	if status.Unpaid() && o.MayHaveEnded() {
 		o.Loss.Status = status
@@ -58,21 +57,20 @@ func (o *Operation) RecordEnding(status Status, now time.Time) {
 	}
 }
 
-// rememberedEnd is the unpaid end that Temporal knows of.
-func (l Loss) rememberedEnd() (Status, Failure) {
+func (l Loss) rememberedEnding() (Status, Failure) {
 	if l.Status == Failed {
 		return Failed, Failure{Code: GatewayRefused, Message: "Temporal knows that it had failed, and the database has lost the cause."}
 	}
 	return l.Status, Failure{}
 }
 
-// rulesOutFailover reports whether the attempt is known to have reached its gateway. A send
-// with no reply on record does not count: it may have failed to connect, and the next account may have been tried.
+// rulesOutFailover reports whether the attempt is known to have reached its gateway. A send with no recorded reply does not count,
+// because that send may have failed to connect, and Sekali may then have tried the next account.
 func rulesOutFailover(a Attempt) bool {
 	return len(a.Transactions) > 0 || slices.ContainsFunc(a.Sends, func(s Send) bool { return s.Outcome != InFlight && s.reached() && !s.AccountRefused })
 }
 
-// LastCall is the latest time at which it was accepted, took a permit or recorded a reply.
+// LastCall returns the latest time at which the operation was accepted, took a permit or recorded a reply.
 func (o *Operation) LastCall() time.Time {
 	last := o.CreatedAt
 	for _, attempt := range o.Attempts {
@@ -83,14 +81,13 @@ func (o *Operation) LastCall() time.Time {
 	return last
 }
 
-// lateAfter is how overdue a first send must be before the gateway is asked about it.
-const lateAfter = 5 * time.Second
+// lateSendAfter is how late a first send must be before Sekali reads the status first.
+const lateSendAfter = 5 * time.Second
 
-// QuestionsBeforeLateSend lists the references that an overdue first send may have used
-// already. A database cannot tell that it was restored from a disk snapshot, and
-// Temporal does not know of an activity that took its permit and never reported.
+// QuestionsBeforeLateSend asks about the references that a late first send may have used already. Sekali cannot detect a restore
+// from a disk snapshot, and Temporal does not know about an activity that took its permit and never reported.
 func (o *Operation) QuestionsBeforeLateSend(now time.Time) []Question {
-	if o.Kind.Amends() || o.Attempts.countReached() > 0 || now.Before(o.retryAt(o.Current().Sends, o.CreatedAt).Add(lateAfter)) {
+	if o.Kind.Amends() || o.Attempts.countReached() > 0 || now.Before(o.retryAt(o.Current().Sends, o.CreatedAt).Add(lateSendAfter)) {
 		return nil
 	}
 	var questions []Question
@@ -101,14 +98,14 @@ func (o *Operation) QuestionsBeforeLateSend(now time.Time) []Question {
 	return questions
 }
 
-// EndsAsNeverSent reports whether the change that is about to commit ends it unpaid because
-// of what its record lacks: no request has reached a gateway, or no code has been shown.
+// EndsAsNeverSent reports whether the uncommitted change ends the operation unpaid only because the row shows no send that reached
+// a gateway, or no code that was shown. After a restore, the row may be wrong about that.
 func (o *Operation) EndsAsNeverSent() bool {
 	return o.Journal.Answered && o.Status.Unpaid() && (!anyReached(o.Current().Sends) || o.EndsWithoutGatewayRecord())
 }
 
-// EndsWithoutGatewayRecord reports whether the change that is about to commit ends it unpaid on
-// our word alone. If a restore lost that, no gateway would keep it from being paid.
+// EndsWithoutGatewayRecord reports whether the uncommitted change is an unpaid ending that only Sekali knows about, such as the
+// cancel of a PayPal order. If a restore lost that ending, no gateway would stop the operation from being paid.
 func (o *Operation) EndsWithoutGatewayRecord() bool {
 	if !o.Journal.StatusChanged || !o.Status.Unpaid() || o.Kind.Amends() {
 		return false
@@ -116,22 +113,22 @@ func (o *Operation) EndsWithoutGatewayRecord() bool {
 	if main := o.main(); main != nil {
 		return main.NoGatewayRecord || main.Status.Open()
 	}
-	_, refused := refusal(o.Current().Sends)
+	_, refused := lastRefusal(o.Current().Sends)
 	return !refused
 }
 
-// lostSend stands for every send whose permit was lost. A gateway's key counts from the earliest.
+// lostSend stands for all the sends whose permits were lost. It has the earliest possible time, since the key's window starts then.
 func (o *Operation) lostSend(now time.Time) Send {
 	return Send{At: o.Loss.Since, Deadline: now, RepliedAt: now, Outcome: Unknown, Detail: "a restore lost the record of what was sent"}
 }
 
-// assumeLostLaterCall puts the awaited move in doubt too, since its permit may have been lost with the rest.
+// assumeLostLaterCall records the next later call as in doubt, because the restore may have lost that call's permit too.
 func (o *Operation) assumeLostLaterCall(now time.Time) {
 	if o.Loss.Since.IsZero() || !o.AnsweredAt.IsZero() || !o.NeedsLaterCall() {
 		return
 	}
 	attempt, lost := o.Current(), o.lostSend(now)
-	if lost.LaterCall = o.needingLaterCall().NeedsCall; !anyReached(attempt.tries(lost.LaterCall)) {
+	if lost.LaterCall = o.needingLaterCall().NeedsCall; !anyReached(attempt.laterCallSends(lost.LaterCall)) {
 		attempt.LaterCalls, o.Journal.Changed = append(attempt.LaterCalls, lost), true
 	}
 }

@@ -15,7 +15,7 @@ import (
 
 func TestALostOperationNeverSpinsAndIsNeverSentAfterItsEnd(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		rules := pick(t, "rules", keyed, keyless, unprotected, inert, stepped, holding)
+		rules := pick(t, "rules", keyed, keyless, unprotected, unpayableUntilShown, stepped, authorizesFirst)
 		r := accept(t, Card, rules)
 		remembered := pick(t, "remembered", "", Processing, Uncertain, Pending, Succeeded, Failed, Canceled)
 		routes := pick(t, "other accounts", nil, []Route{{Account: "second", Rules: rules}})
@@ -50,7 +50,7 @@ func TestALostOperationNeverSpinsAndIsNeverSentAfterItsEnd(t *testing.T) {
 			case "failed read":
 				r.failRead()
 			case "callback":
-				r.believe(report(r.Attempts[0].Account, 1))
+				r.signedCallback(report(r.Attempts[0].Account, 1))
 			case "send":
 				if permit, granted := r.tryPermit(); granted {
 					require.False(t, ended, "it was sent after the merchant was told that it had ended")
@@ -62,7 +62,7 @@ func TestALostOperationNeverSpinsAndIsNeverSentAfterItsEnd(t *testing.T) {
 				ended = ended || r.MayHaveEnded()
 				r.commit(func() { r.RecordEnding(Canceled, r.now) })
 			case "cancel":
-				_, _ = r.tryStart(Cancel, all, guarded) // It may be refused.
+				_, _ = r.tryStart(Cancel, all, stateProtected) // It may be refused.
 			case "decide":
 				_ = r.resolve(anyOutcome(t))
 			}
@@ -73,8 +73,8 @@ func TestALostOperationNeverSpinsAndIsNeverSentAfterItsEnd(t *testing.T) {
 
 func TestASearchFromAnyBackupAsksAboutEveryReferenceThatWasUsed(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		routes := []Route{{Account: "account", Rules: inert}, {Account: "second", Rules: inert}, {Account: "third", Rules: inert}}
-		r := accept(t, VirtualAccount, inert)
+		routes := []Route{{Account: "account", Rules: unpayableUntilShown}, {Account: "second", Rules: unpayableUntilShown}, {Account: "third", Rules: unpayableUntilShown}}
+		r := accept(t, VirtualAccount, unpayableUntilShown)
 		r.commit(func() { r.FallbackRoutes, r.Journal.Changed = routes[1:], true })
 		backups := [][]byte{r.stored}
 		for range 8 {

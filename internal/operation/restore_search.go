@@ -5,17 +5,17 @@ import (
 	"time"
 )
 
-// searching reports whether it is still being looked for. That goes on after an unpaid end, until a transaction turns up.
+// searching reports whether a search is in progress. The search continues after an unpaid ending, until a transaction is found.
 func (o *Operation) searching() bool {
-	turnedUp := o.Status.Definite() && slices.ContainsFunc(o.Attempts, func(a Attempt) bool { return len(a.Transactions) > 0 })
-	return len(o.Loss.Routes) > 0 && o.main() == nil && !turnedUp
+	foundAfterEnding := o.Status.Definite() && slices.ContainsFunc(o.Attempts, func(a Attempt) bool { return len(a.Transactions) > 0 })
+	return len(o.Loss.Routes) > 0 && o.main() == nil && !foundAfterEnding
 }
 
 // restoreSearch looks for an operation at its gateways, after a restore has lost a part of its record.
 type restoreSearch struct{ *Operation }
 
-// searchQuestions asks each account about each reference. After the attempts on record,
-// the other accounts may have been tried in any order, and a charge may have started over at the last.
+// searchQuestions asks each account about each possible reference. After the recorded attempts, Sekali may have tried the other
+// accounts in any order, and a charge may have made further attempts at the last account.
 func (o restoreSearch) searchQuestions(now time.Time) []Question {
 	references := len(o.Attempts) + len(o.Loss.Routes) - 1
 	if o.Kind == Charge {
@@ -38,11 +38,10 @@ func (o restoreSearch) searchQuestions(now time.Time) []Question {
 	return questions
 }
 
-// recordSearch follows the first account that has a transaction. An operation
-// that has reached one gateway never tries another.
-func (o restoreSearch) recordSearch(read ReadRequest, findings []Finding, overtaken bool, now time.Time) {
+// recordSearch follows the first account that has a transaction, because an operation that reached one gateway never tries another.
+func (o restoreSearch) recordSearch(read ReadRequest, findings []Finding, maybeStale bool, now time.Time) {
 	hit := slices.IndexFunc(findings, func(f Finding) bool { return len(f.Found) > 0 })
-	// The accounts may have changed since the probe began.
+	// The list of accounts may have changed since the read began.
 	route := slices.IndexFunc(o.Loss.Routes, func(r Route) bool { return hit >= 0 && r.Account == read.Questions[hit].Account })
 	adopt := route >= 0 && o.searching()
 	for i, question := range read.Questions {
@@ -56,10 +55,10 @@ func (o restoreSearch) recordSearch(read ReadRequest, findings []Finding, overta
 		case question.Account == read.Questions[hit].Account:
 			o.reopenAttempt(question.Attempt, o.Loss.Routes[route], now)
 			for _, transaction := range found {
-				o.learn(question.Attempt, transaction, overtaken, now)
+				o.recordReport(question.Attempt, transaction, maybeStale, now)
 			}
 		case slices.ContainsFunc(found, func(t Transaction) bool { return t.Status.HoldsOrder() && !o.Attempts.HasTransaction(t.ID) }):
-			o.flag(SecondTransaction, now)
+			o.openReviewFor(SecondTransaction, now)
 		}
 	}
 	switch result := ReadResultOf(findings); {
@@ -72,7 +71,7 @@ func (o restoreSearch) recordSearch(read ReadRequest, findings []Finding, overta
 	}
 }
 
-// reopenAttempt gives the operation the attempt under which a search found a transaction.
+// reopenAttempt recreates the attempt under which the search found a transaction.
 func (o restoreSearch) reopenAttempt(number int, route Route, now time.Time) {
 	for len(o.Attempts) < number {
 		o.Attempts = append(o.Attempts, Attempt{Route: route})
@@ -84,50 +83,50 @@ func (o restoreSearch) reopenAttempt(number int, route Route, now time.Time) {
 	}
 }
 
-// recordFoundSearch takes a search that has found a transaction. A charge's unpaid transaction
-// may have been replaced by one that the gateway does not show yet, so that search may have to go on.
+// recordFoundSearch decides whether the search is over, now that it has found a transaction. A charge's unpaid transaction may have
+// been replaced by a newer transaction that the gateway does not show yet. In that case the search continues.
 func (o restoreSearch) recordFoundSearch(readAt, now time.Time) {
 	var foundPaid, foundOpen bool
 	for _, tracked := range o.Attempts.transactions() {
 		foundPaid = foundPaid || tracked.Status.moneyMoved()
 		foundOpen = foundOpen || tracked.Status.Open()
 	}
-	absent := &o.Current().NotFound
-	absent.extend(readAt, false)
+	notFound := &o.Current().NotFound
+	notFound.extend(readAt, false)
 	nothingToWaitFor := o.Kind != Charge || o.Status.Definite() || foundPaid
 	rememberedAsPaid := o.Loss.Status.moneyMoved()
 	switch {
-	case nothingToWaitFor, !rememberedAsPaid && (foundOpen || absent.quiet()):
-		*absent = NotFoundStreak{}
+	case nothingToWaitFor, !rememberedAsPaid && (foundOpen || notFound.quietPeriodPassed()):
+		*notFound = NotFoundStreak{}
 		o.endSearch()
-	case absent.quiet():
-		o.flag(RecordLost, now)
+	case notFound.quietPeriodPassed():
+		o.openReviewFor(RecordLost, now)
 	}
 }
 
-// recordEmptySearch goes by Temporal's memory once no account has shown anything for the quiet period.
-func (o restoreSearch) recordEmptySearch(readAt time.Time, unasked bool, now time.Time) {
-	absent := &o.Current().NotFound
-	absent.extend(readAt, unasked)
+// recordEmptySearch acts on the status that Temporal remembers, once every account has shown nothing for a quiet period.
+func (o restoreSearch) recordEmptySearch(readAt time.Time, noStatusCall bool, now time.Time) {
+	notFound := &o.Current().NotFound
+	notFound.extend(readAt, noStatusCall)
 	// A key at one account does not stop a request that is still on its way to another.
-	elsewhere := len(o.Loss.Routes) > 1 && slices.ContainsFunc(o.Loss.Routes, func(r Route) bool { return !r.Rules.UnpayableUntilShown || r.Rules.paidByLaterCall() })
+	mayPayElsewhere := len(o.Loss.Routes) > 1 && slices.ContainsFunc(o.Loss.Routes, func(r Route) bool { return !r.Rules.UnpayableUntilShown || r.Rules.paidByLaterCall() })
 	switch remembered := o.Loss.Status; {
-	case !absent.quiet():
+	case !notFound.quietPeriodPassed():
 	case remembered.Unpaid():
-		// The merchant was told so, and may have moved the money under another key since.
-		status, failure := o.Loss.rememberedEnd()
-		o.become(status, failure, now)
-	case remembered == Pending && unasked && o.Kind == Refund && !elsewhere:
-		o.endSearch() // It has one reference, so a resend under its key gets the lost receipt.
-	case remembered != "" && remembered.Definite(), elsewhere:
-		o.flag(RecordLost, now)
+		// The merchant was told about this ending, and may have moved the money under another key since then.
+		status, failure := o.Loss.rememberedEnding()
+		o.setStatus(status, failure, now)
+	case remembered == Pending && noStatusCall && o.Kind == Refund && !mayPayElsewhere:
+		o.endSearch() // An Adyen refund has only one reference, so a resend under its key gets the lost reply again.
+	case remembered != "" && remembered.Definite(), mayPayElsewhere:
+		o.openReviewFor(RecordLost, now)
 	default:
-		o.endSearch() // it is now like any other send with no reply
+		o.endSearch() // The lost send is now handled like any other send with no reply.
 	}
 }
 
-// endSearch lets the operation go on. If it is paid by our move, that move may have taken the money
-// before the restore. An attempt that was not found is then never given up, and is resent only under a live key.
+// endSearch lets the operation continue. At Stripe and PayPal, a later call may have taken the money before the restore. So an
+// attempt that was not found there is never abandoned, and is resent only within the key's window.
 func (o restoreSearch) endSearch() {
 	o.Loss.Routes = nil
 	if attempt := o.Current(); len(attempt.Transactions) == 0 && attempt.Rules.paidByLaterCall() {

@@ -51,7 +51,7 @@ func TestALostOperationIsFoundAtAnyAccountUnderAnyReference(t *testing.T) {
 func TestAClosedCodeDoesNotEndTheSearchForALostPayment(t *testing.T) {
 	closed := finding(1, txn("a", Canceled))
 	for _, remembered := range []Status{Uncertain, Pending, Succeeded} {
-		r := restored(t, remembered, inert)
+		r := restored(t, remembered, unpayableUntilShown)
 		r.finish(r.PrepareRead(r.now), closed) // the status of the code that replaced it is lagging
 		r.is(Uncertain, "")
 		r.search(func(q Question) Finding {
@@ -60,14 +60,14 @@ func TestAClosedCodeDoesNotEndTheSearchForALostPayment(t *testing.T) {
 		r.is(Succeeded, "")
 	}
 
-	unpaid := restored(t, Pending, inert)
+	unpaid := restored(t, Pending, unpayableUntilShown)
 	unpaid.search(closed)
 	unpaid.is(Canceled, "")
 }
 
 func TestALostPaymentThatWasPaidNeverEndsUnpaidByItself(t *testing.T) {
 	for _, found := range []Status{Pending, Canceled, Expired, Failed} {
-		r := restored(t, Succeeded, inert)
+		r := restored(t, Succeeded, unpayableUntilShown)
 		r.search(finding(1, txn("a", found)))
 		r.is(Uncertain, RecordLost)
 		require.NoError(t, r.resolve(Failed))
@@ -76,7 +76,7 @@ func TestALostPaymentThatWasPaidNeverEndsUnpaidByItself(t *testing.T) {
 
 func TestALostOperationWaitsWhileOneAccountCannotBeRead(t *testing.T) {
 	for _, silence := range []Finding{{ReadError: "timeout"}, {NoStatusCall: "adyen"}} {
-		r := restoredWith(t, Processing, inert, Route{Account: "second", Rules: holding})
+		r := restoredWith(t, Processing, unpayableUntilShown, Route{Account: "second", Rules: authorizesFirst})
 		r.search(func(q Question) Finding {
 			if q.Account == "second" {
 				return silence
@@ -84,7 +84,7 @@ func TestALostOperationWaitsWhileOneAccountCannotBeRead(t *testing.T) {
 			return Finding{}
 		})
 		r.noPermit()
-		_, err := r.tryStart(Cancel, money.Money{}, guarded)
+		_, err := r.tryStart(Cancel, money.Money{}, stateProtected)
 		require.Error(t, err, "its code may have been shown")
 		r.wait(time.Hour)
 		assert.Equal(t, Uncertain, r.Status)
@@ -99,8 +99,8 @@ func TestALostOperationThatNoAccountHasGoesByTemporalsMemory(t *testing.T) {
 		r.search(nothing)
 		r.is(unpaid, "")
 	}
-	for _, answered := range []Status{Pending, Authorized, Succeeded, Reversed} {
-		r := restored(t, answered, keyed)
+	for _, remembered := range []Status{Pending, Authorized, Succeeded, Reversed} {
+		r := restored(t, remembered, keyed)
 		r.search(nothing)
 		r.noPermit()
 		r.is(Uncertain, RecordLost)
@@ -123,7 +123,7 @@ func TestALostOperationWithNoAnswerIsResentOnlyWhereThatCannotPayTwice(t *testin
 	mayHaveFailedOver.is(Uncertain, RecordLost)
 }
 
-func TestALostPaymentWhoseMoveMayHaveBeenMadeIsNeverGivenUp(t *testing.T) {
+func TestALostPaymentWhoseLaterCallMayHaveBeenMadeIsNeverGivenUp(t *testing.T) {
 	rules := Rules{KeyWindow: 6 * time.Hour, StateRejectsRepeat: true, UnpayableUntilShown: true, DefaultExpiry: time.Hour}
 	unasked := func(Question) Finding { return Finding{NoStatusCall: "paypal"} }
 
@@ -133,7 +133,7 @@ func TestALostPaymentWhoseMoveMayHaveBeenMadeIsNeverGivenUp(t *testing.T) {
 		if permit, granted := r.tryPermit(); granted {
 			r.reply(permit, lost)
 		}
-		_, err := r.tryStart(Cancel, money.Money{}, guarded)
+		_, err := r.tryStart(Cancel, money.Money{}, stateProtected)
 		require.ErrorContains(t, err, "may be paid already")
 	}
 	r.is(Uncertain, Unresolved)
@@ -155,7 +155,7 @@ func TestALostOperationThatTwoAccountsPaidGoesToReview(t *testing.T) {
 	r.is(Succeeded, SecondTransaction)
 }
 
-func TestASenderWhosePermitWasRestoredAwayHoldsTheOperation(t *testing.T) {
+func TestASenderWhosePermitWasRestoredAwayStartsASearch(t *testing.T) {
 	r := accept(t, Card, unprotected)
 	r.reply(Permit{Attempt: 2, Send: 1}, lost)
 	r.is(Uncertain, "")
@@ -213,16 +213,16 @@ func TestACancelThatTookEffectFromTemporalsRecordStillSucceedsOnce(t *testing.T)
 	r.commit(func() { r.RecordEnding(Canceled, r.now) })
 	r.noPermit()
 	r.is(Canceled, "")
-	assert.Equal(t, Succeeded, r.start(Cancel, all, guarded).Status)
+	assert.Equal(t, Succeeded, r.start(Cancel, all, stateProtected).Status)
 	assert.Equal(t, []string{"payment.canceled"}, r.events)
-	_, err := r.tryStart(Cancel, all, guarded)
+	_, err := r.tryStart(Cancel, all, stateProtected)
 	require.ErrorContains(t, err, "is canceled already")
 }
 
 // A second runner can read the record of an end before the first has committed that end.
 func TestARememberedFailureKeepsTheCauseThatTheRecordShows(t *testing.T) {
 	blocked, overdue := accept(t, Card, keyed), accept(t, Card, keyed)
-	blocked.meet(OrderHolder{ID: NewID(Charge, "tenant", "other")})
+	blocked.setOrderHolder(OrderHolder{ID: NewID(Charge, "tenant", "other")})
 	overdue.now = start.Add(day)
 	for r, want := range map[*record]FailureCode{blocked: OrderConflict, overdue: NotAttempted} {
 		r.commit(func() { r.RecordEnding(Failed, r.now) })
@@ -258,7 +258,7 @@ func TestARememberedEndYieldsOnlyToARememberedPayment(t *testing.T) {
 	}
 }
 
-func TestOnlyAnEndThatNoGatewayHasARecordOfIsUntraced(t *testing.T) {
+func TestOnlySomeUnpaidEndingsHaveNoGatewayRecord(t *testing.T) {
 	closedByUs := txn("a", Expired)
 	closedByUs.NoGatewayRecord = true
 	reply := func(reply Reply) func(*record) {
@@ -271,11 +271,11 @@ func TestOnlyAnEndThatNoGatewayHasARecordOfIsUntraced(t *testing.T) {
 		end      func(*record)
 		untraced bool
 	}{
-		"declined":                 {reply(answer(denied("a"))), false},
-		"refused":                  {reply(Reply{Outcome: Refused, Code: GatewayRefused}), false},
-		"expired at the gateway":   {reply(answer(txn("a", Expired))), false},
-		"closed by making no move": {reply(answer(closedByUs)), true},
-		"never sent":               {func(r *record) { r.Advance(r.now.Add(day)) }, true},
+		"declined":                       {reply(answer(denied("a"))), false},
+		"refused":                        {reply(Reply{Outcome: Refused, Code: GatewayRefused}), false},
+		"expired at the gateway":         {reply(answer(txn("a", Expired))), false},
+		"closed by making no later call": {reply(answer(closedByUs)), true},
+		"never sent":                     {func(r *record) { r.Advance(r.now.Add(day)) }, true},
 		"decided by an operator": {func(r *record) {
 			r.send(lost)
 			require.NoError(t, r.Resolve(decided(Failed, r.Version), r.now))
@@ -288,7 +288,7 @@ func TestOnlyAnEndThatNoGatewayHasARecordOfIsUntraced(t *testing.T) {
 	}
 }
 
-func TestALostPaymentsMoveIsInDoubtUntilItHasBeenRead(t *testing.T) {
+func TestALostPaymentsLaterCallIsInDoubtUntilItHasBeenRead(t *testing.T) {
 	rules := stepped
 	rules.StateRejectsRepeat = true
 	r := restoredWith(t, Processing, rules)
@@ -300,7 +300,7 @@ func TestALostPaymentsMoveIsInDoubtUntilItHasBeenRead(t *testing.T) {
 	assert.Equal(t, LaterCall("capture"), r.permit().LaterCall)
 }
 
-func TestAReplayedFirstReplyIsNoGroundForALostPaymentsMove(t *testing.T) {
+func TestAReplayedFirstReplyIsNoGroundForALostPaymentsLaterCall(t *testing.T) {
 	rules := stepped
 	rules.StateRejectsRepeat, rules.KeyWindow = true, day
 	r := restoredWith(t, Processing, rules)
@@ -348,7 +348,7 @@ func TestARestoredOperationWhoseSendHadNotReportedIsLookedForAtEveryAccount(t *t
 }
 
 func TestALostPaymentWhoseCodeCannotBeRecoveredGetsNoSecondCode(t *testing.T) {
-	r := restoredWith(t, Pending, inert)
+	r := restoredWith(t, Pending, unpayableUntilShown)
 	r.finish(r.PrepareRead(r.now), finding(1, txn("a", Pending)))
 	assert.Equal(t, []string{"a"}, r.closing())
 	r.read(txn("a", Expired))

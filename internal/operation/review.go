@@ -8,41 +8,40 @@ import (
 // Reason says why an operation needs a person.
 type Reason string
 
-// The review reasons.
 const (
-	// Unresolved: the gateway's answer is still unknown.
+	// Unresolved means that the status is still not definite after reviewAfter.
 	Unresolved Reason = "unresolved"
-	// RecordLost: a restore lost its record, and no gateway account shows what became of it.
+	// RecordLost means that a restore lost the operation's record, and no gateway account shows what happened.
 	RecordLost Reason = "record_lost"
-	// Overdue: the gateway keeps it pending long after it should have ended.
+	// Overdue means that the transaction is still pending long after it should have ended.
 	Overdue Reason = "overdue"
-	// CallbackUnconfirmed: a callback says that money moved, and the status does not.
+	// CallbackUnconfirmed means that a callback says that money moved, and reads do not confirm it.
 	CallbackUnconfirmed Reason = "callback_unconfirmed"
-	// UnknownReference: a callback names an attempt that we have no record of.
+	// UnknownReference means that a callback names an attempt that Sekali has no record of.
 	UnknownReference Reason = "unknown_reference"
-	// LateSuccess: paid after we reported that it was not.
+	// LateSuccess means that the operation was paid after Sekali had reported it as unpaid.
 	LateSuccess Reason = "late_success"
-	// GatewayDoubt: the gateway cannot vouch for its own result.
+	// GatewayDoubt means that the gateway's own result is not reliable. See Transaction.GatewayUnsure.
 	GatewayDoubt Reason = "gateway_doubt"
-	// Contradicted: an operator decided that it succeeded, and the gateway says that it did not.
+	// Contradicted means that an operator decided that the operation succeeded, and the gateway reports it as unpaid.
 	Contradicted Reason = "contradicted"
-	// OverRefunded: more has gone back than the payment kept.
+	// OverRefunded means that the refunds exceed the captured amount.
 	OverRefunded Reason = "over_refunded"
-	// Disputed: the gateway reports a chargeback.
+	// Disputed means that the gateway reports a chargeback.
 	Disputed Reason = "disputed"
-	// AmountMismatch: the gateway's amount or currency is not ours.
+	// AmountMismatch means that the gateway reports a different amount or currency than was requested.
 	AmountMismatch Reason = "amount_mismatch"
-	// RecipientMismatch: the gateway's payout is to someone else.
+	// RecipientMismatch means that the gateway reports a payout to a different recipient.
 	RecipientMismatch Reason = "recipient_mismatch"
-	// SecondTransaction: another transaction is paid, held or payable under our reference.
+	// SecondTransaction means that another transaction is paid, authorized or payable under the operation's reference.
 	SecondTransaction Reason = "second_transaction"
-	// DuplicatePayment: paid late, while another payment holds the order.
+	// DuplicatePayment means that the payment was paid late, while another payment held the order.
 	DuplicatePayment Reason = "duplicate_payment"
-	// Halted: its row cannot be read or written, so nothing more is done for it.
+	// Halted means that the operation's row cannot be decoded or written, so nothing more is sent or polled.
 	Halted Reason = "halted"
 )
 
-// Reasons lists every reason, the least grave first.
+// Reasons lists every reason, from the least serious to the most serious.
 func Reasons() []Reason {
 	return []Reason{
 		Unresolved, RecordLost, Overdue, CallbackUnconfirmed, UnknownReference, LateSuccess, GatewayDoubt, Contradicted, OverRefunded,
@@ -50,46 +49,42 @@ func Reasons() []Reason {
 	}
 }
 
-func (r Reason) gravity() int { return slices.Index(Reasons(), r) }
+func (r Reason) severity() int { return slices.Index(Reasons(), r) }
 
-// Flag is what users see of a review. It is zero when nobody is needed.
+// Flag is the part of a review that users see. It is zero if no review is needed.
 type Flag struct {
 	Reason  Reason `json:"reason"`
 	Related ID     `json:"related_payment_id,omitempty"`
 }
 
-// Needed reports whether the flag is raised.
 func (f Flag) Needed() bool { return f.Reason != "" }
 
-// Review is one reason for which a person must look at an operation. It is
-// closed by a named decision, or by the gateway's answer to what it asked.
+// Review is one reason why a person must look at an operation. A named operator closes it, or the gateway's result does.
 type Review struct {
 	Flag
 	// Number counts an operation's reviews from 1.
 	Number int `json:"number"`
-	// About names the fact behind it, so that one fact opens one review for
-	// ever. It is empty for a reason that can come back.
+	// About identifies the fact that caused the review, so that no fact is reviewed twice. It is empty if the reason can recur.
 	About string `json:"about"`
 	// OpenedIn and ClosedIn are versions of the operation.
 	OpenedIn int64     `json:"opened_in"`
 	OpenedAt time.Time `json:"opened_at"`
 	ClosedIn int64     `json:"closed_in"`
 	ClosedAt time.Time `json:"closed_at"`
-	// Operator is empty if it closed itself.
+	// Operator is empty if the gateway's result closed the review.
 	Operator string `json:"operator"`
 	Outcome  Status `json:"outcome"`
 	Why      string `json:"why"`
-	// ToldTo is the last operator whose decision was refused because of it.
+	// ToldTo is the last operator whose decision was refused because they had not seen this review.
 	ToldTo string `json:"told_to"`
 }
 
-// Open reports whether it still needs a person.
 func (r Review) Open() bool { return r.ClosedAt.IsZero() }
 
 // Reviews lists an operation's reviews, open and closed, the oldest first.
 type Reviews []Review
 
-// OpenReasons lists the reason of each open review once, the gravest first.
+// OpenReasons lists the reasons of the open reviews without duplicates, the most serious first.
 func (all Reviews) OpenReasons() []Reason {
 	reasons := slices.DeleteFunc(Reasons(), func(r Reason) bool { return !all.hasOpen(r) })
 	slices.Reverse(reasons)
@@ -112,24 +107,24 @@ func (all Reviews) lastDecision() (last Review) {
 // AnyOpen reports whether a person must look at the operation.
 func (all Reviews) AnyOpen() bool { return slices.ContainsFunc(all, Review.Open) }
 
-// Gravest returns the flag of the gravest open review.
+// Gravest returns the flag of the most serious open review.
 func (all Reviews) Gravest() Flag {
 	var gravest Flag
 	for _, review := range all {
-		if review.Open() && review.Reason.gravity() > gravest.Reason.gravity() {
+		if review.Open() && review.Reason.severity() > gravest.Reason.severity() {
 			gravest = review.Flag
 		}
 	}
 	return gravest
 }
 
-// InQueue reports whether operators are shown it. A capture or cancel is shown as its payment.
+// InQueue reports whether the review queue lists the operation. For a capture or cancel, the queue lists the payment instead.
 func (o *Operation) InQueue() bool { return o.Reviews.AnyOpen() && !o.Kind.Amends() }
 
-// raise opens a review, unless the same one is open or its fact has been reviewed.
-func (o *Operation) raise(review Review, now time.Time) {
+// openReview does nothing if the same review is open already, or if the same fact has been reviewed before.
+func (o *Operation) openReview(review Review, now time.Time) {
 	if o.Kind.Amends() {
-		o.Payment.raise(review, now) // users know only the payment
+		o.Payment.openReview(review, now) // Users see only the payment, not its capture or cancel.
 	}
 	if slices.ContainsFunc(o.Reviews, func(r Review) bool {
 		return r.Flag == review.Flag && r.About == review.About && (r.Open() || r.About != "")
@@ -142,16 +137,18 @@ func (o *Operation) raise(review Review, now time.Time) {
 	o.note(now, "review", "needs review: "+string(review.Reason))
 	switch {
 	case review.Reason == Disputed && !o.Journal.StatusChanged:
-		o.announce("disputed")
+		o.setEvent("disputed")
 	case o.Reviews.Gravest() == shown:
 		return
 	case o.Journal.Event == "":
-		o.announce("needs_review")
+		o.setEvent("needs_review")
 	}
 	o.UpdatedAt = now
 }
 
-func (o *Operation) flag(reason Reason, now time.Time) { o.raise(Review{Reason: reason}, now) }
+func (o *Operation) openReviewFor(reason Reason, now time.Time) {
+	o.openReview(Review{Reason: reason}, now)
+}
 
 func (o *Operation) addReview(review Review, version int64, now time.Time) {
 	review.Number, review.OpenedIn, review.OpenedAt = len(o.Reviews)+1, version, now
@@ -169,26 +166,25 @@ func (o *Operation) closeReviews(by Decision, now time.Time, reasons ...Reason) 
 	return closed
 }
 
-// closeObsoleteReviews closes the reviews that only asked what the new status now says.
+// closeObsoleteReviews closes the reviews with the given reasons if the status is definite, because they only waited for a result.
 func (o *Operation) closeObsoleteReviews(now time.Time, reasons ...Reason) {
 	if o.Status.Definite() && o.closeReviews(Decision{Outcome: o.Status}, now, reasons...) {
 		o.note(now, "review", "no longer needs review: the gateway has answered")
 	}
 }
 
-// AdoptFlag opens a review for a flag that was stored without one.
+// AdoptFlag opens a review for a stored flag that has no open review.
 func (o *Operation) AdoptFlag(flag Flag) {
 	if flag.Needed() && !o.Reviews.hasOpen(flag.Reason) {
 		o.addReview(Review{Flag: flag}, o.Version, o.UpdatedAt)
 	}
 }
 
-// AdoptOldReviews makes the reviews of a row from before format 3, which kept
-// only its gravest flag. Every fact had been flagged once, so one that is graver
-// than that flag has been decided, and any other may still be waiting.
+// AdoptOldReviews rebuilds the reviews of a row from before format 3. Such a row kept only its most serious flag, and flagged each
+// fact once. So a fact that is more serious than the flag has been decided, and any other fact may still need a person.
 func (o *Operation) AdoptOldReviews(flag Flag) {
-	for _, review := range (reviewRules{o}).objections() {
-		if review.Reason.gravity() > flag.Reason.gravity() {
+	for _, review := range (reviewRules{o}).transactionReviews() {
+		if review.Reason.severity() > flag.Reason.severity() {
 			review.ClosedIn, review.ClosedAt = o.Version, orElse(o.ReviewedAt, o.UpdatedAt)
 		}
 		o.addReview(review, o.Version, orElse(review.ClosedAt, o.UpdatedAt))

@@ -8,25 +8,24 @@ import (
 // reviewRules decides when a person must look at the operation.
 type reviewRules struct{ *Operation }
 
-// raiseReviews opens a review for whatever a person must see.
-func (o reviewRules) raiseReviews(now time.Time) {
-	for _, review := range o.objections() {
-		o.raise(review, now)
+func (o reviewRules) openDueReviews(now time.Time) {
+	for _, review := range o.transactionReviews() {
+		o.openReview(review, now)
 	}
 	o.expireHints(now)
 	if at, reason := o.reviewDeadline(); reason != "" && !now.Before(at) {
-		o.flag(reason, now)
+		o.openReviewFor(reason, now)
 	}
 }
 
-// objections lists what is wrong with the gateway's transactions.
-func (o reviewRules) objections() []Review {
+// transactionReviews lists a review for each problem that the gateway's transactions show.
+func (o reviewRules) transactionReviews() []Review {
 	var reviews []Review
 	for ref, tracked := range o.Attempts.transactions() {
 		add := func(reason Reason, status Status) {
 			reviews = append(reviews, Review{Reason: reason, About: digest(strconv.Itoa(ref.Attempt), tracked.ID, string(status))})
 		}
-		if reason := o.objection(ref, tracked); reason != "" {
+		if reason := o.reviewReasonFor(ref, tracked); reason != "" {
 			add(reason, tracked.Status)
 		}
 		if tracked.Disputed {
@@ -39,36 +38,35 @@ func (o reviewRules) objections() []Review {
 	return reviews
 }
 
-func (o reviewRules) objection(ref TransactionRef, tracked *TrackedTransaction) Reason {
+func (o reviewRules) reviewReasonFor(ref TransactionRef, tracked *TrackedTransaction) Reason {
 	switch {
-	case o.wrongAmount(tracked) && tracked.WrongRecipient:
+	case o.differsFromRequest(tracked) && tracked.WrongRecipient:
 		return RecipientMismatch
-	case o.wrongAmount(tracked):
+	case o.differsFromRequest(tracked):
 		return AmountMismatch
 	case o.contradicts(ref, tracked):
 		return Contradicted
 	case ref == o.Main || !tracked.Status.HoldsOrder():
 		return ""
-	case tracked.Status == Pending && o.Attempts[ref.Attempt-1].named() <= 1:
-		return "" // a code that nobody saw; it only needs closing
+	case tracked.Status == Pending && o.Attempts[ref.Attempt-1].countRealIDs() <= 1:
+		return "" // Nobody has seen this transaction's code, so closing the transaction is enough.
 	default:
 		return SecondTransaction
 	}
 }
 
-// contradicts reports whether the gateway denies a success that an operator
-// decided. An attempt that was replaced says nothing about that.
+// contradicts reports whether the gateway denies a success that an operator decided. A replaced attempt does not count.
 func (o *Operation) contradicts(ref TransactionRef, tracked *TrackedTransaction) bool {
 	return o.Status == Succeeded && tracked.Status.Unpaid() && (ref == o.Main || o.main() == nil && ref.Attempt == len(o.Attempts))
 }
 
-// reviewDeadline is when waiting any longer needs a person.
+// reviewDeadline returns when a waiting operation goes to review, and for what reason. The reason is empty if there is no deadline.
 func (o reviewRules) reviewDeadline() (time.Time, Reason) {
-	at, reason := o.patienceEnds()
-	return later(at, o.ReviewedAt.Add(snooze)), reason
+	at, reason := o.waitLimit()
+	return later(at, o.ReviewedAt.Add(pauseAfterDecision)), reason
 }
 
-func (o reviewRules) patienceEnds() (time.Time, Reason) {
+func (o reviewRules) waitLimit() (time.Time, Reason) {
 	switch {
 	case o.Reviews.AnyOpen():
 		return time.Time{}, ""
@@ -77,7 +75,7 @@ func (o reviewRules) patienceEnds() (time.Time, Reason) {
 	case !o.Status.Definite():
 		return o.StatusChangedAt.Add(reviewAfter), Unresolved
 	case o.Status == Pending && (o.main().AwaitsGateway || o.Kind != Charge):
-		return o.StatusChangedAt.Add(o.Kind.decidingLimit()), Overdue
+		return o.StatusChangedAt.Add(o.Kind.processingLimit()), Overdue
 	case o.Status == Pending:
 		return o.ExpiresAt.Add(overdueAfter), Overdue
 	default:

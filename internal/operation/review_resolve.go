@@ -9,24 +9,22 @@ import (
 	"github.com/sekali/sekali/internal/problem"
 )
 
-// snooze is how long a deadline stays quiet after a person has seen it.
-const snooze = 24 * time.Hour
+// pauseAfterDecision is how long after an operator's decision no deadline opens a new review.
+const pauseAfterDecision = 24 * time.Hour
 
-// Decision is a named person's word on an operation.
+// Decision is the outcome that a named operator chooses for an operation.
 type Decision struct {
 	Outcome  Status
 	Operator string
 	Reason   string
-	// Seen is the version of the payment, refund or payout that its author looked at.
+	// Seen is the version of the payment, refund or payout that the operator looked at.
 	Seen int64
-	// Assumed says that the author did not say what they had looked at, so Seen
-	// is only the version at which they began. See unseenBy.
+	// Assumed means that the operator gave no version, so Seen is only the version at which the command began. See unseenBy.
 	Assumed bool
 }
 
-// Resolve applies a decision, unless it contradicts the gateway or its author
-// has not seen every open review. Naming the present status only closes the
-// reviews. The caller reads the gateway first, and commits after a refusal too.
+// Resolve applies a decision, unless the gateway contradicts it or the operator has not seen every open review. A decision for the
+// current status only closes the reviews. The caller must read the gateway first, and must commit even after an error.
 func (o *Operation) Resolve(decision Decision, now time.Time) error {
 	status, rules := o.Status, decisionRules{o}
 	o.Advance(now)
@@ -34,9 +32,9 @@ func (o *Operation) Resolve(decision Decision, now time.Time) error {
 		return problem.New(problem.InvalidState, "the status of %s has just changed: look at it again before you decide", o.ID)
 	}
 	subject, refusal := o.Subject(), rules.checkDecision(decision.Outcome, now)
-	settled := o == subject && !o.Reviews.AnyOpen() && o.Status.Definite() && (refusal != nil || decision.Outcome == o.Status)
-	if last := subject.Reviews.lastDecision(); last.Operator != "" && (last.ClosedIn > decision.Seen || settled) {
-		return problem.New(problem.InvalidState, "%s already resolved %s as %s at %s: %s", last.Operator, subject.ID, last.Outcome, clock(last.ClosedAt), last.Why)
+	nothingToDecide := o == subject && !o.Reviews.AnyOpen() && o.Status.Definite() && (refusal != nil || decision.Outcome == o.Status)
+	if last := subject.Reviews.lastDecision(); last.Operator != "" && (last.ClosedIn > decision.Seen || nothingToDecide) {
+		return problem.New(problem.InvalidState, "%s already resolved %s as %s at %s: %s", last.Operator, subject.ID, last.Outcome, formatTime(last.ClosedAt), last.Why)
 	}
 	if refusal != nil {
 		return refusal
@@ -47,14 +45,14 @@ func (o *Operation) Resolve(decision Decision, now time.Time) error {
 	rules.recordDecision(decision, now)
 	switch {
 	case decision.Outcome == o.Status:
-	case decision.Outcome == Succeeded && rules.paidOtherwise() != nil:
-		rules.paidOtherwise().AcceptedByOperator = true
+	case decision.Outcome == Succeeded && rules.paidWithMismatch() != nil:
+		rules.paidWithMismatch().AcceptedByOperator = true
 	case decision.Outcome == Reversed && rules.doubtedSuccess():
 		o.main().Status = Reversed
 	case decision.Outcome == Failed:
-		o.become(Failed, Failure{Code: ByOperator, Message: "An operator decided that no money moved."}, now)
+		o.setStatus(Failed, Failure{Code: ByOperator, Message: "An operator decided that no money moved."}, now)
 	default:
-		o.become(decision.Outcome, Failure{}, now)
+		o.setStatus(decision.Outcome, Failure{}, now)
 	}
 	o.Advance(now)
 	return nil
@@ -63,38 +61,37 @@ func (o *Operation) Resolve(decision Decision, now time.Time) error {
 // decisionRules checks and records an operator's decision.
 type decisionRules struct{ *Operation }
 
-// recordDecision closes the reviews in the operator's name. A decision about a
-// capture or cancel closes only the review that it caused on its payment.
+// recordDecision closes the reviews in the operator's name. For a capture or cancel, it closes only Unresolved on the payment.
 func (o decisionRules) recordDecision(decision Decision, now time.Time) {
 	o.note(now, "operator", fmt.Sprintf("%s resolved it as %s: %s", decision.Operator, decision.Outcome, decision.Reason))
 	o.ReviewedAt, o.UpdatedAt = now, now
 	subject := o.Subject()
 	if !o.Reviews.AnyOpen() && !subject.Reviews.hasOpen(Unresolved) {
-		subject.addReview(Review{Reason: Unresolved}, subject.Version+1, now) // nobody was asked, but the decision is kept
+		// No review is open, so this review exists only to store the decision.
+		subject.addReview(Review{Reason: Unresolved}, subject.Version+1, now)
 	}
 	o.closeReviews(decision, now, Reasons()...)
 	subject.closeReviews(decision, now, Unresolved)
 }
 
-// unseenBy reports whether the author of a decision may not have seen a review.
-// One who did not say is taken to have seen only what brought the operation into
-// the queue, and what an earlier refusal has told them.
+// unseenBy reports whether the operator may not have seen a review. An operator who gave no version is assumed to have seen only
+// the review that put the operation into the queue, and the reviews that an earlier refusal named.
 func (o decisionRules) unseenBy(decision Decision, review Review) bool {
 	if review.Reason == Unresolved && !o.Status.Definite() && review.OpenedIn <= o.Version {
-		return false // it says nothing that the status does not
+		return false // This review only repeats what the status says.
 	}
 	decidedIn := o.Reviews.lastDecision().ClosedIn
-	followed := slices.ContainsFunc(o.Reviews, func(earlier Review) bool {
+	notFirst := slices.ContainsFunc(o.Reviews, func(earlier Review) bool {
 		return earlier.OpenedIn < review.OpenedIn && (earlier.Open() || earlier.ClosedIn > decidedIn)
 	})
-	return review.OpenedIn > decision.Seen || decision.Assumed && followed && review.ToldTo != decision.Operator
+	return review.OpenedIn > decision.Seen || decision.Assumed && notFirst && review.ToldTo != decision.Operator
 }
 
 func (o decisionRules) refuseUnseen(decision Decision) error {
 	var reasons []string
 	for i, review := range o.Reviews {
 		if review.Open() && o.unseenBy(decision, review) {
-			reasons = include(reasons, string(review.Reason))
+			reasons = appendUnique(reasons, string(review.Reason))
 			o.Reviews[i].ToldTo, o.Journal.ReviewsChanged, o.Journal.Changed = decision.Operator, true, true
 		}
 	}
@@ -105,10 +102,10 @@ func (o decisionRules) refuseUnseen(decision Decision) error {
 		o.ID, strings.Join(reasons, ", "))
 }
 
-// Outcomes lists what an operator may decide, once no request is at the gateway.
+// Outcomes lists the statuses that an operator may choose, once no send is waiting for a reply.
 func (o *Operation) Outcomes() []Status {
 	if o.Amendment.Open() {
-		return []Status{Failed, o.Status} // either ends only the capture or cancel
+		return []Status{Failed, o.Status} // Both choices end only the capture or cancel, not the payment.
 	}
 	return slices.DeleteFunc(Statuses(), func(s Status) bool { return decisionRules{o}.checkDecision(s, o.Current().lastEnd()) != nil })
 }
@@ -118,7 +115,7 @@ func (o decisionRules) checkDecision(outcome Status, now time.Time) error {
 	case outcome == o.Status && (o.Status.Definite() || o.Reviews.hasOpen(Halted)):
 		return nil
 	case outcome == Reversed && o.contradicted():
-		return nil // the way to take back a success that the gateway denies
+		return nil // This is how an operator takes back a success that the gateway denies.
 	case outcome == Reversed && o.doubtedSuccess():
 		return nil
 	case o.Kind.Amends() && outcome != Succeeded && outcome != Failed:
@@ -127,12 +124,12 @@ func (o decisionRules) checkDecision(outcome Status, now time.Time) error {
 		return problem.Invalid("outcome", "must be succeeded, failed, canceled or expired, or else the status that the gateway has given")
 	case o.Sending(now):
 		return problem.New(problem.InvalidState, "%s has a request at the gateway right now: try again after its timeout", o.ID)
-	case outcome == Succeeded && o.paidOtherwise() != nil:
+	case outcome == Succeeded && o.paidWithMismatch() != nil:
 		return nil
-	case outcome.Unpaid() && slices.ContainsFunc(o.Hints, func(n Hint) bool { return n.concernsMoney(o.Attempts) && now.Before(n.At.Add(hintLimit)) }):
+	case outcome.Unpaid() && slices.ContainsFunc(o.Hints, func(h Hint) bool { return h.concernsMoney(o.Attempts) && now.Before(h.At.Add(hintLimit)) }):
 		return problem.New(problem.InvalidState, "a new callback says that money moved for %s, and the status may be lagging: try again in 10 minutes", o.ID)
 	case o.Status == Pending && o.main().GatewayUnsure:
-		return nil // the gateway has said that it cannot tell
+		return nil // The gateway itself does not know the result, as with some failed payouts at Xendit.
 	case o.Status.Definite():
 		return problem.New(problem.InvalidState, "%s is %s by the gateway's word, which cannot be overruled", o.ID, o.Status)
 	}
@@ -147,7 +144,7 @@ func (o decisionRules) checkDecision(outcome Status, now time.Time) error {
 	return nil
 }
 
-// doubtedSuccess reports whether the gateway cannot vouch for a success, as when Adyen says that a capture failed later.
+// doubtedSuccess reports whether the gateway doubts its own success, as when Adyen reports CAPTURE_FAILED after a capture.
 func (o decisionRules) doubtedSuccess() bool {
 	main := o.main()
 	return o.Status == Succeeded && main != nil && main.GatewayUnsure
@@ -162,10 +159,10 @@ func (o decisionRules) contradicted() bool {
 	return false
 }
 
-// paidOtherwise returns a paid transaction that is not what we asked for, while that keeps the outcome in doubt.
-func (o decisionRules) paidOtherwise() *TrackedTransaction {
+// paidWithMismatch returns the paid transaction whose wrong amount or recipient keeps the operation uncertain, or nil.
+func (o decisionRules) paidWithMismatch() *TrackedTransaction {
 	for _, tracked := range o.Attempts.transactions() {
-		if o.Status == Uncertain && tracked.Status == Succeeded && o.wrongAmount(tracked) {
+		if o.Status == Uncertain && tracked.Status == Succeeded && o.differsFromRequest(tracked) {
 			return tracked
 		}
 	}

@@ -84,7 +84,7 @@ func TestAReviewThatClosesItselfDoesNotHideAnother(t *testing.T) {
 	r := accept(t, Card, unprotected)
 	r.send(lost)
 	r.commit(func() { r.RecordCallbackHint(r.ID.Reference(7), txn("x", Succeeded), r.now) })
-	r.notify(1, txn("a", Succeeded))
+	r.hintCallback(1, txn("a", Succeeded))
 	r.wait(time.Hour)
 	r.read(txn("a", Succeeded))
 	assert.Equal(t, []Reason{UnknownReference}, r.Reviews.OpenReasons())
@@ -95,14 +95,14 @@ func TestAnOperatorMayReverseOnlyASuccessThatTheGatewayDoubts(t *testing.T) {
 	assert.Equal(t, []Status{Succeeded}, r.Outcomes())
 	doubted := txn("a", Succeeded)
 	doubted.GatewayUnsure = true
-	r.believe(doubted)
+	r.signedCallback(doubted)
 	r.is(Succeeded, GatewayDoubt)
 	assert.Equal(t, []Status{Succeeded, Reversed}, r.Outcomes())
 	require.NoError(t, r.resolve(Reversed))
-	r.believe(doubted)
+	r.signedCallback(doubted)
 	r.is(Reversed, "")
 
-	r.believe(txn("a", Succeeded))
+	r.signedCallback(txn("a", Succeeded))
 	r.is(Reversed, GatewayDoubt)
 }
 
@@ -123,7 +123,7 @@ func TestARowFromBeforeReviewRowsKeepsWhatWasOpenAndWhatWasDecided(t *testing.T)
 }
 
 func TestAGatewayWithNoStatusCallIsNeverSaidToFindNothing(t *testing.T) {
-	r := accept(t, Card, holding)
+	r := accept(t, Card, authorizesFirst)
 	r.send(lost)
 	r.RecordRead(r.PrepareRead(r.now), []Finding{{NoStatusCall: "adyen"}}, r.now)
 	assert.Contains(t, r.Journal.Notes[0].Detail, "Adyen cannot be asked, and has sent nothing")
@@ -133,7 +133,7 @@ func TestAGatewayWithNoStatusCallIsNeverSaidToFindNothing(t *testing.T) {
 func TestADecisionCannotFailWhatANewCallbackSaysIsPaid(t *testing.T) {
 	r := accept(t, Card, unprotected)
 	r.send(lost)
-	r.notify(1, txn("a", Succeeded))
+	r.hintCallback(1, txn("a", Succeeded))
 	r.read()
 	require.ErrorContains(t, r.resolve(Failed), "a new callback says that money moved")
 	r.wait(10 * time.Minute)
@@ -141,7 +141,7 @@ func TestADecisionCannotFailWhatANewCallbackSaysIsPaid(t *testing.T) {
 	require.NoError(t, r.resolve(Failed))
 }
 
-func TestADecisionIsKeptEvenIfItsOwnReadAnsweredTheReview(t *testing.T) {
+func TestADecisionIsKeptEvenIfItsOwnReadClosedTheReview(t *testing.T) {
 	r := accept(t, Card, unprotected)
 	r.send(lost)
 	r.wait(time.Hour)

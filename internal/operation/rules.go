@@ -2,29 +2,23 @@ package operation
 
 import "time"
 
-// Rules is what an adapter declares about one channel. Each attempt keeps the
-// rules that it began under.
+// Rules is what an adapter declares about one channel. An attempt keeps the rules that applied when it began.
 type Rules struct {
-	// KeyWindow is how long the gateway deduplicates by idempotency key. Zero
-	// means that the channel has no keys.
+	// KeyWindow is how long the gateway deduplicates requests by idempotency key. It is zero if the channel has no keys.
 	KeyWindow time.Duration `json:"key_window,omitempty"`
-	// UniqueReference says that the gateway refuses a reference which is
-	// already active or paid.
+	// UniqueReference means that the gateway refuses a reference that is already active or paid, as Midtrans does.
 	UniqueReference bool `json:"unique_reference,omitempty"`
-	// StateRejectsRepeat says that the state of the gateway's own object refuses a second
-	// capture, cancel or move, however old the key is.
+	// StateRejectsRepeat means that the gateway's own object refuses a second capture, cancel or later call, even without a key.
 	StateRejectsRepeat bool `json:"guarded,omitempty"`
-	// UnpayableUntilShown says that a transaction cannot be paid until we show its code or
-	// make its next move, so one that we never heard of can be abandoned.
+	// UnpayableUntilShown means that nobody can pay a transaction until Sekali shows its code or makes its later call. So Sekali
+	// can safely abandon a transaction whose reply was lost.
 	UnpayableUntilShown bool `json:"inert,omitempty"`
-	// CaptureCall is set where the gateway is always asked for a hold. Unless
-	// the merchant asked for one too, an authorized transaction is then a
-	// pending one, at its reported Stage, that needs this move.
+	// CaptureCall names the later call that captures the money, where Sekali always asks for an authorization first, as at Adyen.
 	CaptureCall LaterCall `json:"capture_move,omitempty"`
-	// DefaultExpiry is how long the payer has when the gateway does not say.
+	// DefaultExpiry is how long the payer has to pay, if the gateway reports no expiry.
 	DefaultExpiry time.Duration `json:"default_expiry,omitempty"`
-	// ReversalWindow is how long after payment the channel is known to undo
-	// it. The status is read once more then, in case the callback was lost.
+	// ReversalWindow is how long a success can still be undone, as with Permata at Midtrans or a refund at Stripe. Sekali reads the
+	// status once more after that time, in case the callback was lost.
 	ReversalWindow time.Duration `json:"reversal_window,omitempty"`
 }
 
@@ -32,25 +26,22 @@ type Rules struct {
 const Forever = 100 * 365 * 24 * time.Hour
 
 const (
-	// keyMargin is left unused at the end of a key's window, for clock skew
-	// and for a request that is slow to land.
+	// keyMargin is left unused at the end of a key's window, to allow for clock skew and slow requests.
 	keyMargin = time.Minute
-	// Where only the reference protects a resend, the gateway must first say
-	// "not found" quietReads times over quietPeriod, because two charges that
-	// arrive together are not promised to collide.
+	// If only the unique reference protects a resend, quietReads reads over quietPeriod must first say "not found". Midtrans does
+	// not promise to refuse a duplicate when two charges arrive at the same time.
 	quietReads  = 3
 	quietPeriod = 10 * time.Second
-	// reviewAfter is how long an operation may go unanswered before a person is asked.
+	// reviewAfter is how long an operation may have no definite status before it goes to review.
 	reviewAfter = 15 * time.Minute
 	// overdueAfter is how long a payment may stay pending past its expiry.
 	overdueAfter = time.Hour
-	// hintLimit is how long the status may lag behind a callback.
+	// hintLimit is how long the gateway's status may lag behind its callback.
 	hintLimit = 10 * time.Minute
-	// maxHints bounds the callbacks that wait for confirmation.
-	maxHints = 8
-	// lateCheckPeriod is how long an ended operation with a send unaccounted for is polled.
+	maxHints  = 8
+	// lateCheckPeriod is how long Sekali keeps reading an ended operation whose send may still have an effect.
 	lateCheckPeriod = 24 * time.Hour
 )
 
-// paidByLaterCall reports whether a charge is inert because it waits for our move, and not for its code to be shown.
+// paidByLaterCall reports whether a charge takes money only through Sekali's later call, as at Stripe and PayPal.
 func (r Rules) paidByLaterCall() bool { return r.UnpayableUntilShown && r.StateRejectsRepeat }

@@ -5,52 +5,51 @@ import (
 	"time"
 )
 
-// Outcome is what one send is known to have done.
+// Outcome is what one send is known to have done. Any reply that an adapter does not recognise is Unknown.
 type Outcome string
 
-// The outcomes. Anything that an adapter does not recognise is Unknown.
 const (
-	// InFlight: the permit is taken and its sender has not reported.
+	// InFlight means that the permit is taken, and the sender has not recorded a result yet.
 	InFlight Outcome = ""
-	// Acknowledged: the reply describes a transaction.
+	// Acknowledged means that the reply describes a transaction or gives a receipt.
 	Acknowledged Outcome = "answered"
-	// Refused: this request did nothing, and would be refused again.
+	// Refused means that this send did nothing, and that the gateway would refuse it again.
 	Refused Outcome = "refused"
-	// NotSent: this request provably did nothing, and may be tried later.
+	// NotSent means that this send certainly did nothing, and may be tried again later.
 	NotSent Outcome = "not_sent"
-	// Conflict: this request did nothing, because the reference exists.
+	// Conflict means that this send did nothing, because the reference already exists at the gateway.
 	Conflict Outcome = "conflict"
-	// Unknown: money may or may not have moved.
+	// Unknown means that money may or may not have moved.
 	Unknown Outcome = "unknown"
 )
 
-// Reply is an adapter's reading of the answer to one send.
+// Reply is the gateway's reply to one send, as the adapter understood it.
 type Reply struct {
 	Outcome Outcome
-	// Transaction is set when the outcome is Answered. For a capture or cancel
-	// it is the payment's, as it now stands, or zero if the reply is only a receipt.
+	// Transaction is set if the outcome is Acknowledged, unless the reply is only a receipt. For a capture or cancel, it is the
+	// current state of the payment's transaction.
 	Transaction Transaction
-	// Receipt is the gateway's ID for a capture, cancel or move that it will decide later.
+	// Receipt is the gateway's ID for a capture, cancel or later call whose result comes later, as at Adyen.
 	Receipt string
 	// Code is the cause of a refusal.
 	Code FailureCode
-	// ReadFirst marks a refusal that success could also cause, such as a spent
-	// token. It fails nothing until a read has found no transaction.
+	// ReadFirst marks a refusal that an earlier success could have caused, such as a used card token. The operation fails only
+	// after a read has found no transaction.
 	ReadFirst bool
-	// AccountRefused marks a refusal of the account itself, which another account may not share.
+	// AccountRefused marks a refusal of the account and not of the request, so another account may work.
 	AccountRefused bool
-	// Detail is a short account for people. It holds no secret.
+	// Detail is a short explanation for people. It contains no secret.
 	Detail string
 }
 
-// Send is one permit to call the gateway, and what came of it.
+// Send is the stored record of one permit and its result.
 type Send struct {
 	// LaterCall is empty for an attempt's first call.
 	LaterCall LaterCall `json:"move,omitempty"`
 	At        time.Time `json:"at"`
-	// Deadline is when the sender gives up.
+	// Deadline is when the sender stops waiting for a reply.
 	Deadline time.Time `json:"deadline"`
-	// Sender tells the holder of this permit from a rival who asked at the same moment.
+	// Sender identifies the permit's owner, in case two senders asked for the permit at the same moment.
 	Sender         uint32      `json:"sender,omitempty"`
 	Outcome        Outcome     `json:"outcome,omitempty"`
 	RepliedAt      time.Time   `json:"replied_at,omitzero"`
@@ -63,7 +62,7 @@ type Send struct {
 
 func (s Send) failure() Failure { return Failure{Code: s.Code, Message: s.Detail} }
 
-// end is when the sender gave up or will.
+// end is the time at which the sender stopped waiting for a reply, or will stop.
 func (s Send) end() time.Time {
 	if s.Outcome == InFlight {
 		return s.Deadline
@@ -71,7 +70,7 @@ func (s Send) end() time.Time {
 	return s.RepliedAt
 }
 
-// inDoubt reports whether the send leaves open what the gateway holds.
+// inDoubt reports whether it is unknown what exists at the gateway after this send.
 func (s Send) inDoubt() bool {
 	return s.Outcome == InFlight || s.Outcome == Unknown || s.Outcome == Conflict
 }
@@ -87,10 +86,9 @@ func anyAcknowledged(sends []Send) bool {
 	return slices.ContainsFunc(sends, func(s Send) bool { return s.Outcome == Acknowledged })
 }
 
-// refusal returns the send whose refusal speaks for them all: every
-// other send is accounted for.
-func refusal(sends []Send) (Send, bool) {
-	// It need not be the last send, since a slow sender reports out of turn.
+// lastRefusal returns the latest refused send. The result is true only if no other send is in doubt or acknowledged.
+func lastRefusal(sends []Send) (Send, bool) {
+	// The refused send may not be the last send, because a slow sender can record its reply after a newer send has started.
 	for _, send := range slices.Backward(sends) {
 		if send.Outcome == Refused {
 			return send, !anyInDoubt(sends) && !anyAcknowledged(sends)

@@ -9,7 +9,7 @@ import (
 	. "github.com/sekali/sekali/internal/operation"
 )
 
-func TestAPaymentAnsweredAtOnceMakesOneEventAndRests(t *testing.T) {
+func TestAPaymentThatIsDefiniteAtOnceMakesOneEventAndNoMoreWork(t *testing.T) {
 	r := accept(t, Card, keyed)
 	r.send(answer(txn("a", Succeeded)))
 	require.Equal(t, []string{"payment.succeeded"}, r.events)
@@ -160,7 +160,7 @@ func TestASpentTokenFailsOnlyAfterAReadFindsNothing(t *testing.T) {
 	require.Equal(t, InvalidToken, r.Failure.Code)
 }
 
-func TestAnEndWithASendUnaccountedForIsWatchedForADay(t *testing.T) {
+func TestAnEndWithASendInDoubtGetsLateChecksForADay(t *testing.T) {
 	r := accept(t, Card, keyed)
 	r.send(lost)
 	r.wait(time.Second)
@@ -222,7 +222,7 @@ func TestACardIsNeverReplaced(t *testing.T) {
 	r.noPermit()
 }
 
-func TestAReplacementThatNeverLeavesExpires(t *testing.T) {
+func TestAReplacementThatIsNeverSentExpires(t *testing.T) {
 	r := accept(t, VirtualAccount, keyless)
 	loseCode(r, "a")
 	r.send(notSent)

@@ -3,7 +3,7 @@ package operation
 // Status is the state of an operation, or of one gateway transaction.
 type Status string
 
-// The statuses. Transactions are never Processing or Uncertain.
+// A transaction is never Processing or Uncertain.
 const (
 	Processing Status = "processing"
 	Uncertain  Status = "uncertain"
@@ -21,17 +21,17 @@ func Statuses() []Status {
 	return []Status{Processing, Uncertain, Pending, Authorized, Succeeded, Failed, Canceled, Expired, Reversed}
 }
 
-// Definite reports whether the gateway's answer is known.
+// Definite reports whether the gateway's result is known. The result may still change later.
 func (s Status) Definite() bool { return s != Processing && s != Uncertain }
 
 // Open reports whether the status is expected to change.
 func (s Status) Open() bool { return !s.Definite() || s == Pending || s == Authorized }
 
-// Unpaid reports whether it ended with no money having moved.
+// Unpaid reports whether the status is an ending in which no money moved.
 func (s Status) Unpaid() bool { return s == Failed || s == Canceled || s == Expired }
 
-// moneyMoved reports whether the money has moved, even if it came back later.
+// moneyMoved reports whether money has moved, even if it was returned later.
 func (s Status) moneyMoved() bool { return s == Succeeded || s == Reversed }
 
-// HoldsOrder reports whether no other payment may be accepted for the order.
+// HoldsOrder reports whether a payment with this status stops Sekali from accepting another payment for the order.
 func (s Status) HoldsOrder() bool { return s.Open() || s == Succeeded }

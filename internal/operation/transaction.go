@@ -9,92 +9,83 @@ import (
 
 // Transaction is what a gateway says about one of its payments, refunds or payouts.
 type Transaction struct {
-	// ID is the gateway's own name for it. One reference can own several.
+	// ID is the gateway's ID for the transaction. One reference can have several transactions.
 	ID string `json:"id"`
-	// TemporaryID marks a charge that the gateway has given no ID yet. The adapter
-	// makes one up, which lasts until a report brings the gateway's own.
+	// TemporaryID means that Adyen has not given the charge an ID yet, so the adapter uses the reference until a report has the ID.
 	TemporaryID bool `json:"unnamed,omitempty"`
-	// Handle is a second ID that later calls need, where the gateway has one.
+	// Handle is a second ID that a capture, cancel or refund needs: PayPal's authorization or capture, or Xendit's payment.
 	Handle string `json:"handle,omitempty"`
-	// Issuer is the payer's bank or wallet in lower case, where the rules for refunds depend on it.
+	// Issuer is the payer's bank or wallet, in lower case. The refund rules for QRIS depend on the issuer.
 	Issuer string `json:"issuer,omitempty"`
 	Status Status `json:"status"`
-	// Amount is without any fee put on the payer. Once a hold has been
-	// captured, it is the amount captured.
+	// Amount excludes any fee that the gateway adds for the payer. After a capture, it is the captured amount.
 	Amount money.Money `json:"amount"`
-	// WrongRecipient marks a payout whose recipient is not the one that we asked for.
+	// WrongRecipient marks a payout to a different recipient than was requested. Xendit lets payouts share a reference.
 	WrongRecipient bool `json:"foreign,omitempty"`
 
-	// Stage orders the reports of a pending transaction: a higher one replaces
-	// NextAction, Deciding and Needs, and a lower one is stale.
+	// Stage orders the reports about a pending transaction. A higher stage replaces the recorded report. A lower stage is stale.
 	Stage int `json:"stage,omitempty"`
 	// NextAction is zero when the gateway did not say how to pay.
 	NextAction NextAction `json:"next_action,omitzero"`
-	// AwaitsGateway marks a pending transaction that waits for the gateway or the
-	// bank, and not for the payer. Every pending refund and payout does.
+	// AwaitsGateway marks a pending transaction that waits for the gateway or bank, not the payer. Pending refunds and payouts do.
 	AwaitsGateway bool `json:"deciding,omitempty"`
-	// NeedsCall names the call that a pending charge waits for us to make.
+	// NeedsCall names the later call that Sekali must make for a pending charge.
 	NeedsCall LaterCall `json:"needs,omitempty"`
 
-	// UndoesSuccess marks an unpaid status that means a reversal when the same
-	// transaction had succeeded before.
+	// UndoesSuccess marks an unpaid status that is a reversal if the transaction had succeeded, such as Midtrans's `deny`.
 	UndoesSuccess bool `json:"undoes,omitempty"`
-	// NoGatewayRecord marks an unpaid end that the gateway has no record of: it holds
-	// only because we will make no move. It is not stored; see EndsUntraced.
+	// NoGatewayRecord marks an unpaid ending that is true only because Sekali will make no later call, as with a PayPal order or an
+	// Adyen redirect. The gateway has no record of the ending. See Operation.EndsWithoutGatewayRecord.
 	NoGatewayRecord bool `json:"-"`
 	// Disputed marks a chargeback or dispute, whole or partial.
 	Disputed bool `json:"disputed,omitempty"`
-	// GatewayUnsure marks a result that the gateway itself cannot vouch for, or a
-	// state that it will not leave by itself. It goes to review.
+	// GatewayUnsure marks a result that is not reliable, such as Adyen's CAPTURE_FAILED, or a state that the gateway will not leave
+	// by itself. The operation goes to review.
 	GatewayUnsure bool `json:"doubted,omitempty"`
-	// RejectedReceipt is the Reply.Receipt of a capture, cancel or move that the
-	// gateway accepted and later turned down.
+	// RejectedReceipt is the Reply.Receipt of a capture, cancel or later call that the gateway acknowledged and then rejected.
 	RejectedReceipt string `json:"rejected,omitempty"`
 
-	// Failure is the cause of a failed transaction. On a pending one it is a
-	// decline that counts once the transaction has been closed.
+	// Failure is the cause of a failure. A pending transaction can have a decline here, which takes effect when it is closed.
 	Failure   Failure   `json:"failure,omitzero"`
 	ExpiresAt time.Time `json:"expires_at,omitzero"`
 	PaidAt    time.Time `json:"paid_at,omitzero"`
 }
 
-// LaterCall is a further call in a charge of several steps, such as "confirm". The
-// adapter names it. Each has its own permit and its own gateway key.
+// LaterCall is the adapter's name for a call after the first, such as Stripe's confirm. Each has its own permit and gateway key.
 type LaterCall string
 
-// Target is the payment's transaction that a capture, cancel, refund or move acts on.
+// Target is the payment's transaction that a capture, cancel, refund or later call acts on.
 type Target struct {
-	// Attempt and Reference are the payment's.
+	// Attempt and Reference belong to the payment.
 	Attempt   int    `json:"attempt"`
 	Reference string `json:"reference"`
 	ID        string `json:"id"`
 	Handle    string `json:"handle,omitempty"`
 	Issuer    string `json:"issuer,omitempty"`
-	// Status and Deciding are as they stood when the operation was accepted.
+	// Status and AwaitsGateway have the values from the time when the operation was accepted.
 	Status        Status      `json:"status"`
 	AwaitsGateway bool        `json:"deciding,omitempty"`
 	Amount        money.Money `json:"amount"`
 	Method        Method      `json:"method"`
 }
 
-// TrackedTransaction is the sum of all evidence about one gateway transaction.
+// TrackedTransaction combines all the reports about one gateway transaction.
 type TrackedTransaction struct {
 	Transaction
-	// ClosedAs is the status that a late success overrode, if it is one that
-	// undoes. Hearing it again is an echo, not a reversal.
+	// ClosedAs is the UndoesSuccess status that a late success replaced. Another report of that status is a repeat, not a reversal.
 	ClosedAs Status `json:"closed_as,omitempty"`
 	// CodeNeverShown marks a transaction that was pending with no code to show.
 	CodeNeverShown bool `json:"unseen,omitempty"`
-	// SendsBefore is how many sends its attempt had made when it was found.
+	// SendsBefore is the number of sends that the attempt had made when the transaction was first reported.
 	SendsBefore int `json:"sends_before,omitempty"`
 	// AcceptedByOperator marks an amount or recipient that an operator has accepted.
 	AcceptedByOperator bool `json:"accepted,omitempty"`
-	// NeedsCallSince is when we learned that it waits for our move.
+	// NeedsCallSince is when Sekali learned that the transaction needs its later call.
 	NeedsCallSince time.Time `json:"needs_since,omitzero"`
 }
 
-// progress orders the statuses of one transaction. It only ever moves up.
-func progress(s Status) int {
+// statusRank orders the statuses of a transaction. The recorded status never goes to a lower rank.
+func statusRank(s Status) int {
 	switch s {
 	case Pending:
 		return 1
@@ -111,36 +102,36 @@ func progress(s Status) int {
 	}
 }
 
-// merged returns what is known once news has been heard. Stale news changes nothing.
-func (k TrackedTransaction) merged(report Transaction) TrackedTransaction {
-	before := k.Transaction
+// merged returns the transaction with the report applied. A stale report does not change the status.
+func (t TrackedTransaction) merged(report Transaction) TrackedTransaction {
+	before := t.Transaction
 	switch {
-	case k.Status == Succeeded && (report.Status == Reversed || report.UndoesSuccess && report.Status != k.ClosedAs):
-		k.Status = Reversed
-	case progress(report.Status) > progress(k.Status):
-		if k.Status.Unpaid() && k.UndoesSuccess {
-			k.ClosedAs = k.Status
+	case t.Status == Succeeded && (report.Status == Reversed || report.UndoesSuccess && report.Status != t.ClosedAs):
+		t.Status = Reversed
+	case statusRank(report.Status) > statusRank(t.Status):
+		if t.Status.Unpaid() && t.UndoesSuccess {
+			t.ClosedAs = t.Status
 		}
-		k.Transaction = report
+		t.Transaction = report
 		if before.Status == Pending && before.Failure != (Failure{}) && report.Status.Unpaid() {
-			k.Status, k.Failure = Failed, before.Failure // we closed it because it was declined
+			t.Status, t.Failure = Failed, before.Failure // Sekali closed the transaction because it was declined.
 		}
-	case k.Status == Pending && report.Status == Pending && report.Stage > k.Stage:
-		k.Transaction = report
-	case k.Status == Pending && report.Status == Pending && report.Stage == k.Stage:
-		k.AwaitsGateway = k.AwaitsGateway || report.AwaitsGateway
-		k.NextAction = cmp.Or(k.NextAction, report.NextAction)
+	case t.Status == Pending && report.Status == Pending && report.Stage > t.Stage:
+		t.Transaction = report
+	case t.Status == Pending && report.Status == Pending && report.Stage == t.Stage:
+		t.AwaitsGateway = t.AwaitsGateway || report.AwaitsGateway
+		t.NextAction = cmp.Or(t.NextAction, report.NextAction)
 	}
-	k.Handle = cmp.Or(k.Handle, before.Handle, report.Handle)
-	k.Issuer = cmp.Or(k.Issuer, before.Issuer, report.Issuer)
-	k.RejectedReceipt = "" // the operation keeps these
-	k.Disputed = before.Disputed || report.Disputed
-	k.GatewayUnsure = k.GatewayUnsure || report.GatewayUnsure && progress(report.Status) >= progress(k.Status)
-	k.CodeNeverShown = k.lacksPayerCode() || k.CodeNeverShown && k.Status != Pending
-	return k
+	t.Handle = cmp.Or(t.Handle, before.Handle, report.Handle)
+	t.Issuer = cmp.Or(t.Issuer, before.Issuer, report.Issuer)
+	t.RejectedReceipt = "" // The operation keeps the receipts, in RejectedReceipts.
+	t.Disputed = before.Disputed || report.Disputed
+	t.GatewayUnsure = t.GatewayUnsure || report.GatewayUnsure && statusRank(report.Status) >= statusRank(t.Status)
+	t.CodeNeverShown = t.lacksPayerCode() || t.CodeNeverShown && t.Status != Pending
+	return t
 }
 
-// lacksPayerCode reports whether the payer would have to act but cannot be told how.
-func (k TrackedTransaction) lacksPayerCode() bool {
-	return k.Status == Pending && !k.AwaitsGateway && k.NeedsCall == "" && k.NextAction == (NextAction{})
+// lacksPayerCode reports whether the payer must act, but Sekali has no code to show to the payer.
+func (t TrackedTransaction) lacksPayerCode() bool {
+	return t.Status == Pending && !t.AwaitsGateway && t.NeedsCall == "" && t.NextAction == (NextAction{})
 }
