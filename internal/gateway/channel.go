@@ -13,25 +13,24 @@ import (
 
 // Channel declares one way to pay at a provider.
 type Channel struct {
-	// Name is as operation.Method.Channel gives it.
+	// Name is the value that operation.Method.Channel returns.
 	Name   string
 	Limits []Limit
 	Rules  operation.Rules
 	// MaxExpiry is the longest expires_in.
-	MaxExpiry      time.Duration
-	ManualCapture  bool
-	NeedsPhone     bool
-	NeedsReturnURL bool
-	// ThreeDSReturns says that three_ds needs a return_url.
-	ThreeDSReturns bool
-	// Check, if set, refuses details that the channel requires and cannot be given.
+	MaxExpiry             time.Duration
+	ManualCapture         bool
+	NeedsPhone            bool
+	NeedsReturnURL        bool
+	ThreeDSNeedsReturnURL bool
+	// Check, if set, refuses a request if a detail that the channel requires cannot be sent.
 	Check   func(operation.Details) *Refusal
 	Refunds Refunds
-	// RefundsByIssuer replaces Refunds for the payments of some operation.Transaction.Issuer.
+	// RefundsByIssuer replaces Refunds for a payment whose operation.Transaction.Issuer is in the map.
 	RefundsByIssuer map[string]Refunds
 }
 
-// Refunds declares what a channel can give back by itself. The zero value is nothing.
+// Refunds declares which refunds a channel can make without a payout. The zero value means none.
 type Refunds struct {
 	Full    bool
 	Partial bool
@@ -49,7 +48,7 @@ type Limit struct {
 	Min money.Money
 	// Max is zero when the gateway states none.
 	Max money.Money
-	// Places is how many decimal places the gateway can carry.
+	// Places is how many decimal places the gateway accepts.
 	Places int
 }
 
@@ -57,69 +56,68 @@ type Limit struct {
 type Refusal struct {
 	Param  string
 	Reason string
-	// unoffered marks a provider that has no such channel at all.
-	unoffered bool
+	// notOffered marks a provider that has no such channel at all.
+	notOffered bool
 }
 
-// Or returns the more telling of two refusals, the other if they are equal: one
-// about an amount or an option says more than one about an unknown channel.
+// Or returns the more useful of two refusals, and returns other if they are equally useful.
+// A refusal of an amount or an option is more useful than a refusal of a channel that is not offered.
 func (r *Refusal) Or(other *Refusal) *Refusal {
-	if other == nil || other.unoffered && !r.unoffered {
+	if other == nil || other.notOffered && !r.notOffered {
 		return r
 	}
 	return other
 }
 
-// Offer returns the rules under which the provider would take a payment or,
-// when the details have a destination, make a payout.
+// Offer returns the rules under which the provider would take a payment, or would make a payout if the details have a destination.
 func (p Provider) Offer(amount money.Money, details operation.Details) (operation.Rules, *Refusal) {
 	if bank := details.Destination.Bank; bank != "" {
-		channel, offered := find(p.Payouts, bank)
+		channel, offered := findChannel(p.Payouts, bank)
 		if !offered {
 			return operation.Rules{}, p.refuseBank()
 		}
 		where := "a payout to " + bank + " at " + p.Name
 		return channel.Rules, cmp.Or(channel.checkAmount(amount, where), channel.checkOptions(details, where))
 	}
-	channel, offered := find(p.Channels, details.Method.Channel())
+	channel, offered := findChannel(p.Channels, details.Method.Channel())
 	if !offered {
 		return operation.Rules{}, p.refuseMethod(details.Method)
 	}
-	return channel.Rules, cmp.Or(channel.checkAmount(amount, p.where(channel)), channel.checkOptions(details, p.where(channel)))
+	return channel.Rules, cmp.Or(channel.checkAmount(amount, p.describeChannel(channel)), channel.checkOptions(details, p.describeChannel(channel)))
 }
 
-// Carries refuses a part of a payment that the gateway cannot express exactly.
-func (p Provider) Carries(method operation.Method, amount money.Money) *Refusal {
+// CheckPartialAmount refuses the amount of a capture or refund if the gateway cannot express that amount exactly.
+func (p Provider) CheckPartialAmount(method operation.Method, amount money.Money) *Refusal {
 	if amount.Minor == 0 {
 		return nil
 	}
-	channel, _ := find(p.Channels, method.Channel())
-	_, refusal := channel.limitFor(amount, p.where(channel))
+	channel, _ := findChannel(p.Channels, method.Channel())
+	_, refusal := channel.limitFor(amount, p.describeChannel(channel))
 	return refusal
 }
 
-// RefundObstacle says why a payment of a given age cannot be refunded the way it came, if it cannot.
+// RefundObstacle says why a payment of the given age cannot be refunded through its own channel. It is empty if the payment can.
 func (p Provider) RefundObstacle(paid operation.Target, whole bool, age time.Duration) string {
-	channel, _ := find(p.Channels, paid.Method.Channel())
-	refunds, special := channel.RefundsByIssuer[paid.Issuer]
-	if !special {
+	channel, _ := findChannel(p.Channels, paid.Method.Channel())
+	refunds, hasOwnRules := channel.RefundsByIssuer[paid.Issuer]
+	if !hasOwnRules {
 		refunds = channel.Refunds
 	}
 	switch {
 	case !refunds.Full:
-		return p.where(channel) + " has no refunds"
+		return p.describeChannel(channel) + " has no refunds"
 	case !whole && !refunds.Partial:
-		return p.where(channel) + " refunds only the whole payment"
+		return p.describeChannel(channel) + " refunds only the whole payment"
 	case refunds.Window > 0 && age > refunds.Window:
-		return fmt.Sprintf("%s refunds only within %d days", p.where(channel), refunds.Window/(24*time.Hour))
+		return fmt.Sprintf("%s refunds only within %d days", p.describeChannel(channel), refunds.Window/(24*time.Hour))
 	default:
 		return ""
 	}
 }
 
-func (p Provider) where(channel Channel) string { return channel.Name + " at " + p.Name }
+func (p Provider) describeChannel(channel Channel) string { return channel.Name + " at " + p.Name }
 
-func find(channels []Channel, name string) (Channel, bool) {
+func findChannel(channels []Channel, name string) (Channel, bool) {
 	for _, channel := range channels {
 		if channel.Name == name {
 			return channel, true
@@ -130,7 +128,7 @@ func find(channels []Channel, name string) (Channel, bool) {
 
 func (p Provider) refuseBank() *Refusal {
 	if len(p.Payouts) == 0 {
-		return &Refusal{Param: "destination", Reason: "cannot be paid through " + p.Name + ", which makes no payouts", unoffered: true}
+		return &Refusal{Param: "destination", Reason: "cannot be paid through " + p.Name + ", which makes no payouts", notOffered: true}
 	}
 	banks := make([]string, len(p.Payouts))
 	for i, channel := range p.Payouts {
@@ -155,11 +153,11 @@ func (p Provider) refuseMethod(method operation.Method) *Refusal {
 	if len(codes) > 0 {
 		refusal = Refuse("method."+method.Type.CodeField(), "must be one of %s at %s", strings.Join(codes, ", "), p.Name)
 	}
-	refusal.unoffered = true
+	refusal.notOffered = true
 	return refusal
 }
 
-// limitFor returns the channel's limit in the amount's currency, if it can carry the amount exactly.
+// limitFor returns the channel's limit in the amount's currency. It refuses an amount that the channel cannot express exactly.
 func (c Channel) limitFor(amount money.Money, where string) (Limit, *Refusal) {
 	i := slices.IndexFunc(c.Limits, func(l Limit) bool { return l.Min.Currency == amount.Currency })
 	if i < 0 {
@@ -194,7 +192,7 @@ func (c Channel) checkOptions(details operation.Details, where string) *Refusal 
 		return Refuse("customer.phone", "is required for %s, as 6 to 15 digits", where)
 	case details.ReturnURL == "" && c.NeedsReturnURL:
 		return Refuse("return_url", "is required for %s", where)
-	case details.ReturnURL == "" && details.Method.ThreeDS && c.ThreeDSReturns:
+	case details.ReturnURL == "" && details.Method.ThreeDS && c.ThreeDSNeedsReturnURL:
 		return Refuse("return_url", "is required with three_ds for %s", where)
 	case details.ExpiresIn > longest:
 		return Refuse("expires_in", "must be at most %d seconds for %s", longest, where)

@@ -21,12 +21,11 @@ type Credential struct {
 	Optional bool
 }
 
-// fieldName matches what is safe to quote as an unknown field. Anything else
-// may be a secret that was pasted on the wrong side of the colon.
-var fieldName = regexp.MustCompile(`^[A-Za-z_ -]{1,24}$`)
+// safeFieldName matches the names that an error may quote as an unknown field.
+// Any other name may be a secret that was pasted on the wrong side of the colon.
+var safeFieldName = regexp.MustCompile(`^[A-Za-z_ -]{1,24}$`)
 
-// DecodeCredentials reads a JSON object that holds the given fields and no
-// others. Its errors name the field and never quote a value.
+// DecodeCredentials reads a JSON object that has the given fields and no others. Its errors name the field, and never quote a value.
 func DecodeCredentials(data []byte, fields ...Credential) error {
 	names := make([]string, len(fields))
 	for i, field := range fields {
@@ -34,7 +33,7 @@ func DecodeCredentials(data []byte, fields ...Credential) error {
 	}
 	expected := strings.Join(names, ", ")
 
-	// The decoder's own errors quote the input, so none is passed on.
+	// The decoder's own errors quote the input, so this function never returns them.
 	var object map[string]jsontext.Value
 	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
 	err := json.Unmarshal(data, &object)
@@ -52,7 +51,7 @@ func DecodeCredentials(data []byte, fields ...Credential) error {
 		if slices.Contains(names, name) {
 			continue
 		}
-		if !fieldName.MatchString(name) {
+		if !safeFieldName.MatchString(name) {
 			return fmt.Errorf("credentials: unknown field; expected %s", expected)
 		}
 		return fmt.Errorf("credentials: unknown field %q; expected %s", name, expected)

@@ -1,5 +1,4 @@
-// Package gateway says what an adapter must do. Adapters only translate: they
-// hold no retries and no state about payments.
+// Package gateway defines what an adapter must do. An adapter only translates: it never retries, and keeps no payment state.
 package gateway
 
 import (
@@ -18,18 +17,18 @@ type Provider struct {
 	Name string
 	// Channels declares which payments the gateway can take, and under which rules.
 	Channels []Channel
-	// Payouts declares the banks that it can pay to, each named by its code.
+	// Payouts declares the banks that the gateway can pay to. Each channel's name is a bank code.
 	Payouts []Channel
-	// AmendRules govern captures and cancels, and RefundRules refunds.
+	// AmendRules apply to captures and cancels. RefundRules apply to refunds.
 	AmendRules  operation.Rules
 	RefundRules operation.Rules
 	// StatusRead says in a few words how status is read, for the manual.
 	StatusRead string
-	// Merchant returns the merchant that credentials name. It is set only where
-	// no read can show that two sets of credentials belong to one merchant.
+	// Merchant returns the merchant that the credentials name. It is set only for a gateway such as Adyen, where no read can show
+	// that two sets of credentials belong to the same merchant.
 	Merchant func(credentials []byte) string
 	// CarryOver, if set, returns the credentials to store when next replaces old.
-	// It keeps what the old ones are still needed for, such as queued callbacks.
+	// It keeps any part of the old credentials that is still needed, for example to verify callbacks that the gateway has queued.
 	CarryOver func(old, next []byte) []byte
 	// Open checks an account's credentials, without calling the gateway. Its
 	// errors name the field and never quote a value.
@@ -43,30 +42,27 @@ type Account struct {
 	BaseURL string
 	// Credentials is the JSON of the credentials file.
 	Credentials []byte
-	// CallbackURL is where the gateway should call back; empty when unknown.
+	// CallbackURL is where the gateway should send callbacks. It is empty if Sekali's public address is unknown.
 	CallbackURL string
-	// Now is Sekali's clock, for an adapter whose reading of a status depends on the time.
+	// Now is Sekali's clock. PayPal's adapter needs it to tell whether an authorization has expired.
 	Now func() time.Time
 }
 
-// Gateway talks to one account. Every method is safe for concurrent use, makes
-// no second try, and stops when its context ends.
+// Gateway talks to one account. Every method is safe for concurrent use, never retries, and stops when its context ends.
 type Gateway interface {
 	// Send asks the gateway to move money. The same Call always gives the same bytes.
 	Send(context.Context, Call) operation.Reply
-	// Read returns the transactions under a reference. None, with no error,
-	// means "not found". A gateway that cannot be asked, at all or with what the
-	// query holds, returns ErrNoStatusCall. Its trusted callbacks have been recorded already.
+	// Read returns the transactions under a reference. An empty list with no error means "not found".
+	// Read returns ErrNoStatusCall if the gateway has no status call, or if the query lacks what that call needs.
+	// The gateway's signed callbacks are not part of a read, because Sekali has already recorded them.
 	Read(context.Context, Query) ([]operation.Transaction, error)
-	// Close stops a pending charge from being paid, and returns it as it then
-	// stands. It never undoes a paid one.
+	// Close stops a pending charge from being paid, and returns the charge's new state. It never undoes a paid charge.
 	Close(ctx context.Context, query Query, transactionID string) (operation.Transaction, error)
 	// Check tries the credentials with a call that changes nothing. Its error
 	// matches ErrAccountRefused if the gateway rejects them.
 	Check(context.Context) error
-	// Verify authenticates a callback over its bytes as received, and returns
-	// what it reports, which may be nothing. A refusal wraps ErrMalformed or
-	// ErrUnauthentic; after any other error the gateway is asked to try again.
+	// Verify authenticates a callback from its bytes as received, and returns its reports. There may be none. The error for a
+	// refused callback wraps ErrMalformed or ErrUnauthentic. After any other error, Sekali asks the gateway to try again.
 	Verify(ctx context.Context, header http.Header, body []byte) ([]Callback, error)
 }
 
@@ -74,23 +70,23 @@ type Gateway interface {
 type Call struct {
 	// Kind is Payout also for a refund that is made by payout.
 	Kind operation.Kind
-	// LaterCall is empty for a charge's first call, and then what its transaction Needs.
+	// LaterCall is empty for a charge's first send. After that, it is the NeedsCall of the charge's transaction.
 	LaterCall operation.LaterCall
 	Reference string
 	// Key is the gateway idempotency key, at most 36 characters.
 	Key     string
 	Amount  money.Money
 	Details operation.Details
-	// Target is set for a move, a capture, a cancel and a refund.
+	// Target is set for a later call, a capture, a cancel and a refund.
 	Target operation.Target
-	// Token is the card token, in the clear. It is gone once the payer has been shown anything.
+	// Token is the card token, not encrypted. It is empty once the payer has been shown anything.
 	Token string
 	// AcceptedAt is when Details.ExpiresIn starts to count.
 	AcceptedAt time.Time
 	// OrderID is the merchant's own order, or a payout's reference.
 	OrderID string
-	// Version is the operation.RequestVersion under which the operation was
-	// accepted. An adapter must go on writing the same bytes for each version.
+	// Version is the operation.RequestVersion under which the operation was accepted.
+	// The bytes that an adapter sends for a version must never change.
 	Version int
 }
 
@@ -99,47 +95,46 @@ type Query struct {
 	// Kind is Charge, Refund or Payout. A capture or cancel reads its charge.
 	Kind      operation.Kind
 	Reference string
-	// Amount and Details are what was asked for.
+	// Amount and Details are what the merchant asked for.
 	Amount  money.Money
 	Details operation.Details
 	// Target is the payment that a refund belongs to.
 	Target operation.Target
 	// KnownIDs lists transactions that the gateway itself has tied to the reference.
 	KnownIDs []string
-	// HintedIDs lists transactions that only a callback has named, and Handles
-	// every second ID, known or claimed. Each counts only if the gateway
-	// confirms that it belongs to the reference.
+	// HintedIDs lists transactions that only a callback has named. Handles lists every Transaction.Handle, whether known or
+	// hinted. An ID from either list counts only if the gateway confirms that the ID belongs to the reference.
 	HintedIDs []string
 	Handles   []string
-	// LaterCallInDoubt says that a move may still land, so that Close must not answer
-	// from the mere fact that we will make no other.
+	// LaterCallInDoubt says that a later call may still take effect.
+	// Close must then not report the charge as closed only because Sekali will make no more calls.
 	LaterCallInDoubt bool
 }
 
 // Callback is one verified report from a gateway.
 type Callback struct {
-	// Reference is ours: a payment's, refund's, payout's, capture's or cancel's.
+	// Reference is Sekali's reference for a payment, refund, payout, capture or cancel.
 	Reference string
 	// Key is the same for repeats of one report, and differs between reports.
 	Key string
-	// Report is what the callback says. About a capture or cancel, it is the payment's transaction.
+	// Report is what the callback says. For a capture or cancel, it is the payment's transaction.
 	Report operation.Transaction
-	// Signed says that the signature covers the claim's IDs, status and
-	// amount, which makes it evidence. Any other claim is only a reason to read.
+	// Signed says that the signature covers the report's IDs, status and amount, so the report is evidence.
+	// Any other report is only a hint to read.
 	Signed bool
-	// AboutRefund marks a claim about a refund, whose Reference may be its payment's.
+	// AboutRefund marks a report about a refund. Reference may then be the reference of the refunded payment.
 	AboutRefund bool
 	// Label is the gateway's own word for the status.
 	Label string
 }
 
-// The errors of Read and Check that callers tell apart.
+// These are the errors of Read and Check that callers handle separately.
 var (
 	ErrNoStatusCall   = errors.New("the gateway has no status call")
 	ErrAccountRefused = errors.New("the gateway refuses the account")
 )
 
-// The reasons for which Verify refuses a callback.
+// These are the reasons for which Verify refuses a callback.
 var (
 	ErrMalformed   = errors.New("malformed callback")
 	ErrUnauthentic = errors.New("callback failed authentication")

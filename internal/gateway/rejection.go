@@ -10,39 +10,37 @@ import (
 	"github.com/sekali/sekali/internal/operation"
 )
 
-// Meaning is what an error reply says about the request that it answers.
+// Meaning is what a gateway's error reply says about the request.
 type Meaning int
 
-// The meanings.
 const (
-	// Unlisted leaves the meaning to the class of the status. See Rejection.Reply.
+	// Unlisted means that the class of the status decides. See Rejection.Reply.
 	Unlisted Meaning = iota
-	// Exists: the gateway already has something under our key or reference.
+	// Exists means that the gateway already has something under our key or reference.
 	Exists
-	// Undecided: the request, or an earlier copy of it, may still take effect.
+	// Undecided means that the request, or an earlier copy of the request, may still take effect.
 	Undecided
-	// TryLater: the request did nothing, and the same request may work later.
+	// TryLater means that the request did nothing, and that the same request may work later.
 	TryLater
-	// AccountRefused: the request did nothing, because the gateway refuses the
-	// account's key, its address, or its use of this channel.
+	// AccountRefused means that the request did nothing, because the gateway refuses the account's key, the address that Sekali
+	// calls from, or the account's use of this channel.
 	AccountRefused
-	// Invalid: the request did nothing, and no earlier success can be the cause.
+	// Invalid means that the request did nothing, and that no earlier success can be the cause.
 	Invalid
-	// InvalidNow: the request did nothing, but an earlier success may be the cause, as with a spent token.
-	InvalidNow
+	// InvalidReadFirst means that the request did nothing, but an earlier success may be the cause, as with a spent token.
+	InvalidReadFirst
 )
 
-// Rejection is an error reply in the gateway's own format. A page from a proxy
-// on the way is never one, whatever its status.
+// Rejection is an error reply in the gateway's own format. An error page from a proxy is never a Rejection, whatever its status.
 type Rejection struct {
-	// Status is the HTTP status, or the gateway's own number where that follows HTTP's classes.
+	// Status is the HTTP status, or the gateway's own number if that number follows HTTP's classes.
 	Status int
 	// Name is the gateway's own name for the error, if it gave one.
 	Name    string
 	Meaning Meaning
 	// Code is the cause to show. If it is not set, RefusalCode chooses it.
 	Code operation.FailureCode
-	// Detail is a short account for people. It holds no secret.
+	// Detail is a short description for people. It contains no secret.
 	Detail string
 }
 
@@ -53,25 +51,25 @@ func (r *Rejection) Is(target error) bool {
 	return errors.Is(target, ErrAccountRefused) && r.meaning() == AccountRefused
 }
 
-// mayHaveHappened matches the names of errors that nobody has listed, but that sound as if money has moved or will.
-var mayHaveHappened = regexp.MustCompile(`(?i)duplicat|already|previous|exists|idempoten|conflict|progress|(still|is|being).process|processing.error|pending|time.?out|timed.?out|unknown($|.(error|status|result))`)
+// saysMayHaveHappened matches error names that no adapter lists, but which suggest that money has moved or will move.
+var saysMayHaveHappened = regexp.MustCompile(`(?i)duplicat|already|previous|exists|idempoten|conflict|progress|(still|is|being).process|processing.error|pending|time.?out|timed.?out|unknown($|.(error|status|result))`)
 
-var moneyIsBack = regexp.MustCompile(`(?i)(fully|partially).refunded|refund.amount.(exceeded|reached)|balance.on.payment|chargeback|dispute`)
+var saysMoneyReturned = regexp.MustCompile(`(?i)(fully|partially).refunded|refund.amount.(exceeded|reached)|balance.on.payment|chargeback|dispute`)
 
-// RefusalCode is the cause of a refusal for which an adapter has none of its own.
-// Words which say that the payment's money has gone back already, perhaps through
-// the gateway's dashboard, give payment_ended. That allows no refund by payout.
+// RefusalCode chooses the failure code for a refusal when the adapter has no code of its own.
+// The code is payment_ended if the gateway's words say that the money has already gone back, perhaps through the gateway's
+// dashboard. That code forbids a refund by payout.
 func RefusalCode(words string) operation.FailureCode {
-	if moneyIsBack.MatchString(words) {
+	if saysMoneyReturned.MatchString(words) {
 		return operation.PaymentEnded
 	}
 	return operation.GatewayRefused
 }
 
-// Refuses reports whether a status says that the same request would be refused again.
-func Refuses(status int) bool {
-	passing := []int{http.StatusRequestTimeout, http.StatusConflict, http.StatusLocked, http.StatusTooEarly, http.StatusTooManyRequests}
-	return status/100 == http.StatusBadRequest/100 && !slices.Contains(passing, status)
+// IsPermanentRefusal reports whether a status says that the same request would be refused again.
+func IsPermanentRefusal(status int) bool {
+	temporary := []int{http.StatusRequestTimeout, http.StatusConflict, http.StatusLocked, http.StatusTooEarly, http.StatusTooManyRequests}
+	return status/100 == http.StatusBadRequest/100 && !slices.Contains(temporary, status)
 }
 
 func (r *Rejection) meaning() Meaning {
@@ -84,16 +82,15 @@ func (r *Rejection) meaning() Meaning {
 		return TryLater
 	case r.Status == http.StatusUnauthorized:
 		return AccountRefused
-	case !Refuses(r.Status), mayHaveHappened.MatchString(r.Name):
+	case !IsPermanentRefusal(r.Status), saysMayHaveHappened.MatchString(r.Name):
 		return Undecided
 	default:
-		return InvalidNow
+		return InvalidReadFirst
 	}
 }
 
-// Reply is the one rule that says what a rejected request did. An unlisted 4xx
-// is a refusal, but it fails nothing until a read has found no money, and the
-// reference is then watched for a day.
+// Reply is the only rule that decides what a rejected request did. An unlisted 4xx is a refusal, but the operation fails only
+// after a read has found no money. Sekali then watches the reference for a day.
 func (r *Rejection) Reply() operation.Reply {
 	reply := operation.Reply{Code: r.Code, Detail: r.Detail}
 	switch meaning := r.meaning(); meaning {
@@ -101,8 +98,8 @@ func (r *Rejection) Reply() operation.Reply {
 		reply.Outcome = operation.Conflict
 	case TryLater:
 		reply.Outcome = operation.NotSent
-	case AccountRefused, Invalid, InvalidNow:
-		reply.Outcome, reply.AccountRefused, reply.ReadFirst = operation.Refused, meaning == AccountRefused, meaning == InvalidNow
+	case AccountRefused, Invalid, InvalidReadFirst:
+		reply.Outcome, reply.AccountRefused, reply.ReadFirst = operation.Refused, meaning == AccountRefused, meaning == InvalidReadFirst
 		reply.Code = cmp.Or(reply.Code, RefusalCode(r.Name))
 	default:
 		reply.Outcome = operation.Unknown

@@ -24,22 +24,21 @@ const (
 	maxReplyBytes  = 1 << 20
 	maxHeaderBytes = 64 << 10
 	maxTextBytes   = 200
-	// connectTimeout bounds the dial and the TLS handshake each, so that a dead
-	// host is reported as "not sent" well before the caller's deadline.
+	// connectTimeout limits the dial, and separately the TLS handshake, so that a dead host is reported as "not sent" well before
+	// the caller's deadline.
 	connectTimeout = 10 * time.Second
-	// idleTimeout is below the usual 60 s of load balancers. A request that
-	// meets a connection just as the server closes it has an unknown outcome.
+	// idleTimeout is below the usual 60 s of load balancers.
+	// If a request uses a connection just as the server closes that connection, the request's outcome is unknown.
 	idleTimeout      = 30 * time.Second
 	idleConnsPerHost = 256
 )
 
-// pool serves every account of every provider. It is used as a bare
-// RoundTripper, so no redirect is followed and no cookie kept.
+// pool serves every account of every provider.
+// Sekali uses it without an http.Client, so it follows no redirects and keeps no cookies.
 var pool = newPool()
 
 func newPool() *http.Transport {
-	// The HTTP/2 client resends a body-less request after some stream resets,
-	// and nothing turns that off.
+	// Use only HTTP/1. The HTTP/2 client resends a request without a body after some stream resets, and no option turns that off.
 	var protocols http.Protocols
 	protocols.SetHTTP1(true)
 	return &http.Transport{
@@ -68,16 +67,16 @@ type Response struct {
 	Body   []byte
 }
 
-// Unreadable is the error for a reply that is not in the gateway's format. It
-// quotes nothing, since an error page may echo the request.
+// Unreadable is the error for a reply that is not in the gateway's format.
+// The error does not quote the body, because an error page may repeat the request.
 func (r Response) Unreadable() error {
 	return &TransportError{Phrase: fmt.Sprintf("HTTP %d with an unreadable body", r.Status)}
 }
 
-// TransportError says why an exchange gave no usable reply. It drops the error
-// from net/http, whose text can hold addresses and bytes of the reply.
+// TransportError says why a round trip gave no usable reply.
+// It leaves out the error from net/http, whose text can contain addresses and bytes of the reply.
 type TransportError struct {
-	// NotSent is true only when no byte of the request can have left, or will.
+	// NotSent is true only if no byte of the request has been sent, or ever will be.
 	NotSent bool
 	Phrase  string
 }
@@ -97,7 +96,7 @@ func ReplyForError(err error) operation.Reply {
 	return reply
 }
 
-// ReplyForUnsendable is the reply to a call that cannot be put into the gateway's terms.
+// ReplyForUnsendable returns the reply for a call that cannot be written as a request to the gateway.
 func ReplyForUnsendable(err error) operation.Reply {
 	return operation.Reply{Outcome: operation.Refused, Code: operation.GatewayRefused, Detail: Clean(err.Error())}
 }
@@ -118,37 +117,36 @@ func TransactionOf(reply operation.Reply) (operation.Transaction, error) {
 	return reply.Transaction, nil
 }
 
-// RoundTrip sends a request and reads the reply, until ctx ends. Anything but a
-// GET or HEAD is written at most once. Its errors are *TransportError.
+// RoundTrip sends a request and reads the reply, until ctx ends. It writes any request except a GET or HEAD at most once.
+// Its errors are *TransportError.
 func RoundTrip(ctx context.Context, request Request) (Response, error) {
 	return roundTrip(ctx, pool, request)
 }
 
 func roundTrip(ctx context.Context, transport *http.Transport, request Request) (Response, error) {
 	if err := ctx.Err(); err != nil {
-		return Response{}, &TransportError{NotSent: true, Phrase: interruption(err) + " before sending"}
+		return Response{}, &TransportError{NotSent: true, Phrase: describeContextError(err) + " before sending"}
 	}
-	// The line is drawn at getting a connection, which net/http reports before
-	// it queues the request. The Wrote hooks would be too late: a cancelled
-	// call can return while another goroutine is about to write.
+	// A request counts as possibly sent once it has a connection, which net/http reports before it queues the request.
+	// The Wrote hooks would be too late: a canceled call can return while another goroutine is about to write.
 	var connected atomic.Bool
 	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
-	outgoing, err := request.once(httptrace.WithClientTrace(ctx, trace))
+	outgoing, err := request.withoutReplay(httptrace.WithClientTrace(ctx, trace))
 	if err != nil {
 		return Response{}, &TransportError{NotSent: true, Phrase: "invalid gateway address"}
 	}
 	reply, err := transport.RoundTrip(outgoing)
 	if err != nil {
 		if !connected.Load() {
-			return Response{}, &TransportError{NotSent: true, Phrase: connectFailure(err)}
+			return Response{}, &TransportError{NotSent: true, Phrase: describeConnectError(err)}
 		}
-		return Response{}, &TransportError{Phrase: roundTripFailure(ctx, err)}
+		return Response{}, &TransportError{Phrase: describeRoundTripError(ctx, err)}
 	}
 	defer func() { _ = reply.Body.Close() }()
 
 	body, err := io.ReadAll(io.LimitReader(reply.Body, maxReplyBytes+1))
 	if err != nil {
-		return Response{}, &TransportError{Phrase: roundTripFailure(ctx, err)}
+		return Response{}, &TransportError{Phrase: describeRoundTripError(ctx, err)}
 	}
 	if len(body) > maxReplyBytes {
 		return Response{}, &TransportError{Phrase: fmt.Sprintf("HTTP %d with an oversized body", reply.StatusCode)}
@@ -156,10 +154,9 @@ func roundTrip(ctx context.Context, transport *http.Transport, request Request) 
 	return Response{Status: reply.StatusCode, Header: reply.Header, Body: body}, nil
 }
 
-// once builds a request that net/http will not replay. When a reused connection
-// dies, it replays any request that has an idempotency header and either a
-// GetBody or no body, although the first copy may have been delivered.
-func (r Request) once(ctx context.Context) (*http.Request, error) {
+// withoutReplay builds a request that net/http will not replay. When a reused connection dies, net/http replays any request that
+// has an idempotency header and either a GetBody or no body, although the first copy may have been delivered.
+func (r Request) withoutReplay(ctx context.Context) (*http.Request, error) {
 	request, err := http.NewRequestWithContext(ctx, r.Method, r.URL, bytes.NewReader(r.Body))
 	if err != nil {
 		return nil, err
@@ -169,7 +166,7 @@ func (r Request) once(ctx context.Context) (*http.Request, error) {
 	for name, values := range r.Header {
 		name = http.CanonicalHeaderKey(name)
 		if len(r.Body) == 0 && (name == "Idempotency-Key" || name == "X-Idempotency-Key") {
-			// net/http looks for these spellings only; servers ignore case.
+			// net/http looks only for these two spellings, and servers ignore case.
 			name = strings.ToLower(name)
 		}
 		request.Header[name] = values
@@ -177,14 +174,14 @@ func (r Request) once(ctx context.Context) (*http.Request, error) {
 	return request, nil
 }
 
-func interruption(contextErr error) string {
+func describeContextError(contextErr error) string {
 	if errors.Is(contextErr, context.DeadlineExceeded) {
 		return "timed out"
 	}
 	return "canceled"
 }
 
-func connectFailure(err error) string {
+func describeConnectError(err error) string {
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return "could not connect: untrusted certificate"
 	}
@@ -194,10 +191,10 @@ func connectFailure(err error) string {
 	return "could not connect"
 }
 
-func roundTripFailure(ctx context.Context, err error) string {
+func describeRoundTripError(ctx context.Context, err error) string {
 	switch {
 	case ctx.Err() != nil:
-		return interruption(ctx.Err())
+		return describeContextError(ctx.Err())
 	case errors.Is(err, syscall.ECONNRESET), errors.Is(err, syscall.EPIPE):
 		return "connection reset"
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
@@ -207,10 +204,9 @@ func roundTripFailure(ctx context.Context, err error) string {
 	}
 }
 
-// Clean makes a gateway's words fit to store and show: one line of valid UTF-8,
-// at most 200 bytes, with each of the secrets hidden.
+// Clean makes a gateway's text safe to store and show: one line of valid UTF-8, at most 200 bytes, with each secret hidden.
 func Clean(text string, secrets ...string) string {
-	// Secrets go first, or the cut could leave the start of one behind.
+	// Hide the secrets first. Otherwise the cut could leave the start of a secret in the text.
 	for _, secret := range secrets {
 		if secret != "" {
 			text = strings.ReplaceAll(text, secret, "***")

@@ -19,8 +19,8 @@ import (
 const (
 	accountsCached  = 10_000
 	accountLifetime = 2 * time.Second
-	// namesLifetime is short because adding an account outwaits it.
-	namesLifetime = 200 * time.Millisecond
+	// accountListLifetime is short because Add must wait this long before it returns.
+	accountListLifetime = 200 * time.Millisecond
 )
 
 // Directory knows the gateway accounts.
@@ -31,21 +31,21 @@ type Directory struct {
 	publicURL string
 	now       func() time.Time
 	opened    *lru.Cache[string, Opened]
-	// names holds each tenant's accounts, for routing.
-	names *lru.Cache[string, names]
+	// accountsByTenant caches each tenant's accounts, for routing.
+	accountsByTenant *lru.Cache[string, cachedAccounts]
 }
 
-// NewDirectory returns a Directory. publicURL is where gateways reach us, if known.
+// NewDirectory returns a Directory. publicURL is the address at which gateways reach Sekali, or empty if that is unknown.
 func NewDirectory(s *store.Store, box *secret.Box, providers []gateway.Provider, publicURL string, now func() time.Time) *Directory {
 	byName := map[string]gateway.Provider{}
 	for _, provider := range providers {
 		byName[provider.Name] = provider
 	}
-	named, _ := lru.New[string, names](accountsCached) // it refuses only a size below 1
+	named, _ := lru.New[string, cachedAccounts](accountsCached) // New fails only for a size below 1.
 	opened, _ := lru.New[string, Opened](accountsCached)
 	return &Directory{
 		store: s, box: box, providers: byName, publicURL: strings.TrimRight(publicURL, "/"), now: now,
-		opened: opened, names: named,
+		opened: opened, accountsByTenant: named,
 	}
 }
 
@@ -58,7 +58,7 @@ type Opened struct {
 	Tenant   string
 	Provider string
 	Live     bool
-	// Host is the same for all accounts that one outage would reach.
+	// Host is the same for all accounts that one outage would affect.
 	Host string
 	// Enabled is false for an account that must send nothing. It still reads status and takes callbacks.
 	Enabled bool
@@ -68,8 +68,8 @@ type Opened struct {
 	readAt        time.Time
 }
 
-// MayBeOtherMerchant reports whether a send at the given time used earlier
-// credentials, which were never shown to belong to the present merchant.
+// MayBeOtherMerchant reports whether a send at the given time used earlier credentials that were never shown to belong to the
+// account's present merchant.
 func (o Opened) MayBeOtherMerchant(sentAt time.Time) bool {
 	return o.merchantSince != nil && !sentAt.IsZero() && sentAt.Before(*o.merchantSince)
 }
@@ -78,7 +78,7 @@ var idForm = regexp.MustCompile(`^gwa_[a-z2-7]{26}$`)
 
 // Open returns an account's adapter, or store.ErrNotFound.
 func (d *Directory) Open(ctx context.Context, id string) (Opened, error) {
-	// The age counts from before the query, so that a slow one cannot keep old settings in use.
+	// The age counts from before the query, so that a slow query cannot keep old settings in use.
 	if opened, ok := d.opened.Get(id); ok && time.Since(opened.readAt) < accountLifetime {
 		return opened, nil
 	}
@@ -93,7 +93,7 @@ func (d *Directory) Open(ctx context.Context, id string) (Opened, error) {
 	credentials, err := d.box.Open(id, row.SealedCredentials)
 	var adapter gateway.Gateway
 	if err == nil {
-		adapter, err = d.adapter(row, credentials)
+		adapter, err = d.openAdapter(row, credentials)
 	}
 	if err != nil {
 		return Opened{}, fmt.Errorf("open gateway account %s: %w", id, err)
@@ -107,7 +107,7 @@ func (d *Directory) Open(ctx context.Context, id string) (Opened, error) {
 	return opened, nil
 }
 
-func (d *Directory) adapter(row store.Account, credentials []byte) (gateway.Gateway, error) {
+func (d *Directory) openAdapter(row store.Account, credentials []byte) (gateway.Gateway, error) {
 	provider, known := d.providers[row.Provider]
 	if !known {
 		return nil, fmt.Errorf("this binary has no adapter for %s", row.Provider)
@@ -119,7 +119,7 @@ func (d *Directory) adapter(row store.Account, credentials []byte) (gateway.Gate
 	return provider.Open(settings)
 }
 
-// QueryOf puts one of an operation's questions in the form that an adapter takes.
+// QueryOf converts an operation.Question to the query that an adapter takes.
 func QueryOf(op *operation.Operation, question operation.Question) gateway.Query {
 	subject := op.Subject()
 	return gateway.Query{

@@ -16,16 +16,16 @@ import (
 const (
 	// callTimeout bounds each call that an operator's command makes to a gateway.
 	callTimeout = 10 * time.Second
-	// maxSamples is how many recent operations new credentials are asked about.
+	// maxSamples is how many recent operations Sekali reads to test new credentials.
 	maxSamples = 5
-	// clockSkew is how far another host's clock may be ahead of this one's.
+	// clockSkew is how far another host's clock may be ahead of this host's clock.
 	clockSkew = 3 * time.Second
 )
 
-// try opens an account with the given credentials, and refuses them if the
-// gateway does. If the gateway gives no verdict, notTried says why.
-func (d *Directory) try(ctx context.Context, row store.Account, credentials []byte) (_ gateway.Gateway, notTried string, err error) {
-	adapter, err := d.adapter(row, credentials)
+// tryCredentials opens an account with the given credentials, and returns an error if the gateway rejects them.
+// If the gateway neither accepts nor rejects them, notTried says why.
+func (d *Directory) tryCredentials(ctx context.Context, row store.Account, credentials []byte) (_ gateway.Gateway, notTried string, err error) {
+	adapter, err := d.openAdapter(row, credentials)
 	if err != nil {
 		return nil, "", problem.Invalid("credentials", "is not usable: %v", err)
 	}
@@ -46,19 +46,18 @@ type Replaced struct {
 	ID string `json:"id"`
 	// NotTried says why the credentials could not be tried, if they could not.
 	NotTried string `json:"credentials_not_tried,omitempty"`
-	// SameMerchant is false if nothing could show whose the new credentials are.
+	// SameMerchant is false if nothing could show which merchant the new credentials belong to.
 	SameMerchant bool `json:"same_merchant_shown"`
 }
 
-// SetCredentials stores new credentials for the same merchant, and returns once
-// every process uses them. Another merchant would answer "not found" about
-// everything that was sent before, and that answer allows a resend.
+// SetCredentials stores new credentials for the same merchant, and returns once every process uses them.
+// With another merchant's credentials, a read would say "not found" about every earlier send, and that result allows a resend.
 func (d *Directory) SetCredentials(ctx context.Context, id string, credentials []byte) (Replaced, error) {
 	row, err := d.find(ctx, id)
 	if err != nil {
 		return Replaced{}, err
 	}
-	adapter, notTried, err := d.try(ctx, row, credentials)
+	adapter, notTried, err := d.tryCredentials(ctx, row, credentials)
 	if err != nil {
 		return Replaced{}, err
 	}
@@ -84,25 +83,24 @@ func (d *Directory) SetCredentials(ctx context.Context, id string, credentials [
 	return Replaced{ID: id, NotTried: notTried, SameMerchant: same}, err
 }
 
-// replaceWithoutProof also records the time before which sends may have gone to
-// another merchant. For a moment, processes hold different credentials. So each
-// is told of the doubt first: otherwise one with the old credentials could
-// resend what another has just sent with the new ones.
+// replaceWithoutProof stores credentials that may belong to another merchant, and records the time before which sends may have
+// used the old merchant. For a moment, processes have different credentials. So every process first learns that the merchant may
+// change. Otherwise a process with the old credentials could resend what another has just sent with the new credentials.
 func (d *Directory) replaceWithoutProof(ctx context.Context, row store.Account, sealed []byte) error {
 	old := row.SealedCredentials
 	if err := awaitCaches(d.store.SetCredentials(ctx, row.ID, old, old, d.now().Add(time.Minute))); err != nil {
 		return err
 	}
-	const settling = accountLifetime + clockSkew
-	err := d.store.SetCredentials(ctx, row.ID, old, sealed, d.now().Add(settling))
+	const switchOverTime = accountLifetime + clockSkew
+	err := d.store.SetCredentials(ctx, row.ID, old, sealed, d.now().Add(switchOverTime))
 	if err == nil {
-		time.Sleep(settling)
+		time.Sleep(switchOverTime)
 	}
 	return err
 }
 
-// sameMerchant reports whether new credentials are shown to belong to the
-// account's merchant. It refuses them if they cannot see what they should.
+// sameMerchant reports whether the new credentials are shown to belong to the account's merchant.
+// It returns an error if they name another merchant, or cannot see a transaction that the account made.
 func (d *Directory) sameMerchant(ctx context.Context, row store.Account, old, credentials []byte, adapter gateway.Gateway) (bool, error) {
 	const advice = "If they belong to another merchant, add them as a new account with `sekali gateway add`"
 	if bytes.Equal(old, credentials) {
@@ -118,30 +116,30 @@ func (d *Directory) sameMerchant(ctx context.Context, row store.Account, old, cr
 	if err != nil {
 		return false, err
 	}
-	troubles := make([]error, len(samples))
+	lookUpErrors := make([]error, len(samples))
 	for i, s := range samples {
-		if troubles[i] = s.lookUp(ctx, adapter); troubles[i] == nil {
+		if lookUpErrors[i] = s.lookUp(ctx, adapter); lookUpErrors[i] == nil {
 			return true, nil
 		}
 	}
-	oldAdapter, err := d.adapter(row, old)
+	oldAdapter, err := d.openAdapter(row, old)
 	if err != nil {
 		return false, err
 	}
 	for i, s := range samples {
-		// The old credentials know best whether it is still there, but they may be revoked.
-		if err := s.lookUp(ctx, oldAdapter); err == nil || s.expected && !errors.Is(err, errNotFound) {
-			return false, problem.Invalid("credentials", "holds credentials that cannot see %s, which this account made (%v). %s", s.query.Reference, troubles[i], advice)
+		// A read with the old credentials shows best whether the gateway still has the sample, but they may have been revoked.
+		if err := s.lookUp(ctx, oldAdapter); err == nil || s.mustExist && !errors.Is(err, errNotFound) {
+			return false, problem.Invalid("credentials", "holds credentials that cannot see %s, which this account made (%v). %s", s.query.Reference, lookUpErrors[i], advice)
 		}
 	}
 	return false, nil
 }
 
-// sample is something that was sent through an account.
+// sample is an earlier attempt at the account, which new credentials should be able to read.
 type sample struct {
 	query gateway.Query
-	// expected says that it is paid or still open. A gateway may forget any other.
-	expected bool
+	// mustExist says that the attempt has a paid or open transaction. A gateway may forget any other transaction.
+	mustExist bool
 }
 
 var errNotFound = errors.New("not found")
@@ -169,13 +167,13 @@ func (d *Directory) samples(ctx context.Context, row store.Account) ([]sample, e
 			return nil, err
 		}
 		now := d.now()
-		expected := func(k operation.TrackedTransaction) bool {
+		mustExist := func(k operation.TrackedTransaction) bool {
 			return k.Status == operation.Succeeded || k.Status.Open() && (op.ExpiresAt.IsZero() || op.ExpiresAt.After(now))
 		}
-		// Audit asks only about the attempts on record. The search for a lost operation asks about others too.
+		// An audit read covers only the recorded attempts. The search after a restore would also cover other attempts.
 		for _, question := range op.PrepareAuditRead(now).Questions {
 			if question.Account == row.ID {
-				samples = append(samples, sample{QueryOf(op, question), slices.ContainsFunc(op.Attempts[question.Attempt-1].Transactions, expected)})
+				samples = append(samples, sample{QueryOf(op, question), slices.ContainsFunc(op.Attempts[question.Attempt-1].Transactions, mustExist)})
 			}
 		}
 	}

@@ -33,8 +33,8 @@ type Added struct {
 	NotTried string `json:"credentials_not_tried,omitempty"`
 }
 
-// Add checks an account's settings, tries its credentials, and stores them
-// encrypted. It returns once every process routes to it.
+// Add checks an account's settings, tries its credentials, and stores them encrypted.
+// It returns once every process can route to the new account.
 func (d *Directory) Add(ctx context.Context, owner store.Tenant, settings Settings) (_ Added, err error) {
 	provider, known := d.providers[strings.ToLower(settings.Provider)]
 	if !known {
@@ -52,13 +52,13 @@ func (d *Directory) Add(ctx context.Context, owner store.Tenant, settings Settin
 			return Added{}, err
 		}
 	}
-	_, notTried, err := d.try(ctx, row, settings.Credentials)
+	_, notTried, err := d.tryCredentials(ctx, row, settings.Credentials)
 	if err != nil {
 		return Added{}, err
 	}
 	row.SealedCredentials = d.box.Seal(row.ID, settings.Credentials)
 	err = d.store.AddAccount(ctx, row)
-	time.Sleep(namesLifetime)
+	time.Sleep(accountListLifetime)
 	return Added{ID: row.ID, CallbackPath: callbackPath(row.ID), NotTried: notTried}, err
 }
 
@@ -101,7 +101,7 @@ func listedOf(row store.Account) Listed {
 	}
 }
 
-// DescribeRefusal says how the gateway refuses the account, if it does.
+// DescribeRefusal describes the gateway's latest refusal of the account. It is empty if there is none.
 func (l Listed) DescribeRefusal() string {
 	if l.Refusal == nil {
 		return ""
@@ -109,7 +109,7 @@ func (l Listed) DescribeRefusal() string {
 	return fmt.Sprintf("%s was refused at %s: %s", l.Refusal.Call, l.Refusal.At.UTC().Format(time.RFC3339), l.Refusal.Detail)
 }
 
-// List returns one tenant's accounts, or every tenant's.
+// List returns one tenant's accounts, or every tenant's accounts if tenantID is empty.
 func (d *Directory) List(ctx context.Context, tenantID string) ([]Listed, error) {
 	rows, err := d.store.Accounts(ctx, tenantID)
 	listed := make([]Listed, len(rows))
@@ -119,7 +119,7 @@ func (d *Directory) List(ctx context.Context, tenantID string) ([]Listed, error)
 	return listed, err
 }
 
-// Change changes an account's settings, and returns the account once every process obeys.
+// Change changes an account's settings, and returns the account once every process uses the new settings.
 func (d *Directory) Change(ctx context.Context, id string, change store.AccountChange) (Listed, error) {
 	row, err := d.find(ctx, id)
 	if err != nil {
@@ -138,7 +138,7 @@ func (d *Directory) Change(ctx context.Context, id string, change store.AccountC
 	return listedOf(row), err
 }
 
-// SetSending allows or forbids sending through all accounts at once, and returns once every process obeys.
+// SetSending allows or forbids sending through all accounts at once. It returns once every process has the change.
 func (d *Directory) SetSending(ctx context.Context, on bool) error {
 	return awaitCaches(d.store.SetSending(ctx, on))
 }
@@ -151,7 +151,7 @@ func (d *Directory) find(ctx context.Context, id string) (store.Account, error) 
 	return row, err
 }
 
-// awaitCaches waits, after a change that worked, until no process has an older copy of any account.
+// awaitCaches takes the error of a change. If the change worked, it waits until no process has an older copy of any account.
 func awaitCaches(err error) error {
 	if err == nil {
 		time.Sleep(accountLifetime)

@@ -13,10 +13,10 @@ import (
 
 const (
 	readCall = "read"
-	// refusalRepeat is how often a refusal that goes on is stored and logged again.
-	refusalRepeat = time.Minute
-	// refusalQuiet is how long after a refusal any call that works clears it.
-	refusalQuiet = 15 * time.Minute
+	// refusalLogInterval is how often a continuing refusal is stored and logged again.
+	refusalLogInterval = time.Minute
+	// refusalClearsAfter is the age at which a refusal is cleared by any call that works.
+	refusalClearsAfter = 15 * time.Minute
 )
 
 // NoteSend keeps the account's refusal up to date after a send.
@@ -43,7 +43,7 @@ func (d *Directory) NoteRead(ctx context.Context, account Opened, err error) {
 
 func (d *Directory) noteRefused(ctx context.Context, account Opened, call, detail string) {
 	now := d.now()
-	if last := account.refusal; last != nil && last.Call == call && now.Sub(last.At) < refusalRepeat {
+	if last := account.refusal; last != nil && last.Call == call && now.Sub(last.At) < refusalLogInterval {
 		return
 	}
 	slog.ErrorContext(ctx, "the gateway refuses the account",
@@ -51,10 +51,10 @@ func (d *Directory) noteRefused(ctx context.Context, account Opened, call, detai
 	d.setRefusal(ctx, account, &store.AccountRefusal{Call: call, Detail: detail, At: now})
 }
 
-// noteWorked does nothing for an account that is not refused. A gateway can
-// refuse one channel and take the others, so they do not clear its refusal at once.
+// noteWorked clears the account's refusal, if there is one.
+// A gateway can refuse one channel and accept the others, so a call on another channel does not clear the refusal at once.
 func (d *Directory) noteWorked(ctx context.Context, account Opened, call string) {
-	if last := account.refusal; last != nil && (last.Call == call || last.Call == readCall || d.now().Sub(last.At) > refusalQuiet) {
+	if last := account.refusal; last != nil && (last.Call == call || last.Call == readCall || d.now().Sub(last.At) > refusalClearsAfter) {
 		slog.InfoContext(ctx, "the gateway takes the account again", "account", account.ID, "tenant", account.Tenant, "gateway", account.Provider)
 		d.setRefusal(ctx, account, nil)
 	}

@@ -11,31 +11,31 @@ import (
 	"github.com/sekali/sekali/internal/store"
 )
 
-type names struct {
+type cachedAccounts struct {
 	accounts []store.AccountName
 	readAt   time.Time
 }
 
-func (d *Directory) namesOf(ctx context.Context, tenant string) ([]store.AccountName, error) {
-	if cached, ok := d.names.Get(tenant); ok && time.Since(cached.readAt) < namesLifetime {
+func (d *Directory) accountsOf(ctx context.Context, tenant string) ([]store.AccountName, error) {
+	if cached, ok := d.accountsByTenant.Get(tenant); ok && time.Since(cached.readAt) < accountListLifetime {
 		return cached.accounts, nil
 	}
 	now := time.Now()
 	accounts, err := d.store.AccountNames(ctx, tenant)
 	if err == nil {
-		d.names.Add(tenant, names{accounts, now})
+		d.accountsByTenant.Add(tenant, cachedAccounts{accounts, now})
 	}
 	return accounts, err
 }
 
-// offer is what one account's gateway says to a charge or a payout.
+// offer says whether one account's gateway can take a charge or a payout, and under which rules.
 type offer struct {
 	store.AccountName
 	route   operation.Route
 	refusal *gateway.Refusal
 }
 
-// offers asks, by priority, each of the accounts that the request allows.
+// offers returns, by priority, the offer of each account that the request allows.
 func (d *Directory) offers(accounts []store.AccountName, op *operation.Operation) []offer {
 	var offers []offer
 	for _, account := range accounts {
@@ -49,7 +49,7 @@ func (d *Directory) offers(accounts []store.AccountName, op *operation.Operation
 
 // Routes lists, by priority, the accounts that can take a charge or a payout now.
 func (d *Directory) Routes(ctx context.Context, op *operation.Operation) ([]operation.Route, error) {
-	accounts, err := d.namesOf(ctx, op.Tenant)
+	accounts, err := d.accountsOf(ctx, op.Tenant)
 	if err != nil {
 		return nil, err
 	}
@@ -66,17 +66,17 @@ func choose(offers []offer, op *operation.Operation) ([]operation.Route, error) 
 	use := useOf(op)
 	offers = slices.DeleteFunc(offers, func(o offer) bool { return !allows(o.Uses, use) })
 	if use == cards {
-		offers = tokenIssuers(offers)
+		offers = oldestCardAccounts(offers)
 	}
 	var routes []operation.Route
 	var refused *gateway.Refusal
-	var able, enabled int
+	var capable, enabled int
 	for _, o := range offers {
 		if o.refusal != nil {
 			refused = o.refusal.Or(refused)
 			continue
 		}
-		if able++; !o.Sends {
+		if capable++; !o.Sends {
 			continue
 		}
 		if enabled++; !o.Paused || op.Kind == operation.Refund {
@@ -88,36 +88,35 @@ func choose(offers []offer, op *operation.Operation) ([]operation.Route, error) 
 		return nil, problem.Invalid("gateway", "must name the account that issued the card token, since several could take this payment")
 	case len(routes) > 0:
 		return routes, nil
-	case able > 0 && use == cards:
+	case capable > 0 && use == cards:
 		return nil, problem.New(problem.Unavailable, "The gateway account that takes this tenant's cards is paused, or sending is off for it.")
-	case able > 0:
+	case capable > 0:
 		return nil, problem.New(problem.Unavailable, "Every gateway account that could take this is paused, or sending is off for it.")
 	case refused != nil:
-		return nil, invalid(refused)
+		return nil, problemOf(refused)
 	default:
 		return nil, problem.Invalid("gateway", "allows no account that is used for %s: an operator can change that with `sekali gateway set`", use)
 	}
 }
 
-// tokenIssuers keeps the account that has taken cards in this currency the
-// longest. A token works only at the account that issued it, so a newer account
-// must not get the cards, whatever its priority and whatever stops the older
-// one. It keeps several only if they are older than the record of that time.
-func tokenIssuers(offers []offer) []offer {
-	takers := slices.DeleteFunc(slices.Clone(offers), func(o offer) bool {
+// oldestCardAccounts keeps the account that has taken cards in this currency for the longest time. A token works only at the
+// account that issued it. So a newer account must not get the cards, even if it has a better priority or the older account is
+// stopped. Several accounts remain only if they were added before Sekali began to record CardsSince.
+func oldestCardAccounts(offers []offer) []offer {
+	candidates := slices.DeleteFunc(slices.Clone(offers), func(o offer) bool {
 		return o.refusal != nil && (o.refusal.Param == "method.type" || o.refusal.Param == "currency")
 	})
-	if len(takers) == 0 {
+	if len(candidates) == 0 {
 		return offers
 	}
-	first := slices.MinFunc(takers, func(a, b offer) int { return a.CardsSince.Compare(b.CardsSince) })
-	return slices.DeleteFunc(takers, func(o offer) bool { return o.CardsSince.After(first.CardsSince) })
+	first := slices.MinFunc(candidates, func(a, b offer) int { return a.CardsSince.Compare(b.CardsSince) })
+	return slices.DeleteFunc(candidates, func(o offer) bool { return o.CardsSince.After(first.CardsSince) })
 }
 
-// EveryRoute lists, by priority, each account that could ever have taken a charge
-// or a payout, also if it is now disabled, paused or limited to other uses.
+// EveryRoute lists, by priority, each account that could ever have taken a charge or a payout.
+// It includes accounts that are now disabled, paused or limited to other uses.
 func (d *Directory) EveryRoute(ctx context.Context, op *operation.Operation) ([]operation.Route, error) {
-	accounts, err := d.namesOf(ctx, op.Tenant)
+	accounts, err := d.accountsOf(ctx, op.Tenant)
 	var routes []operation.Route
 	for _, o := range d.offers(accounts, op) {
 		if o.refusal == nil {
@@ -127,26 +126,26 @@ func (d *Directory) EveryRoute(ctx context.Context, op *operation.Operation) ([]
 	return routes, err
 }
 
-// AmendRules returns the rules for a capture or cancel, if it can be sent now.
+// AmendRules returns the rules for a capture or cancel, and an error if the operation cannot be sent now.
 func (d *Directory) AmendRules(ctx context.Context, op *operation.Operation) (operation.Rules, error) {
-	return d.providers[op.Payment.PaidThrough().Provider].AmendRules, d.checkFollowUp(ctx, op)
+	return d.providers[op.Payment.PaidThrough().Provider].AmendRules, d.checkPaymentAccount(ctx, op)
 }
 
-// checkFollowUp refuses a capture, cancel or refund that the payment's own account cannot send now.
-func (d *Directory) checkFollowUp(ctx context.Context, op *operation.Operation) error {
+// checkPaymentAccount refuses a capture, cancel or refund that the payment's own account cannot send now.
+func (d *Directory) checkPaymentAccount(ctx context.Context, op *operation.Operation) error {
 	route := op.Payment.PaidThrough()
-	if refusal := d.providers[route.Provider].Carries(op.Payment.Details.Method, op.Amount); refusal != nil {
-		return invalid(refusal)
+	if refusal := d.providers[route.Provider].CheckPartialAmount(op.Payment.Details.Method, op.Amount); refusal != nil {
+		return problemOf(refusal)
 	}
-	accounts, err := d.namesOf(ctx, op.Tenant)
+	accounts, err := d.accountsOf(ctx, op.Tenant)
 	if err == nil && !slices.ContainsFunc(accounts, func(a store.AccountName) bool { return a.ID == route.Account && a.Sends }) {
 		return problem.New(problem.Unavailable, "Sending is off for this payment's gateway account.")
 	}
 	return err
 }
 
-// RefundRoutes sends a refund back the way its payment came or, only where that
-// is impossible or the gateway has refused it, by payout to its destination.
+// RefundRoutes routes a refund through its payment's own channel. It allows a refund by payout only if the payment's channel
+// cannot make the refund, or if the gateway has already refused a refund.
 func (d *Directory) RefundRoutes(ctx context.Context, op *operation.Operation, now time.Time) ([]operation.Route, error) {
 	payment := op.Payment
 	route := payment.PaidThrough()
@@ -165,9 +164,9 @@ func (d *Directory) RefundRoutes(ctx context.Context, op *operation.Operation, n
 			Detail: "Give a destination to refund by payout, because " + obstacle + "."}
 	}
 	route.Rules = provider.RefundRules
-	return []operation.Route{route}, d.checkFollowUp(ctx, op)
+	return []operation.Route{route}, d.checkPaymentAccount(ctx, op)
 }
 
-func invalid(refusal *gateway.Refusal) error {
+func problemOf(refusal *gateway.Refusal) error {
 	return problem.Invalid(refusal.Param, "%s", refusal.Reason)
 }

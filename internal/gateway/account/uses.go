@@ -9,7 +9,7 @@ import (
 	"github.com/sekali/sekali/internal/problem"
 )
 
-// An account's uses are method types, such as cards, or these other words.
+// Each of an account's uses is a method type, such as "card", or one of the other words below.
 const (
 	cards = string(operation.Card)
 	// payments stands for every method type.
@@ -26,12 +26,12 @@ func useOf(op *operation.Operation) string {
 	return string(op.Details.Method.Type)
 }
 
-// allows reports whether an account with the given uses may be chosen for one of them.
+// allows reports whether an account with the given uses may be chosen for use.
 func allows(uses []string, use string) bool {
 	return len(uses) == 0 || slices.Contains(uses, use) || use != payouts && slices.Contains(uses, payments)
 }
 
-// parseUses checks the uses that an operator named. It returns an empty list for all of them.
+// parseUses checks the uses that an operator named. It returns an empty list for "all".
 func parseUses(provider gateway.Provider, named []string) ([]string, error) {
 	offered := []string{payments}
 	if len(provider.Payouts) > 0 {

@@ -1,6 +1,5 @@
-// Package adyen is the adapter for Adyen's Checkout API v72. Adyen has no call
-// that reads a payment, so its signed webhooks are the evidence. docs/adyen.md
-// tabulates what each one means.
+// Package adyen is the adapter for Adyen's Checkout API v72. Adyen has no call that reads a payment, so its signed callbacks
+// (Adyen's "webhooks") are the evidence. docs/adyen.md says what each callback means.
 package adyen
 
 import (
@@ -19,36 +18,36 @@ const (
 	liveHost   = "-checkout-live.adyenpayments.com"
 	apiVersion = "/v72"
 	keyWindow  = 7 * 24 * time.Hour
-	// payerTime is ours. Adyen waits 12 hours for a payer who was redirected, which would hold the order too long.
-	payerTime = 30 * time.Minute
+	// payerTimeout is Sekali's own limit. Adyen waits 12 hours for a redirected payer, which would hold the order too long.
+	payerTimeout = 30 * time.Minute
 
-	captureMove operation.LaterCall = "capture"
+	captureCall operation.LaterCall = "capture"
 )
 
-// The stages of a payment after the first, in which it waits for the payer or the bank.
+// These are the later stages of a payment. At stage 0, the payment waits for the payer or the bank.
 const (
-	stageHeld = iota + 1
+	stageAuthorized = iota + 1
 	stageCapturing
 )
 
-// Provider returns the Adyen adapter. Only the key protects a resend: a
-// reference may be used twice, and an account may allow several captures.
+// Provider returns the Adyen adapter.
+// Only the key protects a resend, because Adyen accepts a reference twice, and an account may allow several captures.
 func Provider() gateway.Provider {
-	keyed := operation.Rules{KeyWindow: keyWindow}
+	keyOnly := operation.Rules{KeyWindow: keyWindow}
 	return gateway.Provider{
-		Name: "adyen", Open: open, AmendRules: keyed, RefundRules: keyed,
+		Name: "adyen", Open: open, AmendRules: keyOnly, RefundRules: keyOnly,
 		Merchant: merchantOf, CarryOver: KeepPreviousHMACKey,
 		StatusRead: "from signed webhooks, and by resending under the same key",
 		Channels: []gateway.Channel{{
-			Name: string(operation.Card), Limits: limits(), MaxExpiry: payerTime, ManualCapture: true, Check: refuseThreeDS,
-			Rules:   operation.Rules{KeyWindow: keyWindow, CaptureCall: captureMove, DefaultExpiry: payerTime},
+			Name: string(operation.Card), Limits: limits(), MaxExpiry: payerTimeout, ManualCapture: true, Check: refuseThreeDS,
+			Rules:   operation.Rules{KeyWindow: keyWindow, CaptureCall: captureCall, DefaultExpiry: payerTimeout},
 			Refunds: gateway.Refunds{Full: true, Partial: true},
 		}},
 	}
 }
 
-// refuseThreeDS keeps away a payment that Adyen could charge unauthenticated.
-// Its 3DS needs data from the payer's browser, which Sekali never sees.
+// refuseThreeDS refuses a payment that asks for 3DS, because Adyen could charge the card without authentication.
+// Adyen's 3DS needs data from the payer's browser, which Sekali never sees.
 func refuseThreeDS(details operation.Details) *gateway.Refusal {
 	if details.Method.ThreeDS {
 		return gateway.Refuse("method.three_ds", "is not offered at adyen, which needs data from the payer's browser for it")
@@ -79,7 +78,7 @@ func open(account gateway.Account) (gateway.Gateway, error) {
 	return c, nil
 }
 
-// baseURL takes the address with or without the path that Adyen's manual shows.
+// baseURL accepts the account's address with or without the path that Adyen's manual shows.
 func baseURL(account gateway.Account) (string, error) {
 	base := strings.TrimSuffix(cmp.Or(account.BaseURL, testURL), apiVersion)
 	switch {
@@ -93,17 +92,17 @@ func baseURL(account gateway.Account) (string, error) {
 	return base + apiVersion, nil
 }
 
-// Read cannot ask, since Adyen reports only by callback.
+// Read always returns ErrNoStatusCall, because Adyen reports status only by callback.
 func (*client) Read(context.Context, gateway.Query) ([]operation.Transaction, error) {
 	return nil, gateway.ErrNoStatusCall
 }
 
-type methodsRequest struct {
+type paymentMethodsRequest struct {
 	MerchantAccount string `json:"merchantAccount"`
 }
 
-// Check lists the payment methods, which needs both the API key and the merchant account to be right.
+// Check lists the payment methods. That call works only if both the API key and the merchant account are right.
 func (c *client) Check(ctx context.Context) error {
-	_, err := c.exchange(ctx, request[methodsRequest]{path: "/paymentMethods", body: methodsRequest{c.merchantAccount}})
+	_, err := c.roundTrip(ctx, request[paymentMethodsRequest]{path: "/paymentMethods", body: paymentMethodsRequest{c.merchantAccount}})
 	return err
 }

@@ -53,11 +53,11 @@ func TestAmountsAreInAdyensUnits(t *testing.T) {
 		assert.Equal(t, want, got)
 		text, err := wire.Encode(got)
 		require.NoError(t, err)
-		back, err := wire.Decode[reported](text)
+		back, err := wire.Decode[reportedAmount](text)
 		require.NoError(t, err)
 		assert.Equal(t, m, back.money())
 	}
-	for _, r := range []reported{{"ISK", "279050"}, {"IDR", "9223372036854775807"}, {"BIF", "5"}, {"EUR", "-5"}, {"EUR", "1.5"}} {
+	for _, r := range []reportedAmount{{"ISK", "279050"}, {"IDR", "9223372036854775807"}, {"BIF", "5"}, {"EUR", "-5"}, {"EUR", "1.5"}} {
 		assert.Zero(t, r.money(), r)
 	}
 	for _, m := range []money.Money{{Minor: 1500050, Currency: "IDR"}, money.Major(5, "BIF")} {
@@ -161,7 +161,7 @@ func TestRequestsAgreeWithAdyensOpenAPIFile(t *testing.T) {
 		call gateway.Call
 	}{
 		{"/payments", charge}, {"/payments", full},
-		{"/captures", gateway.Call{Kind: operation.Charge, LaterCall: captureMove, Amount: price, Target: named}},
+		{"/captures", gateway.Call{Kind: operation.Charge, LaterCall: captureCall, Amount: price, Target: named}},
 		{"/captures", gateway.Call{Kind: operation.Capture, Amount: price, Target: named}},
 		{"/refunds", gateway.Call{Kind: operation.Refund, Reference: "ref-1", Amount: price, Target: named}},
 		{"}/cancels", gateway.Call{Kind: operation.Cancel, Target: named}},

@@ -12,9 +12,9 @@ import (
 	"github.com/sekali/sekali/internal/money"
 )
 
-// byPlaces lists currencies by the decimal places of Adyen's unit. They differ
-// from ISO 4217's for CVE and IDR (2 there), and for CLP and ISK (0 there).
-var byPlaces = [...][]string{
+// currenciesByPlaces lists currencies by the number of decimal places that Adyen uses.
+// Adyen differs from ISO 4217, which gives CVE and IDR 2 places, and CLP and ISK none.
+var currenciesByPlaces = [...][]string{
 	0: strings.Fields(`CVE IDR DJF GNF JPY KMF KRW PYG RWF UGX VND VUV XAF XOF XPF`),
 	2: strings.Fields(`CLP ISK
 		AED ALL AMD AOA ARS AUD AWG AZN BAM BBD BDT BMD BND BOB BRL BSD BWP BYN BZD CAD CHF CNY COP CRC CZK
@@ -25,10 +25,10 @@ var byPlaces = [...][]string{
 	3: strings.Fields(`BHD IQD JOD KWD OMR TND`),
 }
 
-// limits takes anything from the smallest amount that can be carried.
+// limits allows every amount from the smallest that Adyen can express, with no maximum.
 func limits() []gateway.Limit {
 	var all []gateway.Limit
-	for places, codes := range byPlaces {
+	for places, codes := range currenciesByPlaces {
 		for _, code := range codes {
 			least := money.Money{Minor: 1, Currency: money.Currency(code)}
 			if places == 0 {
@@ -41,11 +41,11 @@ func limits() []gateway.Limit {
 }
 
 func placesOf(currency money.Currency) (int, bool) {
-	places := slices.IndexFunc(byPlaces[:], func(codes []string) bool { return slices.Contains(codes, string(currency)) })
+	places := slices.IndexFunc(currenciesByPlaces[:], func(codes []string) bool { return slices.Contains(codes, string(currency)) })
 	return places, places >= 0
 }
 
-// amount is money as we send it.
+// amount is money as Sekali sends it to Adyen.
 type amount struct {
 	Currency money.Currency `json:"currency"`
 	Value    int64          `json:"value"`
@@ -59,14 +59,14 @@ func amountOf(m money.Money) (amount, error) {
 	return amount{}, fmt.Errorf("%s cannot be carried exactly by Adyen", m)
 }
 
-// reported is money as Adyen writes it, which is the text that it signs.
-type reported struct {
+// reportedAmount is money as Adyen writes it. The fields stay text, because Adyen's signature covers that text.
+type reportedAmount struct {
 	Currency wire.Text `json:"currency"`
 	Value    wire.Text `json:"value"`
 }
 
-// money is zero for anything that we cannot have asked for, which the core treats as a wrong amount.
-func (r reported) money() money.Money {
+// money returns zero for an amount that Sekali cannot have asked for. The operation treats zero as a wrong amount.
+func (r reportedAmount) money() money.Money {
 	currency := money.Currency(r.Currency)
 	places, known := placesOf(currency)
 	value, err := strconv.ParseInt(string(r.Value), 10, 64)

@@ -27,7 +27,7 @@ func decodeCredentials(data []byte) (credentials, error) {
 	return c, err
 }
 
-// hmacKeys never includes an empty key, with which anyone could sign.
+// hmacKeys never includes an empty key, because anyone could sign with an empty key.
 func (c credentials) hmacKeys() ([][]byte, error) {
 	var keys [][]byte
 	for _, field := range []struct{ name, value string }{{"hmac_key", c.HMACKey}, {"previous_hmac_key", c.PreviousHMACKey}} {
@@ -48,9 +48,8 @@ func merchantOf(data []byte) string {
 	return c.MerchantAccount
 }
 
-// KeepPreviousHMACKey adds the HMAC key that is being replaced to the next
-// credentials, unless they name a previous key themselves. Adyen signs an event
-// once, so its queue can hold events with the old key for 30 days.
+// KeepPreviousHMACKey adds the old HMAC key to the next credentials, unless they already name a previous key.
+// Adyen signs an event only once, so its queue can contain events with the old signature for 30 days.
 func KeepPreviousHMACKey(old, next []byte) []byte {
 	before, oldErr := decodeCredentials(old)
 	after, nextErr := decodeCredentials(next)

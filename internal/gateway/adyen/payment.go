@@ -15,7 +15,7 @@ import (
 // noReturnURL fills a field that Adyen requires even when nobody is redirected.
 const noReturnURL = "https://return.invalid/"
 
-// The lengths that Adyen's OpenAPI file allows.
+// These are the lengths that Adyen's OpenAPI file allows.
 const (
 	maxEmail          = 256
 	maxReturnURL      = 1024
@@ -49,15 +49,15 @@ type storedMethod struct {
 // Send implements gateway.Gateway.
 func (c *client) Send(ctx context.Context, call gateway.Call) operation.Reply {
 	if call.Kind == operation.Charge && call.LaterCall == "" {
-		return c.authorise(ctx, call)
+		return c.authorize(ctx, call)
 	}
 	return c.modify(ctx, call)
 }
 
-// authorise always asks for a hold. An authorisation that we never hear of then
-// takes no money, and every payment ends in a CAPTURE webhook.
-func (c *client) authorise(ctx context.Context, call gateway.Call) operation.Reply {
-	// A shopper reference is the merchant's own text, and may hold colons itself.
+// authorize always asks Adyen for an authorization without a capture.
+// So an authorization that Sekali never learns about takes no money, and every payment succeeds through a CAPTURE callback.
+func (c *client) authorize(ctx context.Context, call gateway.Call) operation.Reply {
+	// A shopper reference is the merchant's own text and may contain colons, so split the token at its last colon.
 	shopper, storedMethodID, _ := strings.CutLast(call.Token, ":")
 	if shopper == "" || storedMethodID == "" {
 		return operation.Reply{Outcome: operation.Refused, Code: operation.InvalidToken,
@@ -80,48 +80,48 @@ func (c *client) authorise(ctx context.Context, call gateway.Call) operation.Rep
 	case call.Version > 0:
 		body.OrderID, body.Email = wire.Cut(wire.Line(call.OrderID), maxOrderReference), wire.Email(body.Email, maxEmail)
 		body.ReturnURL = cmp.Or(wire.Within(wire.URI(body.ReturnURL), 1, maxReturnURL), noReturnURL)
-	case call.Details.Method.ThreeDS: // Only version 0 accepted it.
+	case call.Details.Method.ThreeDS: // Only version 0 accepted three_ds.
 		body.Authentication.Attempt = "always"
 	}
 	r := request[paymentRequest]{path: "/payments", key: call.Key, body: body, secrets: []string{body.Method.ID}}
-	return c.post(ctx, r, func(a answer) operation.Reply { return a.result(call) })
+	return c.post(ctx, r, func(b replyBody) operation.Reply { return b.authorizationReply(call) })
 }
 
-// result reads an authorisation's answer. A refusal is an HTTP 200 too.
-func (a answer) result(call gateway.Call) operation.Reply {
-	t := operation.Transaction{ID: string(a.PSPReference), Status: operation.Pending, Amount: call.Amount}
-	if a.Amount.Value != (reported{}) {
-		t.Amount = a.Amount.Value.money()
+// authorizationReply reads Adyen's reply to an authorization. Adyen reports a refused card with HTTP 200 too.
+func (b replyBody) authorizationReply(call gateway.Call) operation.Reply {
+	t := operation.Transaction{ID: string(b.PSPReference), Status: operation.Pending, Amount: call.Amount}
+	if b.Amount.Value != (reportedAmount{}) {
+		t.Amount = b.Amount.Value.money()
 	}
-	if a.PSPReference == "" && a.ResultCode != "Authorised" {
+	if b.PSPReference == "" && b.ResultCode != "Authorised" {
 		t.ID, t.TemporaryID = call.Reference, true
-	} else if !a.PSPReference.IsID() {
-		return unknown("the answer has no usable pspReference")
+	} else if !b.PSPReference.IsID() {
+		return unknownReply("the answer has no usable pspReference")
 	}
-	if a.Reference != "" && string(a.Reference) != call.Reference {
-		return unknown("the answer is about another reference")
+	if b.Reference != "" && string(b.Reference) != call.Reference {
+		return unknownReply("the answer is about another reference")
 	}
-	switch a.ResultCode {
+	switch b.ResultCode {
 	case "Authorised":
-		t.Status, t.Stage = operation.Authorized, stageHeld
+		t.Status, t.Stage = operation.Authorized, stageAuthorized
 	case "Refused":
-		t.Status, t.Failure = operation.Failed, operation.Failure{Code: operation.Declined, Message: cmp.Or(string(a.Refusal), refusedMessage)}
+		t.Status, t.Failure = operation.Failed, operation.Failure{Code: operation.Declined, Message: cmp.Or(string(b.Refusal), refusedMessage)}
 	case "Error":
-		t.Status, t.Failure = operation.Failed, operation.Failure{Code: operation.ProcessingError, Message: cmp.Or(string(a.Refusal), "Adyen reports an error.")}
+		t.Status, t.Failure = operation.Failed, operation.Failure{Code: operation.ProcessingError, Message: cmp.Or(string(b.Refusal), "Adyen reports an error.")}
 	case "Cancelled":
 		t.Status = operation.Canceled
 	case "Received", "Pending":
 		t.AwaitsGateway = true
 	case "RedirectShopper", "IdentifyShopper", "ChallengeShopper", "PresentToShopper":
-		t.NextAction, t.Failure = a.Action.Value.next()
+		t.NextAction, t.Failure = b.Action.Value.nextAction()
 	default:
-		return unknown("the answer has a resultCode that we do not know")
+		return unknownReply("the answer has a resultCode that we do not know")
 	}
 	return operation.Reply{Outcome: operation.Acknowledged, Transaction: t}
 }
 
-// next is the link for the payer or, if a link will not do, the reason to give the payment up.
-func (a action) next() (operation.NextAction, operation.Failure) {
+// nextAction returns the redirect for the payer. If Adyen asks for any other step, it returns the reason to fail the payment.
+func (a action) nextAction() (operation.NextAction, operation.Failure) {
 	if url := a.URL.Code(); a.Type == "redirect" && a.Method == http.MethodGet && strings.HasPrefix(url, "http") {
 		return operation.NextAction{Type: operation.ActionRedirect, URL: url}, operation.Failure{}
 	}

@@ -17,8 +17,8 @@ func (r report) link(name string) string {
 	return ""
 }
 
-// offer returns the action only if the payer has what it needs.
-func offer(usable bool, action operation.NextAction) operation.NextAction {
+// actionIf returns the action only if usable is true, which means that the reply has what the payer needs.
+func actionIf(usable bool, action operation.NextAction) operation.NextAction {
 	if !usable {
 		return operation.NextAction{}
 	}
@@ -27,11 +27,11 @@ func offer(usable bool, action operation.NextAction) operation.NextAction {
 
 func redirectAction(r report, _ operation.Details) operation.NextAction {
 	page := r.RedirectURL.Code()
-	return offer(page != "", operation.NextAction{Type: operation.ActionRedirect, URL: page})
+	return actionIf(page != "", operation.NextAction{Type: operation.ActionRedirect, URL: page})
 }
 
-// threeDSAction adds to the address of the 3DS page what Midtrans's own script
-// adds in MidtransNew3ds.redirect, because a charge has no field for a return address.
+// threeDSAction adds the return URL to the address of the 3DS page, because a charge request has no field for a return URL.
+// Midtrans's own script adds the same parameters in MidtransNew3ds.redirect.
 func threeDSAction(r report, details operation.Details) operation.NextAction {
 	action := redirectAction(r, details)
 	if action.URL != "" && details.ReturnURL != "" {
@@ -46,11 +46,10 @@ func threeDSAction(r report, details operation.Details) operation.NextAction {
 
 func qrAction(r report, _ operation.Details) operation.NextAction {
 	content, image := r.QRString.Code(), cmp.Or(r.link("generate-qr-code"), r.link("generate-qr-code-v2"))
-	return offer(content != "" || image != "", operation.NextAction{Type: operation.ActionQR, QRString: content, QRURL: image})
+	return actionIf(content != "" || image != "", operation.NextAction{Type: operation.ActionQR, QRString: content, QRURL: image})
 }
 
-// walletAction prefers the app's deeplink, and keeps GoPay's QR code for a
-// payer at a desktop.
+// walletAction prefers the app's deeplink. It also keeps GoPay's QR code, for a payer at a desktop computer.
 func walletAction(r report, details operation.Details) operation.NextAction {
 	qr := qrAction(r, details)
 	if deeplink := r.link("deeplink-redirect"); deeplink != "" {
@@ -70,20 +69,20 @@ func transferAction(r report, details operation.Details) operation.NextAction {
 			number = cmp.Or(number, account.Number.Code())
 		}
 	}
-	return offer(number != "", operation.NextAction{Type: operation.ActionBankTransfer, Bank: method.Bank, AccountNumber: number})
+	return actionIf(number != "", operation.NextAction{Type: operation.ActionBankTransfer, Bank: method.Bank, AccountNumber: number})
 }
 
 func billAction(r report, _ operation.Details) operation.NextAction {
 	biller, key := r.BillerCode.Code(), r.BillKey.Code()
-	return offer(biller != "" && key != "", operation.NextAction{Type: operation.ActionBill, BillerCode: biller, BillKey: key})
+	return actionIf(biller != "" && key != "", operation.NextAction{Type: operation.ActionBill, BillerCode: biller, BillKey: key})
 }
 
 func storeAction(r report, _ operation.Details) operation.NextAction {
 	code := r.PaymentCode.Code()
-	return offer(code != "", operation.NextAction{Type: operation.ActionStore, PaymentCode: code})
+	return actionIf(code != "", operation.NextAction{Type: operation.ActionStore, PaymentCode: code})
 }
 
-// inAppAction needs nothing from the reply: OVO pushes the request to the phone.
+// inAppAction needs nothing from the reply, because OVO pushes the request to the payer's phone.
 func inAppAction(report, operation.Details) operation.NextAction {
 	return operation.NextAction{Type: operation.ActionApproveInApp}
 }

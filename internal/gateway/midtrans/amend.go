@@ -15,7 +15,7 @@ import (
 // captureRequest is the body of POST /v2/capture.
 type captureRequest struct {
 	TransactionID string `json:"transaction_id"`
-	// GrossAmount is left out for the whole hold, which may include a payer's fee.
+	// GrossAmount is left out to capture the whole authorization, which may include a fee that Midtrans put on the payer.
 	GrossAmount int64 `json:"gross_amount,omitzero"`
 }
 
@@ -28,21 +28,21 @@ func (c *client) capture(ctx context.Context, call gateway.Call) operation.Reply
 	if call.Amount != call.Target.Amount {
 		body.GrossAmount = rupiah
 	}
-	request := c.keyed("/v2/capture", call)
+	request := c.keyedPost("/v2/capture", call)
 	if request.Body, err = wire.Encode(body); err != nil {
 		return gateway.ReplyForUnsendable(err)
 	}
 	return c.amend(ctx, request, call)
 }
 
-// cancel picks the verb that cannot undo a payment just made. Midtrans's own
-// "cancel" also voids a captured card, so it is kept for a hold.
+// cancel chooses the Midtrans call that cannot undo a payment that has just been made.
+// Midtrans's own "cancel" also voids a captured card, so Sekali uses that call only for an authorization.
 func (c *client) cancel(ctx context.Context, call gateway.Call) operation.Reply {
 	verb := "expire"
 	switch {
 	case call.Target.Status == operation.Authorized:
 		verb = "cancel"
-		if reply, held := c.checkHold(ctx, call.Target); !held {
+		if reply, authorized := c.checkStillAuthorized(ctx, call.Target); !authorized {
 			return reply
 		}
 	case call.Target.AwaitsGateway:
@@ -52,18 +52,18 @@ func (c *client) cancel(ctx context.Context, call gateway.Call) operation.Reply 
 	if err != nil {
 		return gateway.ReplyForUnsendable(err)
 	}
-	return c.amend(ctx, c.keyed(path, call), call)
+	return c.amend(ctx, c.keyedPost(path, call), call)
 }
 
-// checkHold reports whether a read shows that the payment is still only held. If
-// it does not, the reply stands for the cancel, which must not be sent. Sekali
-// never captures and cancels at once, but the dashboard can capture.
-func (c *client) checkHold(ctx context.Context, target operation.Target) (reply operation.Reply, held bool) {
+// checkStillAuthorized reads the payment, and reports whether it is still authorized and not captured.
+// If not, the cancel must not be sent, and reply is the cancel's result.
+// Sekali never captures and cancels at once, but someone can capture in the dashboard.
+func (c *client) checkStillAuthorized(ctx context.Context, target operation.Target) (reply operation.Reply, authorized bool) {
 	query := gateway.Query{Reference: target.Reference, Details: operation.Details{Method: target.Method}}
-	t, err := c.status(ctx, query, target.ID, false)
+	t, err := c.readTransaction(ctx, query, target.ID, false)
 	switch {
 	case err != nil:
-		return afterFailedRead(err), false
+		return replyForFailedRead(err), false
 	case t.Status == operation.Succeeded:
 		return operation.Reply{
 			Outcome: operation.Refused, Code: operation.AlreadyPaid, ReadFirst: true, Detail: "the hold has been captured",
@@ -71,19 +71,18 @@ func (c *client) checkHold(ctx context.Context, target operation.Target) (reply 
 	case t.Status.Unpaid():
 		return operation.Reply{Outcome: operation.Acknowledged, Transaction: t, Detail: "the hold has ended already"}, false
 	default:
-		// A status that lags behind the hold may lag behind its capture too.
+		// If the status does not show the authorization yet, it may not show a capture yet either.
+		// Only `authorized` allows the cancel.
 		return operation.Reply{Outcome: operation.NotSent, Detail: "the status does not show the hold"}, t.Status == operation.Authorized
 	}
 }
 
-// afterFailedRead is the reply to a call that has changed nothing, and that
-// cannot go on without a read of its payment.
-func afterFailedRead(err error) operation.Reply {
+func replyForFailedRead(err error) operation.Reply {
 	return gateway.ReplyForFailedRead(fmt.Errorf("the payment could not be read: %w", err))
 }
 
-// keyed starts a POST under the call's idempotency key.
-func (c *client) keyed(path string, call gateway.Call) gateway.Request {
+// keyedPost starts a POST under the call's idempotency key.
+func (c *client) keyedPost(path string, call gateway.Call) gateway.Request {
 	request := c.request(http.MethodPost, path)
 	request.Header.Set("Idempotency-Key", call.Key)
 	return request
@@ -91,29 +90,29 @@ func (c *client) keyed(path string, call gateway.Call) gateway.Request {
 
 // amend sends a capture or cancel, and decides what it did.
 func (c *client) amend(ctx context.Context, request gateway.Request, call gateway.Call) operation.Reply {
-	a, err := ask(ctx, request)
+	body, err := roundTrip(ctx, request)
 	if err != nil {
 		return gateway.ReplyForError(err)
 	}
 	clean := c.cleaner("")
 	switch {
-	case a.code == codeDenied && call.Kind == operation.Capture:
-		// The reply says "deny", but the hold stays.
-		return operation.Reply{Outcome: operation.Refused, Code: operation.Declined, Detail: a.describe(clean)}
-	case a.code != codeOK && a.code != codeExpired:
-		return a.rejection(clean).Reply()
+	case body.code == codeDenied && call.Kind == operation.Capture:
+		// Midtrans replies "deny" to the capture, but the authorization remains.
+		return operation.Reply{Outcome: operation.Refused, Code: operation.Declined, Detail: body.describe(clean)}
+	case body.code != codeOK && body.code != codeExpired:
+		return body.rejection(clean).Reply()
 	}
-	if err := a.belongs(call.Target.Reference, call.Target.ID, false); err != nil {
+	if err := body.checkIDs(call.Target.Reference, call.Target.ID, false); err != nil {
 		return gateway.ReplyForError(err)
 	}
-	t, err := a.transaction(operation.Details{Method: call.Target.Method}, clean)
+	t, err := body.transaction(operation.Details{Method: call.Target.Method}, clean)
 	if err != nil {
 		return gateway.ReplyForError(err)
 	}
 	if t.Status.Open() {
-		return gateway.ReplyForError(errors.New(clean("reply leaves the payment at " + a.label())))
+		return gateway.ReplyForError(errors.New(clean("reply leaves the payment at " + body.label())))
 	}
-	// transaction_time is that of the hold.
+	// transaction_time is the time of the authorization, and not the time of the capture.
 	t.PaidAt = time.Time{}
-	return operation.Reply{Outcome: operation.Acknowledged, Transaction: t, Detail: a.describe(clean)}
+	return operation.Reply{Outcome: operation.Acknowledged, Transaction: t, Detail: body.describe(clean)}
 }

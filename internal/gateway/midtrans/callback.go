@@ -14,12 +14,11 @@ import (
 	"github.com/sekali/sekali/internal/operation"
 )
 
-// maxRefundCallbacks bounds the work that an unsigned list can cause. Older
-// refunds are still polled.
+// maxRefundCallbacks limits the work that a callback's unsigned list of refunds can cause. Sekali still polls older refunds.
 const maxRefundCallbacks = 32
 
-// Verify checks a notification's signature_key. That covers only order_id,
-// status_code and gross_amount, so everything else in the result is a claim.
+// Verify checks a callback's signature_key.
+// The signature covers only order_id, status_code and gross_amount, so every report is only a hint to read.
 func (c *client) Verify(_ context.Context, _ http.Header, body []byte) ([]gateway.Callback, error) {
 	r, err := wire.Decode[report](body)
 	if err != nil {
@@ -39,36 +38,35 @@ func (c *client) Verify(_ context.Context, _ http.Header, body []byte) ([]gatewa
 	payment := gateway.Callback{
 		Reference: gateway.Clean(string(r.OrderID)),
 		Key:       r.dedupKey(),
-		Report:    r.outline(r.PaymentType.Lower() == cardPaymentType, clean),
+		Report:    r.baseTransaction(r.PaymentType.Lower() == cardPaymentType, clean),
 		Label:     wire.Cut(clean(r.label()), 40),
 	}
 	return append([]gateway.Callback{payment}, r.refundCallbacks()...), nil
 }
 
-// refundCallbacks reports the refunds that Sekali made. Every notification
-// lists them all, and their keys tell which are news.
+// refundCallbacks reports the refunds that Sekali made.
+// Every Midtrans callback lists all of the payment's refunds, so Callback.Key is what tells a new report from a repeat.
 func (r report) refundCallbacks() []gateway.Callback {
 	var callbacks []gateway.Callback
 	for _, refund := range r.Refunds[max(0, len(r.Refunds)-maxRefundCallbacks):] {
-		claim, err := refund.transaction()
-		if !refund.ours() || err != nil {
+		t, err := refund.transaction()
+		if !refund.madeBySekali() || err != nil {
 			continue
 		}
 		label := "refund"
-		if claim.Status == operation.Succeeded {
+		if t.Status == operation.Succeeded {
 			label = "refund/confirmed"
 		}
 		callbacks = append(callbacks, gateway.Callback{
-			Reference: string(refund.Key), Key: wire.Digest(r.OrderID, refund.digest()), Report: claim, AboutRefund: true, Label: label,
+			Reference: string(refund.Key), Key: wire.Digest(r.OrderID, refund.digest()), Report: t, AboutRefund: true, Label: label,
 		})
 	}
 	return callbacks
 }
 
-// dedupKey stands in for the event ID that Midtrans does not have. Each refund
-// is notified twice under one status, the second time with its confirmation.
-// The order ID is there because it is signed: a replayed callback of one order
-// cannot take the key of another's.
+// dedupKey replaces the event ID, which Midtrans does not have. It includes the refunds, because Midtrans sends two callbacks
+// with the same status for each refund, and only the second has the confirmation. It includes the signed order ID, so that a
+// replayed callback of one order cannot get the key of another order's callback.
 func (r report) dedupKey() string {
 	parts := make([]wire.Text, len(r.Refunds))
 	for i, refund := range r.Refunds {

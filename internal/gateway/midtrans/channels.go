@@ -17,23 +17,23 @@ const (
 	day = 24 * time.Hour
 	// keyWindow is how long Midtrans remembers an Idempotency-Key.
 	keyWindow = 5 * time.Minute
-	// reversalWindow is twice the five minutes in which reversals usually come.
+	// reversalWindow is twice the five minutes within which a reversal usually comes.
 	reversalWindow = 10 * time.Minute
 )
 
-// channel is all that differs between the ways to pay.
+// channel has everything that differs between Midtrans's ways to pay.
 type channel struct {
 	name string
 	// minRupiah and maxRupiah bound the amount. A zero maximum is no limit.
 	minRupiah, maxRupiah int64
-	// expiry is Midtrans's default. With no maxExpiry, it cannot be changed.
+	// expiry is Midtrans's default. If maxExpiry is zero, Midtrans does not let a request change the expiry.
 	expiry, maxExpiry time.Duration
-	// keyless channels ignore Idempotency-Key: only order_id protects them.
-	keyless bool
-	// reverses marks a channel whose settlement can turn into deny.
-	reverses bool
-	// pushed marks a channel that can be paid without anything that we show.
-	pushed          bool
+	// ignoresKey marks a channel that ignores Idempotency-Key. Only order_id protects a resend there.
+	ignoresKey bool
+	// canReverse marks a channel whose settlement can turn into deny.
+	canReverse bool
+	// payableUnseen marks a channel that can be paid even if Sekali has shown the payer nothing.
+	payableUnseen   bool
 	refunds         gateway.Refunds
 	refundsByIssuer map[string]gateway.Refunds
 	manualCapture   bool
@@ -41,15 +41,15 @@ type channel struct {
 	check           func(operation.Details) *gateway.Refusal
 	// fill sets payment_type and the channel's own object.
 	fill func(*chargeRequest, gateway.Call)
-	// action tells the payer how to pay, or is zero when the reply cannot.
+	// action returns what the payer must do. It returns zero if the reply lacks what the payer needs.
 	action func(report, operation.Details) operation.NextAction
 }
 
 var channels = []channel{
 	{name: "card", minRupiah: 10_000, maxRupiah: 999_999_999, expiry: 10 * time.Minute,
-		pushed: true, refunds: gateway.RefundsWithin(180 * day), manualCapture: true, fill: fillCard, action: threeDSAction},
+		payableUnseen: true, refunds: gateway.RefundsWithin(180 * day), manualCapture: true, fill: fillCard, action: threeDSAction},
 	{name: "qris", minRupiah: 1, maxRupiah: 10_000_000, expiry: 15 * time.Minute, maxExpiry: 7 * day,
-		// Where the payer's app is not known, Midtrans is left to judge.
+		// If Midtrans does not name the payer's app, Sekali allows the longer window and lets Midtrans decide.
 		refunds: gateway.RefundsWithin(7 * day), refundsByIssuer: map[string]gateway.Refunds{"gopay": gateway.RefundsWithin(45 * day), "": gateway.RefundsWithin(45 * day)},
 		fill: fillQRIS, action: qrAction},
 
@@ -62,26 +62,26 @@ var channels = []channel{
 	{name: "virtual_account/cimb", minRupiah: 1, maxRupiah: 250_000_000, expiry: day, maxExpiry: 180 * day,
 		fill: fillTransfer, action: transferAction},
 	{name: "virtual_account/permata", minRupiah: 1, maxRupiah: 9_999_999_999, expiry: day, maxExpiry: 180 * day,
-		keyless: true, reverses: true, fill: fillTransfer, action: transferAction},
+		ignoresKey: true, canReverse: true, fill: fillTransfer, action: transferAction},
 	{name: "virtual_account/mandiri", minRupiah: 1, maxRupiah: 50_000_000_000, expiry: day, maxExpiry: 180 * day,
-		reverses: true, fill: fillMandiriBill, action: billAction},
+		canReverse: true, fill: fillMandiriBill, action: billAction},
 
 	{name: "ewallet/gopay", minRupiah: 1, maxRupiah: 20_000_000, expiry: 15 * time.Minute, maxExpiry: 7 * day,
 		refunds: gateway.RefundsWithin(45 * day), fill: fillGoPay, action: walletAction},
 	{name: "ewallet/shopeepay", minRupiah: 1, maxRupiah: 20_000_000, expiry: 15 * time.Minute, maxExpiry: 5 * day,
 		refunds: gateway.Refunds{Full: true, Window: 365 * day}, fill: fillShopeePay, action: walletAction},
 	{name: "ewallet/ovo", minRupiah: 1, maxRupiah: 99_999_999, expiry: 65 * time.Second,
-		pushed: true, refunds: gateway.Refunds{Full: true, Window: 7 * day}, needsPhone: true, check: checkOVO, fill: fillOVO, action: inAppAction},
+		payableUnseen: true, refunds: gateway.Refunds{Full: true, Window: 7 * day}, needsPhone: true, check: checkOVO, fill: fillOVO, action: inAppAction},
 
 	{name: "store/indomaret", minRupiah: 10_000, maxRupiah: 5_000_000, expiry: day, maxExpiry: 180 * day,
-		keyless: true, reverses: true, fill: fillIndomaret, action: storeAction},
+		ignoresKey: true, canReverse: true, fill: fillIndomaret, action: storeAction},
 	{name: "store/alfamart", minRupiah: 1, maxRupiah: 5_000_000, expiry: day, maxExpiry: 180 * day,
 		fill: fillStore, action: storeAction},
 
 	{name: "online_banking/cimb_clicks", minRupiah: 1, expiry: 2 * time.Hour, maxExpiry: 180 * day,
-		keyless: true, fill: fillCIMBClicks, action: redirectAction},
+		ignoresKey: true, fill: fillCIMBClicks, action: redirectAction},
 	{name: "online_banking/klikbca", minRupiah: 1, expiry: 2 * time.Hour, maxExpiry: 180 * day,
-		keyless: true, pushed: true, fill: fillKlikBCA, action: redirectAction},
+		ignoresKey: true, payableUnseen: true, fill: fillKlikBCA, action: redirectAction},
 }
 
 // indonesianMobile matches a mobile number in its national form.
@@ -104,18 +104,18 @@ func channelOf(method operation.Method) (channel, bool) {
 }
 
 func (c channel) declaration() gateway.Channel {
-	rules := operation.Rules{UniqueReference: true, UnpayableUntilShown: !c.pushed, DefaultExpiry: c.expiry}
-	if !c.keyless {
+	rules := operation.Rules{UniqueReference: true, UnpayableUntilShown: !c.payableUnseen, DefaultExpiry: c.expiry}
+	if !c.ignoresKey {
 		rules.KeyWindow = keyWindow
 	}
-	if c.reverses {
+	if c.canReverse {
 		rules.ReversalWindow = reversalWindow
 	}
 	return gateway.Channel{
 		Name:   c.name,
 		Limits: []gateway.Limit{{Min: money.Major(c.minRupiah, idr), Max: money.Major(c.maxRupiah, idr)}},
 		Rules:  rules,
-		// A fixed expiry can still be cut short, by closing the payment.
+		// If Midtrans's expiry is fixed, Sekali can still end the payment earlier by closing it.
 		MaxExpiry:       max(c.expiry, c.maxExpiry),
 		ManualCapture:   c.manualCapture,
 		NeedsPhone:      c.needsPhone,

@@ -47,8 +47,8 @@ func open(account gateway.Account) (gateway.Gateway, error) {
 	if err := gateway.DecodeCredentials(account.Credentials, gateway.Credential{Name: "server_key", Into: &c.serverKey}); err != nil {
 		return nil, err
 	}
-	// The dashboard shows the two keys side by side, and the client key is
-	// public: with it, anyone could sign a callback.
+	// Midtrans's dashboard shows the server key and the client key side by side.
+	// The client key is public, so if Sekali used it, anyone could sign a callback.
 	if strings.HasPrefix(strings.TrimPrefix(c.serverKey, "SB-"), "Mid-client-") {
 		return nil, errors.New("credentials: server_key holds a client key")
 	}
@@ -73,11 +73,11 @@ func (c *client) request(method, path string) gateway.Request {
 	}}
 }
 
-// oneTimeToken is the shape of a card token. Status reads and callbacks do not
-// know the token, so this is how they hide an echo of it.
+// oneTimeToken matches a card token.
+// Reads and callbacks do not know the payment's token, so they use this pattern to hide a token that Midtrans quotes.
 var oneTimeToken = regexp.MustCompile(`[0-9]{6,8}-[0-9]{4}-[0-9a-fA-F-]{36}`)
 
-// cleaner makes Midtrans's words fit to store and show.
+// cleaner makes Midtrans's text safe to store and show.
 type cleaner func(string) string
 
 func (c *client) cleaner(token string) cleaner {
@@ -86,7 +86,7 @@ func (c *client) cleaner(token string) cleaner {
 	}
 }
 
-// Check asks about an order that does not exist. Midtrans checks the key before it answers 404.
+// Check reads an order that does not exist. Midtrans checks the key before it replies with 404.
 func (c *client) Check(ctx context.Context) error {
 	_, err := c.Read(ctx, gateway.Query{Kind: operation.Charge, Reference: "sekali-credentials-check"})
 	return err

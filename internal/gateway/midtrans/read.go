@@ -19,9 +19,9 @@ var (
 	errInvalidID  = errors.New("invalid order or transaction ID")
 )
 
-// Read asks by reference, which shows only the newest transaction, and then by
-// ID for the others. A failed request fails the read, since a partial list could
-// pass for "not paid". The exception is a mere claim beside a payment that was found.
+// Read first asks by reference, which shows only the newest transaction. It then asks for the other transactions by ID.
+// One failed request fails the whole read, because a partial list could be taken for "not paid".
+// The exception is a failed request for a hinted ID, once a paid transaction has been found.
 func (c *client) Read(ctx context.Context, query gateway.Query) ([]operation.Transaction, error) {
 	if query.Kind == operation.Refund {
 		return c.readRefunds(ctx, query)
@@ -33,12 +33,12 @@ func (c *client) Read(ctx context.Context, query gateway.Query) ([]operation.Tra
 			continue
 		}
 		asked[id] = true
-		claimed := i > len(query.KnownIDs)
-		t, err := c.status(ctx, query, id, claimed)
+		hinted := i > len(query.KnownIDs)
+		t, err := c.readTransaction(ctx, query, id, hinted)
 		switch {
-		case errors.Is(err, errNotFound), claimed && err != nil && (isForeign(err) || slices.ContainsFunc(found, isPaid)):
-			// Anyone who holds one signed callback can claim any ID. That must
-			// not keep the payment's own transactions from being read.
+		case errors.Is(err, errNotFound), hinted && err != nil && (isAboutOtherPayment(err) || slices.ContainsFunc(found, isPaid)):
+			// Anyone who has one genuine callback can put any transaction ID in a copy of it.
+			// Such a hint must not stop Sekali from reading the payment's own transactions.
 		case err != nil:
 			return nil, err
 		default:
@@ -51,64 +51,64 @@ func (c *client) Read(ctx context.Context, query gateway.Query) ([]operation.Tra
 
 func isPaid(t operation.Transaction) bool { return t.Status == operation.Succeeded }
 
-func isForeign(err error) bool {
+func isAboutOtherPayment(err error) bool {
 	return errors.Is(err, errInvalidID) || errors.Is(err, errOtherOrder) || errors.Is(err, errOtherID)
 }
 
-// status reads one order ID or transaction ID.
-func (c *client) status(ctx context.Context, query gateway.Query, id string, claimed bool) (operation.Transaction, error) {
-	a, err := c.lookUp(ctx, query.Reference, id, claimed)
+// readTransaction reads one order ID or transaction ID.
+func (c *client) readTransaction(ctx context.Context, query gateway.Query, id string, hinted bool) (operation.Transaction, error) {
+	body, err := c.fetchStatus(ctx, query.Reference, id, hinted)
 	if err != nil {
 		return operation.Transaction{}, err
 	}
-	t, err := a.transaction(query.Details, c.cleaner(""))
+	t, err := body.transaction(query.Details, c.cleaner(""))
 	if query.Details.ManualCapture {
-		// Midtrans gives the time of the hold, and none for the capture.
+		// Midtrans gives only the time of the authorization, and no time for the capture.
 		t.PaidAt = time.Time{}
 	}
 	return t, err
 }
 
-func (c *client) lookUp(ctx context.Context, reference, id string, claimed bool) (answer, error) {
-	a, err := c.askAbout(ctx, http.MethodGet, id, "status")
+func (c *client) fetchStatus(ctx context.Context, reference, id string, hinted bool) (replyBody, error) {
+	body, err := c.roundTripByID(ctx, http.MethodGet, id, "status")
 	if err != nil {
-		return answer{}, err
+		return replyBody{}, err
 	}
-	// A transaction that was found can carry any status_code, even an error's.
-	if a.TransactionStatus == "" {
-		if a.code == codeNotFound && (a.httpStatus == http.StatusOK || a.httpStatus == http.StatusNotFound) {
-			return answer{}, errNotFound
+	// A reply with a transaction can have any status_code, even an error code. So only a reply with no transaction is an error.
+	if body.TransactionStatus == "" {
+		if body.code == codeNotFound && (body.httpStatus == http.StatusOK || body.httpStatus == http.StatusNotFound) {
+			return replyBody{}, errNotFound
 		}
-		return answer{}, a.rejection(c.cleaner(""))
+		return replyBody{}, body.rejection(c.cleaner(""))
 	}
-	return a, a.belongs(reference, id, claimed)
+	return body, body.checkIDs(reference, id, hinted)
 }
 
-// Close uses expire, which acts only on a pending transaction. Cancel would also
-// void a card that was captured a moment ago.
+// Close uses Midtrans's "expire", which acts only on a pending transaction.
+// Midtrans's "cancel" would also void a card that was captured a moment ago.
 func (c *client) Close(ctx context.Context, query gateway.Query, transactionID string) (operation.Transaction, error) {
-	a, err := c.askAbout(ctx, http.MethodPost, transactionID, "expire")
+	body, err := c.roundTripByID(ctx, http.MethodPost, transactionID, "expire")
 	if err != nil {
 		return operation.Transaction{}, err
 	}
 	clean := c.cleaner("")
-	if a.code != codeExpired && a.code != codeOK {
-		return operation.Transaction{}, a.rejection(clean)
+	if body.code != codeExpired && body.code != codeOK {
+		return operation.Transaction{}, body.rejection(clean)
 	}
-	if err := a.belongs(query.Reference, transactionID, false); err != nil {
+	if err := body.checkIDs(query.Reference, transactionID, false); err != nil {
 		return operation.Transaction{}, err
 	}
-	return a.transaction(query.Details, clean)
+	return body.transaction(query.Details, clean)
 }
 
-// askAbout calls /v2/{id}/{verb}. It sends no Idempotency-Key, since Midtrans
-// shares keys between endpoints and neither verb needs one.
-func (c *client) askAbout(ctx context.Context, method, id, verb string) (answer, error) {
+// roundTripByID calls /v2/{id}/{verb} for "status" and "expire".
+// It sends no Idempotency-Key, because Midtrans shares keys between endpoints and neither call needs a key.
+func (c *client) roundTripByID(ctx context.Context, method, id, verb string) (replyBody, error) {
 	path, err := pathOf(id, verb)
 	if err != nil {
-		return answer{}, err
+		return replyBody{}, err
 	}
-	return ask(ctx, c.request(method, path))
+	return roundTrip(ctx, c.request(method, path))
 }
 
 func pathOf(id, verb string) (string, error) {
@@ -118,16 +118,14 @@ func pathOf(id, verb string) (string, error) {
 	return "/v2/" + id + "/" + verb, nil
 }
 
-// belongs checks that the reply to a request about id is about that ID, and
-// about our reference.
-func (r report) belongs(reference, id string, claimed bool) error {
+// checkIDs checks that the reply to a request for id is about that ID and about Sekali's reference.
+func (r report) checkIDs(reference, id string, hinted bool) error {
 	if id != reference && string(r.TransactionID) != id {
 		return errOtherID
 	}
-	// For DANA and on some accounts, order_id repeats the transaction ID. The
-	// reply then proves no tie to the reference, and a callback cannot supply
-	// one: its signature does not cover transaction_id.
-	if string(r.OrderID) == reference || !claimed && r.OrderID == r.TransactionID {
+	// For DANA, and on some accounts, order_id repeats the transaction ID. The reply then does not prove that the transaction
+	// belongs to the reference. A callback cannot prove that either, because its signature does not cover transaction_id.
+	if string(r.OrderID) == reference || !hinted && r.OrderID == r.TransactionID {
 		return nil
 	}
 	return errOtherOrder

@@ -17,8 +17,8 @@ const (
 	expired     = `"status_code":"407","transaction_status":"expire"`
 )
 
-func query(known, claimed []string) gateway.Query {
-	return gateway.Query{Kind: operation.Charge, Reference: reference, Details: operation.Details{Method: qris}, KnownIDs: known, HintedIDs: claimed}
+func query(known, hinted []string) gateway.Query {
+	return gateway.Query{Kind: operation.Charge, Reference: reference, Details: operation.Details{Method: qris}, KnownIDs: known, HintedIDs: hinted}
 }
 
 func summary(transactions []operation.Transaction) []string {

@@ -15,7 +15,7 @@ import (
 // refundKeyWindow is how long Midtrans deduplicates by refund_key.
 const refundKeyWindow = 7 * day
 
-const notSettled = "Midtrans refunds a card only once it has settled, usually on the next day. " +
+const notSettledMessage = "Midtrans refunds a card only once it has settled, usually on the next day. " +
 	"Ask again then with a new Idempotency-Key, or void the whole payment in the Midtrans dashboard now."
 
 // refundRequest is the body of POST /v2/{id}/refund.
@@ -30,31 +30,31 @@ func (c *client) refund(ctx context.Context, call gateway.Call) operation.Reply 
 	if err != nil {
 		return gateway.ReplyForUnsendable(err)
 	}
-	a, err := ask(ctx, request)
+	body, err := roundTrip(ctx, request)
 	if err != nil {
 		return gateway.ReplyForError(err)
 	}
 	clean := c.cleaner("")
-	if a.code != codeOK {
-		rejection := a.rejection(clean)
-		if rejection.Code == "" && (a.code == codeWrongState || a.code == codeWrongAmount) {
-			return c.explain(ctx, rejection, call.Target)
+	if body.code != codeOK {
+		rejection := body.rejection(clean)
+		if rejection.Code == "" && (body.code == codeWrongState || body.code == codeWrongAmount) {
+			return c.explainRefundRejection(ctx, rejection, call.Target)
 		}
 		return rejection.Reply()
 	}
-	if string(a.Key) != call.Reference {
+	if string(body.Key) != call.Reference {
 		return gateway.ReplyForError(errors.New("reply is not for this refund"))
 	}
-	t, err := a.refund.transaction()
+	t, err := body.refund.transaction()
 	if err != nil {
 		return gateway.ReplyForError(err)
 	}
 	if t.Amount.Minor > call.Amount.Minor {
-		// In this reply refund_amount may be the total of the payment's refunds. The
-		// status lists each refund with its own amount, so only a read may end this one.
+		// In this reply, refund_amount may be the total of all the payment's refunds.
+		// A read lists each refund with its own amount, so keep this refund pending until a read ends it.
 		t = operation.Transaction{ID: t.ID, Amount: call.Amount, Status: operation.Pending, AwaitsGateway: true}
 	}
-	return operation.Reply{Outcome: operation.Acknowledged, Transaction: t, Detail: a.describe(clean)}
+	return operation.Reply{Outcome: operation.Acknowledged, Transaction: t, Detail: body.describe(clean)}
 }
 
 func (c *client) refundRequest(call gateway.Call) (gateway.Request, error) {
@@ -66,41 +66,41 @@ func (c *client) refundRequest(call gateway.Call) (gateway.Request, error) {
 	if err != nil {
 		return gateway.Request{}, err
 	}
-	request := c.keyed(path, call)
+	request := c.keyedPost(path, call)
 	request.Body, err = wire.Encode(refundRequest{Key: call.Reference, Amount: rupiah, Reason: wire.Cut(call.Details.Reason, 255)})
 	return request, err
 }
 
-// explain reads the payment after a 412 or 414, which does not say what is in
-// the way. The cause matters: money that has gone back must not be paid out again.
-func (c *client) explain(ctx context.Context, rejection *gateway.Rejection, target operation.Target) operation.Reply {
-	a, err := c.lookUp(ctx, target.Reference, target.ID, false)
+// explainRefundRejection reads the payment after a 412 or 414, because those codes do not say why Midtrans refused the refund.
+// The cause matters: money that has already gone back must not be refunded again by payout.
+func (c *client) explainRefundRejection(ctx context.Context, rejection *gateway.Rejection, target operation.Target) operation.Reply {
+	body, err := c.fetchStatus(ctx, target.Reference, target.ID, false)
 	if err != nil {
-		return afterFailedRead(err)
+		return replyForFailedRead(err)
 	}
-	switch status := a.TransactionStatus.Lower(); {
+	switch status := body.TransactionStatus.Lower(); {
 	case status == "capture":
-		rejection.Code, rejection.Detail = operation.NotSettled, notSettled
+		rejection.Code, rejection.Detail = operation.NotSettled, notSettledMessage
 	case slices.Contains([]string{"refund", "chargeback", "partial_chargeback", "cancel", "deny"}, status),
-		slices.ContainsFunc(a.Refunds, func(r refund) bool { return !r.ours() }):
+		slices.ContainsFunc(body.Refunds, func(r refund) bool { return !r.madeBySekali() }):
 		rejection.Code = operation.PaymentEnded
-		rejection.Detail = c.cleaner("")("Money has gone back to the payer already. The status at Midtrans is " + a.label() + ".")
+		rejection.Detail = c.cleaner("")("Money has gone back to the payer already. The status at Midtrans is " + body.label() + ".")
 	}
 	return rejection.Reply()
 }
 
-// readRefunds looks for our refund_key in the payment's status. A payment that
-// is not found is an error: it says nothing about its refunds.
+// readRefunds looks for Sekali's refund_key in the payment's status.
+// If the payment is not found, it returns an error, because that says nothing about the payment's refunds.
 func (c *client) readRefunds(ctx context.Context, query gateway.Query) ([]operation.Transaction, error) {
-	a, err := c.lookUp(ctx, query.Target.Reference, query.Target.ID, false)
+	body, err := c.fetchStatus(ctx, query.Target.Reference, query.Target.ID, false)
 	if err != nil {
 		return nil, err
 	}
-	if len(a.Refunds) == 0 && strings.HasSuffix(a.TransactionStatus.Lower(), "refund") {
+	if len(body.Refunds) == 0 && strings.HasSuffix(body.TransactionStatus.Lower(), "refund") {
 		return nil, errors.New("the status says that the payment has refunds, but lists none")
 	}
 	var found []operation.Transaction
-	for _, r := range a.Refunds {
+	for _, r := range body.Refunds {
 		if string(r.Key) != query.Reference {
 			continue
 		}
@@ -113,14 +113,14 @@ func (c *client) readRefunds(ctx context.Context, query gateway.Query) ([]operat
 	return found, nil
 }
 
-// ours reports whether Sekali made the refund, and not someone in the dashboard.
-func (r refund) ours() bool {
+// madeBySekali reports whether Sekali made the refund, and not someone in the dashboard.
+func (r refund) madeBySekali() bool {
 	_, ours := operation.FromReference(string(r.Key))
 	return ours
 }
 
-// transaction is pending until the bank confirms it. Midtrans documents no
-// refund that fails once it has been approved.
+// transaction returns the refund as pending until the bank confirms it.
+// Midtrans's documentation describes no way for an approved refund to fail.
 func (r refund) transaction() (operation.Transaction, error) {
 	amount, err := money.Parse(string(r.Amount), idr)
 	if err != nil || !r.ID.IsID() {

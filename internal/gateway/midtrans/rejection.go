@@ -8,8 +8,8 @@ import (
 	"github.com/sekali/sekali/internal/operation"
 )
 
-// The values of status_code that have a meaning of their own. They look like
-// HTTP statuses, but several mean something else (Midtrans, "Code 4xx").
+// These values of status_code have their own meaning.
+// They look like HTTP statuses, but several mean something else (Midtrans, "Code 4xx").
 const (
 	codeOK           = 200
 	codePending      = 201
@@ -28,41 +28,41 @@ const (
 	codeNoFeature    = 501
 )
 
-// rejection reads an answer that is not the success which its request wanted.
-// Midtrans has no names for its errors, so its words stand in for one.
-func (a answer) rejection(clean cleaner) *gateway.Rejection {
-	r := &gateway.Rejection{Status: a.code, Name: a.words(), Detail: a.describe(clean)}
+// rejection reads a reply that is not the success that the request expected.
+// Midtrans has no names for its errors, so the reply's messages serve as the name.
+func (b replyBody) rejection(clean cleaner) *gateway.Rejection {
+	r := &gateway.Rejection{Status: b.code, Name: b.messages(), Detail: b.describe(clean)}
 	switch {
-	case a.code == codeDuplicate:
+	case b.code == codeDuplicate:
 		r.Meaning = gateway.Exists
-	case a.code == codeWrongType, a.code == codeNoFeature:
-		// Here 408 is no timeout, and 501 is no failure part of the way through.
+	case b.code == codeWrongType, b.code == codeNoFeature:
+		// At Midtrans, 408 is not a timeout, and 501 is not a failure in the middle of a request. Treat both as a plain 400.
 		r.Status = http.StatusBadRequest
-	case a.code == codeDenied, a.code == http.StatusConflict && a.says("too many transactions for the same card"):
-		r.Meaning, r.Code = gateway.InvalidNow, operation.Declined
-	case a.code == codeInvalidToken:
-		// A charge that succeeded spends its token too.
-		r.Meaning, r.Code = gateway.InvalidNow, operation.InvalidToken
-	case a.code == codeWrongState:
-		r.Meaning = gateway.InvalidNow
-	case a.code == codeWrongAmount && a.says("insufficient"):
-		r.Meaning, r.Code = gateway.InvalidNow, operation.InsufficientBalance
-	case a.code == codeWrongHour:
-		// ShopeePay, for one, takes no refunds at night.
+	case b.code == codeDenied, b.code == http.StatusConflict && b.says("too many transactions for the same card"):
+		r.Meaning, r.Code = gateway.InvalidReadFirst, operation.Declined
+	case b.code == codeInvalidToken:
+		// An earlier send that succeeded would also have spent the token.
+		r.Meaning, r.Code = gateway.InvalidReadFirst, operation.InvalidToken
+	case b.code == codeWrongState:
+		r.Meaning = gateway.InvalidReadFirst
+	case b.code == codeWrongAmount && b.says("insufficient"):
+		r.Meaning, r.Code = gateway.InvalidReadFirst, operation.InsufficientBalance
+	case b.code == codeWrongHour:
+		// For example, ShopeePay takes no refunds at night.
 		r.Meaning, r.Code = gateway.Invalid, operation.TryLater
-	case a.refusesAccount() && a.TransactionID != "":
-		// There is a transaction to look at, so no other account may be tried yet.
-		r.Meaning = gateway.InvalidNow
-	case a.refusesAccount():
+	case b.refusesAccount() && b.TransactionID != "":
+		// Midtrans has created a transaction, so Sekali must read it before it tries another account.
+		r.Meaning = gateway.InvalidReadFirst
+	case b.refusesAccount():
 		r.Meaning = gateway.AccountRefused
 	}
 	return r
 }
 
-// refusesAccount goes by the words where a code has two uses. An account that lacks GoPay gets a 404.
-func (a answer) refusesAccount() bool {
-	return a.code == codeWrongKey || a.code == codeNotActivated ||
-		a.code == codeNotFound && a.says("merchant pop id") || a.code == codeBlocked && a.says("account is deactivated")
+// refusesAccount checks the message where a code has two uses. For example, an account that lacks GoPay gets a 404.
+func (b replyBody) refusesAccount() bool {
+	return b.code == codeWrongKey || b.code == codeNotActivated ||
+		b.code == codeNotFound && b.says("merchant pop id") || b.code == codeBlocked && b.says("account is deactivated")
 }
 
-func (a answer) says(phrase string) bool { return strings.Contains(a.StatusMessage.Lower(), phrase) }
+func (b replyBody) says(phrase string) bool { return strings.Contains(b.StatusMessage.Lower(), phrase) }

@@ -12,7 +12,7 @@ import (
 	"github.com/sekali/sekali/internal/gateway/wire"
 )
 
-// report is the one shape of Midtrans's replies, errors and notifications.
+// report is the JSON format that Midtrans uses for replies, errors and callbacks.
 type report struct {
 	StatusCode         wire.Text            `json:"status_code"`
 	StatusMessage      wire.Text            `json:"status_message"`
@@ -76,57 +76,57 @@ type link struct {
 
 const zonedLayout = time.DateTime + " -0700"
 
-// jakarta is the zone of every time that Midtrans writes without one.
+// jakarta is the time zone of every time that Midtrans writes without a zone.
 var jakarta = time.FixedZone("WIB", 7*60*60)
 
-// timeOf returns zero for anything but a plausible time.
+// timeOf returns zero unless the text is a plausible time.
 func timeOf(t wire.Text) time.Time {
 	return t.Time(jakarta, time.DateTime, zonedLayout, time.RFC3339)
 }
 
-// answer is a reply that Midtrans itself wrote.
-type answer struct {
+// replyBody is a reply that Midtrans itself wrote.
+type replyBody struct {
 	report
 	httpStatus int
-	// code is the body's status_code. It is the result; the HTTP status is not.
+	// code is the body's status_code. This code gives the result, and the HTTP status does not.
 	code int
 }
 
-// readAnswer refuses whatever a proxy on the way might have written: a body
-// without Midtrans's status_code, or an HTTP error that contradicts it.
-func readAnswer(response gateway.Response) (answer, error) {
+// decodeReply refuses any reply that a proxy might have written: a body without Midtrans's status_code, or an HTTP error that
+// contradicts the status_code.
+func decodeReply(response gateway.Response) (replyBody, error) {
 	if response.Status == http.StatusAccepted {
-		// Not the body's "202", which is a denial.
-		return answer{}, errors.New("HTTP 202: an earlier request with this key is still running")
+		// HTTP 202 is different from the status_code "202" in a body, which is a denial.
+		return replyBody{}, errors.New("HTTP 202: an earlier request with this key is still running")
 	}
 	r, err := wire.Decode[report](response.Body)
 	if err != nil {
-		return answer{}, response.Unreadable()
+		return replyBody{}, response.Unreadable()
 	}
 	code, err := strconv.Atoi(string(r.StatusCode))
 	if err != nil || code < 100 || code > 999 {
-		return answer{}, response.Unreadable()
+		return replyBody{}, response.Unreadable()
 	}
 	if class := response.Status / 100; class != http.StatusOK/100 && class != code/100 {
-		return answer{}, response.Unreadable()
+		return replyBody{}, response.Unreadable()
 	}
-	return answer{report: r, httpStatus: response.Status, code: code}, nil
+	return replyBody{report: r, httpStatus: response.Status, code: code}, nil
 }
 
-func ask(ctx context.Context, request gateway.Request) (answer, error) {
+func roundTrip(ctx context.Context, request gateway.Request) (replyBody, error) {
 	response, err := gateway.RoundTrip(ctx, request)
 	if err != nil {
-		return answer{}, err
+		return replyBody{}, err
 	}
-	return readAnswer(response)
+	return decodeReply(response)
 }
 
-// words joins the answer's messages. It may hold secrets.
-func (a answer) words() string {
+// messages joins the reply's messages. The result may contain secrets.
+func (b replyBody) messages() string {
 	var messages []string
 	length := 0
-	for _, message := range append([]wire.Text{a.StatusMessage}, a.ValidationMessages...) {
-		// The bound is far more than a cleaner keeps; a hostile list must not cost more.
+	for _, message := range append([]wire.Text{b.StatusMessage}, b.ValidationMessages...) {
+		// The limit is far more than a cleaner keeps. It stops a hostile, very long list from using more time and memory.
 		if message != "" && length <= 4096 {
 			messages, length = append(messages, string(message)), length+len(message)
 		}
@@ -134,7 +134,7 @@ func (a answer) words() string {
 	return strings.Join(messages, "; ")
 }
 
-// describe gives the answer in Midtrans's own words.
-func (a answer) describe(clean cleaner) string {
-	return clean(strings.TrimSuffix("Midtrans "+strconv.Itoa(a.code)+": "+a.words(), ": "))
+// describe returns the reply's code and messages, safe to store and show.
+func (b replyBody) describe(clean cleaner) string {
+	return clean(strings.TrimSuffix("Midtrans "+strconv.Itoa(b.code)+": "+b.messages(), ": "))
 }

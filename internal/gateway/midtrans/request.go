@@ -9,8 +9,7 @@ import (
 	"github.com/sekali/sekali/internal/operation"
 )
 
-// minExpirySeconds is the shortest custom_expiry that Midtrans takes. A shorter
-// expires_in is met by closing the payment.
+// minExpirySeconds is the shortest custom_expiry that Midtrans accepts. For a shorter expires_in, Sekali closes the payment itself.
 const minExpirySeconds = 20
 
 // chargeRequest is the body of POST /v2/charge.
@@ -81,8 +80,7 @@ type item struct {
 	Quantity int    `json:"quantity"`
 }
 
-// chargeBody depends on the call alone, never on the clock, so that a resend
-// has the same bytes.
+// chargeBody depends only on the call and never on the clock, so that a resend has the same bytes.
 func (c channel) chargeBody(call gateway.Call) ([]byte, error) {
 	rupiah, err := wire.WholeRupiah(call.Amount)
 	if err != nil {
@@ -90,7 +88,7 @@ func (c channel) chargeBody(call gateway.Call) ([]byte, error) {
 	}
 	var r chargeRequest
 	if call.Version > 0 {
-		call.Details, r.MerchantOrder = fitted(call.Details), wire.Cut(call.OrderID, 255)
+		call.Details, r.MerchantOrder = fittedDetails(call.Details), wire.Cut(call.OrderID, 255)
 	}
 	r.Transaction.OrderID, r.Transaction.GrossAmount = call.Reference, rupiah
 	customer := call.Details.Customer
@@ -101,33 +99,33 @@ func (c channel) chargeBody(call gateway.Call) ([]byte, error) {
 	}
 	c.fill(&r, call)
 	if call.Version > 0 {
-		r.complete(call)
+		r.addRequiredFields(call)
 	}
 	return wire.Encode(r)
 }
 
-// fitted cleans or leaves out each detail that could make Midtrans or a bank refuse the charge.
-func fitted(details operation.Details) operation.Details {
+// fittedDetails cleans or leaves out each detail that could make Midtrans or a bank refuse the charge.
+func fittedDetails(details operation.Details) operation.Details {
 	details.Customer.Name = wire.Line(details.Customer.Name)
-	// Several channels check an address against a pattern that has only lower-case ASCII.
+	// Several channels check the email address against a pattern that allows only lower-case ASCII.
 	details.Customer.Email = strings.ToLower(wire.Email(details.Customer.Email, 255))
 	// The description is shown on cash machines and tills.
 	details.Description = wire.ASCII(details.Description)
 	return details
 }
 
-// complete adds what Midtrans asks for, and requests of version 0 lack.
-func (r *chargeRequest) complete(call gateway.Call) {
+// addRequiredFields adds fields that Midtrans asks for, and that requests of version 0 do not have.
+func (r *chargeRequest) addRequiredFields(call gateway.Call) {
 	switch {
 	case r.PaymentType == "shopeepay":
-		// The object is required even when it is empty.
+		// Midtrans requires the shopeepay object even when it is empty.
 		r.ShopeePay = cmp.Or(r.ShopeePay, &shopeePay{})
 	case call.Details.Method.Type == operation.OnlineBanking:
-		// KlikBCA requires both objects.
+		// KlikBCA requires both item_details and customer_details.
 		r.Items = []item{{Name: description(call, 30), Price: r.Transaction.GrossAmount, Quantity: 1}}
 		r.Customer.FirstName = cmp.Or(r.Customer.FirstName, "Customer")
 	case call.Details.Method.ThreeDS && call.Details.ReturnURL != "":
-		// By default the 3DS page only tells a script in the page around it, and sends the payer nowhere.
+		// By default the 3DS page only notifies a script in the surrounding page, and does not send the payer back.
 		r.Card.CallbackType = "form"
 	}
 }
@@ -144,7 +142,7 @@ func fillQRIS(r *chargeRequest, _ gateway.Call) {
 	r.PaymentType, r.QRIS.Acquirer = "qris", "gopay"
 }
 
-// fillTransfer asks for no va_number: Midtrans silently alters a custom one.
+// fillTransfer does not ask for a specific va_number, because Midtrans changes a custom number without warning.
 func fillTransfer(r *chargeRequest, call gateway.Call) {
 	r.PaymentType, r.Transfer.Bank = "bank_transfer", call.Details.Method.Bank
 }
@@ -155,8 +153,8 @@ func fillBCA(r *chargeRequest, call gateway.Call) {
 	r.Customer.FirstName = wire.Cut(r.Customer.FirstName, 30)
 }
 
-// fillBNI leaves out a foreign phone number, for which BNI would reject the
-// charge (Midtrans, "Customer Details Object").
+// fillBNI leaves out a phone number that is not Indonesian, because BNI would reject the charge (Midtrans, "Customer Details
+// Object").
 func fillBNI(r *chargeRequest, call gateway.Call) {
 	fillTransfer(r, call)
 	r.Customer.Phone = wire.NationalPhone(r.Customer.Phone)
@@ -174,7 +172,7 @@ func fillGoPay(r *chargeRequest, call gateway.Call) {
 	r.GoPay.EnableCallback, r.GoPay.CallbackURL = call.Details.ReturnURL != "", call.Details.ReturnURL
 }
 
-// fillShopeePay leaves an absent return URL to the dashboard's finish URL.
+// fillShopeePay sends no URL if the merchant gave no return URL. Midtrans then uses the Finish URL from its dashboard.
 func fillShopeePay(r *chargeRequest, call gateway.Call) {
 	r.PaymentType = "shopeepay"
 	if call.Details.ReturnURL != "" {
@@ -204,7 +202,7 @@ func fillKlikBCA(r *chargeRequest, call gateway.Call) {
 	r.KlikBCA.Description, r.KlikBCA.UserID = description(call, 30), call.Details.Method.UserID
 }
 
-// description is the one line that a bank or till shows. Some require it.
+// description returns the single line that a bank or till shows. Some channels require this line, so it has a default.
 func description(call gateway.Call, maxRunes int) string {
 	return wire.Cut(cmp.Or(gateway.Clean(call.Details.Description), "Online payment"), maxRunes)
 }

@@ -12,7 +12,7 @@ import (
 
 var errNotOffered = errors.New("not offered at midtrans")
 
-// Send makes one request that moves money.
+// Send implements gateway.Gateway.
 func (c *client) Send(ctx context.Context, call gateway.Call) operation.Reply {
 	switch call.Kind {
 	case operation.Charge:
@@ -37,7 +37,7 @@ func (c *client) charge(ctx context.Context, call gateway.Call) operation.Reply 
 	if err != nil {
 		return gateway.ReplyForError(err)
 	}
-	return classify(response, call, c.cleaner(call.Token))
+	return replyForCharge(response, call, c.cleaner(call.Token))
 }
 
 func (c *client) chargeRequest(call gateway.Call) (gateway.Request, error) {
@@ -51,7 +51,7 @@ func (c *client) chargeRequest(call gateway.Call) (gateway.Request, error) {
 	}
 	request := c.request(http.MethodPost, "/v2/charge")
 	request.Body = body
-	if !channel.keyless {
+	if !channel.ignoresKey {
 		request.Header.Set("Idempotency-Key", call.Key)
 	}
 	if c.callbackURL != "" {
@@ -60,22 +60,22 @@ func (c *client) chargeRequest(call gateway.Call) (gateway.Request, error) {
 	return request, nil
 }
 
-// classify is the one place that decides what a charge request did.
-func classify(response gateway.Response, call gateway.Call, clean cleaner) operation.Reply {
-	a, err := readAnswer(response)
+// replyForCharge decides what a charge request did.
+func replyForCharge(response gateway.Response, call gateway.Call, clean cleaner) operation.Reply {
+	body, err := decodeReply(response)
 	if err != nil {
 		return gateway.ReplyForError(err)
 	}
-	if !slices.Contains([]int{codeOK, codePending, codeDenied, codeExpired}, a.code) {
-		return a.rejection(clean).Reply()
+	if !slices.Contains([]int{codeOK, codePending, codeDenied, codeExpired}, body.code) {
+		return body.rejection(clean).Reply()
 	}
-	// A stored reply is replayed for its key whatever the request was.
-	if string(a.OrderID) != call.Reference {
+	// Midtrans replays the stored reply for a key even if the request is different, so check the order ID.
+	if string(body.OrderID) != call.Reference {
 		return gateway.ReplyForError(errOtherOrder)
 	}
-	t, err := a.transaction(call.Details, clean)
+	t, err := body.transaction(call.Details, clean)
 	if err != nil {
 		return gateway.ReplyForError(err)
 	}
-	return operation.Reply{Outcome: operation.Acknowledged, Transaction: t, Detail: a.describe(clean)}
+	return operation.Reply{Outcome: operation.Acknowledged, Transaction: t, Detail: body.describe(clean)}
 }

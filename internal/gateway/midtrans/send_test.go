@@ -24,7 +24,7 @@ const captured = `"status_code":"200","transaction_status":"capture","fraud_stat
 // answerTo classifies one reply to a charge.
 func answerTo(method operation.Method, status int, body string) operation.Reply {
 	call, c := charge(operation.Details{Method: method}), client{serverKey: "test-key", basicAuth: "dGVzdC1rZXk6"}
-	return classify(gateway.Response{Status: status, Body: []byte(body)}, call, c.cleaner(call.Token))
+	return replyForCharge(gateway.Response{Status: status, Body: []byte(body)}, call, c.cleaner(call.Token))
 }
 
 func TestErrorCodesAsHTTPStatusOrInsideA200(t *testing.T) {

@@ -12,11 +12,11 @@ import (
 
 const cardPaymentType = "credit_card"
 
-// transaction reads a reply that must describe a whole transaction.
+// transaction reads a reply that must have a usable ID, status and amount.
 func (r report) transaction(details operation.Details, clean cleaner) (operation.Transaction, error) {
 	method := details.Method
 	card := method.Type == operation.Card
-	t := r.outline(card, clean)
+	t := r.baseTransaction(card, clean)
 	switch {
 	case !r.TransactionID.IsID():
 		return operation.Transaction{}, errors.New("reply without a usable transaction_id")
@@ -27,45 +27,43 @@ func (r report) transaction(details operation.Details, clean cleaner) (operation
 	}
 	if c, ok := channelOf(method); ok && t.Status == operation.Pending && !t.AwaitsGateway {
 		t.NextAction = c.action(r, details)
-		// Without 3DS there is nothing for a cardholder to do: the bank is slow.
+		// Without 3DS the cardholder has nothing to do, so a pending card payment is waiting for the bank.
 		t.AwaitsGateway = card && !method.ThreeDS && r.RedirectURL == ""
 	}
 	return t, nil
 }
 
-// outline maps what does not depend on our request. A status or amount that
-// cannot be read is left zero.
-func (r report) outline(card bool, clean cleaner) operation.Transaction {
-	t := r.state(card)
+// baseTransaction reads the fields that do not depend on Sekali's request. A status or amount that cannot be read stays zero.
+func (r report) baseTransaction(card bool, clean cleaner) operation.Transaction {
+	t := r.mapStatus(card)
 	t.ID, t.Amount, t.ExpiresAt = string(r.TransactionID), r.amount(), timeOf(r.ExpiryTime)
 	if t.Status == operation.Succeeded {
 		t.PaidAt, t.Issuer = r.paidAt(card), clean(r.Issuer.Lower())
 	}
 	if t.Status == operation.Failed {
-		// status_message is no use here: on a read it says "Success".
+		// Do not use status_message here, because on a read it says "Success" even for a failed payment.
 		t.Failure.Message = cmp.Or(clean(string(r.ChannelMessage)), t.Failure.Message)
 	}
 	return t
 }
 
-// state is the status table.
-func (r report) state(card bool) operation.Transaction {
+func (r report) mapStatus(card bool) operation.Transaction {
 	switch r.TransactionStatus.Lower() {
 	case "pending":
 		return operation.Transaction{Status: operation.Pending}
 	case "authorize":
-		return r.screened(operation.Authorized)
+		return r.afterFraudCheck(operation.Authorized)
 	case "capture":
-		return r.screened(operation.Succeeded)
+		return r.afterFraudCheck(operation.Succeeded)
 	case "settlement", "refund", "partial_refund":
 		return operation.Transaction{Status: operation.Succeeded}
 	case "chargeback", "partial_chargeback":
 		return operation.Transaction{Status: operation.Succeeded, Disputed: true}
 	case "deny":
-		// After settlement, deny is how a bank or store reverses a payment.
+		// A bank or store reverses a payment by changing settlement to deny.
 		return operation.Transaction{Status: operation.Failed, UndoesSuccess: true, Failure: r.denial()}
 	case "cancel":
-		// Only a card can be voided once paid.
+		// Only a card payment can be voided after it has been paid.
 		return operation.Transaction{Status: operation.Canceled, UndoesSuccess: card}
 	case "expire":
 		return operation.Transaction{Status: operation.Expired}
@@ -77,9 +75,9 @@ func (r report) state(card bool) operation.Transaction {
 	}
 }
 
-// screened applies the fraud check's verdict to a card that the bank approved.
-// A challenged card is not paid: Midtrans cancels it unless the merchant approves.
-func (r report) screened(approved operation.Status) operation.Transaction {
+// afterFraudCheck applies the result of Midtrans's fraud check to a card that the bank approved.
+// A challenged card is not paid: Midtrans cancels the payment unless the merchant approves it.
+func (r report) afterFraudCheck(approved operation.Status) operation.Transaction {
 	switch r.FraudStatus.Lower() {
 	case "accept", "":
 		return operation.Transaction{Status: approved}
@@ -97,7 +95,7 @@ func (r report) denial() operation.Failure {
 	return operation.Failure{Code: operation.Declined, Message: "denied by the bank or wallet"}
 }
 
-// label is Midtrans's word for the status, with a fraud verdict that qualifies it.
+// label returns Midtrans's word for the status. It adds the fraud status if that gives more information.
 func (r report) label() string {
 	status, fraud := r.TransactionStatus.Lower(), r.FraudStatus.Lower()
 	if fraud == "" || fraud == "accept" || fraud == status {
@@ -106,8 +104,7 @@ func (r report) label() string {
 	return status + "/" + fraud
 }
 
-// paidAt passes over a card's settlement_time, which is the bank's batch on the
-// next day.
+// paidAt does not use settlement_time for a card, because that is the time of the bank's batch on the next day.
 func (r report) paidAt(card bool) time.Time {
 	if card {
 		return timeOf(r.TransactionTime)
@@ -115,8 +112,8 @@ func (r report) paidAt(card bool) time.Time {
 	return timeOf(r.SettlementTime)
 }
 
-// amount is gross_amount less any fee that Midtrans put on the payer. A fee that
-// does not add up stays in, so that the difference goes to review.
+// amount returns gross_amount minus any fee that Midtrans put on the payer. If the original amount and the fee do not add up to
+// gross_amount, it returns gross_amount, so that the difference goes to review.
 func (r report) amount() money.Money {
 	gross := wire.Money(r.GrossAmount, cmp.Or(r.Currency, wire.Text(idr)))
 	if gross.Currency == "" {

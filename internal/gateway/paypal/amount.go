@@ -11,8 +11,8 @@ import (
 	"github.com/sekali/sekali/internal/money"
 )
 
-// places gives each currency's decimal places. ISO 4217 gives HUF and TWD two.
-var places = map[money.Currency]int{
+// decimalPlaces gives the decimal places that PayPal accepts for each currency. ISO 4217 differs: it gives HUF and TWD two places.
+var decimalPlaces = map[money.Currency]int{
 	"AUD": 2, "BRL": 2, "CAD": 2, "CHF": 2, "CNY": 2, "CZK": 2, "DKK": 2, "EUR": 2, "GBP": 2, "HKD": 2, "ILS": 2,
 	"MXN": 2, "MYR": 2, "NOK": 2, "NZD": 2, "PHP": 2, "PLN": 2, "RUB": 2, "SEK": 2, "SGD": 2, "THB": 2, "USD": 2,
 	"HUF": 0, "JPY": 0, "TWD": 0,
@@ -20,8 +20,8 @@ var places = map[money.Currency]int{
 
 func limits() []gateway.Limit {
 	var all []gateway.Limit
-	for _, currency := range slices.Sorted(maps.Keys(places)) {
-		all = append(all, gateway.Limit{Min: money.Money{Minor: 1, Currency: currency}, Places: places[currency]})
+	for _, currency := range slices.Sorted(maps.Keys(decimalPlaces)) {
+		all = append(all, gateway.Limit{Min: money.Money{Minor: 1, Currency: currency}, Places: decimalPlaces[currency]})
 	}
 	return all
 }
@@ -34,7 +34,7 @@ type amount struct {
 
 // writeAmount never rounds.
 func writeAmount(m money.Money) (amount, error) {
-	digits, known := places[m.Currency]
+	digits, known := decimalPlaces[m.Currency]
 	if _, exact := m.Scaled(digits); !known || !exact {
 		return amount{}, fmt.Errorf("%s cannot be carried by PayPal", m)
 	}

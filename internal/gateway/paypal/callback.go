@@ -24,8 +24,8 @@ type event struct {
 	Resource     wire.Optional[object] `json:"resource"`
 }
 
-// Verify asks PayPal whether it sent the event. Its signature covers only a
-// CRC-32 of the body, so no status in it is trusted.
+// Verify asks PayPal whether PayPal sent the event.
+// The signature covers only a CRC-32 of the body, so a status in the body is only a hint.
 func (c *client) Verify(ctx context.Context, header http.Header, body []byte) ([]gateway.Callback, error) {
 	e, err := wire.Decode[event](body)
 	if err != nil || !e.ID.IsID() {
@@ -36,7 +36,7 @@ func (c *client) Verify(ctx context.Context, header http.Header, body []byte) ([
 	if err := c.authenticate(ctx, header, body); err != nil {
 		return nil, err
 	}
-	callbacks, err := c.reports(ctx, e)
+	callbacks, err := c.callbacksOf(ctx, e)
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +49,8 @@ func (c *client) Verify(ctx context.Context, header http.Header, body []byte) ([
 	return callbacks, nil
 }
 
-// authenticate needs a body that is one JSON value, which can then add no field to the request.
+// authenticate puts the body into the verification request as it is.
+// The caller must have checked that the body is a single JSON value, so that the body cannot add a field to that request.
 func (c *client) authenticate(ctx context.Context, header http.Header, body []byte) error {
 	fields := map[string]string{"webhook_id": c.webhookID}
 	for _, name := range []string{"auth_algo", "cert_url", "transmission_id", "transmission_sig", "transmission_time"} {
@@ -61,14 +62,14 @@ func (c *client) authenticate(ctx context.Context, header http.Header, body []by
 	if err != nil {
 		return err
 	}
-	// An encoder would reformat the event, and so change its checksum.
+	// Insert the event's bytes unchanged. An encoder would reformat the event, and so change its checksum.
 	encoded = slices.Concat(encoded[:len(encoded)-1], []byte(`,"webhook_event":`), body, []byte("}"))
-	return c.session.verifications.run(ctx, func() error { return c.askIfSigned(ctx, encoded) })
+	return c.session.verifications.run(ctx, func() error { return c.verifySignature(ctx, encoded) })
 }
 
-func (c *client) askIfSigned(ctx context.Context, question []byte) error {
-	response, err := c.inquire(ctx, request{method: http.MethodPost, path: "/v1/notifications/verify-webhook-signature", body: question})
-	if refusedWith(err, http.StatusBadRequest) {
+func (c *client) verifySignature(ctx context.Context, encoded []byte) error {
+	response, err := c.repeatableRoundTrip(ctx, request{method: http.MethodPost, path: "/v1/notifications/verify-webhook-signature", body: encoded})
+	if rejectedWith(err, http.StatusBadRequest) {
 		return fmt.Errorf("%w: %w", gateway.ErrUnauthentic, err)
 	}
 	if err != nil {
@@ -87,29 +88,29 @@ func (c *client) askIfSigned(ctx context.Context, question []byte) error {
 	}
 }
 
-func (c *client) reports(ctx context.Context, e event) ([]gateway.Callback, error) {
+func (c *client) callbacksOf(ctx context.Context, e event) ([]gateway.Callback, error) {
 	o := e.Resource.Value
 	callback := gateway.Callback{Reference: string(o.CustomID)}
 	var err error
 	switch {
 	case e.Type == "PAYMENT.CAPTURE.REVERSED":
-		return c.reversal(ctx, e)
+		return c.reversalCallbacks(ctx, e)
 	case e.ResourceType == "dispute":
-		return c.disputes(ctx, o)
+		return c.disputeCallbacks(ctx, o)
 	case e.ResourceType == "checkout-order":
 		callback.Reference = string(o.unit().CustomID)
-		callback.Report, err = o.order(operation.Method{}, c.now())
+		callback.Report, err = o.orderTransaction(operation.Method{}, c.now())
 	case e.ResourceType == "capture":
-		callback.Report, err = o.capture(o.orderID())
+		callback.Report, err = o.captureTransaction(o.orderID())
 	case e.ResourceType == "authorization":
-		callback.Report, err = o.authorization(o.orderID(), c.now())
+		callback.Report, err = o.authorizationTransaction(o.orderID(), c.now())
 	case e.ResourceType == "refund":
-		callback.Report, err = o.refund()
+		callback.Report, err = o.refundTransaction()
 		callback.AboutRefund = true
 	default:
 		return nil, nil
 	}
-	// The account's other sales call the same address, in shapes of their own.
+	// PayPal also sends the account's other sales to this address, and their objects may have other shapes.
 	if !isOurs(wire.Text(callback.Reference)) {
 		return nil, nil
 	}
@@ -119,9 +120,9 @@ func (c *client) reports(ctx context.Context, e event) ([]gateway.Callback, erro
 	return []gateway.Callback{callback}, nil
 }
 
-// reversal reports the capture as PayPal now shows it, with a doubt. No source
-// says how an order shows a reversal, and it may be partial, so a person decides.
-func (c *client) reversal(ctx context.Context, e event) ([]gateway.Callback, error) {
+// reversalCallbacks reports the capture as PayPal now shows it. Unless the capture shows as reversed, a person must decide: no
+// source says how an order shows a reversal, and a reversal may be partial.
+func (c *client) reversalCallbacks(ctx context.Context, e event) ([]gateway.Callback, error) {
 	o := e.Resource.Value
 	id := string(o.ID)
 	if e.ResourceType == "refund" {
@@ -131,17 +132,17 @@ func (c *client) reversal(ctx context.Context, e event) ([]gateway.Callback, err
 	if !ours {
 		return nil, err
 	}
-	claim, err := capture.capture(capture.orderID())
+	report, err := capture.captureTransaction(capture.orderID())
 	if err != nil {
 		return nil, err
 	}
-	claim.GatewayUnsure = claim.Status != operation.Reversed
-	return []gateway.Callback{{Reference: string(capture.CustomID), Signed: true, Report: claim}}, nil
+	report.GatewayUnsure = report.Status != operation.Reversed
+	return []gateway.Callback{{Reference: string(capture.CustomID), Signed: true, Report: report}}, nil
 }
 
-// disputes are trusted, since neither the order nor the capture need show one.
-// They claim no status, so the most that one can do is to raise a review.
-func (c *client) disputes(ctx context.Context, dispute object) ([]gateway.Callback, error) {
+// disputeCallbacks marks its reports as signed, because the order and the capture may not show the dispute to a read.
+// The reports have no status, so the most that they can do is to raise a review.
+func (c *client) disputeCallbacks(ctx context.Context, dispute object) ([]gateway.Callback, error) {
 	var all []gateway.Callback
 	for _, disputed := range dispute.Disputed[:min(len(dispute.Disputed), maxDisputed)] {
 		capture, ours, err := c.ourCapture(ctx, string(disputed.Capture), disputed.CustomID)
@@ -149,15 +150,15 @@ func (c *client) disputes(ctx context.Context, dispute object) ([]gateway.Callba
 			return nil, err
 		}
 		if ours {
-			claim := operation.Transaction{ID: capture.orderID(), Disputed: true}
-			all = append(all, gateway.Callback{Reference: string(capture.CustomID), Signed: true, Report: claim})
+			report := operation.Transaction{ID: capture.orderID(), Disputed: true}
+			all = append(all, gateway.Callback{Reference: string(capture.CustomID), Signed: true, Report: report})
 		}
 	}
 	return all, nil
 }
 
-// ourCapture reads the capture that an event names. If the event has one of our
-// references, "not found" is an error, so that PayPal sends the event again.
+// ourCapture reads the capture that an event names.
+// If the event has a Sekali reference, "not found" is an error, so that PayPal sends the event again.
 func (c *client) ourCapture(ctx context.Context, id string, referenceInEvent wire.Text) (_ object, ours bool, _ error) {
 	capture, err := c.fetch(ctx, capturesPath, id)
 	switch {

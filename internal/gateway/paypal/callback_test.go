@@ -80,7 +80,7 @@ var claims = map[string]operation.Transaction{
 	eventJSON("PAYMENT.CAPTURE.COMPLETED", "capture", captureJSON): {ID: "O1", Handle: "C1", Status: operation.Succeeded, Amount: dollars},
 
 	eventJSON("CHECKOUT.ORDER.APPROVED", "checkout-order", orderJSON("APPROVED", "")): {
-		ID: "O1", Status: operation.Pending, Stage: stageApproved, NeedsCall: complete, Amount: dollars,
+		ID: "O1", Status: operation.Pending, Stage: stageApproved, NeedsCall: completeCall, Amount: dollars,
 	},
 	eventJSON("PAYMENT.CAPTURE.REVERSED", "refund", `{"id":"R1","links":[{"rel":"up","href":"https://x.invalid/captures/C1"}]}`): {
 		ID: "O1", Handle: "C1", Status: operation.Succeeded, Amount: dollars, GatewayUnsure: true,

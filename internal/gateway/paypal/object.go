@@ -9,8 +9,8 @@ import (
 	"github.com/sekali/sekali/internal/operation"
 )
 
-// lapseMargin allows for skew between PayPal's clock and ours.
-const lapseMargin = time.Hour
+// expiryMargin allows for a difference between PayPal's clock and Sekali's clock.
+const expiryMargin = time.Hour
 
 // object is an order, authorization, capture, refund or dispute.
 type object struct {
@@ -30,10 +30,10 @@ type object struct {
 		} `json:"related_ids"`
 	}] `json:"supplementary_data"`
 
-	Units  []unit `json:"purchase_units"`
+	Units  []purchaseUnit `json:"purchase_units"`
 	Source wire.Optional[struct {
 		Card struct {
-			Result authentication `json:"authentication_result"`
+			Result threeDSResult `json:"authentication_result"`
 		} `json:"card"`
 	}] `json:"payment_source"`
 
@@ -59,8 +59,8 @@ func (l links) find(rel wire.Text) string {
 
 func (o object) orderID() string { return string(o.Related.Value.IDs.Order) }
 
-// capture reads a capture as the state of its order.
-func (o object) capture(orderID string) (operation.Transaction, error) {
+// captureTransaction returns the order's transaction, with the state that this capture shows.
+func (o object) captureTransaction(orderID string) (operation.Transaction, error) {
 	reason := o.Details.Value.Reason
 	t := operation.Transaction{ID: orderID, Handle: string(o.ID), Disputed: reason == "CHARGEBACK" || reason == "BUYER_COMPLAINT"}
 	switch o.Status {
@@ -69,27 +69,27 @@ func (o object) capture(orderID string) (operation.Transaction, error) {
 	case "REVERSED":
 		t.Status = operation.Reversed
 	case "PENDING":
-		t.Status, t.Stage, t.AwaitsGateway = operation.Pending, stageDeciding, true
+		t.Status, t.Stage, t.AwaitsGateway = operation.Pending, stageAwaitsGateway, true
 	case "DECLINED", "DENIED":
 		t.Status, t.Failure = operation.Failed, o.failure(operation.Declined, "capture")
 	case "FAILED":
 		t.Status, t.Failure = operation.Failed, o.failure(operation.ProcessingError, "capture")
 	}
-	return o.finish(t)
+	return o.withAmount(t)
 }
 
-// authorization reads a hold that has no capture as the state of its order.
-func (o object) authorization(orderID string, now time.Time) (operation.Transaction, error) {
+// authorizationTransaction returns the transaction of an order that has no capture, with the state that this authorization shows.
+func (o object) authorizationTransaction(orderID string, now time.Time) (operation.Transaction, error) {
 	t := operation.Transaction{ID: orderID, Handle: string(o.ID)}
 	switch o.Status {
 	case "CREATED":
-		// A hold that lapses may keep this status.
+		// PayPal may leave an expired authorization as CREATED, so check the time too.
 		t.Status = operation.Authorized
-		if end := o.Expires.Time(time.UTC, time.RFC3339); !end.IsZero() && now.Sub(end) > lapseMargin {
+		if end := o.Expires.Time(time.UTC, time.RFC3339); !end.IsZero() && now.Sub(end) > expiryMargin {
 			t.Status = operation.Expired
 		}
 	case "PENDING":
-		t.Status, t.Stage, t.AwaitsGateway = operation.Pending, stageDeciding, true
+		t.Status, t.Stage, t.AwaitsGateway = operation.Pending, stageAwaitsGateway, true
 	case "DENIED":
 		t.Status, t.Failure = operation.Failed, o.failure(operation.Declined, "authorization")
 	case "VOIDED":
@@ -97,10 +97,10 @@ func (o object) authorization(orderID string, now time.Time) (operation.Transact
 	case "EXPIRED":
 		t.Status = operation.Expired
 	}
-	return o.finish(t)
+	return o.withAmount(t)
 }
 
-func (o object) refund() (operation.Transaction, error) {
+func (o object) refundTransaction() (operation.Transaction, error) {
 	t := operation.Transaction{ID: string(o.ID)}
 	switch o.Status {
 	case "COMPLETED":
@@ -110,15 +110,15 @@ func (o object) refund() (operation.Transaction, error) {
 	case "FAILED", "CANCELLED":
 		t.Status, t.UndoesSuccess, t.Failure = operation.Failed, true, o.failure(operation.ProcessingError, "refund")
 	}
-	return o.finish(t)
+	return o.withAmount(t)
 }
 
 func (o object) failure(code operation.FailureCode, what string) operation.Failure {
 	return operation.Failure{Code: code, Message: gateway.Clean(fmt.Sprintf("PayPal %s %s %s", what, o.Status, o.Details.Value.Reason))}
 }
 
-// finish adds the amount, and refuses a status that was not recognised.
-func (o object) finish(t operation.Transaction) (operation.Transaction, error) {
+// withAmount adds the object's amount to t. It fails if the amount, the status or an ID is not usable.
+func (o object) withAmount(t operation.Transaction) (operation.Transaction, error) {
 	t.Amount = wire.Money(o.Amount.Value, o.Amount.Currency)
 	if t.Amount.Currency == "" || t.Status == "" || !o.ID.IsID() || !wire.Text(t.ID).IsID() {
 		return operation.Transaction{}, errUnusable

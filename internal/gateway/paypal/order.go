@@ -8,25 +8,24 @@ import (
 	"github.com/sekali/sekali/internal/operation"
 )
 
-// The moves that follow an order's creation. Both capture or authorize it, but
-// the call after a 3DS challenge needs a request ID of its own.
+// These are the later calls that follow the creation of an order. Both capture or authorize the order.
+// They have different names because the call after a 3DS challenge needs its own request ID.
 const (
-	// charge presents the card.
-	charge operation.LaterCall = "charge"
-	// complete follows the payer's approval or challenge.
-	complete operation.LaterCall = "complete"
+	// chargeCall sends the card to PayPal.
+	chargeCall operation.LaterCall = "charge"
+	// completeCall follows the payer's approval or challenge.
+	completeCall operation.LaterCall = "complete"
 )
 
-// The stages of a pending order.
+// These are the stages of a pending order.
 const (
 	stageCreated = iota
 	stageWithPayer
 	stageApproved
-	stageDeciding
+	stageAwaitsGateway
 )
 
-// unit is an order's one purchase unit.
-type unit struct {
+type purchaseUnit struct {
 	Amount   amount    `json:"amount"`
 	CustomID wire.Text `json:"custom_id"`
 	Payments struct {
@@ -36,57 +35,57 @@ type unit struct {
 	} `json:"payments"`
 }
 
-func (o object) unit() unit {
+func (o object) unit() purchaseUnit {
 	if len(o.Units) == 0 {
-		return unit{}
+		return purchaseUnit{}
 	}
 	return o.Units[0]
 }
 
-// order goes by the capture or authorization where there is one, since an order
-// is COMPLETED even when that was declined.
-func (o object) order(method operation.Method, now time.Time) (operation.Transaction, error) {
+// orderTransaction uses the status of the order's capture or authorization, if there is one.
+// The order's own status is COMPLETED even when the capture or authorization was declined.
+func (o object) orderTransaction(method operation.Method, now time.Time) (operation.Transaction, error) {
 	if payments := o.unit().Payments; len(payments.Captures)+len(payments.Authorizations) == 0 {
-		return o.unfinished(method)
+		return o.orderWithoutPayments(method)
 	}
-	t, err := o.finished(now)
-	// The call that presents a card can also charge it, before we have seen any result of 3DS.
-	t.GatewayUnsure = t.GatewayUnsure || method.ThreeDS && t.Status.HoldsOrder() && o.authentication().failed()
+	t, err := o.orderWithPayments(now)
+	// The call that sends the card can also charge the card, before Sekali has seen any result of 3DS.
+	t.GatewayUnsure = t.GatewayUnsure || method.ThreeDS && t.Status.HoldsOrder() && o.threeDSResult().failed()
 	return t, err
 }
 
-// finished reads an order that has a capture or an authorization.
-func (o object) finished(now time.Time) (operation.Transaction, error) {
+// orderWithPayments reads an order that has a capture or an authorization.
+func (o object) orderWithPayments(now time.Time) (operation.Transaction, error) {
 	id, u := string(o.ID), o.unit()
-	captured, err := u.captured(id)
-	holds := u.Payments.Authorizations
+	captured, err := u.sumCaptures(id)
+	authorizations := u.Payments.Authorizations
 	switch {
 	case err != nil:
 		return operation.Transaction{}, err
-	case len(holds) == 0 || captured.Status != "" && captured.Status != operation.Failed:
+	case len(authorizations) == 0 || captured.Status != "" && captured.Status != operation.Failed:
 		return captured, nil
 	}
-	hold := holds[len(holds)-1]
-	if captured.Status == operation.Failed && hold.Status == "CAPTURED" {
+	authorization := authorizations[len(authorizations)-1]
+	if captured.Status == operation.Failed && authorization.Status == "CAPTURED" {
 		return captured, nil
 	}
-	t, err := hold.authorization(id, now)
-	t.RejectedReceipt = captured.Handle // the hold outlived a capture that failed
+	t, err := authorization.authorizationTransaction(id, now)
+	t.RejectedReceipt = captured.Handle // If a capture failed, the authorization remains.
 	return t, err
 }
 
-// captured sums the captures that were paid, or else gives the one that says
-// most. It is zero if there are none.
-func (u unit) captured(orderID string) (operation.Transaction, error) {
+// sumCaptures adds up the paid captures. If none was paid, it returns the first capture that has not failed, or else the last
+// failed capture. It returns zero if there are no captures.
+func (u purchaseUnit) sumCaptures(orderID string) (operation.Transaction, error) {
 	var sum operation.Transaction
-	var emptied int64
+	var unexplainedRefunds int64
 	for _, capture := range u.Payments.Captures {
-		t, err := capture.capture(orderID)
+		t, err := capture.captureTransaction(orderID)
 		if err != nil {
 			return t, err
 		}
 		if capture.Status == "REFUNDED" {
-			emptied += t.Amount.Minor
+			unexplainedRefunds += t.Amount.Minor
 		}
 		switch {
 		case sum.Status == operation.Succeeded && t.Status == operation.Succeeded:
@@ -96,20 +95,20 @@ func (u unit) captured(orderID string) (operation.Transaction, error) {
 		}
 	}
 	for _, listed := range u.Payments.Refunds {
-		if refund, err := listed.refund(); err == nil && refund.Status != operation.Failed {
-			emptied -= refund.Amount.Minor
+		if refund, err := listed.refundTransaction(); err == nil && refund.Status != operation.Failed {
+			unexplainedRefunds -= refund.Amount.Minor
 		}
 	}
-	// More has gone back than the listed refunds explain. That may be a
-	// reversal, or only a list that lags, so a person decides.
-	sum.GatewayUnsure = sum.Status == operation.Succeeded && emptied > 0
+	// More money has gone back than the listed refunds explain.
+	// The cause may be a reversal, or only a list that is out of date, so a person decides.
+	sum.GatewayUnsure = sum.Status == operation.Succeeded && unexplainedRefunds > 0
 	return sum, nil
 }
 
-// unfinished reads an order under which no money has moved.
-func (o object) unfinished(method operation.Method) (operation.Transaction, error) {
+// orderWithoutPayments reads an order for which no money has moved.
+func (o object) orderWithoutPayments(method operation.Method) (operation.Transaction, error) {
 	t := operation.Transaction{ID: string(o.ID), Status: operation.Pending}
-	threeDS := o.authentication()
+	threeDS := o.threeDSResult()
 	switch {
 	case o.Status == "VOIDED":
 		t.Status = operation.Canceled
@@ -120,14 +119,14 @@ func (o object) unfinished(method operation.Method) (operation.Transaction, erro
 	case threeDS.failed(), o.Status == "APPROVED" && method.ThreeDS && !threeDS.passed():
 		t.Status, t.Failure = operation.Failed, threeDS.failure()
 	case o.Status == "APPROVED", threeDS.passed():
-		t.Stage, t.NeedsCall = stageApproved, complete
+		t.Stage, t.NeedsCall = stageApproved, completeCall
 	case o.Status == "CREATED" && method.Type == operation.Card:
-		t.Stage, t.NeedsCall = stageCreated, charge
+		t.Stage, t.NeedsCall = stageCreated, chargeCall
 	default:
 		t.Stage, t.NextAction = stageWithPayer, o.Links.redirect()
 	}
 	o.Amount = o.unit().Amount
-	return o.finish(t)
+	return o.withAmount(t)
 }
 
 func (l links) redirect() operation.NextAction {

@@ -16,7 +16,7 @@ const (
 	liveURL    = "https://api-m.paypal.com"
 
 	day = 24 * time.Hour
-	// How long each API keeps a PayPal-Request-Id.
+	// The key windows are how long the Orders API and the Payments API keep a PayPal-Request-Id.
 	ordersKeyWindow   = 6 * time.Hour
 	paymentsKeyWindow = 45 * day
 	// orderLifetime is when PayPal forgets an unfinished order.
@@ -36,10 +36,10 @@ func Provider() gateway.Provider {
 	}
 }
 
-// channel claims no unique reference: a merchant can switch off the check on invoice_id.
+// channel does not declare a unique reference, because a merchant can turn off PayPal's check for a repeated invoice_id.
 func channel(method operation.MethodType) gateway.Channel {
 	return gateway.Channel{
-		Name: string(method), Limits: limits(), ManualCapture: true, NeedsReturnURL: method == operation.PayPal, ThreeDSReturns: true,
+		Name: string(method), Limits: limits(), ManualCapture: true, NeedsReturnURL: method == operation.PayPal, ThreeDSNeedsReturnURL: true,
 		Rules:     operation.Rules{KeyWindow: ordersKeyWindow, StateRejectsRepeat: true, UnpayableUntilShown: true, DefaultExpiry: orderLifetime},
 		MaxExpiry: orderLifetime, Check: checkReturnURL,
 		Refunds: gateway.RefundsWithin(refundWindow),
@@ -57,8 +57,8 @@ type client struct {
 	now       func() time.Time
 }
 
-// open cannot check the mode, since nothing in PayPal's credentials shows it.
-// Those of the other mode are refused at this mode's address.
+// open cannot check whether the credentials are for sandbox or live mode, because nothing in them shows the mode.
+// PayPal itself refuses credentials of the other mode.
 func open(account gateway.Account, sessions *sessionCache) (gateway.Gateway, error) {
 	c := &client{baseURL: cmp.Or(account.BaseURL, sandboxURL), now: account.Now}
 	if account.Live {

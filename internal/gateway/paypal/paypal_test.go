@@ -126,7 +126,7 @@ func TestWhatAChargesReplyMeans(t *testing.T) {
 		{403, `<html>`, "unknown"},
 		{429, `{"name":"RATE_LIMIT_REACHED"}`, "not_sent"},
 	} {
-		reply := answering(t, tc.status, tc.body).Send(t.Context(), callOn(operation.Charge, charge))
+		reply := answering(t, tc.status, tc.body).Send(t.Context(), callOn(operation.Charge, chargeCall))
 		tr := reply.Transaction
 		got := fmt.Sprintln(reply.Outcome, reply.Code, tr.Status, tr.Handle, tr.NeedsCall, tr.Failure.Code, tr.NextAction.URL)
 		assert.Equal(t, strings.Fields(tc.want), strings.Fields(got), tc.body)
@@ -140,7 +140,7 @@ func TestCloseSaysExpiredOnlyWhenNoCaptureCanLand(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, operation.Expired, closed.Status)
 		_, err = g.Close(t.Context(), gateway.Query{LaterCallInDoubt: true}, "O1")
-		require.ErrorIs(t, err, errUnsettled)
+		require.ErrorIs(t, err, errCaptureInDoubt)
 	}
 	closed, err := answering(t, 200, orderJSON("COMPLETED", listed("captures", "C1", "PENDING"))).Close(t.Context(), gateway.Query{}, "O1")
 	require.NoError(t, err)
@@ -193,8 +193,8 @@ func TestWhichErrorsAreAboutTheAccount(t *testing.T) {
 		{401, issue("INVALID_ACCOUNT_STATUS"), "", true},
 		{403, issue("PERMISSION_DENIED"), "", true},
 		{422, issue("PAYEE_ACCOUNT_RESTRICTED"), "", true},
-		{422, issue("NOT_ENABLED_FOR_CARD_PROCESSING"), charge, true},
-		{403, issue("PERMISSION_DENIED"), charge, false},
+		{422, issue("NOT_ENABLED_FOR_CARD_PROCESSING"), chargeCall, true},
+		{403, issue("PERMISSION_DENIED"), chargeCall, false},
 		{422, issue("CURRENCY_NOT_SUPPORTED"), "", false},
 	} {
 		reply := answering(t, tc.status, tc.body).Send(t.Context(), callOn(operation.Charge, tc.move))

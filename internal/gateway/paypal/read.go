@@ -9,10 +9,12 @@ import (
 	"github.com/sekali/sekali/internal/operation"
 )
 
-// Read finds an order only by its ID, since orders cannot be listed. With no ID
-// it must not say "not found": after a restore, a paid order may have none.
+// Read finds an order only by its ID, because PayPal cannot list orders.
+// Without an ID, Read must not say "not found": after a database restore, Sekali may lack the ID of a paid order.
 func (c *client) Read(ctx context.Context, query gateway.Query) ([]operation.Transaction, error) {
-	collection, read := ordersPath, func(o object) (operation.Transaction, error) { return o.order(query.Details.Method, c.now()) }
+	collection, read := ordersPath, func(o object) (operation.Transaction, error) {
+		return o.orderTransaction(query.Details.Method, c.now())
+	}
 	ids := slices.Concat(query.KnownIDs, query.HintedIDs)
 	if query.Kind == operation.Refund {
 		if len(query.KnownIDs) == 0 {
@@ -22,7 +24,7 @@ func (c *client) Read(ctx context.Context, query gateway.Query) ([]operation.Tra
 			}
 			ids = slices.Compact(append(listed, ids...))
 		}
-		collection, read = refundsPath, object.refund
+		collection, read = refundsPath, object.refundTransaction
 	} else if len(ids) == 0 {
 		return nil, gateway.ErrNoStatusCall
 	}
@@ -35,7 +37,7 @@ func (c *client) Read(ctx context.Context, query gateway.Query) ([]operation.Tra
 		if err != nil {
 			return nil, err
 		}
-		if !slices.Contains(query.KnownIDs, id) && string(o.unit().CustomID) != query.Reference && !o.refunds(query.Reference) {
+		if !slices.Contains(query.KnownIDs, id) && string(o.unit().CustomID) != query.Reference && !o.isRefundFor(query.Reference) {
 			continue
 		}
 		t, err := read(o)
@@ -47,8 +49,8 @@ func (c *client) Read(ctx context.Context, query gateway.Query) ([]operation.Tra
 	return found, nil
 }
 
-// listedRefunds looks for a refund's reference in its payment's order. If
-// PayPal no longer has the order, a resend under the same key finds the refund.
+// listedRefunds returns the IDs of the refunds that the payment's order lists under the refund's reference.
+// If PayPal no longer has the order, a resend under the same key finds the refund.
 func (c *client) listedRefunds(ctx context.Context, query gateway.Query) ([]string, error) {
 	o, err := c.fetch(ctx, ordersPath, query.Target.ID)
 	if err != nil && !errors.Is(err, errNotFound) {
@@ -56,15 +58,15 @@ func (c *client) listedRefunds(ctx context.Context, query gateway.Query) ([]stri
 	}
 	var ids []string
 	for _, refund := range o.unit().Payments.Refunds {
-		if refund.refunds(query.Reference) {
+		if refund.isRefundFor(query.Reference) {
 			ids = append(ids, string(refund.ID))
 		}
 	}
 	return ids, nil
 }
 
-// refunds reports whether a refund was made under the reference.
-func (o object) refunds(reference string) bool {
+// isRefundFor reports whether a refund was made under the reference.
+func (o object) isRefundFor(reference string) bool {
 	return string(o.CustomID) == reference || string(o.InvoiceID) == invoiceID(reference)
 }
 
@@ -73,5 +75,5 @@ func (c *client) readOrder(ctx context.Context, id string, method operation.Meth
 	if err != nil {
 		return operation.Transaction{}, err
 	}
-	return o.order(method, c.now())
+	return o.orderTransaction(method, c.now())
 }

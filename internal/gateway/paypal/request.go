@@ -10,7 +10,7 @@ import (
 	"github.com/sekali/sekali/internal/operation"
 )
 
-// The lengths that PayPal's OpenAPI file allows. It shows no more of a description than this.
+// These are the lengths that PayPal's OpenAPI file allows. PayPal shows no more of a description than maxDescription.
 const (
 	maxDescription   = 127
 	minCardReturnURL = 10
@@ -22,11 +22,11 @@ var (
 	errUnsupported = errors.New("the PayPal adapter has no such call")
 )
 
-// body is any request to create, complete, capture or refund.
-type body struct {
-	Intent string `json:"intent,omitzero"`
-	Units  []body `json:"purchase_units,omitzero"`
-	Source source `json:"payment_source,omitzero"`
+// requestBody is the body of any request to create, complete, capture or refund.
+type requestBody struct {
+	Intent string        `json:"intent,omitzero"`
+	Units  []requestBody `json:"purchase_units,omitzero"`
+	Source source        `json:"payment_source,omitzero"`
 
 	Amount       amount `json:"amount,omitzero"`
 	CustomID     string `json:"custom_id,omitzero"`
@@ -57,7 +57,7 @@ type experience struct {
 	Shipping  string `json:"shipping_preference,omitzero"`
 }
 
-// fitReturnURL is empty for an address that PayPal would refuse.
+// fitReturnURL returns "" for an address that PayPal would refuse.
 func fitReturnURL(details operation.Details) string {
 	address := wire.URI(details.ReturnURL)
 	if details.Method.Type == operation.Card {
@@ -66,7 +66,7 @@ func fitReturnURL(details operation.Details) string {
 	return address
 }
 
-// checkReturnURL refuses an address only where it cannot be left out.
+// checkReturnURL refuses an unusable return URL only with 3DS. Any other card payment can leave the URL out.
 func checkReturnURL(details operation.Details) *gateway.Refusal {
 	if details.Method.ThreeDS && fitReturnURL(details) == "" {
 		return gateway.Refuse("return_url", "must have %d to %d characters, once percent-encoded, for three_ds at paypal", minCardReturnURL, maxCardReturnURL)
@@ -74,9 +74,9 @@ func checkReturnURL(details operation.Details) *gateway.Refusal {
 	return nil
 }
 
-// fitted returns the details as PayPal takes them. The order ID leads the
-// description, which is the only free field that its dashboard and reports show.
-func fitted(call gateway.Call) operation.Details {
+// fittedDetails returns the details in the form that PayPal accepts.
+// The merchant's order ID starts the description, because that is the only free field that PayPal's dashboard and reports show.
+func fittedDetails(call gateway.Call) operation.Details {
 	details := call.Details
 	if call.Version == 0 {
 		details.Description = wire.Cut(strings.Join(strings.Fields(details.Description), " "), maxDescription)
@@ -88,29 +88,29 @@ func fitted(call gateway.Call) operation.Details {
 }
 
 func requestFor(call gateway.Call) (request, error) {
-	call.Details = fitted(call)
+	call.Details = fittedDetails(call)
 	sum, err := writeAmount(call.Amount)
 	switch {
 	case call.Kind == operation.Cancel:
-		return post(call, authorizationsPath, call.Target.Handle, "void", nil)
+		return postRequest(call, authorizationsPath, call.Target.Handle, "void", nil)
 	case err != nil:
 		return request{}, err
 	case call.Kind == operation.Capture:
-		return post(call, authorizationsPath, call.Target.Handle, "capture", &body{Amount: sum, FinalCapture: true})
+		return postRequest(call, authorizationsPath, call.Target.Handle, "capture", &requestBody{Amount: sum, FinalCapture: true})
 	case call.Kind == operation.Refund:
-		return post(call, capturesPath, call.Target.Handle, "refund", &body{Amount: sum, CustomID: call.Reference, InvoiceID: invoiceID(call.Reference)})
+		return postRequest(call, capturesPath, call.Target.Handle, "refund", &requestBody{Amount: sum, CustomID: call.Reference, InvoiceID: invoiceID(call.Reference)})
 	case call.Kind != operation.Charge:
 		return request{}, errUnsupported
 	case call.LaterCall == "":
-		return create(call, sum)
+		return createRequest(call, sum)
 	case call.Details.ManualCapture:
-		return post(call, ordersPath, call.Target.ID, "authorize", &body{Source: cardOf(call)})
+		return postRequest(call, ordersPath, call.Target.ID, "authorize", &requestBody{Source: cardOf(call)})
 	default:
-		return post(call, ordersPath, call.Target.ID, "capture", &body{Source: cardOf(call)})
+		return postRequest(call, ordersPath, call.Target.ID, "capture", &requestBody{Source: cardOf(call)})
 	}
 }
 
-func post(call gateway.Call, collection, id, action string, content *body) (request, error) {
+func postRequest(call gateway.Call, collection, id, action string, content *requestBody) (request, error) {
 	r := request{method: http.MethodPost, path: collection + "/" + id + "/" + action, key: call.Key, vaultID: call.Token}
 	var err error
 	if !wire.Text(id).IsID() {
@@ -121,7 +121,7 @@ func post(call gateway.Call, collection, id, action string, content *body) (requ
 	return r, err
 }
 
-// invoiceID is the same for every attempt, so that PayPal refuses to let a second be paid.
+// invoiceID is the same for every attempt of an operation, so that PayPal refuses to let a second attempt be paid.
 func invoiceID(reference string) string {
 	if id, ours := operation.FromReference(reference); ours {
 		return string(id)
@@ -129,10 +129,10 @@ func invoiceID(reference string) string {
 	return reference
 }
 
-// create names no card, which would be charged at once, before we had stored the order's ID.
-func create(call gateway.Call, sum amount) (request, error) {
+// createRequest creates an order without a card. PayPal would charge a card at once, before Sekali had stored the order's ID.
+func createRequest(call gateway.Call, sum amount) (request, error) {
 	details := call.Details
-	order := body{Intent: "CAPTURE", Units: []body{{
+	order := requestBody{Intent: "CAPTURE", Units: []requestBody{{
 		Amount: sum, CustomID: call.Reference, InvoiceID: invoiceID(call.Reference),
 		Description: details.Description,
 	}}}
@@ -146,9 +146,9 @@ func create(call gateway.Call, sum amount) (request, error) {
 	return request{method: http.MethodPost, path: ordersPath, key: call.Key, body: encoded}, err
 }
 
-// cardOf is empty once the payer has approved, since the order then has its source.
+// cardOf returns the card only for chargeCall. After the payer has approved, the order already has its payment source.
 func cardOf(call gateway.Call) source {
-	if call.LaterCall != charge {
+	if call.LaterCall != chargeCall {
 		return source{}
 	}
 	card := instrument{VaultID: call.Token, Experience: experience{ReturnURL: call.Details.ReturnURL, CancelURL: call.Details.ReturnURL}}

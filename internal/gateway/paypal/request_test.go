@@ -26,7 +26,7 @@ func TestAPaymentFromBeforeTheUpgradeIsResentWithItsFirstBytes(t *testing.T) {
 	assert.Equal(t, `{"intent":"CAPTURE","purchase_units":[{`+usd42+`,"custom_id":"`+reference+`","invoice_id":"pay_aaaaaaaaaaaaaaaaaaaaaaaaaa",`+
 		"\"description\":\"Kopi \u200bsusu\"}],"+`"payment_source":{"paypal":{"experience_context":{"return_url":"https://shop.example/é ok",`+
 		`"cancel_url":"https://shop.example/é ok","user_action":"PAY_NOW","shipping_preference":"NO_SHIPPING"}}}}`, written(t, 0, "", awkwardWallet))
-	assert.Contains(t, written(t, 0, charge, operation.Details{Method: card.Method, ReturnURL: "a://b"}), `"return_url":"a://b"`)
+	assert.Contains(t, written(t, 0, chargeCall, operation.Details{Method: card.Method, ReturnURL: "a://b"}), `"return_url":"a://b"`)
 }
 
 func TestTheOrderIDLeadsTheDescription(t *testing.T) {
@@ -42,7 +42,7 @@ func TestAReturnAddressIsFittedLeftOutOrRefused(t *testing.T) {
 		details := operation.Details{Method: card.Method, ReturnURL: address}
 		_, refusal := Provider().Offer(dollars, details)
 		assert.Nil(t, refusal)
-		assert.JSONEq(t, `{"payment_source":{"card":{"vault_id":"vault7"}}}`, written(t, 1, charge, details))
+		assert.JSONEq(t, `{"payment_source":{"card":{"vault_id":"vault7"}}}`, written(t, 1, chargeCall, details))
 
 		details.Method.ThreeDS = true
 		_, refusal = Provider().Offer(dollars, details)

@@ -18,19 +18,19 @@ import (
 
 const (
 	sessionsCached = 10_000
-	// tokenMargin is left unused at the end of a token's life.
+	// tokenMargin is how long before its expiry Sekali stops using an access token.
 	tokenMargin = time.Minute
 )
 
-// sessionCache outlives the clients, which are reopened every few seconds.
+// sessionCache lives longer than the clients, which are reopened every few seconds.
 type sessionCache struct{ byAccount *lru.Cache[string, *session] }
 
 func newSessionCache() *sessionCache {
-	byAccount, _ := lru.New[string, *session](sessionsCached) // it fails only for a size below 1
+	byAccount, _ := lru.New[string, *session](sessionsCached) // New fails only for a size below 1.
 	return &sessionCache{byAccount}
 }
 
-// of keys by the secret too, so that knowing a client ID gets nobody its token.
+// of returns an account's session. The cache key includes the secret, so that a client ID alone does not give access to the token.
 func (c *sessionCache) of(baseURL, basicAuth string) *session {
 	key := wire.Digest(wire.Text(baseURL), wire.Text(basicAuth))
 	if cached, ok := c.byAccount.Get(key); ok {
@@ -43,58 +43,57 @@ func (c *sessionCache) of(baseURL, basicAuth string) *session {
 	return fresh
 }
 
-// session is what all clients of one account share. PayPal throttles those who
-// fetch an access token for each call.
+// session is what all clients of one account share. PayPal throttles a caller that fetches a new access token for each call.
 type session struct {
 	// fetching is a lock that a caller can stop waiting for.
 	fetching      *semaphore.Weighted
-	grant         atomic.Pointer[grant]
+	token         atomic.Pointer[accessToken]
 	verifications *verificationLimit
 }
 
-type grant struct {
+type accessToken struct {
 	bearer string
 	until  time.Time
 }
 
-// grant returns a valid access token, which one caller fetches for all. It is fresh for that caller.
-func (c *client) grant(ctx context.Context) (_ *grant, fresh bool, _ error) {
+// accessToken returns a valid access token. One caller fetches the token for all callers, and fresh is true only for that caller.
+func (c *client) accessToken(ctx context.Context) (_ *accessToken, fresh bool, _ error) {
 	if err := c.session.fetching.Acquire(ctx, 1); err != nil {
-		return nil, false, noToken(err)
+		return nil, false, noTokenError(err)
 	}
 	defer c.session.fetching.Release(1)
-	if current := c.session.grant.Load(); current != nil && time.Now().Before(current.until) {
+	if current := c.session.token.Load(); current != nil && time.Now().Before(current.until) {
 		return current, false, nil
 	}
-	fetched, err := c.fetchGrant(ctx)
+	fetched, err := c.fetchAccessToken(ctx)
 	if err != nil {
-		return nil, false, noToken(err)
+		return nil, false, noTokenError(err)
 	}
-	c.session.grant.Store(fetched)
+	c.session.token.Store(fetched)
 	return fetched, true, nil
 }
 
-// noToken is the error of a request that was never made. It hides its cause, so
-// that a 404 from the token call cannot be read as "no such order".
-func noToken(cause error) error {
+// noTokenError is the error for a request that was not sent because there was no access token.
+// It does not wrap the cause, so that a 404 from the token call cannot be read as "no such order".
+func noTokenError(cause error) error {
 	words := gateway.Clean("no access token: " + cause.Error())
-	if refused, ok := errors.AsType[*refusal](cause); ok && refused.Reply().Outcome == operation.Refused {
-		return &gateway.Rejection{Status: refused.Status, Name: refused.Name, Meaning: gateway.AccountRefused, Detail: words}
+	if rejected, ok := errors.AsType[*rejection](cause); ok && rejected.Reply().Outcome == operation.Refused {
+		return &gateway.Rejection{Status: rejected.Status, Name: rejected.Name, Meaning: gateway.AccountRefused, Detail: words}
 	}
 	return &gateway.TransportError{NotSent: true, Phrase: words}
 }
 
-// Check asks for a new access token, since one that we hold outlives a revoked secret.
+// Check asks for a new access token, because a cached token still works after the secret has been revoked.
 func (c *client) Check(ctx context.Context) error {
-	if _, err := c.fetchGrant(ctx); err != nil {
-		return noToken(err)
+	if _, err := c.fetchAccessToken(ctx); err != nil {
+		return noTokenError(err)
 	}
 	return nil
 }
 
-func (c *client) fetchGrant(ctx context.Context) (*grant, error) {
+func (c *client) fetchAccessToken(ctx context.Context) (*accessToken, error) {
 	asked := time.Now()
-	response, err := c.exchange(ctx, gateway.Request{
+	response, err := c.roundTrip(ctx, gateway.Request{
 		Method: http.MethodPost, URL: c.baseURL + "/v1/oauth2/token", Body: []byte("grant_type=client_credentials"),
 		Header: http.Header{"Authorization": {"Basic " + c.basicAuth}, "Content-Type": {"application/x-www-form-urlencoded"}},
 	})
@@ -108,6 +107,6 @@ func (c *client) fetchGrant(ctx context.Context) (*grant, error) {
 	if err != nil || issued.Token.Code() == "" {
 		return nil, response.Unreadable()
 	}
-	seconds, _ := strconv.ParseInt(string(issued.Seconds), 10, 32) // with none, it serves once
-	return &grant{bearer: issued.Token.Code(), until: asked.Add(time.Duration(seconds)*time.Second - tokenMargin)}, nil
+	seconds, _ := strconv.ParseInt(string(issued.Seconds), 10, 32) // Without expires_in, the token is used only once.
+	return &accessToken{bearer: issued.Token.Code(), until: asked.Add(time.Duration(seconds)*time.Second - tokenMargin)}, nil
 }

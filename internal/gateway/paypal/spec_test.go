@@ -101,7 +101,7 @@ func TestRequestsAgreeWithPayPalsOpenAPIFiles(t *testing.T) {
 	wallet := operation.Details{Method: operation.Method{Type: operation.PayPal}, ReturnURL: everything.ReturnURL}
 	unknown := map[string]bool{}
 	for _, call := range []gateway.Call{
-		callOn(operation.Charge, ""), callOn(operation.Charge, charge), callOn(operation.Charge, complete),
+		callOn(operation.Charge, ""), callOn(operation.Charge, chargeCall), callOn(operation.Charge, completeCall),
 		callOn(operation.Capture, ""), callOn(operation.Cancel, ""), callOn(operation.Refund, ""),
 	} {
 		for _, call.Details = range []operation.Details{card, everything, wallet} {

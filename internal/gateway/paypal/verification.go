@@ -9,9 +9,9 @@ import (
 	"golang.org/x/time/rate"
 )
 
-// These bound what one account's callbacks may cost in one process.
+// These constants limit what one account's callbacks may cost in one process.
 const (
-	// verifyTimeout is well inside the 30 s for which PayPal waits for our answer.
+	// verifyTimeout is well below the 30 s for which PayPal waits for Sekali to acknowledge a callback.
 	verifyTimeout       = 10 * time.Second
 	verificationsAtOnce = 8
 	failureBurst        = 20
@@ -20,10 +20,10 @@ const (
 
 var errTooManyFailures = errors.New("too many callbacks have just failed verification, so PayPal was not asked")
 
-// verificationLimit keeps forged callbacks from using up the account's rate
-// limit at PayPal. Anyone can send one, and each costs a call to find out.
+// verificationLimit keeps forged callbacks from using up the account's rate limit at PayPal.
+// Anyone can send a forged callback, and Sekali must call PayPal to learn that it is forged.
 type verificationLimit struct {
-	open     *semaphore.Weighted
+	running  *semaphore.Weighted
 	failures *rate.Limiter
 }
 
@@ -31,13 +31,13 @@ func newVerificationLimit() *verificationLimit {
 	return &verificationLimit{semaphore.NewWeighted(verificationsAtOnce), rate.NewLimiter(failuresPerSecond, failureBurst)}
 }
 
-// run counts only failures, so that any number of genuine callbacks get through.
-// One that is turned away during a flood gets an error that makes PayPal send it again.
+// run calls verify within the limits. Only failures count against the rate, so any number of genuine callbacks can pass.
+// During a flood of forgeries, a genuine callback may get an error, and PayPal then sends that callback again.
 func (l *verificationLimit) run(ctx context.Context, verify func() error) error {
-	if err := l.open.Acquire(ctx, 1); err != nil {
+	if err := l.running.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer l.open.Release(1)
+	defer l.running.Release(1)
 	if l.failures.Tokens() < 1 {
 		return errTooManyFailures
 	}

@@ -1,4 +1,4 @@
-// Package providers is the wiring: the one place that names a gateway.
+// Package providers lists the adapters. It is the only package that names a gateway.
 package providers
 
 import (

@@ -12,16 +12,16 @@ import (
 	"github.com/sekali/sekali/internal/money"
 )
 
-// unit is how Stripe writes a currency: an integer with exponent decimal
-// places, of which only the first places may be other than zero.
-type unit struct {
+// currencyFormat says how Stripe writes amounts in some currencies. An amount is an integer with exponent implied decimal places.
+// Only the first places of those decimals may be other than zero.
+type currencyFormat struct {
 	exponent, places int
 	currencies       []string
 }
 
-// units leaves out UGX, which Stripe's manual gives both 0 and 2 decimal
-// places: the wrong guess would charge a hundred times the amount.
-var units = []unit{
+// currencyFormats leaves out UGX, because Stripe's manual gives it both 0 and 2 decimal places.
+// A wrong guess would charge a hundred times the amount.
+var currencyFormats = []currencyFormat{
 	{2, 2, strings.Fields(`USD EUR GBP AED AFN ALL AMD AOA ARS AUD AWG AZN BAM BBD BDT BMD BND BOB BRL BSD BWP BYN BZD
 		CAD CDF CHF CNY COP CRC CVE CZK DKK DOP DZD EGP ETB FJD FKP GEL GIP GMD GTQ GYD HKD HNL HTG HUF IDR ILS INR JMD
 		KES KGS KHR KYD KZT LAK LBP LKR LRD LSL MAD MDL MKD MMK MNT MOP MUR MVR MWK MXN MYR MZN NAD NGN NIO NOK NPR NZD
@@ -32,7 +32,7 @@ var units = []unit{
 	{3, 2, strings.Fields("BHD JOD KWD OMR TND")},
 }
 
-// minimums are in minor units. Elsewhere the minimum follows the exchange rate, and Stripe judges it.
+// minimums are in minor units. For other currencies the minimum depends on the exchange rate, and Stripe checks it.
 var minimums = map[money.Currency]int64{"USD": 50, "EUR": 50, "GBP": 30, "JPY": 50}
 
 // maxDigits is the length of the longest amount that most cards can be charged
@@ -41,54 +41,54 @@ const maxDigits = 12
 
 func limits() []gateway.Limit {
 	var all []gateway.Limit
-	for _, u := range units {
-		for _, code := range u.currencies {
+	for _, format := range currencyFormats {
+		for _, code := range format.currencies {
 			currency := money.Currency(code)
-			least, _ := fromScaled(1, u.places, currency)
+			least, _ := fromScaled(1, format.places, currency)
 			least.Minor = max(least.Minor, minimums[currency])
-			nines, _ := strconv.ParseInt(strings.Repeat("9", maxDigits-u.exponent+u.places), 10, 64)
-			most, _ := fromScaled(nines, u.places, currency)
-			all = append(all, gateway.Limit{Min: least, Max: most, Places: u.places})
+			nines, _ := strconv.ParseInt(strings.Repeat("9", maxDigits-format.exponent+format.places), 10, 64)
+			most, _ := fromScaled(nines, format.places, currency)
+			all = append(all, gateway.Limit{Min: least, Max: most, Places: format.places})
 		}
 	}
 	return all
 }
 
-func unitOf(currency money.Currency) (unit, bool) {
-	for _, u := range units {
-		if slices.Contains(u.currencies, string(currency)) {
-			return u, true
+func formatOf(currency money.Currency) (currencyFormat, bool) {
+	for _, format := range currencyFormats {
+		if slices.Contains(format.currencies, string(currency)) {
+			return format, true
 		}
 	}
-	return unit{}, false
+	return currencyFormat{}, false
 }
 
 // writeAmount never rounds.
 func writeAmount(amount money.Money) (string, error) {
-	u, known := unitOf(amount.Currency)
-	_, carried := amount.Scaled(u.places)
-	scaled, exact := amount.Scaled(u.exponent)
+	format, known := formatOf(amount.Currency)
+	_, carried := amount.Scaled(format.places)
+	scaled, exact := amount.Scaled(format.exponent)
 	if !known || !carried || !exact {
 		return "", fmt.Errorf("%s cannot be carried by Stripe", amount)
 	}
 	return strconv.FormatInt(scaled, 10), nil
 }
 
-// readAmount takes any currency, so that one which we did not ask for goes to review.
+// readAmount accepts any currency, so that a transaction in a currency that Sekali did not ask for goes to review.
 func readAmount(amount, code wire.Text) (money.Money, bool) {
 	currency, err := money.ParseCurrency(string(code))
 	if err != nil {
 		return money.Money{}, false
 	}
-	u, known := unitOf(currency)
+	format, known := formatOf(currency)
 	if !known {
-		u.exponent = currency.Exponent()
+		format.exponent = currency.Exponent()
 	}
 	scaled, err := strconv.ParseInt(string(amount), 10, 64)
 	if err != nil || scaled < 0 {
 		return money.Money{}, false
 	}
-	return fromScaled(scaled, u.exponent, currency)
+	return fromScaled(scaled, format.exponent, currency)
 }
 
 // fromScaled is the inverse of Money.Scaled.

@@ -17,7 +17,7 @@ import (
 	"github.com/sekali/sekali/internal/gateway/wire"
 )
 
-// signatureLifetime is Stripe's own advice. Each retry is signed afresh.
+// signatureLifetime is the limit that Stripe recommends. Stripe signs each retry again.
 const signatureLifetime = 5 * time.Minute
 
 type event struct {
@@ -29,8 +29,8 @@ type event struct {
 	}] `json:"data"`
 }
 
-// Verify checks Stripe-Signature. An event is a snapshot in the endpoint's own
-// API version, and may come out of order, so it is only a reason to read.
+// Verify checks Stripe-Signature.
+// A Stripe event is only a hint to read, because it is a snapshot in the endpoint's own API version, and may arrive out of order.
 func (c *client) Verify(ctx context.Context, header http.Header, body []byte) ([]gateway.Callback, error) {
 	if err := c.checkSignature(header.Get("Stripe-Signature"), body, time.Now()); err != nil {
 		return nil, err
@@ -45,16 +45,16 @@ func (c *client) Verify(ctx context.Context, header http.Header, body []byte) ([
 	case e.Live != c.live, e.Type == "payment_intent.created":
 		return nil, nil
 	case o.Type == "payment_intent":
-		callback.Report, err = c.intent(o, "")
+		callback.Report, err = c.intentTransaction(o, "")
 	case o.Type == "refund":
-		callback.Report, err = c.refund(o)
+		callback.Report, err = c.refundTransaction(o)
 		callback.AboutRefund = true
 	case o.Type == "dispute":
-		// A dispute does not carry the intent's metadata.
+		// A dispute does not include the intent's metadata, so fetch the intent to get the reference.
 		if o, err = c.fetchIntent(ctx, string(o.Intent)); err != nil && !errors.Is(err, errNoSuchIntent) {
 			return nil, err
 		}
-		callback.Report, err = c.intent(o, "")
+		callback.Report, err = c.intentTransaction(o, "")
 		callback.Report.Disputed = true
 	default:
 		return nil, nil
@@ -69,26 +69,26 @@ func (c *client) Verify(ctx context.Context, header http.Header, body []byte) ([
 	return []gateway.Callback{callback}, nil
 }
 
-// checkSignature accepts any v1 that matches: there are two while a secret is being rolled.
+// checkSignature accepts the header if any v1 signature matches. Stripe sends two signatures while a secret is being replaced.
 func (c *client) checkSignature(header string, body []byte, now time.Time) error {
-	var stamp string
+	var timestamp string
 	var signatures []string
 	for part := range strings.SplitSeq(header, ",") {
 		switch name, value, _ := strings.Cut(strings.TrimSpace(part), "="); name {
 		case "t":
-			stamp = value
+			timestamp = value
 		case "v1":
 			signatures = append(signatures, value)
 		}
 	}
 	mac := hmac.New(sha256.New, []byte(c.webhookSecret))
-	mac.Write([]byte(stamp + "."))
+	mac.Write([]byte(timestamp + "."))
 	mac.Write(body)
 	want := hex.AppendEncode(nil, mac.Sum(nil))
 	if !slices.ContainsFunc(signatures, func(s string) bool { return hmac.Equal([]byte(s), want) }) {
 		return fmt.Errorf("%w: Stripe-Signature does not match", gateway.ErrUnauthentic)
 	}
-	if seconds, err := strconv.ParseInt(stamp, 10, 64); err != nil || now.Sub(time.Unix(seconds, 0)) > signatureLifetime {
+	if seconds, err := strconv.ParseInt(timestamp, 10, 64); err != nil || now.Sub(time.Unix(seconds, 0)) > signatureLifetime {
 		return fmt.Errorf("%w: Stripe-Signature is over %s old; check this machine's clock", gateway.ErrUnauthentic, signatureLifetime)
 	}
 	return nil

@@ -72,7 +72,7 @@ func TestStripeMockAcceptsEveryRequest(t *testing.T) {
 		Description: "Kopi & teh [2]=100%", ReturnURL: "https://shop.example/back?a=1&b=2",
 	}
 	for _, call := range []gateway.Call{
-		createCall, callOn(operation.Charge, confirm), callOn(operation.Charge, cancel),
+		createCall, callOn(operation.Charge, confirmCall), callOn(operation.Charge, cancelCall),
 		callOn(operation.Capture, ""), callOn(operation.Cancel, ""), callOn(operation.Refund, ""),
 	} {
 		call.Version, call.OrderID = operation.RequestVersion, "INV/2027/0042"
@@ -88,9 +88,9 @@ func TestStripeMockAcceptsEveryRequest(t *testing.T) {
 	}
 	accepted("check", c.Check(t.Context()))
 	search := url.Values{"query": {"metadata['ref']:'pay-1'"}, "limit": {pageSize}, "expand[]": {"data.latest_charge"}}
-	_, err := c.ask[page](t.Context(), c.get(intentsPath+"/search", search), "")
+	_, err := c.roundTrip[page](t.Context(), c.get(intentsPath+"/search", search), "")
 	accepted("search", err)
 
-	_, err = c.ask[object](t.Context(), c.post(intentsPath, "", url.Values{"amount": {"1"}, "currency": {"usd"}, "colour": {"red"}}), "")
+	_, err = c.roundTrip[object](t.Context(), c.post(intentsPath, "", url.Values{"amount": {"1"}, "currency": {"usd"}, "colour": {"red"}}), "")
 	require.ErrorContains(t, err, "Stripe 400", "the check can fail")
 }

@@ -10,14 +10,14 @@ import (
 	"github.com/sekali/sekali/internal/operation"
 )
 
-// The moves that follow an intent's creation.
+// These are the later calls that follow the creation of an intent.
 const (
-	confirm operation.LaterCall = "confirm"
-	// cancel ends a declined intent, which could otherwise be confirmed again and succeed.
-	cancel operation.LaterCall = "cancel"
+	confirmCall operation.LaterCall = "confirm"
+	// cancelCall ends a declined intent, which could otherwise be confirmed again and succeed.
+	cancelCall operation.LaterCall = "cancel"
 )
 
-// The stages of a pending intent.
+// These are the stages of a pending intent.
 const (
 	stageCreated = iota
 	stageChallenged
@@ -60,14 +60,13 @@ type object struct {
 
 func (o object) reference() string { return string(o.Metadata.Value.Reference) }
 
-// intent reads a PaymentIntent.
-func (c *client) intent(o object, token string) (operation.Transaction, error) {
+func (c *client) intentTransaction(o object, token string) (operation.Transaction, error) {
 	t := operation.Transaction{Status: operation.Pending, Disputed: o.Charge.Value.Disputed}
 	switch o.Status {
 	case "requires_payment_method", "requires_confirmation":
-		t.Stage, t.NeedsCall = stageCreated, confirm
+		t.Stage, t.NeedsCall = stageCreated, confirmCall
 		if cause := o.LastError.Value; cause != (apiError{}) {
-			t.Stage, t.NeedsCall = stageDeclined, cancel
+			t.Stage, t.NeedsCall = stageDeclined, cancelCall
 			t.Failure = operation.Failure{Code: cause.failureCode(), Message: c.clean(cause.describe(http.StatusPaymentRequired), token)}
 		}
 	case "requires_action":
@@ -80,7 +79,7 @@ func (c *client) intent(o object, token string) (operation.Transaction, error) {
 	case "requires_capture":
 		t.Status = operation.Authorized
 	case "succeeded":
-		t.Status, o.Amount = operation.Succeeded, o.Received // amount is still the hold's
+		t.Status, o.Amount = operation.Succeeded, o.Received // The field amount still shows what was authorized.
 	case "canceled":
 		t.Status = operation.Canceled
 		if o.CancelReason == reasonClosed || o.CancelReason == "automatic" || o.CancelReason == "expired" {
@@ -89,10 +88,10 @@ func (c *client) intent(o object, token string) (operation.Transaction, error) {
 	default:
 		return operation.Transaction{}, errUnusable
 	}
-	return o.identify(t)
+	return o.withIDAndAmount(t)
 }
 
-func (c *client) refund(o object) (operation.Transaction, error) {
+func (c *client) refundTransaction(o object) (operation.Transaction, error) {
 	var t operation.Transaction
 	switch o.Status {
 	case "pending", "requires_action":
@@ -111,10 +110,10 @@ func (c *client) refund(o object) (operation.Transaction, error) {
 	default:
 		return t, errUnusable
 	}
-	return o.identify(t)
+	return o.withIDAndAmount(t)
 }
 
-func (o object) identify(t operation.Transaction) (operation.Transaction, error) {
+func (o object) withIDAndAmount(t operation.Transaction) (operation.Transaction, error) {
 	amount, ok := readAmount(o.Amount, o.Currency)
 	if !ok || !o.ID.IsID() {
 		return operation.Transaction{}, errUnusable

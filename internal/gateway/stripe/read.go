@@ -23,7 +23,7 @@ var (
 	errTruncated    = errors.New("the list of refunds is too long to be sure of")
 )
 
-// Read goes by an intent's ID where it has one.
+// Read fetches intents by ID. If the query has no ID, it looks for the reference.
 func (c *client) Read(ctx context.Context, query gateway.Query) ([]operation.Transaction, error) {
 	if query.Kind == operation.Refund {
 		return c.readRefunds(ctx, query)
@@ -35,18 +35,18 @@ func (c *client) Read(ctx context.Context, query gateway.Query) ([]operation.Tra
 	var found []operation.Transaction
 	for _, id := range ids {
 		o, err := c.fetchIntent(ctx, id)
-		// A known intent stays ours if someone edits its metadata in the dashboard.
-		claimed := !slices.Contains(query.KnownIDs, id)
-		if claimed && (errors.Is(err, errNoSuchIntent) || err == nil && o.reference() != query.Reference) {
+		// Check the reference only for a hinted ID. A known intent stays ours even if someone edits its metadata in the dashboard.
+		hinted := !slices.Contains(query.KnownIDs, id)
+		if hinted && (errors.Is(err, errNoSuchIntent) || err == nil && o.reference() != query.Reference) {
 			continue
 		}
-		if claimed && err != nil && slices.ContainsFunc(found, isPaid) {
-			continue // A mere claim must not hide a payment.
+		if hinted && err != nil && slices.ContainsFunc(found, isPaid) {
+			continue // A failed read of a hinted ID must not hide a paid intent.
 		}
 		if err != nil {
 			return nil, err
 		}
-		t, err := c.intent(o, "")
+		t, err := c.intentTransaction(o, "")
 		if err != nil {
 			return nil, err
 		}
@@ -57,15 +57,15 @@ func (c *client) Read(ctx context.Context, query gateway.Query) ([]operation.Tra
 
 func isPaid(t operation.Transaction) bool { return t.Status == operation.Succeeded }
 
-// fetchIntent expands the charge, which alone shows a dispute.
+// fetchIntent also asks for the intent's charge, because only the charge shows a dispute.
 func (c *client) fetchIntent(ctx context.Context, id string) (object, error) {
 	if !wire.Text(id).IsID() {
 		return object{}, errNoSuchIntent
 	}
-	o, err := c.ask[object](ctx, c.get(intentsPath+"/"+id, url.Values{"expand[]": {"latest_charge"}}), "")
-	refused, _ := errors.AsType[*refusal](err)
+	o, err := c.roundTrip[object](ctx, c.get(intentsPath+"/"+id, url.Values{"expand[]": {"latest_charge"}}), "")
+	rejected, _ := errors.AsType[*rejection](err)
 	switch {
-	case refused != nil && refused.Status == http.StatusNotFound && refused.Name == "resource_missing":
+	case rejected != nil && rejected.Status == http.StatusNotFound && rejected.Name == "resource_missing":
 		return object{}, errNoSuchIntent
 	case err == nil && string(o.ID) != id:
 		return object{}, errOtherID
@@ -79,26 +79,25 @@ type page struct {
 	HasMore bool     `json:"has_more"`
 }
 
-// list takes a reply with no data as unreadable, and never as "not found".
+// list treats a reply without the field data as unreadable, and never as "not found".
 func (c *client) list(ctx context.Context, path string, filter url.Values) (page, error) {
-	p, err := c.ask[page](ctx, c.get(path, filter), "")
+	p, err := c.roundTrip[page](ctx, c.get(path, filter), "")
 	if err == nil && p.Data == nil {
 		return page{}, errUnusable
 	}
 	return p, err
 }
 
-// readByReference finds an intent whose ID is not known: its creation went
-// unanswered, or its record was lost in a restore. The list has the newest
-// intents at once. The search has the older ones, but can lag.
+// readByReference finds an intent whose ID is unknown, because the reply to its creation was lost or a restore lost its record.
+// Stripe's list shows the newest intents at once. Stripe's search covers older intents, but can be out of date.
 func (c *client) readByReference(ctx context.Context, reference string) ([]operation.Transaction, error) {
 	filter := url.Values{"limit": {pageSize}, "expand[]": {"data.latest_charge"}}
 	intents, err := c.list(ctx, intentsPath, filter)
-	other := func(o object) bool { return o.reference() != reference }
-	if intents.Data = slices.DeleteFunc(intents.Data, other); len(intents.Data) == 0 && intents.HasMore {
+	hasOtherReference := func(o object) bool { return o.reference() != reference }
+	if intents.Data = slices.DeleteFunc(intents.Data, hasOtherReference); len(intents.Data) == 0 && intents.HasMore {
 		filter.Set("query", "metadata['ref']:'"+reference+"'")
 		intents, err = c.list(ctx, intentsPath+"/search", filter)
-		if refused, ok := errors.AsType[*refusal](err); ok && refused.Status == http.StatusBadRequest {
+		if rejected, ok := errors.AsType[*rejection](err); ok && rejected.Status == http.StatusBadRequest {
 			return nil, nil // Accounts in India have no search.
 		}
 	}
@@ -106,8 +105,8 @@ func (c *client) readByReference(ctx context.Context, reference string) ([]opera
 		return nil, err
 	}
 	var found []operation.Transaction
-	for _, o := range slices.DeleteFunc(intents.Data, other) {
-		t, err := c.intent(o, "")
+	for _, o := range slices.DeleteFunc(intents.Data, hasOtherReference) {
+		t, err := c.intentTransaction(o, "")
 		if err != nil {
 			return nil, err
 		}
@@ -130,7 +129,7 @@ func (c *client) readRefunds(ctx context.Context, query gateway.Query) ([]operat
 			if o.reference() != query.Reference && !slices.Contains(query.KnownIDs, string(o.ID)) {
 				continue
 			}
-			t, err := c.refund(o)
+			t, err := c.refundTransaction(o)
 			if err != nil {
 				return nil, err
 			}

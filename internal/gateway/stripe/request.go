@@ -16,7 +16,7 @@ const (
 	intentsPath = "/v1/payment_intents"
 	refundsPath = "/v1/refunds"
 
-	// The cancellation reason is how a later read tells an expiry from a cancel.
+	// A later read uses the cancellation reason to tell an expiry from a cancel.
 	reasonClosed   = "abandoned"
 	reasonCanceled = "requested_by_customer"
 
@@ -56,10 +56,10 @@ func (c *client) requestFor(call gateway.Call) (gateway.Request, error) {
 	}
 	intent := intentsPath + "/" + call.Target.ID
 	switch {
-	case call.LaterCall == confirm:
+	case call.LaterCall == confirmCall:
 		return c.post(intent+"/confirm", call.Key, confirmForm(call)), nil
-	case call.LaterCall == cancel:
-		// A repeat is harmless, and under a key one 500 would be replayed for a day.
+	case call.LaterCall == cancelCall:
+		// Send no key. A repeated cancel is harmless, and with a key Stripe would replay a single 500 for a day.
 		return c.post(intent+"/cancel", "", url.Values{"cancellation_reason": {reasonClosed}}), nil
 	case call.Kind == operation.Cancel:
 		return c.post(intent+"/cancel", call.Key, url.Values{"cancellation_reason": {reasonCanceled}}), nil
@@ -68,7 +68,7 @@ func (c *client) requestFor(call gateway.Call) (gateway.Request, error) {
 		return c.post(intent+"/capture", call.Key, url.Values{"amount_to_capture": {amount}}), err
 	case call.Kind == operation.Refund:
 		amount, err := writeAmount(call.Amount)
-		form := labels(call)
+		form := metadataForm(call)
 		form.Set("payment_intent", call.Target.ID)
 		form.Set("amount", amount)
 		return c.post(refundsPath, call.Key, form), err
@@ -77,8 +77,8 @@ func (c *client) requestFor(call gateway.Call) (gateway.Request, error) {
 	}
 }
 
-// labels name an intent or a refund in Stripe's dashboard and reports.
-func labels(call gateway.Call) url.Values {
+// metadataForm returns the fields that identify an intent or a refund in Stripe's dashboard and reports.
+func metadataForm(call gateway.Call) url.Values {
 	form := url.Values{"metadata[ref]": {call.Reference}}
 	if call.Version > 0 {
 		form.Set("metadata[order_id]", call.OrderID)
@@ -94,7 +94,7 @@ func createForm(call gateway.Call) (url.Values, error) {
 		"amount": {amount}, "currency": {wire.Text(call.Amount.Currency).Lower()},
 		"allowed_payment_method_types[]": {"card"}, "capture_method": {"automatic"},
 	}
-	maps.Copy(form, labels(call))
+	maps.Copy(form, metadataForm(call))
 	if details.ManualCapture {
 		form.Set("capture_method", "manual")
 	}
@@ -106,14 +106,14 @@ func createForm(call gateway.Call) (url.Values, error) {
 
 func confirmForm(call gateway.Call) url.Values {
 	form := url.Values{"payment_method": {call.Token}}
-	back := call.Details.ReturnURL
+	returnURL := call.Details.ReturnURL
 	if call.Version > 0 {
-		back = fitReturnURL(back)
+		returnURL = fitReturnURL(returnURL)
 	}
-	if back != "" {
-		form.Set("return_url", back)
+	if returnURL != "" {
+		form.Set("return_url", returnURL)
 	} else {
-		// Stripe would give a challenge that only its own scripts can show.
+		// Without a return URL, Stripe would give a 3DS challenge that only Stripe's own scripts can show.
 		form.Set("error_on_requires_action", "true")
 	}
 	if call.Details.Method.ThreeDS {
@@ -122,10 +122,10 @@ func confirmForm(call gateway.Call) url.Values {
 	return form
 }
 
-// notInURL matches what Stripe takes in an address only when it is percent-encoded.
+// notInURL matches the characters that Stripe accepts in an address only when they are percent-encoded.
 var notInURL = regexp.MustCompile("[^!-~]|[\"<>\\\\^`{|}]")
 
-// fitReturnURL returns nothing if the address is too long once it is encoded.
+// fitReturnURL percent-encodes the address. It returns "" if the result is too long.
 func fitReturnURL(address string) string {
 	return wire.Within(notInURL.ReplaceAllStringFunc(address, url.PathEscape), 1, maxReturnURL)
 }

@@ -34,7 +34,7 @@ func pay(t *testing.T, c *client, reference, token string, details operation.Det
 	}
 	created := c.Send(t.Context(), call)
 	require.Equal(t, operation.Acknowledged, created.Outcome, created.Detail)
-	call.LaterCall, call.Target.ID = confirm, created.Transaction.ID
+	call.LaterCall, call.Target.ID = confirmCall, created.Transaction.ID
 	return c.Send(t.Context(), call)
 }
 

@@ -15,12 +15,12 @@ import (
 )
 
 const (
-	// apiURL serves both modes: the key alone decides whether money is real.
+	// apiURL serves both test and live mode. Only the key decides whether money is real.
 	apiURL     = "https://api.stripe.com"
 	apiVersion = "2026-09-30.endive"
 
 	day = 24 * time.Hour
-	// keyWindow is the least time for which Stripe keeps an idempotency key.
+	// keyWindow is the shortest time for which Stripe keeps an idempotency key.
 	keyWindow = day
 	// refundFailsWithin is how long a refund that has succeeded can still fail.
 	refundFailsWithin = 30 * day
@@ -31,8 +31,8 @@ func Provider() gateway.Provider {
 	return gateway.Provider{
 		Name: "stripe", Open: open, StatusRead: "by the PaymentIntent's ID",
 		Channels: []gateway.Channel{{
-			Name: string(operation.Card), Limits: limits(), ManualCapture: true, ThreeDSReturns: true, Check: checkReturnURL,
-			// An intent never expires, so both times are ours.
+			Name: string(operation.Card), Limits: limits(), ManualCapture: true, ThreeDSNeedsReturnURL: true, Check: checkReturnURL,
+			// A Stripe intent never expires, so DefaultExpiry and MaxExpiry are Sekali's own choices.
 			Rules:     operation.Rules{KeyWindow: keyWindow, StateRejectsRepeat: true, UnpayableUntilShown: true, DefaultExpiry: time.Hour},
 			MaxExpiry: day,
 			Refunds:   gateway.Refunds{Full: true, Partial: true},
@@ -74,12 +74,12 @@ func open(account gateway.Account) (gateway.Gateway, error) {
 	return c, nil
 }
 
-// clean makes Stripe's words fit to store and show.
+// clean makes Stripe's text safe to store and show.
 func (c *client) clean(words, token string) string {
 	return gateway.Clean(words, c.secretKey, c.webhookSecret, token)
 }
 
-// Check asks for one intent with its charge, as a status read does.
+// Check lists one intent with its charge, so it needs the same permissions as a read.
 func (c *client) Check(ctx context.Context) error {
 	_, err := c.list(ctx, intentsPath, url.Values{"limit": {"1"}, "expand[]": {"data.latest_charge"}})
 	return err

@@ -94,9 +94,9 @@ func TestAmountsOnTheWire(t *testing.T) {
 		form, err := createForm(call)
 		require.NoError(t, err)
 		assert.Equal(t, tc.wired, form.Get("amount"), tc)
-		back, err := object{ID: "pi_1", Amount: wire.Text(tc.wired), Currency: wire.Text(form.Get("currency"))}.identify(operation.Transaction{})
+		returnURL, err := object{ID: "pi_1", Amount: wire.Text(tc.wired), Currency: wire.Text(form.Get("currency"))}.withIDAndAmount(operation.Transaction{})
 		require.NoError(t, err)
-		assert.Equal(t, call.Amount, back.Amount)
+		assert.Equal(t, call.Amount, returnURL.Amount)
 	}
 	for _, limit := range limits() {
 		_, err := money.ParseCurrency(string(limit.Min.Currency))
@@ -143,7 +143,7 @@ func TestWhatAConfirmsReplyMeans(t *testing.T) {
 		{200, intentJSON(`"status":"succeeded"`), "unknown"},
 		{200, intentJSON(`"status":"requires_capture","id":"pi_2"`), "unknown"},
 	} {
-		reply := answering(t, tc.status, tc.body).Send(t.Context(), callOn(operation.Charge, confirm))
+		reply := answering(t, tc.status, tc.body).Send(t.Context(), callOn(operation.Charge, confirmCall))
 		got := string(reply.Outcome)
 		switch tr := reply.Transaction; {
 		case tr.NeedsCall != "":
@@ -215,7 +215,7 @@ func TestOnlyANewRequestNamesTheOrderAndEncodesItsReturnURL(t *testing.T) {
 			"amount=4200&metadata[order_id]=INV/1&metadata[ref]=pay-1&payment_intent=pi_1",
 		},
 	} {
-		for i, call := range []gateway.Call{createCall, callOn(operation.Charge, confirm), callOn(operation.Refund, "")} {
+		for i, call := range []gateway.Call{createCall, callOn(operation.Charge, confirmCall), callOn(operation.Refund, "")} {
 			call.Version, call.OrderID, call.Details.ReturnURL = version, "INV/1", "https://a.id/é b%20"
 			request, err := openURL(t, "").requestFor(call)
 			require.NoError(t, err)

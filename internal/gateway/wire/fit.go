@@ -11,12 +11,10 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// The functions in this file fit a payer's details to a gateway's field. Each
-// returns nothing when nothing usable is left, so that the field is left out.
-// Their results are part of requests that may be sent again, so a change to one
-// needs a new operation.RequestVersion.
+// The functions in this file fit a payer's details to a gateway's field. Each returns "" when nothing usable remains, so that the
+// field is left out. Their results are part of requests that may be resent, so any change needs a new operation.RequestVersion.
 
-// Digits is for the extra characters of Letters.
+// Digits can be passed to Letters as the extra characters.
 const Digits = "0123456789"
 
 // unaccented replaces the Latin letters that Unicode does not split into a letter and an accent.
@@ -66,8 +64,8 @@ func CutBytes(text string, maxBytes int) string {
 	return strings.TrimSpace(text[:maxBytes])
 }
 
-// Within returns the text only if its length in characters is in the range. It
-// is for a value that a cut would make wrong, such as an address or a number.
+// Within returns the text only if its length in characters is in the range.
+// Use it for a value that would be wrong if it were cut, such as an address or a number.
 func Within(text string, minRunes, maxRunes int) string {
 	if n := utf8.RuneCountInString(text); n < minRunes || n > maxRunes {
 		return ""

@@ -16,7 +16,7 @@ func WholeRupiah(amount money.Money) (int64, error) {
 	return rupiah, nil
 }
 
-// NationalPhone writes an Indonesian number as 08…, and leaves others alone.
+// NationalPhone writes an Indonesian number as 08…, and returns any other number unchanged.
 func NationalPhone(phone string) string {
 	if rest, ok := strings.CutPrefix(strings.TrimPrefix(phone, "+"), "62"); ok {
 		return "0" + strings.TrimPrefix(rest, "0")

@@ -6,12 +6,11 @@ import (
 	"strings"
 )
 
-// notInURI matches a percent sign with what follows it, and each character that RFC 3986 does not allow.
+// notInURI matches a percent-encoded byte, and each character that RFC 3986 does not allow.
 var notInURI = regexp.MustCompile(`%[0-9A-Fa-f]{2}|[^A-Za-z0-9\-._~:/?#@!$&'()*+,;=]`)
 
-// URI percent-encodes whatever a strict reader of addresses refuses, such as a
-// space or an accent. The address still leads to the same place. As with the
-// other fitting functions, a change needs a new operation.RequestVersion.
+// URI percent-encodes whatever a strict URL parser refuses, such as a space or an accent.
+// The address still leads to the same place. As with the functions in fit.go, any change needs a new operation.RequestVersion.
 func URI(address string) string {
 	// Brackets are allowed only around an IPv6 host.
 	host := bracketedHost.FindString(address)

@@ -1,6 +1,5 @@
-// Package wire holds what adapters share in writing and reading a gateway's
-// JSON. No field of its types can fail to decode: one of an unexpected type is
-// absent, and the code that needs it says so.
+// Package wire has the code that adapters share to write and read a gateway's JSON. Its types never fail to decode.
+// A field of an unexpected type counts as absent, and the code that needs the field reports the error.
 package wire
 
 import (
@@ -25,16 +24,15 @@ func Encode[T any](value T) ([]byte, error) {
 	return json.Marshal(value, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 }
 
-// Decode tolerates what a strict reader would refuse in a field that we may
-// not even use, such as a bank's message in Latin-1.
+// Decode accepts invalid UTF-8 and repeated names.
+// They may be in a field that Sekali does not use, such as a bank's message in Latin-1.
 func Decode[T any](data []byte) (T, error) {
 	var value T
 	err := json.Unmarshal(data, &value, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 	return value, err
 }
 
-// Text is a JSON string, or a number exactly as it was written. Any other value
-// is empty.
+// Text is a JSON string, or a number exactly as it was written. Any other JSON value gives an empty Text.
 type Text string
 
 // UnmarshalJSON never fails.
@@ -51,14 +49,14 @@ func (t *Text) UnmarshalJSON(data []byte) error {
 // Lower returns the text in lower case.
 func (t Text) Lower() string { return strings.ToLower(string(t)) }
 
-// idShape needs no escaping in a URL, and rules out "." and "..".
+// idShape matches an ID that needs no escaping in a URL, and that is neither "." nor "..".
 var idShape = regexp.MustCompile(`^[A-Za-z0-9_~-][A-Za-z0-9_~.-]{0,127}$`)
 
 // IsID reports whether the text is safe to store as an ID and to put in a path.
 func (t Text) IsID() bool { return idShape.MatchString(string(t)) }
 
-// Code returns a number, QR string or URL for the payer, or nothing if it is
-// damaged. It is never mended: a changed code would pay someone else, or no one.
+// Code returns a number, QR string or URL for the payer. It returns "" if the text is damaged.
+// It never repairs the text, because a changed code would pay someone else, or nobody.
 func (t Text) Code() string {
 	s := strings.TrimSpace(string(t))
 	if len(s) > maxCodeBytes || strings.ContainsRune(s, utf8.RuneError) || strings.ContainsFunc(s, unicode.IsControl) {
@@ -67,8 +65,7 @@ func (t Text) Code() string {
 	return s
 }
 
-// Time returns zero for anything but a plausible time in one of the layouts.
-// The zone is for a layout that has none.
+// Time returns zero unless the text is a plausible time in one of the layouts. The zone applies to a layout that has no zone.
 func (t Text) Time(zone *time.Location, layouts ...string) time.Time {
 	for _, layout := range layouts {
 		parsed, err := time.ParseInLocation(layout, string(t), zone)
@@ -117,7 +114,7 @@ func (l *List[T]) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// Cut shortens text to what a gateway's field holds.
+// Cut shortens text to the number of characters that a gateway's field allows.
 func Cut(s string, maxRunes int) string {
 	if runes := []rune(s); len(runes) > maxRunes {
 		return strings.TrimSpace(string(runes[:maxRunes]))
@@ -125,7 +122,7 @@ func Cut(s string, maxRunes int) string {
 	return s
 }
 
-// Digest stands in for the event ID of a gateway that has none to rely on.
+// Digest returns a hash of the parts. It replaces the event ID at a gateway that has no reliable one.
 func Digest(parts ...Text) string {
 	digest := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
 	return hex.EncodeToString(digest[:16])

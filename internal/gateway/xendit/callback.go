@@ -15,13 +15,12 @@ import (
 	"github.com/sekali/sekali/internal/operation"
 )
 
-// disputeLookUp is well below the 30 s that Xendit waits for our answer to a callback.
-const disputeLookUp = 3 * time.Second
+// disputeLookUpTimeout is well below the 30 s for which Xendit waits for Sekali to acknowledge a callback.
+const disputeLookUpTimeout = 3 * time.Second
 
-// Verify checks x-callback-token. That is a fixed secret which covers no field,
-// so everything in the result is a claim.
+// Verify checks x-callback-token. The token is a fixed secret and covers no field, so every report is only a hint to read.
 func (c *client) Verify(ctx context.Context, header http.Header, body []byte) ([]gateway.Callback, error) {
-	// Digests are compared, so that the time does not tell the token's length.
+	// Compare digests, so that the time of the comparison does not reveal the token's length.
 	got, want := sha256.Sum256([]byte(header.Get("X-Callback-Token"))), sha256.Sum256([]byte(c.callbackToken))
 	if subtle.ConstantTimeCompare(got[:], want[:]) != 1 {
 		return nil, fmt.Errorf("%w: x-callback-token does not match", gateway.ErrUnauthentic)
@@ -41,47 +40,47 @@ func (c *client) Verify(ctx context.Context, header http.Header, body []byte) ([
 	switch event.Name {
 	case "payment.capture", "payment.authorization", "payment.failure", "payment.expiry", "payment_request.expiry":
 		callback.Report = o.charge()
-		callback.Report.Handle = o.handle()
+		callback.Report.Handle = o.paymentID()
 	case "refund.succeeded", "refund.failed":
 		callback.Report, callback.AboutRefund = o.refund(), true
 	case "payout.succeeded", "payout.failed", "payout.reversed":
 		callback.Report = o.payout()
 	default:
-		// The account's other products call the same address.
+		// Xendit also sends the events of the account's other products to this address.
 		return nil, nil
 	}
 	if callback.Reference == "" || !wire.Text(callback.Report.ID).IsID() {
 		return nil, fmt.Errorf("%w: data needs a reference_id and a usable ID", gateway.ErrMalformed)
 	}
-	// Neither webhook-id nor the body is promised to be the same in a repeat.
+	// Xendit does not promise that a repeat has the same webhook-id or the same body, so build the key from these fields.
 	callback.Key = wire.Digest(event.Name, o.Reference, wire.Text(callback.Report.ID), wire.Text(callback.Report.Handle), o.Status)
 	return []gateway.Callback{callback}, nil
 }
 
-// disputeCallback reads the flat body of a dispute. It names the payment but not
-// the request, which is our ID for the transaction, and its reference may be null.
-// The payment supplies both.
+// disputeCallback reads a dispute callback, whose fields are at the top level of the body.
+// A dispute names the payment but not the payment request, which is Sekali's ID for the transaction. Its reference may be null.
+// So Sekali fetches the payment to get both.
 func (c *client) disputeCallback(ctx context.Context, event wire.Text, body []byte) ([]gateway.Callback, error) {
 	dispute, err := wire.Decode[object](body)
 	if err != nil || !dispute.ID.IsID() {
 		return nil, fmt.Errorf("%w: a dispute needs a usable ID", gateway.ErrMalformed)
 	}
 	var payment object
-	if dispute.handle() != "" {
-		ctx, cancel := context.WithTimeout(ctx, disputeLookUp)
+	if dispute.paymentID() != "" {
+		ctx, cancel := context.WithTimeout(ctx, disputeLookUpTimeout)
 		defer cancel()
-		payment, err = c.withReserve().fetch(ctx, paymentsPath, dispute.handle())
+		payment, err = c.withReserve().fetch(ctx, paymentsPath, dispute.paymentID())
 	}
 	reference := gateway.Clean(string(cmp.Or(payment.Reference, dispute.Reference)))
-	if reference == "" && transient(err) {
+	if reference == "" && isTransient(err) {
 		return nil, fmt.Errorf("find the disputed payment: %w", err)
 	}
-	// Without the request's ID no read confirms the claim, so it goes to review.
-	claim := operation.Transaction{ID: string(dispute.ID), Handle: dispute.handle(), Status: operation.Succeeded, Disputed: true}
+	// Without the request's ID, no read can confirm the report, so the report goes to review.
+	report := operation.Transaction{ID: string(dispute.ID), Handle: dispute.paymentID(), Status: operation.Succeeded, Disputed: true}
 	if payment.RequestID.IsID() {
-		claim.ID = string(payment.RequestID)
+		report.ID = string(payment.RequestID)
 	}
 	return []gateway.Callback{{
-		Reference: reference, Key: wire.Digest(event, dispute.ID, dispute.Status), Report: claim, Label: gateway.Clean(string(event)),
+		Reference: reference, Key: wire.Digest(event, dispute.ID, dispute.Status), Report: report, Label: gateway.Clean(string(event)),
 	}}, nil
 }

@@ -15,14 +15,14 @@ const (
 	day     = 24 * time.Hour
 	million = 1_000_000
 	billion = 1_000 * million
-	// longestExpiry is ours, for the codes whose expiry Xendit lets us set.
+	// longestExpiry is Sekali's own limit, for the channels whose expiry Xendit lets a request set.
 	longestExpiry = 180 * day
-	// shortestExpiry keeps expires_at from having passed when it arrives. A
-	// shorter expires_in is met by closing the payment.
+	// shortestExpiry makes sure that expires_at is still in the future when the request arrives.
+	// For a shorter expires_in, Sekali closes the payment itself.
 	shortestExpiry = time.Minute
 )
 
-// channel is all that differs between the ways to pay.
+// channel has everything that differs between Xendit's ways to pay.
 type channel struct {
 	name string
 	// code is Xendit's channel_code.
@@ -52,7 +52,7 @@ var channels = []channel{
 	virtualAccount("muamalat", 10_000, 50*billion),
 
 	{"ewallet/dana", "DANA", 100, 20 * million, day, gateway.RefundsWithin(30 * day), operation.ActionRedirect},
-	// OVO refunds only payments from a linked account, and ours are one-off.
+	// OVO refunds only payments from a linked account, and Sekali makes one-off payments.
 	{"ewallet/ovo", "OVO", 100, 20 * million, 55 * time.Second, gateway.Refunds{}, operation.ActionApproveInApp},
 	{"ewallet/shopeepay", "SHOPEEPAY", 1, 20 * million, 30 * time.Minute, gateway.RefundsWithin(365 * day), operation.ActionRedirect},
 	{"ewallet/gopay", "GOPAY", 1, 50 * million, 30 * time.Minute, gateway.RefundsWithin(45 * day), operation.ActionRedirect},
@@ -66,7 +66,7 @@ var channels = []channel{
 // refundingIssuers are the only issuers whose QRIS payments Xendit refunds. Jenius, BTPN and SMBC are one bank.
 var refundingIssuers = []string{"bsi", "btpn", "cimb", "dana", "gopay", "jenius", "ovo", "permata", "shopeepay", "smbc"}
 
-// qrisRefunds leaves it to Xendit to refuse a payment whose issuer it did not name.
+// qrisRefunds also allows a refund if Xendit did not name the issuer. Xendit itself then decides.
 func qrisRefunds() map[string]gateway.Refunds {
 	byIssuer := map[string]gateway.Refunds{"": gateway.RefundsWithin(7 * day)}
 	for _, issuer := range refundingIssuers {
@@ -101,21 +101,21 @@ func (c channel) setsExpiry() bool {
 	return c.action == operation.ActionBankTransfer || c.action == operation.ActionStore
 }
 
-// declaration claims neither a key nor a unique reference. Xendit documents no
-// key, and does not promise that two card charges which arrive together collide.
+// declaration declares neither a key window nor a unique reference.
+// Xendit documents no key, and does not promise to refuse one of two card charges that arrive together with the same reference.
 func (c channel) declaration() gateway.Channel {
-	pushed := c.action == operation.ActionApproveInApp
+	approvedInApp := c.action == operation.ActionApproveInApp
 	declared := gateway.Channel{
-		Name:           c.name,
-		Limits:         []gateway.Limit{{Min: money.Major(c.minRupiah, idr), Max: money.Major(c.maxRupiah, idr)}},
-		Rules:          operation.Rules{UnpayableUntilShown: !c.card() && !pushed, DefaultExpiry: c.expiry},
-		MaxExpiry:      c.expiry,
-		ManualCapture:  c.card(),
-		NeedsPhone:     pushed,
-		NeedsReturnURL: c.action == operation.ActionRedirect && !c.card(),
-		ThreeDSReturns: c.card(),
-		Check:          c.check,
-		Refunds:        c.refunds,
+		Name:                  c.name,
+		Limits:                []gateway.Limit{{Min: money.Major(c.minRupiah, idr), Max: money.Major(c.maxRupiah, idr)}},
+		Rules:                 operation.Rules{UnpayableUntilShown: !c.card() && !approvedInApp, DefaultExpiry: c.expiry},
+		MaxExpiry:             c.expiry,
+		ManualCapture:         c.card(),
+		NeedsPhone:            approvedInApp,
+		NeedsReturnURL:        c.action == operation.ActionRedirect && !c.card(),
+		ThreeDSNeedsReturnURL: c.card(),
+		Check:                 c.check,
+		Refunds:               c.refunds,
 	}
 	if c.action == operation.ActionQR {
 		declared.RefundsByIssuer = qrisRefunds()
@@ -126,7 +126,7 @@ func (c channel) declaration() gateway.Channel {
 	return declared
 }
 
-// payoutBanks are the codes that become a channel_code as "ID_" and upper case.
+// payoutBanks are Sekali's bank codes. payoutCode converts them to Xendit's channel_code.
 var payoutBanks = []string{
 	"bca", "bni", "bri", "mandiri", "permata", "cimb", "bsi", "bjb", "bnc", "btn", "danamon", "dbs",
 	"dki", "hana", "hsbc", "jago", "maybank", "mega", "muamalat", "ocbc", "panin", "seabank", "sinarmas", "uob",

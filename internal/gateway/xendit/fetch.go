@@ -22,9 +22,9 @@ func (c *client) fetch(ctx context.Context, collection, id string) (object, erro
 	if err != nil {
 		return object{}, err
 	}
-	o, err := c.ask(ctx, c.request(http.MethodGet, path), "")
+	o, err := c.roundTripObject(ctx, c.request(http.MethodGet, path), "")
 	switch {
-	case rejected(err, http.StatusNotFound, "DATA_NOT_FOUND"):
+	case rejectedWith(err, http.StatusNotFound, "DATA_NOT_FOUND"):
 		return object{}, nil
 	case err == nil && o.idIn(collection) != id:
 		return object{}, errOtherID
@@ -32,8 +32,8 @@ func (c *client) fetch(ctx context.Context, collection, id string) (object, erro
 	return o, err
 }
 
-// fetchEach returns those of the IDs that exist and belong to the reference,
-// and the first failure. One ID that fails must not hide the others.
+// fetchEach fetches each ID, and returns the objects that exist and belong to the reference. It also returns the first failure.
+// It continues after a failure, so that one failed ID does not hide the others.
 func (c *client) fetchEach(ctx context.Context, collection string, ids []string, query gateway.Query) (objects []object, failure error) {
 	for i, id := range ids {
 		if !wire.Text(id).IsID() || slices.Contains(ids[:i], id) {
@@ -41,8 +41,8 @@ func (c *client) fetchEach(ctx context.Context, collection string, ids []string,
 		}
 		o, err := c.fetch(ctx, collection, id)
 		switch {
-		case rejected(err, http.StatusBadRequest, "API_VALIDATION_ERROR") && !slices.Contains(query.KnownIDs, id):
-			// A callback can claim any ID, and this one is not of the collection's form.
+		case rejectedWith(err, http.StatusBadRequest, "API_VALIDATION_ERROR") && !slices.Contains(query.KnownIDs, id):
+			// A callback can name any ID. This hinted ID does not have the form of the collection's IDs, so skip it.
 		case err != nil:
 			failure = cmp.Or(failure, err)
 		case o.Status != "" && string(o.Reference) == query.Reference:
@@ -52,7 +52,7 @@ func (c *client) fetchEach(ctx context.Context, collection string, ids []string,
 	return objects, failure
 }
 
-// idIn returns the object's own ID. The undocumented list of requests may call that "id".
+// idIn returns the object's own ID. Xendit's undocumented list of payment requests may put that ID in the field "id".
 func (o object) idIn(collection string) string {
 	if collection == paymentsPath {
 		return string(o.PaymentID)
@@ -66,31 +66,30 @@ type page struct {
 	HasMore *bool    `json:"has_more"`
 }
 
-// list fetches one page. It uses at most half of the time that is left, so
-// that a list which hangs does not also fail the look-ups that follow it.
+// list fetches one page. It uses at most half of the remaining time, so that a list that hangs leaves time for later look-ups.
 func (c *client) list(ctx context.Context, path string) (page, error) {
 	if deadline, ok := ctx.Deadline(); ok {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, time.Until(deadline)/2)
 		defer cancel()
 	}
-	response, err := c.exchange(ctx, c.request(http.MethodGet, path), "")
+	response, err := c.roundTrip(ctx, c.request(http.MethodGet, path), "")
 	if err != nil {
 		return page{}, err
 	}
-	// Xendit's guides show a bare array, and its SDK a page.
+	// Xendit's guides show a plain array and its SDK expects a page, so accept both.
 	p, err := wire.Decode[page](response.Body)
 	if err != nil {
 		p.Data, err = wire.Decode[[]object](response.Body)
 	}
 	if err != nil || p.Data == nil {
-		return page{}, unreadable{response}
+		return page{}, unreadableError{response}
 	}
 	return p, nil
 }
 
-// under returns the objects with exactly this reference, and errIncomplete if more pages follow.
-func (p page) under(reference string) ([]object, error) {
+// withReference returns the objects with exactly this reference, and errIncomplete if more pages follow.
+func (p page) withReference(reference string) ([]object, error) {
 	ours := slices.DeleteFunc(slices.Clone(p.Data), func(o object) bool { return string(o.Reference) != reference })
 	if p.HasMore != nil && *p.HasMore {
 		return ours, errIncomplete
@@ -98,11 +97,11 @@ func (p page) under(reference string) ([]object, error) {
 	return ours, nil
 }
 
-// listByReference returns the objects seen, and an error unless they are all
-// that there is. Any refusal, 404 included, means "cannot tell".
+// listByReference returns the objects that Xendit lists under the reference.
+// It also returns an error unless the list is complete. Any refusal, even a 404, means "cannot tell" and never "not found".
 func (c *client) listByReference(ctx context.Context, collection, reference string) ([]object, error) {
 	p, err := c.list(ctx, collection+"?limit=50&reference_id="+url.QueryEscape(reference))
-	ours, truncated := p.under(reference)
+	ours, truncated := p.withReference(reference)
 	unfiltered := slices.ContainsFunc(p.Data, func(o object) bool { return !strings.Contains(string(o.Reference), reference) })
 	if unfiltered && p.HasMore == nil {
 		truncated = errIncomplete

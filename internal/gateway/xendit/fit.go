@@ -10,28 +10,27 @@ import (
 	"github.com/sekali/sekali/internal/operation"
 )
 
-// The lengths of Xendit's fields.
+// These are the lengths of Xendit's fields.
 const (
 	maxDescription       = 1000
 	maxPayoutDescription = 100
 	maxAccountName       = 100
 	minReturnURL         = 11
 	maxReturnURL         = 255
-	// minPayerName is BCA's. maxPayerName is ours, since Xendit says only that it depends on the bank.
+	// minPayerName is BCA's limit. maxPayerName is Sekali's own, because Xendit says only that the maximum depends on the bank.
 	minPayerName = 3
 	maxPayerName = 50
 )
 
-// fitted returns the call with each detail made to fit its field, or left out.
-// An operation from before version 1 keeps its bytes, since Xendit takes other
-// bytes under a payout's key for another request.
-func fitted(call gateway.Call) gateway.Call {
+// fittedCall returns the call with each detail adjusted to its field, or left out. An operation of version 0 keeps its original
+// bytes, because Xendit treats different bytes under a payout's key as a different request.
+func fittedCall(call gateway.Call) gateway.Call {
 	if call.Version == 0 {
 		call.OrderID = ""
 		return call
 	}
 	details := &call.Details
-	details.Customer.Name = bankableName(details.Customer.Name)
+	details.Customer.Name = virtualAccountName(details.Customer.Name)
 	details.Customer.Phone = mobileNumber(details.Customer.Phone)
 	details.ReturnURL = returnURL(details.ReturnURL)
 	details.Destination.AccountName = wire.Line(details.Destination.AccountName)
@@ -43,15 +42,15 @@ func fitted(call gateway.Call) gateway.Call {
 	}
 	details.Description = wire.CutBytes(description, maxDescription)
 	if call.Kind == operation.Payout {
-		details.Description = wire.ASCII(description) // it may reach a bank statement
+		details.Description = wire.ASCII(description) // The description may appear on a bank statement.
 	}
 	return call
 }
 
 var bankWords = strings.Fields("bank bca bni bri bsi bjb cimb mandiri permata muamalat")
 
-// bankableName fits a name for a virtual account, which takes only letters and spaces, and no bank's name.
-func bankableName(name string) string {
+// virtualAccountName fits a payer's name to a virtual account, which allows only letters and spaces, and no bank's name.
+func virtualAccountName(name string) string {
 	words := slices.DeleteFunc(strings.Fields(wire.Letters(name, "")), func(word string) bool {
 		return slices.Contains(bankWords, strings.ToLower(word))
 	})
@@ -60,17 +59,17 @@ func bankableName(name string) string {
 
 var indonesianMobile = regexp.MustCompile(`^\+628[0-9]{7,11}$`)
 
-// mobileNumber returns an Indonesian mobile number as +628…, and nothing for any other.
+// mobileNumber returns an Indonesian mobile number as +628…, and "" for any other number.
 func mobileNumber(phone string) string {
 	return indonesianMobile.FindString(internationalPhone(strings.TrimPrefix(phone, "00")))
 }
 
-// returnURL returns nothing for an address that Xendit would refuse.
+// returnURL returns "" for an address that Xendit would refuse.
 func returnURL(address string) string {
 	if wire.Within(wire.URL(address, maxReturnURL, "https"), minReturnURL, maxReturnURL) == "" {
 		return ""
 	}
-	return "https" + address[len("https"):] // the scheme may have been in capitals
+	return "https" + address[len("https"):] // The scheme may have been in capitals.
 }
 
 // check refuses a detail that the channel requires and that cannot be made to fit.
@@ -85,7 +84,7 @@ func (c channel) check(details operation.Details) *gateway.Refusal {
 	return nil
 }
 
-// checkRecipient refuses a name that does not fit. It is never cut, because it must match the bank's record.
+// checkRecipient refuses an account name that does not fit. Sekali never cuts the name, because it must match the bank's record.
 func checkRecipient(details operation.Details) *gateway.Refusal {
 	if wire.Within(wire.Line(details.Destination.AccountName), 1, maxAccountName) == "" {
 		return gateway.Refuse("destination.account_name", "must have 1 to %d characters at xendit", maxAccountName)

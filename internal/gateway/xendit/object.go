@@ -13,15 +13,15 @@ import (
 	"github.com/sekali/sekali/internal/operation"
 )
 
-// object is the one shape of payment requests, payments, refunds, payouts,
-// disputes and the account's transactions.
+// object has the fields of Xendit's payment requests, payments, refunds, payouts and disputes, and of the entries in the
+// account's transaction list.
 type object struct {
 	ID              wire.Text `json:"id"`
 	RequestID       wire.Text `json:"payment_request_id"`
 	PaymentID       wire.Text `json:"payment_id"`
 	LatestPaymentID wire.Text `json:"latest_payment_id"`
 	RefundID        wire.Text `json:"refund_id"`
-	// ProductID is the payment behind one of the account's transactions.
+	// ProductID is the ID of the payment that an entry in the transaction list is about.
 	ProductID wire.Text `json:"product_id"`
 	Product   wire.Optional[struct {
 		RequestID wire.Text `json:"payment_request_id"`
@@ -62,8 +62,8 @@ func (o object) money(amount wire.Text) money.Money {
 	return wire.Money(amount, cmp.Or(o.Currency, wire.Text(idr)))
 }
 
-// whole refuses a transaction that lacks what evidence needs.
-func whole(t operation.Transaction) (operation.Transaction, error) {
+// checkComplete refuses a transaction that lacks a usable ID, status or amount.
+func checkComplete(t operation.Transaction) (operation.Transaction, error) {
 	switch {
 	case !wire.Text(t.ID).IsID():
 		return operation.Transaction{}, errors.New("reply without a usable ID")
@@ -75,8 +75,8 @@ func whole(t operation.Transaction) (operation.Transaction, error) {
 	return t, nil
 }
 
-// charge maps a payment request or a payment, which share their statuses. Both
-// go by the request's ID. What cannot be read is left zero.
+// charge reads a payment request or a payment, which have the same statuses. For both, the transaction's ID is the request's ID.
+// A field that cannot be read stays zero.
 func (o object) charge() operation.Transaction {
 	t := operation.Transaction{
 		ID: string(o.RequestID), Amount: o.money(o.RequestAmount), ExpiresAt: o.Properties.Value.ExpiresAt.Time(time.UTC, time.RFC3339),
@@ -85,20 +85,20 @@ func (o object) charge() operation.Transaction {
 	case "PENDING":
 		t.Status, t.AwaitsGateway = operation.Pending, true
 	case "REQUIRES_ACTION":
-		// A request can be PENDING until the partner has issued its code.
+		// A request can be PENDING until Xendit's partner has issued the payment code, so REQUIRES_ACTION is the later stage.
 		t.Status, t.Stage = operation.Pending, 1
 	case "AUTHORIZED":
-		t.Status, t.Handle = operation.Authorized, o.handle()
+		t.Status, t.Handle = operation.Authorized, o.paymentID()
 	case "SUCCEEDED":
-		t.Status, t.Handle, t.Issuer, t.PaidAt = operation.Succeeded, o.handle(), o.issuer(), o.updated()
-		// Xendit allows one capture, so a second is for a person to look at.
+		t.Status, t.Handle, t.Issuer, t.PaidAt = operation.Succeeded, o.paymentID(), o.issuer(), o.updated()
+		// Xendit allows only one capture, so a payment with a second capture goes to review.
 		if len(o.Captures) > 0 {
 			t.Amount, t.PaidAt = o.money(o.Captures[0].Amount), o.Captures[0].At.Time(time.UTC, time.RFC3339)
 			t.GatewayUnsure = len(o.Captures) > 1
 		}
 	case "FAILED":
 		t.Status, t.Failure = operation.Failed, o.failure(operation.ProcessingError)
-		if slices.Contains(declines, o.FailureCode) {
+		if slices.Contains(declineCodes, o.FailureCode) {
 			t.Failure.Code = operation.Declined
 		}
 	case "CANCELED":
@@ -109,15 +109,15 @@ func (o object) charge() operation.Transaction {
 	return t
 }
 
-// declines are the failure codes that are an answer, and not a breakdown.
-var declines = []wire.Text{
+// declineCodes are the failure codes for a refusal by the bank, wallet or payer. Any other code is a processing error.
+var declineCodes = []wire.Text{
 	"INSUFFICIENT_BALANCE", "CARD_DECLINED", "DECLINED_BY_ISSUER", "DECLINED_BY_PROCESSOR", "INVALID_CVV",
 	"EXPIRED_CARD", "STOLEN_CARD", "INACTIVE_OR_UNAUTHORIZED_CARD", "SUSPECTED_FRAUDULENT", "AUTHENTICATION_FAILED",
 	"USER_DECLINED_PAYMENT", "USER_DID_NOT_AUTHORIZE", "USER_DEVICE_UNREACHABLE", "INVALID_ACCOUNT_DETAILS",
 	"ACCOUNT_NOT_ACTIVATED", "PAYMENT_AMOUNT_LIMITS_EXCEEDED",
 }
 
-// codeShape is that of Xendit's statuses and codes, which no secret has.
+// codeShape matches Xendit's statuses and codes. No secret has this shape, so a match is safe to show.
 var codeShape = regexp.MustCompile(`^[A-Z][A-Z0-9_]{0,39}$`)
 
 func (o object) failure(code operation.FailureCode) operation.Failure {
@@ -129,16 +129,16 @@ func (o object) failure(code operation.FailureCode) operation.Failure {
 
 func (o object) updated() time.Time { return o.Updated.Time(time.UTC, time.RFC3339) }
 
-// handle is the ID of the payment, if there is one.
-func (o object) handle() string {
+// paymentID returns the ID of the payment (py-…), or "" if there is none. Sekali stores it as Transaction.Handle.
+func (o object) paymentID() string {
 	if id := cmp.Or(o.PaymentID, o.LatestPaymentID); id.IsID() {
 		return string(id)
 	}
 	return ""
 }
 
-// issuer names the bank or wallet that paid a QRIS code. Xendit does not list
-// its spellings, so any word of the name can identify one that takes refunds.
+// issuer returns the bank or wallet that paid a QRIS code. Xendit does not list how it spells the names.
+// So a name counts as one of refundingIssuers if any of its words matches.
 func (o object) issuer() string {
 	if o.ChannelCode != "QRIS" {
 		return ""
@@ -152,8 +152,8 @@ func (o object) issuer() string {
 	return name
 }
 
-// payable maps a payment request, with what its payer must do.
-func (o object) payable(method operation.Method) operation.Transaction {
+// chargeWithNextAction reads a payment request, and adds what the payer must do.
+func (o object) chargeWithNextAction(method operation.Method) operation.Transaction {
 	t := o.charge()
 	if t.Status == operation.Pending {
 		t.NextAction = o.nextAction(method)
@@ -207,7 +207,7 @@ func (o object) refund() operation.Transaction {
 	return t
 }
 
-// payoutFailures are the failures after which Xendit vouches that no money left.
+// payoutFailures are the failure codes for which Xendit states that no money was sent.
 var payoutFailures = map[wire.Text]operation.FailureCode{
 	"INSUFFICIENT_BALANCE":      operation.InsufficientBalance,
 	"INVALID_DESTINATION":       operation.InvalidDestination,
@@ -234,10 +234,10 @@ func (o object) payout() operation.Transaction {
 	case "COMPLIANCE_REJECTED":
 		t.Status, t.Failure = operation.Failed, operation.Failure{Code: operation.Declined, Message: "rejected by Xendit's compliance check"}
 	case "FAILED":
-		if code, vouched := payoutFailures[o.FailureCode]; vouched {
+		if code, nothingPaid := payoutFailures[o.FailureCode]; nothingPaid {
 			t.Status, t.UndoesSuccess, t.Failure = operation.Failed, true, o.failure(code)
 		} else {
-			// The bank may have paid. A failure would invite a second payout.
+			// The bank may have paid. If Sekali reported a failure, the merchant might make a second payout.
 			t.Status, t.AwaitsGateway, t.GatewayUnsure = operation.Pending, true, true
 		}
 	}

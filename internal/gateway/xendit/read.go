@@ -12,9 +12,9 @@ import (
 	"github.com/sekali/sekali/internal/operation"
 )
 
-// Read returns what Xendit holds under the reference.
+// Read returns the transactions that Xendit has under the reference.
 func (c *client) Read(ctx context.Context, query gateway.Query) ([]operation.Transaction, error) {
-	var r reading
+	var r findings
 	switch query.Kind {
 	case operation.Refund:
 		r = c.readRefunds(ctx, query)
@@ -26,141 +26,141 @@ func (c *client) Read(ctx context.Context, query gateway.Query) ([]operation.Tra
 	return r.result()
 }
 
-// reading is what several look-ups have found, and which of them failed.
-type reading struct {
+// findings collects the transactions and the errors from the several look-ups of one read.
+type findings struct {
 	found []operation.Transaction
-	// counted lists the charges whose amount is what was paid. A request shows only what was asked.
-	counted []string
-	// hidesMoney is a failed look-up that could have shown what was found to be paid after all.
-	hidesMoney error
-	// hidesOthers is a failed look-up that could only have found more transactions.
-	hidesOthers error
+	// paidAmountKnown lists the IDs of charges whose Amount is what was paid. A payment request shows only what was asked for.
+	paidAmountKnown []string
+	// errMayHideMoney is the error of a look-up that could have shown that a found transaction is paid.
+	errMayHideMoney error
+	// errMayHideOthers is the error of a look-up that could only have found more transactions.
+	errMayHideOthers error
 }
 
-// result lets no failed look-up hide money that was found, and lets none pass for "not found".
-func (r reading) result() ([]operation.Transaction, error) {
-	moved := func(t operation.Transaction) bool { return paid(t) || t.Status == operation.Reversed }
+// result returns the outcome of the read.
+// A failed look-up never hides money that another look-up found, and never counts as "not found".
+func (r findings) result() ([]operation.Transaction, error) {
+	moneyMoved := func(t operation.Transaction) bool { return isPaid(t) || t.Status == operation.Reversed }
 	switch {
 	case len(r.found) == 0:
-		return nil, cmp.Or(r.hidesMoney, r.hidesOthers)
-	case r.hidesMoney != nil && !slices.ContainsFunc(r.found, moved):
-		return nil, r.hidesMoney
+		return nil, cmp.Or(r.errMayHideMoney, r.errMayHideOthers)
+	case r.errMayHideMoney != nil && !slices.ContainsFunc(r.found, moneyMoved):
+		return nil, r.errMayHideMoney
 	default:
 		return r.found, nil
 	}
 }
 
-func paid(t operation.Transaction) bool { return t.Status == operation.Succeeded }
+func isPaid(t operation.Transaction) bool { return t.Status == operation.Succeeded }
 
-func (r reading) indexOf(id string) int {
+func (r findings) indexOf(id string) int {
 	return slices.IndexFunc(r.found, func(t operation.Transaction) bool { return t.ID == id })
 }
 
-// add keeps a transaction, or says why it is not whole.
-func (r *reading) add(t operation.Transaction) error {
-	t, err := whole(t)
+// add adds a transaction to the findings, or returns an error if the transaction is not complete.
+func (r *findings) add(t operation.Transaction) error {
+	t, err := checkComplete(t)
 	if err == nil {
 		r.found = append(r.found, t)
 	}
 	return err
 }
 
-// readCollection fetches the IDs that the query names, and adds what the list
-// of the reference shows. A list can lag, so the fetched copy wins.
+// readCollection fetches the IDs that the query names, and adds the objects that Xendit lists under the reference.
+// The list can be out of date, so an object that was fetched by ID replaces its listed copy.
 func (c *client) readCollection(
 	ctx context.Context, collection string, query gateway.Query, read func(object) operation.Transaction,
-) (r reading, objects []object) {
-	listed, unlisted := c.listByReference(ctx, collection, query.Reference)
+) (r findings, objects []object) {
+	listed, listErr := c.listByReference(ctx, collection, query.Reference)
 	ids := slices.Concat(query.KnownIDs, query.HintedIDs)
 	for i, o := range listed {
 		listed[i].RequestID = wire.Text(o.idIn(collection))
-		if _, err := whole(read(listed[i])); err != nil {
-			ids = append(ids, o.idIn(collection)) // only the reply by ID has a documented shape
+		if _, err := checkComplete(read(listed[i])); err != nil {
+			ids = append(ids, o.idIn(collection)) // Xendit documents only the format of a fetch by ID.
 		}
 	}
-	objects, r.hidesMoney = c.fetchEach(ctx, collection, ids, query)
+	objects, r.errMayHideMoney = c.fetchEach(ctx, collection, ids, query)
 	for _, o := range objects {
-		r.hidesMoney = cmp.Or(r.add(read(o)), r.hidesMoney)
+		r.errMayHideMoney = cmp.Or(r.add(read(o)), r.errMayHideMoney)
 	}
-	r.hidesOthers = unlisted
+	r.errMayHideOthers = listErr
 	for _, o := range listed {
 		if r.indexOf(o.idIn(collection)) < 0 {
-			r.hidesOthers = cmp.Or(r.add(read(o)), r.hidesOthers)
+			r.errMayHideOthers = cmp.Or(r.add(read(o)), r.errMayHideOthers)
 		}
 	}
 	return r, append(objects, listed...)
 }
 
-func (c *client) readRefunds(ctx context.Context, query gateway.Query) (r reading) {
-	payment, err := c.paymentOf(ctx, query.Target)
+func (c *client) readRefunds(ctx context.Context, query gateway.Query) (r findings) {
+	payment, err := c.paymentIDOf(ctx, query.Target)
 	if err != nil {
-		return reading{hidesMoney: err}
+		return findings{errMayHideMoney: err}
 	}
 	p, err := c.list(ctx, refundsPath+"?payment_id="+url.QueryEscape(payment))
-	refunds, truncated := p.under(query.Reference)
-	r.hidesOthers = cmp.Or(err, truncated)
+	refunds, truncated := p.withReference(query.Reference)
+	r.errMayHideOthers = cmp.Or(err, truncated)
 	for _, o := range refunds {
-		r.hidesMoney = cmp.Or(r.add(o.refund()), r.hidesMoney)
+		r.errMayHideMoney = cmp.Or(r.add(o.refund()), r.errMayHideMoney)
 	}
 	return r
 }
 
-// readCharges joins four views, since none is enough. A request does not show a
-// capture or a late payment, and a payment is found only by an ID that a lost
-// callback withholds. The account's transactions and disputes concern only what was paid.
-func (c *client) readCharges(ctx context.Context, query gateway.Query) reading {
-	r, requests := c.readCollection(ctx, requestsPath, query, func(o object) operation.Transaction { return o.payable(query.Details.Method) })
+// readCharges combines payment requests, payments, the account's transaction list and disputes, because none is enough alone. A
+// request does not show a capture or a late payment. A payment can be fetched only by its ID, which may be unknown if a callback
+// was lost. The transaction list and the disputes cover only what was paid.
+func (c *client) readCharges(ctx context.Context, query gateway.Query) findings {
+	r, requests := c.readCollection(ctx, requestsPath, query, func(o object) operation.Transaction { return o.chargeWithNextAction(query.Details.Method) })
 	handles := slices.Clone(query.Handles)
 	for _, o := range requests {
-		handles = append(handles, o.handle())
+		handles = append(handles, o.paymentID())
 	}
-	unfetched := c.addPayments(ctx, &r, handles, query)
+	fetchErr := c.addPayments(ctx, &r, handles, query)
 	if len(r.found) == 0 || slices.ContainsFunc(r.found, func(t operation.Transaction) bool { return !t.Status.Open() }) {
-		c.addBooked(ctx, &r, handles, query)
+		c.applyTransactionList(ctx, &r, handles, query)
 	}
-	if transient(unfetched) {
-		// A payer can transfer another amount, and the next read will show it.
-		r.found = slices.DeleteFunc(r.found, func(t operation.Transaction) bool { return paid(t) && !slices.Contains(r.counted, t.ID) })
+	if isTransient(fetchErr) {
+		// A payer can transfer a different amount. So leave out a paid request until a later read has fetched its payment.
+		r.found = slices.DeleteFunc(r.found, func(t operation.Transaction) bool { return isPaid(t) && !slices.Contains(r.paidAmountKnown, t.ID) })
 	}
 	for i, t := range r.found {
-		if paid(t) && !t.Disputed && channelOf(query.Details.Method).disputable() {
+		if isPaid(t) && !t.Disputed && channelOf(query.Details.Method).disputable() {
 			r.found[i].Disputed = c.disputed(ctx, t.Handle)
 		}
 	}
 	return r
 }
 
-// addPayments lets a payment speak for its request where money is concerned.
-// A failed payment says nothing about a request that can still be paid.
-func (c *client) addPayments(ctx context.Context, r *reading, ids []string, query gateway.Query) (unfetched error) {
-	payments, unfetched := c.fetchEach(ctx, paymentsPath, ids, query)
-	r.hidesMoney = cmp.Or(r.hidesMoney, unfetched)
+// addPayments fetches payments by ID. A paid or authorized payment replaces its request in the findings.
+// A failed payment does not replace a request that can still be paid.
+func (c *client) addPayments(ctx context.Context, r *findings, ids []string, query gateway.Query) (fetchErr error) {
+	payments, fetchErr := c.fetchEach(ctx, paymentsPath, ids, query)
+	r.errMayHideMoney = cmp.Or(r.errMayHideMoney, fetchErr)
 	for _, payment := range payments {
-		t, err := whole(payment.charge())
-		r.hidesMoney = cmp.Or(r.hidesMoney, err)
-		i, holds := r.indexOf(t.ID), t.Status == operation.Authorized
+		t, err := checkComplete(payment.charge())
+		r.errMayHideMoney = cmp.Or(r.errMayHideMoney, err)
+		i, authorized := r.indexOf(t.ID), t.Status == operation.Authorized
 		switch {
-		case i < 0 && (paid(t) || holds):
+		case i < 0 && (isPaid(t) || authorized):
 			r.found = append(r.found, t)
 		case i < 0:
-		case paid(t) && slices.Contains(r.counted, t.ID):
-			r.found[i].GatewayUnsure = true // one request was paid twice
-		case paid(t), holds && !paid(r.found[i]):
+		case isPaid(t) && slices.Contains(r.paidAmountKnown, t.ID):
+			r.found[i].GatewayUnsure = true // One request was paid twice.
+		case isPaid(t), authorized && !isPaid(r.found[i]):
 			r.found[i] = t
-		case t.Status.Unpaid() && r.found[i].Status == operation.Authorized && cmp.Or(r.found[i].Handle, payment.handle()) == payment.handle():
-			// AUTHORIZED is final for the request, whatever becomes of the hold.
+		case t.Status.Unpaid() && r.found[i].Status == operation.Authorized && cmp.Or(r.found[i].Handle, payment.paymentID()) == payment.paymentID():
+			// A request stays AUTHORIZED whatever happens to the authorization, so only the payment shows that it has ended.
 			r.found[i] = t
 		}
-		if paid(t) {
-			r.counted = append(r.counted, t.ID)
+		if isPaid(t) {
+			r.paidAmountKnown = append(r.paidAmountKnown, t.ID)
 		}
 	}
-	return unfetched
+	return fetchErr
 }
 
-// disputed reports whether Xendit lists a dispute of the payment. A list that
-// fails, as it does for an account without access, loses no dispute: the
-// callback's claim waits for a read that confirms it, or else goes to review.
+// disputed reports whether Xendit lists a dispute of the payment. Xendit refuses this list to some accounts.
+// No dispute is lost if the list fails: the callback's report waits for a read that confirms it, and otherwise goes to review.
 func (c *client) disputed(ctx context.Context, payment string) bool {
 	if payment == "" {
 		return false
@@ -169,8 +169,8 @@ func (c *client) disputed(ctx context.Context, payment string) bool {
 	return slices.ContainsFunc(p.Data, func(dispute object) bool { return string(dispute.PaymentID) == payment })
 }
 
-// paymentOf returns the ID of the target's payment, which a request need not have named.
-func (c *client) paymentOf(ctx context.Context, target operation.Target) (string, error) {
+// paymentIDOf returns the ID of the target's payment. If the payment request did not name its payment, it reads Xendit for the ID.
+func (c *client) paymentIDOf(ctx context.Context, target operation.Target) (string, error) {
 	if target.Handle != "" {
 		return target.Handle, nil
 	}

@@ -14,8 +14,8 @@ import (
 
 const refundInProgress = "REFUND_IN_PROGRESS"
 
-// listed holds the errors that say more than their class. Any other is left to gateway.Rejection.
-var listed = map[wire.Text]gateway.Rejection{
+// knownErrors lists the error codes that mean more than their HTTP status. gateway.Rejection decides the meaning of any other code.
+var knownErrors = map[wire.Text]gateway.Rejection{
 	"DUPLICATE_ERROR":   {Meaning: gateway.Exists},
 	"IDEMPOTENCY_ERROR": {Meaning: gateway.Exists},
 
@@ -32,7 +32,7 @@ var listed = map[wire.Text]gateway.Rejection{
 	"CHANNEL_NOT_ACTIVATED":     {Meaning: gateway.AccountRefused},
 	"FEATURE_NOT_ACTIVATED":     {Meaning: gateway.AccountRefused},
 
-	// These need no read, which matters because the list that would say "not found" is undocumented.
+	// These errors fail the operation without a read. That matters, because only an undocumented list could say "not found".
 	"API_VALIDATION_ERROR":           {Meaning: gateway.Invalid},
 	"INVALID_VALUE_ERROR":            {Meaning: gateway.Invalid},
 	"INVALID_TOKEN":                  {Meaning: gateway.Invalid, Code: operation.InvalidToken},
@@ -43,63 +43,63 @@ var listed = map[wire.Text]gateway.Rejection{
 	"CHANNEL_CODE_NOT_SUPPORTED":     {Meaning: gateway.Invalid, Code: operation.InvalidDestination},
 }
 
-// saysExists matches a message that reports a duplicate. Xendit's own schema
-// files one under the code DATA_NOT_FOUND, so a code alone cannot rule it out.
+// saysExists matches a message that reports a duplicate.
+// Xendit's own schema puts such a message under the code DATA_NOT_FOUND, so the code alone cannot rule out a duplicate.
 var saysExists = regexp.MustCompile(`(?i)duplicat|already (exist|(been )?used)`)
 
 // errorBody is the format of Xendit's errors.
 type errorBody struct {
 	Code    wire.Text             `json:"error_code"`
 	Message wire.Text             `json:"message"`
-	Fields  wire.List[fieldFault] `json:"errors"`
+	Fields  wire.List[fieldError] `json:"errors"`
 }
 
-// fieldFault is what is wrong with one field. The body's own message often does not name the field.
-type fieldFault struct {
+// fieldError is what is wrong with one field. The body's own message often does not name the field.
+type fieldError struct {
 	Path    fieldPath `json:"path"`
 	Message wire.Text `json:"message"`
 }
 
-// fieldPath is written as one string, or as a list of its parts.
+// fieldPath is a field's path, which Xendit writes either as one string or as a list of parts.
 type fieldPath string
 
 // UnmarshalJSON never fails.
 func (p *fieldPath) UnmarshalJSON(data []byte) error {
-	whole, _ := wire.Decode[wire.Text](data)
+	joined, _ := wire.Decode[wire.Text](data)
 	parts, _ := wire.Decode[wire.List[wire.Text]](data)
 	for _, part := range parts {
-		whole += "." + part
+		joined += "." + part
 	}
-	*p = fieldPath(strings.TrimPrefix(string(whole), "."))
+	*p = fieldPath(strings.TrimPrefix(string(joined), "."))
 	return nil
 }
 
-// rejection reads an error reply. One that Xendit did not write, such as a proxy's page, is only unreadable.
+// rejection reads an error reply. A reply that Xendit did not write, such as a proxy's error page, counts as unreadable.
 func (c *client) rejection(request gateway.Request, response gateway.Response, token string) error {
 	body, err := wire.Decode[errorBody](response.Body)
 	if err != nil || body.Code == "" {
-		return unreadable{response}
+		return unreadableError{response}
 	}
 	var rejection gateway.Rejection
 	switch status := response.Status; {
 	case body.Code == "STILL_PROCESSING_ERROR":
 		rejection.Meaning = gateway.Undecided
-	case !gateway.Refuses(status):
-		// The class decides. A 409 means "exists" and a 5xx is unknown, whatever the code.
+	case !gateway.IsPermanentRefusal(status):
+		// The HTTP status decides. A 409 means "exists" and a 5xx is unknown, whatever the error code is.
 	case request.Method == http.MethodGet && status == http.StatusForbidden:
 		rejection.Meaning = gateway.AccountRefused
 	case saysExists.MatchString(string(body.Message)):
 		rejection.Meaning = gateway.Exists
 	default:
-		rejection = listed[body.Code]
+		rejection = knownErrors[body.Code]
 	}
 	rejection.Status, rejection.Name = response.Status, string(body.Code)
-	rejection.Detail = c.clean(fmt.Sprintf("Xendit %d %s: %s", response.Status, body.Code, body.words()), token)
+	rejection.Detail = c.clean(fmt.Sprintf("Xendit %d %s: %s", response.Status, body.Code, body.messages()), token)
 	return &rejection
 }
 
-// words puts the fields first, because a long text is cut at its end.
-func (b errorBody) words() string {
+// messages puts the errors of single fields first, because Sekali cuts the end off a long text.
+func (b errorBody) messages() string {
 	var parts []string
 	for _, field := range b.Fields {
 		if words := strings.TrimSpace(string(field.Path) + " " + string(field.Message)); words != "" {

@@ -23,8 +23,7 @@ const (
 	transactionsPath = "/transactions"
 )
 
-// body is what any of the calls sends. Each is built from the call alone, never
-// from the clock, so that a resend has the same bytes.
+// body is the JSON of any send. It depends only on the call and never on the clock, so that a resend has the same bytes.
 type body struct {
 	Reference     string      `json:"reference_id,omitzero"`
 	Type          string      `json:"type,omitzero"`
@@ -59,7 +58,7 @@ type properties struct {
 	AccountName   string `json:"account_holder_name,omitzero"`
 }
 
-// requestFor words a call. Only a payout carries the key: v3 documents none.
+// requestFor builds the request for a call. Only a payout carries the idempotency key, because Xendit's v3 API documents no key.
 func (c *client) requestFor(call gateway.Call) (gateway.Request, error) {
 	if call.Kind == operation.Cancel {
 		collection, id := requestsPath, call.Target.ID
@@ -139,7 +138,7 @@ func (c channel) body(call gateway.Call, rupiah int64) body {
 	return b
 }
 
-// payerName is what the bank or the till shows. Both require one.
+// payerName returns the name that the bank or the till shows. Both require a name, so it has a default.
 func payerName(customer operation.Customer) string {
 	return wire.Cut(cmp.Or(gateway.Clean(customer.Name), "Online payment"), maxPayerName)
 }
@@ -152,7 +151,7 @@ func internationalPhone(phone string) string {
 	return phone
 }
 
-// reasonOf keeps a merchant's reason if it is one of the five that Xendit takes.
+// reasonOf returns the merchant's reason if Xendit accepts that reason, and otherwise OTHERS.
 func reasonOf(reason string) string {
 	code := strings.ToUpper(strings.Join(strings.Fields(reason), "_"))
 	if slices.Contains([]string{"FRAUDULENT", "DUPLICATE", "REQUESTED_BY_CUSTOMER", "CANCELLATION"}, code) {

@@ -16,13 +16,12 @@ import (
 )
 
 const (
-	// apiURL serves both modes: the key alone decides whether money is real.
+	// apiURL serves both test and live mode. Only the key decides whether money is real.
 	apiURL     = "https://api.xendit.co"
 	apiVersion = "2024-11-11"
 )
 
-// Provider returns the Xendit adapter. It declares no RefundRules, since Xendit
-// documents nothing that would stop a second refund.
+// Provider returns the Xendit adapter. It declares no RefundRules, because Xendit documents nothing that stops a second refund.
 func Provider() gateway.Provider {
 	quotas := newQuotas()
 	provider := gateway.Provider{
@@ -47,10 +46,10 @@ type client struct {
 	// basicAuth is the secret key as the Authorization header carries it.
 	basicAuth string
 
-	// account names this account among the quotas.
-	account string
-	quotas  quotas
-	// usesReserve lets calls use the part of the rate limit that reads must leave.
+	// quotaKey identifies this account in quotas.
+	quotaKey string
+	quotas   quotas
+	// usesReserve lets calls use the part of the rate limit that is reserved for sends.
 	usesReserve bool
 }
 
@@ -71,11 +70,11 @@ func open(account gateway.Account, quotas quotas) (gateway.Gateway, error) {
 		return nil, errors.New("credentials: secret_key is a live key, but the tenant is in test mode")
 	}
 	c.basicAuth = base64.StdEncoding.EncodeToString([]byte(c.secretKey + ":"))
-	c.account = wire.Digest(wire.Text(c.baseURL), wire.Text(c.secretKey), wire.Text(c.forUserID))
+	c.quotaKey = wire.Digest(wire.Text(c.baseURL), wire.Text(c.secretKey), wire.Text(c.forUserID))
 	return c, nil
 }
 
-// withReserve returns a client whose calls are never held back.
+// withReserve returns a client whose calls are never paused for the rate limit.
 func (c *client) withReserve() *client {
 	unpaced := *c
 	unpaced.usesReserve = true
@@ -97,13 +96,13 @@ func (c *client) request(method, path string) gateway.Request {
 	return gateway.Request{Method: method, URL: c.baseURL + path, Header: header}
 }
 
-// clean makes Xendit's words fit to store and show.
+// clean makes Xendit's text safe to store and show.
 func (c *client) clean(words, token string) string {
 	return gateway.Clean(words, c.basicAuth, c.secretKey, c.callbackToken, token)
 }
 
-// Check asks for a payment request that does not exist. A key for payouts alone
-// may not do that, so a key that is refused there is tried on the list of payouts.
+// Check fetches a payment request that does not exist. Xendit forbids that call for a key that may only make payouts.
+// So after a 403, Check tries the key on the list of payouts.
 func (c *client) Check(ctx context.Context) error {
 	c = c.withReserve()
 	_, err := c.fetch(ctx, requestsPath, "pr-00000000-0000-4000-8000-000000000000")

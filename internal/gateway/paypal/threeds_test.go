@@ -54,7 +54,7 @@ func TestACardIsNotCapturedWithoutTheThreeDSThatWasAskedFor(t *testing.T) {
 
 func TestACardThatPayPalChargesWithoutTheThreeDSThatWasAskedForIsDoubted(t *testing.T) {
 	paid := orderJSON("COMPLETED", listed("captures", "C1", "COMPLETED"))
-	call := callOn(operation.Charge, charge)
+	call := callOn(operation.Charge, chargeCall)
 	call.Details = withThreeDS
 	for result, doubted := range map[string]bool{"//": true, "Y/U/UNKNOWN": true, "Y/Y/YES": false, "N//NO": false} {
 		got := answering(t, 201, authenticated(result, paid)).Send(t.Context(), call).Transaction

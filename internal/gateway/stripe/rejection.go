@@ -29,7 +29,7 @@ func (e apiError) describe(status int) string {
 	return fmt.Sprintf("Stripe %d %s: %s", status, name, e.Message)
 }
 
-// says is for the errors that Stripe gives no code.
+// says looks for a phrase in the message, for errors to which Stripe gives no code.
 func (e apiError) says(phrase string) bool { return strings.Contains(e.Message.Lower(), phrase) }
 
 func (e apiError) failureCode() operation.FailureCode {
@@ -42,7 +42,7 @@ func (e apiError) failureCode() operation.FailureCode {
 		e.says("may not be used again"):
 		return operation.InvalidToken
 	case e.Code == "charge_already_refunded", e.Code == "charge_disputed", e.Code == "refund_disputed_payment", e.says("unrefunded amount"):
-		// Sekali never asks for more than it has left, so the rest went back in some other way.
+		// Sekali never refunds more than its records show as left, so the money went back to the payer outside Sekali.
 		return operation.PaymentEnded
 	case e.Code == "balance_insufficient":
 		return operation.InsufficientBalance
@@ -51,13 +51,13 @@ func (e apiError) failureCode() operation.FailureCode {
 	}
 }
 
-// meaning is Unlisted wherever the class of the status says enough.
+// meaning returns Unlisted wherever the class of the HTTP status gives the right meaning.
 func (e apiError) meaning(status int) gateway.Meaning {
 	switch {
 	case status == http.StatusTooManyRequests:
 		return gateway.TryLater
 	case status/100 != 4, e.Type == "api_error", e.Type == "idempotency_error", e.Code == "idempotency_key_in_use", e.Code == "token_in_use":
-		// A 500 stays unknown even with Stripe-Should-Retry: false, since Stripe may yet roll it forward.
+		// A 500 stays unknown even with Stripe-Should-Retry: false, because Stripe may still complete the request.
 		return gateway.Undecided
 	case status == http.StatusForbidden, e.Code == "testmode_charges_only", e.says("cannot currently make live charges"):
 		// A restricted key lacks a permission, or the account is not activated.
@@ -65,26 +65,26 @@ func (e apiError) meaning(status int) gateway.Meaning {
 	case e.Type == "card_error":
 		return gateway.Invalid
 	case e.Code == "charge_already_captured", e.Code == "payment_intent_unexpected_state", e.failureCode() != operation.GatewayRefused:
-		// The payer, or our own earlier try, may have caused it.
-		return gateway.InvalidNow
+		// The payer, or an earlier send by Sekali, may have caused this error.
+		return gateway.InvalidReadFirst
 	default:
 		return gateway.Unlisted
 	}
 }
 
-// refusal is an error that Stripe itself wrote.
-type refusal struct {
+// rejection is an error that Stripe itself wrote.
+type rejection struct {
 	gateway.Rejection
-	// intent comes with a decline.
+	// intent is set if the error is a decline.
 	intent object
 }
 
 // Unwrap lets callers outside the adapter see the rejection.
-func (r *refusal) Unwrap() error { return &r.Rejection }
+func (r *rejection) Unwrap() error { return &r.Rejection }
 
-// ask returns the body of a 200. An error page from a proxy on the way is not a
-// refusal, whatever its status.
-func (c *client) ask[T any](ctx context.Context, request gateway.Request, token string) (T, error) {
+// roundTrip decodes the body of a 200. For an error that Stripe wrote, it returns a *rejection.
+// An error page from a proxy is never a rejection, whatever its status.
+func (c *client) roundTrip[T any](ctx context.Context, request gateway.Request, token string) (T, error) {
 	var none T
 	response, err := gateway.RoundTrip(ctx, request)
 	if err != nil {
@@ -107,15 +107,15 @@ func (c *client) ask[T any](ctx context.Context, request gateway.Request, token 
 		return none, response.Unreadable()
 	}
 	e := body.Error.apiError
-	refused := &refusal{intent: body.Error.Intent.Value, Rejection: gateway.Rejection{
+	rejected := &rejection{intent: body.Error.Intent.Value, Rejection: gateway.Rejection{
 		Status: response.Status, Name: string(cmp.Or(e.Code, e.Message)), Meaning: e.meaning(response.Status),
 		Detail: c.clean(e.describe(response.Status), token),
 	}}
-	if refused.Meaning != gateway.TryLater && response.Header.Get("Stripe-Should-Retry") == "true" {
-		refused.Meaning = gateway.Undecided
+	if rejected.Meaning != gateway.TryLater && response.Header.Get("Stripe-Should-Retry") == "true" {
+		rejected.Meaning = gateway.Undecided
 	}
-	if refused.Reply().Outcome == operation.Refused {
-		refused.Code = e.failureCode()
+	if rejected.Reply().Outcome == operation.Refused {
+		rejected.Code = e.failureCode()
 	}
-	return none, refused
+	return none, rejected
 }

@@ -12,23 +12,23 @@ import (
 	"github.com/sekali/sekali/internal/operation"
 )
 
-// The issues that also tell how the payment stands.
+// These issues also show the payment's state.
 const (
-	issueChallenge   = "PAYER_ACTION_REQUIRED"
-	issueHoldExpired = "AUTHORIZATION_EXPIRED"
+	issueChallenge            = "PAYER_ACTION_REQUIRED"
+	issueAuthorizationExpired = "AUTHORIZATION_EXPIRED"
 )
 
-// refusal is an error that PayPal itself wrote. Its Name is PayPal's issue.
-type refusal struct {
+// rejection is an error that PayPal itself wrote. Its Name is PayPal's issue.
+type rejection struct {
 	*gateway.Rejection
 	links links
 }
 
-func (r *refusal) Unwrap() error { return r.Rejection }
+func (r *rejection) Unwrap() error { return r.Rejection }
 
-func refusedWith(err error, status int) bool {
-	refused, ok := errors.AsType[*refusal](err)
-	return ok && refused.Status == status
+func rejectedWith(err error, status int) bool {
+	rejected, ok := errors.AsType[*rejection](err)
+	return ok && rejected.Status == status
 }
 
 type errorDetail struct {
@@ -37,14 +37,14 @@ type errorDetail struct {
 	Description wire.Text `json:"description"`
 }
 
-// readError returns a *refusal, except for a page from a proxy on the way.
+// readError returns a *rejection if PayPal wrote the error. An error page from a proxy counts as unreadable.
 func readError(response gateway.Response, secrets []string) error {
 	failure, err := wire.Decode[struct {
 		Name    wire.Text              `json:"name"`
 		Message wire.Text              `json:"message"`
 		Details wire.List[errorDetail] `json:"details"`
 		Links   links                  `json:"links"`
-		// OAuth has a form of its own.
+		// PayPal's OAuth errors use different fields.
 		OAuthName    wire.Text `json:"error"`
 		OAuthMessage wire.Text `json:"error_description"`
 	}](response.Body)
@@ -55,7 +55,7 @@ func readError(response gateway.Response, secrets []string) error {
 	for _, detail := range failure.Details {
 		detail.Issue = cmp.Or(detail.Issue, failure.Name, failure.OAuthName)
 		detail.Description = cmp.Or(detail.Description, failure.Message, failure.OAuthMessage)
-		// The first issue speaks for all, unless a later one says that money may have moved.
+		// Use the first issue, unless a later issue says that money may have moved.
 		if r := detail.rejection(response.Status, secrets); chosen == nil || r.Reply().Outcome != operation.Refused {
 			chosen = r
 		}
@@ -63,7 +63,7 @@ func readError(response gateway.Response, secrets []string) error {
 	if err != nil || chosen.Name == "" {
 		return response.Unreadable()
 	}
-	return &refusal{chosen, failure.Links}
+	return &rejection{chosen, failure.Links}
 }
 
 func (d errorDetail) rejection(status int, secrets []string) *gateway.Rejection {
@@ -77,14 +77,14 @@ func (d errorDetail) rejection(status int, secrets []string) *gateway.Rejection 
 	case http.StatusForbidden:
 		r.Meaning = gateway.AccountRefused
 	case http.StatusConflict:
-		r.Meaning = gateway.Undecided // PayPal uses it for a request that is still running.
+		r.Meaning = gateway.Undecided // PayPal uses 409 for a request that is still running.
 	case http.StatusUnprocessableEntity:
 		r.Meaning, r.Code = meaningOf(r.Name)
 	}
 	return r
 }
 
-// meaningOf lists the issues of a 422 that say more than its class does.
+// meaningOf lists the issues of a 422 that mean more than a plain 4xx.
 func meaningOf(issue string) (gateway.Meaning, operation.FailureCode) {
 	switch issue {
 	case "ORDER_ALREADY_CAPTURED", "ORDER_ALREADY_AUTHORIZED", "ORDER_COMPLETED_OR_VOIDED", "DUPLICATE_INVOICE_ID",

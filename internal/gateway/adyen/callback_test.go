@@ -26,7 +26,7 @@ func TestThePublishedSignatureIsAccepted(t *testing.T) {
 	require.Len(t, callbacks, 1)
 	assert.True(t, callbacks[0].Signed)
 	assert.Equal(t, operation.Transaction{
-		ID: "7914073381342284", Status: operation.Authorized, Stage: stageHeld, Amount: money.Money{Minor: 1130, Currency: "EUR"},
+		ID: "7914073381342284", Status: operation.Authorized, Stage: stageAuthorized, Amount: money.Money{Minor: 1130, Currency: "EUR"},
 	}, callbacks[0].Report)
 
 	for _, field := range []string{"7914073381342284", "TestMerchant", "TestPayment", "1130", "EUR", "AUTHORISATION", "true", "coqC"} {

@@ -8,9 +8,9 @@ import (
 	"github.com/sekali/sekali/internal/operation"
 )
 
-// authentication is the result of 3DS. It is zero if the order shows none.
-// PayPal lets a card be charged whatever the result, so we must judge it.
-type authentication struct {
+// threeDSResult is zero if the order shows no result of 3DS.
+// PayPal would charge a card whatever the result is, so Sekali must check the result itself.
+type threeDSResult struct {
 	Liability wire.Text `json:"liability_shift"`
 	ThreeDS   struct {
 		Enrollment wire.Text `json:"enrollment_status"`
@@ -18,11 +18,11 @@ type authentication struct {
 	} `json:"three_d_secure"`
 }
 
-func (o object) authentication() authentication { return o.Source.Value.Card.Result }
+func (o object) threeDSResult() threeDSResult { return o.Source.Value.Card.Result }
 
-// passed follows PayPal's table of recommended actions, and stops on anything that is not in it:
+// passed follows PayPal's table of recommended actions. It returns false for any result that is not in the table:
 // developer.paypal.com/docs/checkout/advanced/customize/3d-secure/response-parameters
-func (a authentication) passed() bool {
+func (a threeDSResult) passed() bool {
 	shifted := a.Liability == "POSSIBLE" || a.Liability == "YES"
 	switch a.ThreeDS.Status {
 	case "Y", "A":
@@ -36,15 +36,15 @@ func (a authentication) passed() bool {
 	}
 }
 
-func (a authentication) failed() bool { return a != authentication{} && !a.passed() }
+func (a threeDSResult) failed() bool { return a != threeDSResult{} && !a.passed() }
 
-// inProgress reports whether the result is one that a challenge shows until the payer has finished it.
-func (a authentication) inProgress() bool {
+// inProgress reports whether the result shows a challenge that the payer has not finished.
+func (a threeDSResult) inProgress() bool {
 	status := a.ThreeDS.Status
 	return status == "C" || status == "D" || status == "" && a.ThreeDS.Enrollment == "Y"
 }
 
-func (a authentication) failure() operation.Failure {
+func (a threeDSResult) failure() operation.Failure {
 	message := fmt.Sprintf("The card did not pass 3DS: enrollment_status %q, authentication_status %q, liability_shift %q.",
 		a.ThreeDS.Enrollment, a.ThreeDS.Status, a.Liability)
 	return operation.Failure{Code: operation.Declined, Message: gateway.Clean(message)}

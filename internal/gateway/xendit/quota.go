@@ -18,34 +18,34 @@ import (
 
 const (
 	quotasKept = 50_000
-	// longestPause is the length of Xendit's window. usualPause applies when a reply does not say how long to wait.
+	// longestPause is the length of Xendit's rate limit window. usualPause applies when a reply does not say how long to wait.
 	longestPause = time.Minute
 	usualPause   = 5 * time.Second
-	// probeGap spaces the reads that find out whether a new window has begun.
+	// probeGap is the time between the reads that test whether a new window has begun.
 	probeGap = time.Second
 )
 
-var errHeldBack = errors.New("not asked, to stay within Xendit's rate limit")
+var errReadPaused = errors.New("not asked, to stay within Xendit's rate limit")
 
-// quotas outlives the clients, which are reopened every few seconds.
+// quotas lives longer than the clients, which are reopened every few seconds.
 type quotas struct {
 	byEndpoint *lru.Cache[endpoint, *quota]
 }
 
-// endpoint is what Xendit counts calls by. Xendit does not say whether the
-// method matters, so a list is taken to share its limit with the sends to its path.
+// endpoint is the unit for which Xendit counts calls. Xendit does not say whether the HTTP method matters, so Sekali assumes that
+// a list shares its limit with the sends to the same path.
 type endpoint struct{ account, route string }
 
 func newQuotas() quotas {
-	byEndpoint, _ := lru.New[endpoint, *quota](quotasKept) // it fails only for a size below 1
+	byEndpoint, _ := lru.New[endpoint, *quota](quotasKept) // New fails only for a size below 1.
 	return quotas{byEndpoint}
 }
 
-// of returns the quota for a path, which may hold an ID and a query.
+// of returns the quota for a path, which may contain an ID and a query.
 func (q quotas) of(account, path string) *quota {
 	route, _, _ := strings.Cut(path, "?")
 	if parts := strings.Split(route, "/"); len(parts) > 3 {
-		parts[3] = "{id}" // as in /v3/payments/{id}/capture
+		parts[3] = "{id}" // An example is /v3/payments/{id}/capture.
 		route = strings.Join(parts, "/")
 	}
 	key := endpoint{account, route}
@@ -62,21 +62,21 @@ func (q quotas) of(account, path string) *quota {
 	return fresh
 }
 
-// quota paces the reads of one endpoint by what Xendit reports. Those reports
-// count the calls of every process, so the processes need not talk to each other.
+// quota limits the reads of one endpoint, using the Rate-Limit headers of Xendit's replies.
+// Those headers count the calls of every Sekali process, so the processes need not talk to each other.
 type quota struct {
 	// reservePercent is the share of the limit that is kept for sends, and for the look-ups that they need.
 	reservePercent int
 
 	mu sync.Mutex
-	// Calls are numbered as they begin. Reads may begin until begun reaches
-	// allowed, and reported is the number of the newest call whose reply was counted.
+	// Each call gets a number when it begins, and begun is the latest number.
+	// Reads may begin while begun is below allowed. reported is the number of the newest call whose reply was recorded.
 	begun, allowed, reported int
-	// resetAt is when a read may be tried again although none is allowed.
+	// resetAt is when one read may be tried again, even though the quota is used up.
 	resetAt time.Time
 }
 
-// begin numbers a call, unless it must be held back. A call for a send never is.
+// begin gives a call its number. It returns false if the call must wait. A call that is made for a send never waits.
 func (q *quota) begin(forSend bool) (number int, ok bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -90,9 +90,9 @@ func (q *quota) begin(forSend bool) (number int, ok bool) {
 	return q.begun, true
 }
 
-// learn counts the reply to a call. A send's headers are not used, since they
-// may describe another limit than the one for reads.
-func (q *quota) learn(number int, method string, response gateway.Response) {
+// recordReply updates the quota from the reply to a call. It ignores the remaining count in the reply to a send, because that
+// count may be for a different limit than the limit for reads.
+func (q *quota) recordReply(number int, method string, response gateway.Response) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	limit, badLimit := strconv.Atoi(response.Header.Get("Rate-Limit-Limit"))
@@ -114,7 +114,7 @@ func (q *quota) learn(number int, method string, response gateway.Response) {
 	q.resetAt = time.Now().Add(pauseIn(response.Header))
 }
 
-// pauseIn returns the time that is left of Xendit's window.
+// pauseIn returns the time that remains of Xendit's rate limit window.
 func pauseIn(header http.Header) time.Duration {
 	pause, err := time.ParseDuration(cmp.Or(header.Get("Rate-Limit-Reset"), header.Get("Retry-After")) + "s")
 	if err != nil {
