@@ -43,7 +43,7 @@ func accessEndCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				accesses = slices.DeleteFunc(accesses, func(access store.Access) bool { return slices.Contains(keep, access) })
+				accesses = slices.DeleteFunc(accesses, func(access store.Access) bool { return keep[access] })
 			}
 			for i, access := range accesses {
 				if err := endAccess(cmd.Context(), a, access); err != nil {
@@ -65,7 +65,7 @@ func accessEndCommand() *cobra.Command {
 
 // readAccessList reads the output of `sekali access list --json`. It refuses any other file, because with a wrong file the command
 // would end every access, and a revoked key cannot be restored.
-func readAccessList(path string) ([]store.Access, error) {
+func readAccessList(path string) (map[store.Access]bool, error) {
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
@@ -77,7 +77,11 @@ func readAccessList(path string) ([]store.Access, error) {
 	if err != nil || len(list.Data) == 0 || slices.ContainsFunc(list.Data, func(a store.Access) bool { return a.SecretVersion == "" }) {
 		return nil, fmt.Errorf("%s is empty or is not from `sekali access list --json`; nothing was ended", path)
 	}
-	return list.Data, nil
+	listed := map[store.Access]bool{}
+	for _, access := range list.Data {
+		listed[access] = true
+	}
+	return listed, nil
 }
 
 func endAccess(ctx context.Context, a *app.App, access store.Access) error {
