@@ -12,6 +12,7 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 
+	"github.com/sekali/sekali/internal/backoffice/reconcile"
 	"github.com/sekali/sekali/internal/engine/commit"
 	"github.com/sekali/sekali/internal/engine/gatewaycall"
 	"github.com/sekali/sekali/internal/engine/intake"
@@ -22,14 +23,15 @@ import (
 	"github.com/sekali/sekali/workflows"
 )
 
-// Activities has the activities of the Operation and Sweep workflows. Temporal
+// Activities has the activities of the Operation, Sweep and Reconcile workflows. Temporal
 // knows them by their method names, so never rename one.
 type Activities struct {
-	Committer *commit.Committer
-	Gateways  *gatewaycall.Caller
-	Sweeper   *sweep.Sweeper
-	Intake    *intake.Intake
-	Restores  *restore.Detector
+	Committer  *commit.Committer
+	Gateways   *gatewaycall.Caller
+	Sweeper    *sweep.Sweeper
+	Intake     *intake.Intake
+	Reconciler *reconcile.Reconciler
+	Restores   *restore.Detector
 }
 
 // Send calls the gateway, if a send is due and the operation grants a permit.
@@ -123,6 +125,11 @@ func haltedPlan(in workflows.Input) workflows.Plan {
 
 // heartbeat tells Temporal that the worker is alive, until stop is called. A short activity sends no heartbeat.
 func heartbeat(ctx context.Context) (stop func()) {
+	return repeatWhileRunning(ctx, func() { activity.RecordHeartbeat(ctx) })
+}
+
+// repeatWhileRunning calls beat at each heartbeat interval, until stop is called. A local activity has no heartbeats.
+func repeatWhileRunning(ctx context.Context, beat func()) (stop func()) {
 	if activity.GetInfo(ctx).IsLocalActivity {
 		return func() {}
 	}
@@ -133,7 +140,7 @@ func heartbeat(ctx context.Context) (stop func()) {
 			case <-ctx.Done():
 				return
 			case <-time.After(workflows.HeartbeatTimeout / 4):
-				activity.RecordHeartbeat(ctx)
+				beat()
 			}
 		}
 	}()

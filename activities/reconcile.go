@@ -19,13 +19,8 @@ import (
 // maxListed keeps a report small enough for a Temporal payload. The counts stay complete, and the log has every difference.
 const maxListed = 100
 
-// Reconciliation has the activity of the Reconcile workflow.
-type Reconciliation struct {
-	Reconciler *reconcile.Reconciler
-}
-
 // CompareWithGateways reconciles the hours before until. A retry continues from the last heartbeat.
-func (r *Reconciliation) CompareWithGateways(ctx context.Context, in workflows.ReconcileInput, until time.Time) (reconcile.Report, error) {
+func (a *Activities) CompareWithGateways(ctx context.Context, in workflows.ReconcileInput, until time.Time) (reconcile.Report, error) {
 	rate := cmp.Or(in.Rate, reconcile.DefaultRate)
 	if in.Hours < 1 || reconcile.CheckRate(rate) != nil {
 		return reconcile.Report{}, temporal.NewNonRetryableApplicationError("hours or rate is out of range", "InvalidInput", nil)
@@ -47,20 +42,8 @@ func (r *Reconciliation) CompareWithGateways(ctx context.Context, in workflows.R
 	}
 	checkpoint(&report)
 	// One page can take longer than the heartbeat's timeout. Each heartbeat must repeat the details, or Temporal would erase them.
-	beating, stop := context.WithCancel(ctx)
-	defer stop()
-	go func() {
-		for ticks := time.Tick(workflows.HeartbeatTimeout / 4); ; {
-			select {
-			case <-beating.Done():
-				return
-			case <-ticks:
-				activity.RecordHeartbeat(ctx, saved.Load())
-			}
-		}
-	}()
-
-	if err := r.Reconciler.Run(ctx, &report, reconcile.Options{Rate: rate, Checkpoint: checkpoint}); err != nil {
+	defer repeatWhileRunning(ctx, func() { activity.RecordHeartbeat(ctx, saved.Load()) })()
+	if err := a.Reconciler.Run(ctx, &report, reconcile.Options{Rate: rate, Checkpoint: checkpoint}); err != nil {
 		return report, err
 	}
 	slog.InfoContext(ctx, "reconciled", "checked", report.Checked, "different", report.Different, "unchecked", report.Unchecked)

@@ -54,8 +54,8 @@ func markAuthenticated(c *gin.Context) {
 	keepConnection(c.Request.Context())
 }
 
-// Paced makes requests wait for a rate limit. It protects a costly handler that needs no credential, such as the metrics handler.
-func Paced(next http.Handler) http.Handler {
+// RateLimited makes requests wait for a rate limit. It protects a costly handler that needs no credential, such as the metrics handler.
+func RateLimited(next http.Handler) http.Handler {
 	limiter := rate.NewLimiter(20, 100)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if limiter.Wait(r.Context()) == nil {

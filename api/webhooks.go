@@ -1,6 +1,7 @@
 package api
 
 import (
+	"context"
 	"net/http"
 	"regexp"
 	"slices"
@@ -21,9 +22,9 @@ func (s server) webhookRoutes(router *gin.Engine) {
 	router.POST(endpointsPath, s.withScope(s.createEndpoint, tenant.Webhooks))
 	router.GET(endpointsPath, s.withScope(s.listEndpoints, tenant.Webhooks))
 	endpointRoutes := router.Group(endpointsPath + "/:id")
-	endpointRoutes.GET("", s.forEndpoint(s.getEndpoint))
+	endpointRoutes.GET("", s.forEndpoint(showEndpoint(s.Store.Endpoint)))
 	endpointRoutes.DELETE("", s.forEndpoint(s.deleteEndpoint))
-	endpointRoutes.POST("/enable", s.forEndpoint(s.enableEndpoint))
+	endpointRoutes.POST("/enable", s.forEndpoint(showEndpoint(s.Store.EnableEndpoint)))
 	endpointRoutes.POST("/rotate_secret", s.forEndpoint(s.rotateSecret))
 	endpointRoutes.GET("/deliveries", s.forEndpoint(s.listDeliveries))
 	endpointRoutes.GET("/deliveries/:event_id", s.forEndpoint(s.getDelivery))
@@ -94,20 +95,15 @@ func (s server) listEndpoints(c *gin.Context, grant store.Grant) error {
 	return nil
 }
 
-func (s server) getEndpoint(c *gin.Context, key store.EndpointKey) error {
-	endpoint, err := s.Store.Endpoint(c.Request.Context(), key)
-	if err == nil {
-		c.JSON(http.StatusOK, webhook.NewEndpoint(endpoint))
+// showEndpoint makes a handler that responds with the endpoint that load returns.
+func showEndpoint(load func(context.Context, store.EndpointKey) (store.Endpoint, error)) func(*gin.Context, store.EndpointKey) error {
+	return func(c *gin.Context, key store.EndpointKey) error {
+		endpoint, err := load(c.Request.Context(), key)
+		if err == nil {
+			c.JSON(http.StatusOK, webhook.NewEndpoint(endpoint))
+		}
+		return err
 	}
-	return err
-}
-
-func (s server) enableEndpoint(c *gin.Context, key store.EndpointKey) error {
-	endpoint, err := s.Store.EnableEndpoint(c.Request.Context(), key)
-	if err == nil {
-		c.JSON(http.StatusOK, webhook.NewEndpoint(endpoint))
-	}
-	return err
 }
 
 func (s server) deleteEndpoint(c *gin.Context, key store.EndpointKey) error {

@@ -24,7 +24,7 @@ import (
 func (s *shop) accountRefusal() string {
 	out, err := stack.Sekali(s.t.Context(), "gateway", "list", "--tenant", s.ID, "--json")
 	require.NoError(s.t, err)
-	var list struct{ Data []account.Listed }
+	var list struct{ Data []account.Summary }
 	require.NoError(s.t, json.Unmarshal(out, &list))
 	for _, listed := range list.Data {
 		if listed.ID == s.AccountID {

@@ -142,7 +142,7 @@ func TestTemporalsFilterEqualsTheQueue(t *testing.T) {
 	held := s.send(order.Pay("held"), http.StatusCreated).ID
 	s.fault(simulator.Fault{Kind: simulator.ErrorBefore, Call: simulator.CallCapture, Times: simulator.Always})
 	s.send(merchant.Capture(held, "", "capture").Waiting(60), http.StatusAccepted)
-	s.abandon(string(s.printed[review.Result]("review", "recheck", held).OpenChange.ID), held)
+	s.abandon(string(s.printed[review.Result]("review", "recheck", held).OpenAmendment.ID), held)
 	require.Len(t, s.queue().Data, 2)
 	s.awaitFilter(late, held)
 

@@ -107,7 +107,7 @@ func TestResolvingAPaymentEndsItsStuckCapture(t *testing.T) {
 			id := s.create(order).ID
 			s.fault(simulator.Fault{Kind: simulator.ErrorBefore, Call: simulator.CallCapture, Times: simulator.Always})
 			s.send(merchant.Capture(id, "", "capture-1").Waiting(60), http.StatusAccepted)
-			s.abandon(string(s.printed[review.Result]("review", "recheck", id).OpenChange.ID), id)
+			s.abandon(string(s.printed[review.Result]("review", "recheck", id).OpenAmendment.ID), id)
 			items := s.queue().Data
 			require.Len(t, items, 1, "the capture is not listed on its own")
 			assert.Equal(t, id, items[0].ID)

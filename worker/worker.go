@@ -39,8 +39,9 @@ func Register(registry interface {
 	registry.RegisterWorkflow(workflows.Ending)
 	registry.RegisterWorkflow(workflows.Sweep)
 	registry.RegisterWorkflow(workflows.Reconcile)
-	registry.RegisterActivity(&activities.Reconciliation{Reconciler: a.Reconciler})
-	registry.RegisterActivity(&activities.Activities{Committer: a.Committer, Gateways: a.Gateways, Sweeper: a.Sweeper, Intake: a.Intake, Restores: a.Restores})
+	registry.RegisterActivity(&activities.Activities{
+		Committer: a.Committer, Gateways: a.Gateways, Sweeper: a.Sweeper, Intake: a.Intake, Restores: a.Restores, Reconciler: a.Reconciler,
+	})
 }
 
 // Run works until ctx ends, then lets calls to gateways and endpoints finish.

@@ -92,7 +92,7 @@ func endAccess(ctx context.Context, a *app.App, access store.Access) error {
 		_, err := a.Accounts.Change(ctx, access.ID, store.AccountChange{Enabled: new(false)})
 		return err
 	case store.EndpointAccess:
-		return a.WebhookSender.EndEndpoint(ctx, access.ID)
+		return a.WebhookSender.RevokeEndpoint(ctx, access.ID)
 	default:
 		return fmt.Errorf("%q is not a kind of access", access.Kind)
 	}

@@ -18,10 +18,10 @@ func doctorCommand() *cobra.Command {
 		Use: "doctor", Short: "Check the database, Temporal, the master key and each gateway account", Args: cobra.NoArgs,
 		RunE: withApp(func(cmd *cobra.Command, a *app.App, _ []string) error {
 			findings := doctor.Examine(cmd.Context(), a)
-			err := printList(cmd, findings, "CHECK\tRESULT\t", func(f doctor.Finding) string {
+			err := printList(cmd, findings, "CHECK\tRESULT\t", func(f doctor.CheckResult) string {
 				return fmt.Sprintf("%s\t%s\t%s", f.Check, map[bool]string{true: "ok", false: "FAILED"}[f.OK], f.Detail)
 			})
-			if err == nil && slices.ContainsFunc(findings, func(f doctor.Finding) bool { return !f.OK }) {
+			if err == nil && slices.ContainsFunc(findings, func(f doctor.CheckResult) bool { return !f.OK }) {
 				return errors.New("some checks failed")
 			}
 			return err

@@ -91,7 +91,7 @@ func gatewayCredentialsCommand() *cobra.Command {
 
 const accountHeader = "ID\tTENANT\tPROVIDER\tPRIORITY\tENABLED\tPAUSED\tUSES\tREFUSAL"
 
-func accountRow(l account.Listed) string {
+func accountRow(l account.Summary) string {
 	return fmt.Sprintf("%s\t%s\t%s\t%d\t%t\t%t\t%s\t%s",
 		l.ID, l.Tenant, l.Provider, l.Priority, l.Enabled, l.Paused, strings.Join(l.Uses, ","), l.DescribeRefusal())
 }
@@ -124,7 +124,7 @@ func gatewaySetCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return printResult(cmd, listed, tabulate([]account.Listed{listed}, accountHeader, accountRow))
+			return printResult(cmd, listed, tabulate([]account.Summary{listed}, accountHeader, accountRow))
 		}),
 	}
 	cmd.Flags().IntVar(&priority, "priority", 0, priorityHelp)

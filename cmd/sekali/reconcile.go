@@ -31,7 +31,7 @@ func reconcileCommand() *cobra.Command {
 			}
 			bar := progressBar(cmd.Context(), a.Store, period)
 			found := reconcile.NewReport(period)
-			err = a.Reconciler.Run(cmd.Context(), &found, reconcile.Options{Rate: rate, Step: func() { _ = bar.Add(1) }})
+			err = a.Reconciler.Run(cmd.Context(), &found, reconcile.Options{Rate: rate, OnChecked: func() { _ = bar.Add(1) }})
 			_ = bar.Clear()
 			if err != nil && !found.After.At.IsZero() {
 				err = fmt.Errorf("%w; carry on with --since %s", err, found.After.At.UTC().Format(time.RFC3339))
@@ -54,7 +54,7 @@ func lostCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			lost, err := reconcile.Lost(cmd.Context(), a.Store, a.Workflows, period)
+			lost, err := reconcile.ListLost(cmd.Context(), a.Store, a.Workflows, period)
 			if err != nil {
 				return err
 			}
@@ -90,7 +90,7 @@ func describeReport(r reconcile.Report) string {
 		})
 	}
 	if len(r.Gaps) > 0 {
-		text += "\n\n" + tabulate(r.Gaps, "NOT CHECKED\tGATEWAY\tACCOUNT\tFIRST\tWHY", func(g reconcile.Gap) string {
+		text += "\n\n" + tabulate(r.Gaps, "NOT CHECKED\tGATEWAY\tACCOUNT\tFIRST\tWHY", func(g reconcile.UncheckedGroup) string {
 			return joinCells(strconv.Itoa(g.Count), g.Gateway, g.Account, string(g.IDs[0]), g.Detail)
 		})
 	}

@@ -42,7 +42,7 @@ func reviewListCommand() *cobra.Command {
 
 func queueRow(item review.Item) string {
 	status := item.Status
-	if change := item.OpenChange; change.ID != "" {
+	if change := item.OpenAmendment; change.ID != "" {
 		status += fmt.Sprintf(" (%s %s)", change.Kind, change.Status)
 	}
 	reasons := make([]string, len(item.Reasons))
@@ -77,7 +77,7 @@ func reviewRecheckCommand() *cobra.Command {
 }
 
 func reviewResolveCommand() *cobra.Command {
-	decision := operation.Decision{Assumed: true}
+	decision := operation.Decision{SeenVersionAssumed: true}
 	cmd := &cobra.Command{
 		Use: "resolve ID...", Short: "Decide an outcome, unless the gateway contradicts it", Args: cobra.MinimumNArgs(1),
 		Long: "Reads the gateway, then applies your decision unless the gateway contradicts it.\n" +

@@ -92,7 +92,7 @@ func runBackgroundTasks(ctx context.Context, a *app.App, withWorker bool) error 
 	})
 	if address := a.Config.MetricsListen; address != "" {
 		group.Go(func() error {
-			return serveForOperators(ctx, "metrics", "SEKALI_METRICS_LISTEN", address, api.Paced(a.Telemetry.Metrics(a.Store.Gauges, a.Now)))
+			return serveForOperators(ctx, "metrics", "SEKALI_METRICS_LISTEN", address, api.RateLimited(a.Telemetry.Metrics(a.Store.Gauges, a.Now)))
 		})
 	}
 	if withWorker {

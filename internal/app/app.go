@@ -95,7 +95,7 @@ func New(cfg config.Config, clock func() time.Time) (*App, error) {
 }
 
 func (a *App) wire(clock func() time.Time) {
-	cfg, db, committer := a.Config, a.Store, commit.NewCommitter(a.Store, clock)
+	cfg, db, committer := a.Config, a.Store, &commit.Committer{Store: a.Store, Clock: clock}
 	a.Committer, a.Now = committer, committer.Now
 	a.Tenants = tenant.NewDirectory(db)
 	a.Accounts = account.NewDirectory(db, a.Box, providers.All(), cfg.PublicURL, clock)
@@ -103,10 +103,8 @@ func (a *App) wire(clock func() time.Time) {
 	a.Workflows = workflowclient.New(a.Temporal, cfg.TemporalNamespace)
 	a.Duplicates = duplicates.NewCounter(db)
 	a.Gateways = &gatewaycall.Caller{Committer: committer, Accounts: a.Accounts, Box: a.Box, Timeout: cfg.GatewayTimeout}
-	a.Intake = &intake.Intake{
-		Store: db, Committer: committer, Accounts: a.Accounts, Box: a.Box, Workflows: a.Workflows, Duplicates: a.Duplicates,
-		Waiter: &intake.WorkflowWaiter{Store: db, Committer: committer, Workflows: a.Workflows},
-	}
+	waiter := &intake.WorkflowWaiter{Store: db, Committer: committer, Workflows: a.Workflows}
+	a.Intake = &intake.Intake{Store: db, Committer: committer, Accounts: a.Accounts, Box: a.Box, Workflows: a.Workflows, Duplicates: a.Duplicates, Waiter: waiter}
 	a.Refresher = &refresh.Refresher{Committer: committer, Gateways: a.Gateways, Workflows: a.Workflows}
 	a.Restores = &restore.Detector{Store: db, Committer: committer, Accounts: a.Accounts, Gateways: a.Gateways, Workflows: a.Workflows}
 	a.Callbacks = &callback.Receiver{Store: db, Committer: committer, Accounts: a.Accounts, Refresher: a.Refresher, Workflows: a.Workflows, Duplicates: a.Duplicates}
@@ -121,8 +119,11 @@ func (a *App) wire(clock func() time.Time) {
 	a.Stats = stats.Reader{Store: db, Duplicates: a.Duplicates, Now: a.Now}
 
 	committer.WakeWorkflow, committer.ConfirmRecord, committer.RememberEnding = a.Refresher.WakeWorkflow, a.Restores.ConfirmRecord, a.Workflows.RememberEnding
-	committer.Observe(func(*operation.Operation, string) { a.WebhookDispatcher.Wake() })
-	committer.Observe(telemetry.CountEvent)
+	committer.OnStatusChange = waiter.Notify
+	committer.OnEvent = func(op *operation.Operation, event string) {
+		a.WebhookDispatcher.Wake()
+		telemetry.CountEvent(op, event)
+	}
 }
 
 // Migrate prepares the database and Temporal. It is safe to repeat.

@@ -24,7 +24,7 @@ type Channel struct {
 	NeedsReturnURL        bool
 	ThreeDSNeedsReturnURL bool
 	// Check, if set, refuses a request if a detail that the channel requires cannot be sent.
-	Check   func(operation.Details) *Refusal
+	Check   func(operation.Details) *FieldRefusal
 	Refunds Refunds
 	// RefundsByIssuer replaces Refunds for a payment whose operation.Transaction.Issuer is in the map.
 	RefundsByIssuer map[string]Refunds
@@ -52,8 +52,8 @@ type Limit struct {
 	Places int
 }
 
-// Refusal says which field of a request a provider cannot take, and why.
-type Refusal struct {
+// FieldRefusal says which field of a request a provider cannot take, and why.
+type FieldRefusal struct {
 	Param  string
 	Reason string
 	// notOffered marks a provider that has no such channel at all.
@@ -62,7 +62,7 @@ type Refusal struct {
 
 // Or returns the more useful of two refusals, and returns other if they are equally useful.
 // A refusal of an amount or an option is more useful than a refusal of a channel that is not offered.
-func (r *Refusal) Or(other *Refusal) *Refusal {
+func (r *FieldRefusal) Or(other *FieldRefusal) *FieldRefusal {
 	if other == nil || other.notOffered && !r.notOffered {
 		return r
 	}
@@ -70,7 +70,7 @@ func (r *Refusal) Or(other *Refusal) *Refusal {
 }
 
 // Offer returns the rules under which the provider would take a payment, or would make a payout if the details have a destination.
-func (p Provider) Offer(amount money.Money, details operation.Details) (operation.Rules, *Refusal) {
+func (p Provider) Offer(amount money.Money, details operation.Details) (operation.Rules, *FieldRefusal) {
 	if bank := details.Destination.Bank; bank != "" {
 		channel, offered := findChannel(p.Payouts, bank)
 		if !offered {
@@ -87,7 +87,7 @@ func (p Provider) Offer(amount money.Money, details operation.Details) (operatio
 }
 
 // CheckPartialAmount refuses the amount of a capture or refund if the gateway cannot express that amount exactly.
-func (p Provider) CheckPartialAmount(method operation.Method, amount money.Money) *Refusal {
+func (p Provider) CheckPartialAmount(method operation.Method, amount money.Money) *FieldRefusal {
 	if amount.Minor == 0 {
 		return nil
 	}
@@ -126,9 +126,9 @@ func findChannel(channels []Channel, name string) (Channel, bool) {
 	return Channel{Name: name}, false
 }
 
-func (p Provider) refuseBank() *Refusal {
+func (p Provider) refuseBank() *FieldRefusal {
 	if len(p.Payouts) == 0 {
-		return &Refusal{Param: "destination", Reason: "cannot be paid through " + p.Name + ", which makes no payouts", notOffered: true}
+		return &FieldRefusal{Param: "destination", Reason: "cannot be paid through " + p.Name + ", which makes no payouts", notOffered: true}
 	}
 	banks := make([]string, len(p.Payouts))
 	for i, channel := range p.Payouts {
@@ -138,11 +138,11 @@ func (p Provider) refuseBank() *Refusal {
 }
 
 // Refuse says why a field cannot be taken. The reason follows the field's name in a sentence.
-func Refuse(param, format string, args ...any) *Refusal {
-	return &Refusal{Param: param, Reason: fmt.Sprintf(format, args...)}
+func Refuse(param, format string, args ...any) *FieldRefusal {
+	return &FieldRefusal{Param: param, Reason: fmt.Sprintf(format, args...)}
 }
 
-func (p Provider) refuseMethod(method operation.Method) *Refusal {
+func (p Provider) refuseMethod(method operation.Method) *FieldRefusal {
 	var codes []string
 	for _, channel := range p.Channels {
 		if code, ok := strings.CutPrefix(channel.Name, string(method.Type)+"/"); ok {
@@ -158,7 +158,7 @@ func (p Provider) refuseMethod(method operation.Method) *Refusal {
 }
 
 // limitFor returns the channel's limit in the amount's currency. It refuses an amount that the channel cannot express exactly.
-func (c Channel) limitFor(amount money.Money, where string) (Limit, *Refusal) {
+func (c Channel) limitFor(amount money.Money, where string) (Limit, *FieldRefusal) {
 	i := slices.IndexFunc(c.Limits, func(l Limit) bool { return l.Min.Currency == amount.Currency })
 	if i < 0 {
 		return Limit{}, Refuse("currency", "%s is not taken by %s", amount.Currency, where)
@@ -170,7 +170,7 @@ func (c Channel) limitFor(amount money.Money, where string) (Limit, *Refusal) {
 	return limit, nil
 }
 
-func (c Channel) checkAmount(amount money.Money, where string) *Refusal {
+func (c Channel) checkAmount(amount money.Money, where string) *FieldRefusal {
 	limit, refusal := c.limitFor(amount, where)
 	switch {
 	case refusal != nil:
@@ -183,7 +183,7 @@ func (c Channel) checkAmount(amount money.Money, where string) *Refusal {
 	return nil
 }
 
-func (c Channel) checkOptions(details operation.Details, where string) *Refusal {
+func (c Channel) checkOptions(details operation.Details, where string) *FieldRefusal {
 	longest := int64(c.MaxExpiry / time.Second)
 	switch {
 	case details.ManualCapture && !c.ManualCapture:

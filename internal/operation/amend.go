@@ -29,7 +29,7 @@ func (o *Operation) AcceptAmendment(rules Rules, now time.Time) error {
 	}
 	o.Amount = cmp.Or(o.Amount, payment.Amount)
 	o.Target = payment.target()
-	route := payment.PaidThrough()
+	route := payment.MainRoute()
 	route.Rules = rules
 	o.Accept(now, route)
 	if o.Kind == Capture {
@@ -51,7 +51,7 @@ func (o *Operation) checkAmendment() error {
 	payment := o.Payment
 	switch {
 	case o.Kind == Cancel && payment.Status == Succeeded:
-		return o.TooLate()
+		return o.AlreadyPaidError()
 	case payment.Amendment.Open():
 		return payment.stateError(problem.InvalidState, "has a "+string(payment.Amendment.Kind)+" under way")
 	case o.Kind == Capture && payment.Status != Authorized:
@@ -84,8 +84,8 @@ func (o *Operation) cancelable() bool {
 	}
 }
 
-// TooLate returns the error for a cancel of a payment that is already paid.
-func (o *Operation) TooLate() *problem.Error {
+// AlreadyPaidError returns the error for a cancel of a payment that is already paid.
+func (o *Operation) AlreadyPaidError() *problem.Error {
 	refusal := o.Payment.stateError(problem.AlreadyPaid, "is paid, and cancel never undoes that: refund it instead")
 	refusal.PaymentStatus = string(Succeeded) // A repeat must get the same bytes, even if the status changes later.
 	return refusal

@@ -133,7 +133,7 @@ func TestARefundThatWasDecidedWithoutItsGatewayIDStillHearsOfItself(t *testing.T
 				hear()
 			}
 			require.Equal(t, c.want, refund.Status)
-			require.Equal(t, c.reason, refund.Reviews.Gravest().Reason)
+			require.Equal(t, c.reason, refund.Reviews.MostSerious().Reason)
 		}
 	}
 }
@@ -164,7 +164,7 @@ func TestADecidedRefundDoesNotTakeTheReportOfItsReplacement(t *testing.T) {
 
 	r.commit(func() { r.KeepUnmatchedRefund(txn("r1", Succeeded)) })
 	first.advance()
-	require.Equal(t, OverRefunded, r.Reviews.Gravest().Reason)
+	require.Equal(t, OverRefunded, r.Reviews.MostSerious().Reason)
 }
 
 func TestASignedSuccessThatMayPredateItsFailureIsRead(t *testing.T) {
@@ -202,7 +202,7 @@ func TestDecisionIsRefusedWhenNewsChangesTheStatusUnderIt(t *testing.T) {
 	r.commit(func() { r.KeepUnmatchedRefund(costing(rupiah(1), txn("r1", Succeeded))) })
 
 	require.ErrorContains(t, c.resolve(Succeeded), "has just changed")
-	require.Equal(t, AmountMismatch, c.Reviews.Gravest().Reason, "nobody has seen the mismatch yet")
+	require.Equal(t, AmountMismatch, c.Reviews.MostSerious().Reason, "nobody has seen the mismatch yet")
 	require.NoError(t, c.resolve(Succeeded))
 }
 
@@ -213,7 +213,7 @@ func TestDecisionIsRefusedWhenAReviewIsRaisedUnderIt(t *testing.T) {
 	r.wait(16 * time.Minute)
 
 	require.ErrorContains(t, c.resolve(Failed), "has a newer review")
-	require.Equal(t, Unresolved, r.Reviews.Gravest().Reason, "the event that asks for a review is true")
+	require.Equal(t, Unresolved, r.Reviews.MostSerious().Reason, "the event that asks for a review is true")
 	require.NoError(t, c.resolve(Failed))
 }
 

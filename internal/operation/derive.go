@@ -97,7 +97,7 @@ func (o statusRules) derive(now time.Time) (Status, Failure) {
 		return Uncertain, Failure{}
 	case !o.Status.Open() && (main == nil || main.Status != Reversed):
 		return o.Status, o.Failure // Only a success or a reversal changes an operation that has ended.
-	case o.laterCallInDoubt() && o.Sending(now):
+	case o.laterCallInDoubt() && o.AwaitingReply(now):
 		return o.Status, Failure{}
 	case o.laterCallInDoubt():
 		return Uncertain, Failure{}
@@ -119,7 +119,7 @@ func (o statusRules) deriveFromSends(now time.Time) (Status, Failure) {
 	attempt := o.Current()
 	send, refused := lastRefusal(attempt.Sends)
 	switch {
-	case o.Sending(now):
+	case o.AwaitingReply(now):
 		return o.Status, Failure{}
 	case o.canNeverBePaid():
 		return Expired, Failure{}
@@ -155,7 +155,7 @@ func (o *Operation) setStatus(status Status, failure Failure, now time.Time) {
 	o.setEvent(string(status))
 	o.updateOrder(before, now)
 	if status.Definite() && o.AnsweredAt.IsZero() {
-		o.AnsweredAt, o.SealedToken, o.Journal.Answered = now, nil, true
+		o.AnsweredAt, o.SealedToken, o.Journal.StoreAnswer = now, nil, true
 	}
 	main := cmp.Or(o.main(), &TrackedTransaction{})
 	switch {

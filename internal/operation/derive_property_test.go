@@ -156,7 +156,7 @@ func (j *jumble) echo(t *rapid.T) {
 
 func (j *jumble) unmovedBy(what string, change func()) {
 	face := func() []any {
-		return []any{j.Status, j.Reviews.Gravest(), j.Failure, j.NextAction(), j.Main, j.PaidAt, j.ExpiresAt, len(j.Attempts), len(j.events)}
+		return []any{j.Status, j.Reviews.MostSerious(), j.Failure, j.NextAction(), j.Main, j.PaidAt, j.ExpiresAt, len(j.Attempts), len(j.events)}
 	}
 	before := face()
 	change()

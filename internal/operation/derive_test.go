@@ -42,7 +42,7 @@ func TestALateSuccessOnAnOrderHeldByAnotherIsADuplicatePayment(t *testing.T) {
 	r := acknowledgedWith(t, txn("a", Expired))
 	r.setOrderHolder(OrderHolder{ID: "pay_rival"})
 	r.read(txn("a", Succeeded))
-	require.Equal(t, Flag{Reason: DuplicatePayment, Related: "pay_rival"}, r.Reviews.Gravest())
+	require.Equal(t, Flag{Reason: DuplicatePayment, Related: "pay_rival"}, r.Reviews.MostSerious())
 	require.Equal(t, []string{"payment.expired", "payment.succeeded"}, r.events)
 }
 

@@ -8,7 +8,7 @@ const (
 	QRIS           MethodType = "qris"
 	VirtualAccount MethodType = "virtual_account"
 	EWallet        MethodType = "ewallet"
-	Store          MethodType = "store"
+	RetailStore    MethodType = "store"
 	OnlineBanking  MethodType = "online_banking"
 	PayPal         MethodType = "paypal"
 )
@@ -20,7 +20,7 @@ func (t MethodType) CodeField() string {
 		return "bank"
 	case EWallet:
 		return "wallet"
-	case Store:
+	case RetailStore:
 		return "store"
 	default:
 		return ""

@@ -34,7 +34,7 @@ func (o *Operation) RecordSignedCallback(reference string, report Transaction, n
 		o.recordUnknownReference(reference, report, now)
 	case report.Status == "" && o.Attempts[attempt-1].find(report.ID) == nil:
 		if report.Disputed {
-			o.openReview(Review{Reason: Disputed, About: digest(report.ID)}, now)
+			o.openReview(Review{Reason: Disputed, FactID: digest(report.ID)}, now)
 		}
 	default:
 		o.recordSignedReport(attempt, report, now)
@@ -83,7 +83,7 @@ func (o *Operation) recordReport(number int, report Transaction, maybeStale bool
 		}
 	case tracked.Status == Reversed && tracked.GatewayUnsure && report.Status == Succeeded && !report.GatewayUnsure && o.Reviews.lastDecision().Outcome == Reversed:
 		// Adyen may be repeating an old callback, or may have tried again after the operator decided on the reversal.
-		o.openReview(Review{Reason: GatewayDoubt, About: digest(report.ID, "after its reversal")}, now)
+		o.openReview(Review{Reason: GatewayDoubt, FactID: digest(report.ID, "after its reversal")}, now)
 	case maybeStale && tracked.UndoesSuccess && tracked.Status.Unpaid() && report.Status == Succeeded:
 		o.keepHint(newHint(number, report, now))
 		return

@@ -26,7 +26,7 @@ func (o *Operation) Explain(now time.Time) string {
 	}
 	lines := []string{"**Status:** " + string(o.Status)}
 	if o.Reviews.AnyOpen() {
-		lines[0] += ", and needs review: `" + string(o.Reviews.Gravest().Reason) + "`"
+		lines[0] += ", and needs review: `" + string(o.Reviews.MostSerious().Reason) + "`"
 	}
 	lines = append(lines, "**Sent:** "+o.explainSends(), "**The gateway says:** "+o.explainEvidence())
 	if !o.Status.Definite() {

@@ -89,7 +89,7 @@ func checkBooks(t *rapid.T, r *record, refunds []*child) {
 	}
 	require.Equal(t, reserved, r.Reserved)
 	require.Equal(t, refunded, r.Refunded)
-	require.True(t, reserved <= r.Captured().Minor || r.Reviews.Gravest().Reason == OverRefunded, "an excess went unnoticed")
+	require.True(t, reserved <= r.Captured().Minor || r.Reviews.MostSerious().Reason == OverRefunded, "an excess went unnoticed")
 }
 
 func TestCapturesAndCancelsOnlyFollowTheGateway(t *testing.T) {

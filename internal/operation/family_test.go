@@ -43,7 +43,7 @@ func (r *record) tryStart(kind Kind, amount money.Money, rules Rules) (c *child,
 		c.Payment = r.Operation
 		if kind != Refund {
 			err = c.AcceptAmendment(rules, r.now)
-		} else if err = c.SizeRefund(); err == nil {
+		} else if err = c.SetRefundAmount(); err == nil {
 			c.AcceptRefund(r.now, Route{Account: "account", Rules: rules})
 		}
 	})
@@ -134,7 +134,7 @@ func (r *record) signedCallback(report Transaction) (news bool) {
 }
 
 func decided(outcome Status, seen int64) Decision {
-	return Decision{Outcome: outcome, Operator: "ayu", Reason: "asked the bank", Seen: seen}
+	return Decision{Outcome: outcome, Operator: "ayu", Reason: "asked the bank", SeenVersion: seen}
 }
 
 func (r *record) decide(decision Decision) (err error) {

@@ -114,7 +114,7 @@ func (r *record) checkChange(before Operation, journal Journal) {
 		require.True(r.t, legal(before.Status, r.Status), "the database refuses %s to %s", before.Status, r.Status)
 	case slices.ContainsFunc(journal.Notes, func(n Note) bool { return n.Detail == "needs review: disputed" }):
 		event = "payment.disputed"
-	case r.Reviews.Gravest() != before.Reviews.Gravest() && r.Reviews.AnyOpen():
+	case r.Reviews.MostSerious() != before.Reviews.MostSerious() && r.Reviews.AnyOpen():
 		event = "payment.needs_review"
 	}
 	require.Equal(r.t, event, journal.Event)
@@ -125,7 +125,7 @@ func (r *record) checkChange(before Operation, journal Journal) {
 		require.True(r.t, review.Open() || review == r.Reviews[i], "a closed review changed")
 	}
 	require.True(r.t, !revived || r.Reviews.AnyOpen(), "it took its order back with no review")
-	require.Equal(r.t, before.AnsweredAt.IsZero() && r.Status.Definite(), journal.Answered, "the answer is stored once")
+	require.Equal(r.t, before.AnsweredAt.IsZero() && r.Status.Definite(), journal.StoreAnswer, "the answer is stored once")
 	require.Equal(r.t, r.AnsweredAt.IsZero(), r.SealedToken != nil, "the token lasts until the answer")
 	require.Equal(r.t, r.Status == Failed, r.Failure != Failure{}, "only a failure has a cause")
 	if shown := r.NextAction(); shown != (NextAction{}) {
@@ -231,7 +231,7 @@ func (r *record) follow(d time.Duration, read func()) (reads int) {
 
 func (r *record) is(status Status, reason Reason) {
 	require.Equal(r.t, status, r.Status)
-	require.Equal(r.t, reason, r.Reviews.Gravest().Reason)
+	require.Equal(r.t, reason, r.Reviews.MostSerious().Reason)
 }
 
 func (r *record) closing() (ids []string) {

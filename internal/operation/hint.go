@@ -39,7 +39,7 @@ func (o *Operation) RecordCallbackHint(reference string, report Transaction, now
 // returns true, because the search may find that attempt.
 func (o *Operation) recordUnknownReference(reference string, report Transaction, now time.Time) bool {
 	if !o.searching() {
-		o.openReview(Review{Reason: UnknownReference, About: digest(reference, string(report.Status))}, now)
+		o.openReview(Review{Reason: UnknownReference, FactID: digest(reference, string(report.Status))}, now)
 		return false
 	}
 	o.note(now, "read", "a callback says that "+reference+" is "+string(report.Status))

@@ -10,8 +10,8 @@ type Journal struct {
 	Event string
 	// OrderPaid is set when the order has just got its first succeeded payment.
 	OrderPaid bool
-	// Answered is set when the status is definite for the first time, so the commit must store the client's answer.
-	Answered bool
+	// StoreAnswer is set when the status is definite for the first time, so the commit must store the client's answer.
+	StoreAnswer bool
 	// OrderContested is set when an ended operation holds its order again, or when the status changes while another payment holds
 	// the order. The commit must then lock the order, check OrderHeldBy, and make every other holder reload its row.
 	OrderContested bool

@@ -118,7 +118,7 @@ func TestOnlyTheFirstSuccessPaysTheOrder(t *testing.T) {
 	second.setOrderHolder(paidRival)
 	second.read(txn("a", Succeeded))
 	assert.Zero(t, second.ordersPaid)
-	assert.Equal(t, Flag{Reason: DuplicatePayment, Related: paidRival.ID}, second.Reviews.Gravest())
+	assert.Equal(t, Flag{Reason: DuplicatePayment, Related: paidRival.ID}, second.Reviews.MostSerious())
 
 	decided := accept(t, Card, unprotected)
 	decided.send(lost)

@@ -76,8 +76,8 @@ func (o *Operation) NextAction() NextAction {
 	return NextAction{}
 }
 
-// Outcome returns the status to show for an attempt that has no transaction.
-func (o *Operation) Outcome(attempt int) Status {
+// AttemptStatus returns the status to show for an attempt that has no transaction.
+func (o *Operation) AttemptStatus(attempt int) Status {
 	switch {
 	case !o.Status.Definite() && attempt == len(o.Attempts):
 		return o.Status
@@ -88,8 +88,8 @@ func (o *Operation) Outcome(attempt int) Status {
 	}
 }
 
-// Sending reports whether a sender may be waiting for the gateway's reply.
-func (o *Operation) Sending(now time.Time) bool {
+// AwaitingReply reports whether a sender may be waiting for the gateway's reply.
+func (o *Operation) AwaitingReply(now time.Time) bool {
 	return slices.ContainsFunc(o.Current().AllSends(), func(s Send) bool { return s.Outcome == InFlight && now.Before(s.Deadline) })
 }
 
@@ -106,8 +106,8 @@ func (o *Operation) Captured() money.Money {
 	}
 }
 
-// PaidThrough returns the route of the main transaction, or the current route if there is no main transaction.
-func (o *Operation) PaidThrough() Route {
+// MainRoute returns the route of the main transaction, or the current route if there is no main transaction.
+func (o *Operation) MainRoute() Route {
 	if o.Main.Attempt == 0 {
 		return o.Current().Route
 	}

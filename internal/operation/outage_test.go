@@ -79,7 +79,7 @@ func TestAnUnusedPermitIsRecordedOnlyByItsOwnSender(t *testing.T) {
 	otherSenders := taken
 	otherSenders.Sender++
 	r.reply(otherSenders, notSent)
-	assert.True(t, r.Sending(r.now), "the rival's commit lost, so this is not its permit")
+	assert.True(t, r.AwaitingReply(r.now), "the rival's commit lost, so this is not its permit")
 	r.wait(time.Minute)
 	r.reply(taken, notSent)
 	r.wait(time.Minute)

@@ -8,13 +8,13 @@ import (
 
 const maxUnmatchedRefunds = 16
 
-// SizeRefund sets the refund's amount, which by default is all that is left. It returns an error if the payment forbids the refund.
-func (o *Operation) SizeRefund() error {
+// SetRefundAmount sets the refund's amount, which by default is all that is left. It returns an error if the payment forbids the refund.
+func (o *Operation) SetRefundAmount() error {
 	o.Amount, o.Target = cmp.Or(o.Amount, o.refundable()), o.Payment.target()
 	return o.checkObstacle()
 }
 
-// AcceptRefund starts a refund that SizeRefund has allowed. The amount stays reserved on the payment unless the refund fails.
+// AcceptRefund starts a refund that SetRefundAmount has allowed. The amount stays reserved on the payment unless the refund fails.
 func (o *Operation) AcceptRefund(now time.Time, routes ...Route) {
 	o.Accept(now, routes...)
 	o.updatePayment("", now)
@@ -70,9 +70,9 @@ func (o *Operation) KeepUnmatchedRefund(report Transaction) {
 	}
 }
 
-// MayOwn reports whether a report that names only the payment may be about this refund. If the refund was decided before it had a
+// MayMatchRefundReport reports whether a report that names only the payment may be about this refund. If the refund was decided before it had a
 // gateway ID, only the amount can match. Nothing matches while another refund is open, because the report may be about that refund.
-func (o *Operation) MayOwn(report Transaction) bool {
+func (o *Operation) MayMatchRefundReport(report Transaction) bool {
 	attempt := o.Current()
 	decidedWithoutID := o.GatewayKind() == Refund && o.Status.Definite() && len(attempt.Transactions) == 0 && anyInDoubt(attempt.Sends)
 	otherAmount := report.Amount != o.Amount ||
@@ -87,7 +87,7 @@ func (o *Operation) matchUnmatchedRefunds(now time.Time) {
 	}
 	payment := o.Payment
 	payment.UnmatchedRefunds = slices.DeleteFunc(payment.UnmatchedRefunds, func(report Transaction) bool {
-		if o.Current().find(report.ID) == nil && !o.MayOwn(report) {
+		if o.Current().find(report.ID) == nil && !o.MayMatchRefundReport(report) {
 			return false
 		}
 		o.recordSignedReport(len(o.Attempts), report, now)

@@ -71,7 +71,7 @@ func (o attemptRules) safeToAbandon(now time.Time) bool {
 	attempt := o.Current()
 	rules, end := attempt.Rules, attempt.lastEnd()
 	if !rules.UnpayableUntilShown || rules.UniqueReference || len(attempt.Transactions) > 0 || !anyInDoubt(attempt.Sends) ||
-		rules.KeyWindow > 0 && len(attempt.Sends) < sendsBeforeReplacing || o.Sending(now) {
+		rules.KeyWindow > 0 && len(attempt.Sends) < sendsBeforeReplacing || o.AwaitingReply(now) {
 		return false
 	}
 	return attempt.NotFound.Reads > 0 || !o.LastReadAt.Before(end.Add(failedReadsLimit))

@@ -42,8 +42,8 @@ func (o *Operation) RecordLoss(loss Loss, now time.Time) {
 	o.Advance(now)
 }
 
-// MayHaveEnded reports whether an unpaid ending that a restore has lost would change what the operation does next.
-func (o *Operation) MayHaveEnded() bool {
+// NeedsEndingCheck reports whether an unpaid ending that a restore has lost would change what the operation does next.
+func (o *Operation) NeedsEndingCheck() bool {
 	endingKnown := o.Loss.Status != "" && !o.Loss.Status.Open()
 	return !endingKnown && !o.Kind.Amends() && (o.AnsweredAt.IsZero() || o.NeedsLaterCall())
 }
@@ -51,7 +51,7 @@ func (o *Operation) MayHaveEnded() bool {
 // RecordEnding stops all further sends, because Temporal remembers that the operation was about to end unpaid. Either a restore
 // lost that ending, or its commit failed. So the ending proves nothing about a send that is in doubt.
 func (o *Operation) RecordEnding(status Status, now time.Time) {
-	if status.Unpaid() && o.MayHaveEnded() {
+	if status.Unpaid() && o.NeedsEndingCheck() {
 		o.Loss.Status = status
 		o.note(now, "attempt", "Temporal knows that it was about to end as "+string(status)+", and the database does not, so nothing more is sent")
 	}
@@ -70,8 +70,8 @@ func rulesOutFailover(a Attempt) bool {
 	return len(a.Transactions) > 0 || slices.ContainsFunc(a.Sends, func(s Send) bool { return s.Outcome != InFlight && s.reached() && !s.AccountRefused })
 }
 
-// LastCall returns the latest time at which the operation was accepted, took a permit or recorded a reply.
-func (o *Operation) LastCall() time.Time {
+// LastActivityAt returns the latest time at which the operation was accepted, took a permit or recorded a reply.
+func (o *Operation) LastActivityAt() time.Time {
 	last := o.CreatedAt
 	for _, attempt := range o.Attempts {
 		for _, send := range attempt.AllSends() {
@@ -101,7 +101,7 @@ func (o *Operation) QuestionsBeforeLateSend(now time.Time) []Question {
 // EndsAsNeverSent reports whether the uncommitted change ends the operation unpaid only because the row shows no send that reached
 // a gateway, or no code that was shown. After a restore, the row may be wrong about that.
 func (o *Operation) EndsAsNeverSent() bool {
-	return o.Journal.Answered && o.Status.Unpaid() && (!anyReached(o.Current().Sends) || o.EndsWithoutGatewayRecord())
+	return o.Journal.StoreAnswer && o.Status.Unpaid() && (!anyReached(o.Current().Sends) || o.EndsWithoutGatewayRecord())
 }
 
 // EndsWithoutGatewayRecord reports whether the uncommitted change is an unpaid ending that only Sekali knows about, such as the

@@ -59,7 +59,7 @@ func TestALostOperationNeverSpinsAndIsNeverSentAfterItsEnd(t *testing.T) {
 			case "restore":
 				lose()
 			case "ending":
-				ended = ended || r.MayHaveEnded()
+				ended = ended || r.NeedsEndingCheck()
 				r.commit(func() { r.RecordEnding(Canceled, r.now) })
 			case "cancel":
 				_, _ = r.tryStart(Cancel, all, stateProtected) // It may be refused.

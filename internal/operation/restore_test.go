@@ -42,7 +42,7 @@ func TestALostOperationIsFoundAtAnyAccountUnderAnyReference(t *testing.T) {
 				return Finding{}
 			})
 			r.is(Succeeded, "")
-			assert.Equal(t, account, r.PaidThrough().Account)
+			assert.Equal(t, account, r.MainRoute().Account)
 			assert.Equal(t, attempt, r.Main.Attempt)
 		}
 	}
@@ -344,7 +344,7 @@ func TestARestoredOperationWhoseSendHadNotReportedIsLookedForAtEveryAccount(t *t
 		return Finding{}
 	})
 	r.is(Succeeded, "")
-	assert.Equal(t, "second", r.PaidThrough().Account)
+	assert.Equal(t, "second", r.MainRoute().Account)
 }
 
 func TestALostPaymentWhoseCodeCannotBeRecoveredGetsNoSecondCode(t *testing.T) {

@@ -64,8 +64,8 @@ type Review struct {
 	Flag
 	// Number counts an operation's reviews from 1.
 	Number int `json:"number"`
-	// About identifies the fact that caused the review, so that no fact is reviewed twice. It is empty if the reason can recur.
-	About string `json:"about"`
+	// FactID identifies the fact that caused the review, so that no fact is reviewed twice. It is empty if the reason can recur.
+	FactID string `json:"about"`
 	// OpenedIn and ClosedIn are versions of the operation.
 	OpenedIn int64     `json:"opened_in"`
 	OpenedAt time.Time `json:"opened_at"`
@@ -75,8 +75,8 @@ type Review struct {
 	Operator string `json:"operator"`
 	Outcome  Status `json:"outcome"`
 	Why      string `json:"why"`
-	// ToldTo is the last operator whose decision was refused because they had not seen this review.
-	ToldTo string `json:"told_to"`
+	// ShownTo is the last operator whose decision was refused because they had not seen this review.
+	ShownTo string `json:"told_to"`
 }
 
 func (r Review) Open() bool { return r.ClosedAt.IsZero() }
@@ -107,15 +107,15 @@ func (all Reviews) lastDecision() (last Review) {
 // AnyOpen reports whether a person must look at the operation.
 func (all Reviews) AnyOpen() bool { return slices.ContainsFunc(all, Review.Open) }
 
-// Gravest returns the flag of the most serious open review.
-func (all Reviews) Gravest() Flag {
-	var gravest Flag
+// MostSerious returns the flag of the most serious open review.
+func (all Reviews) MostSerious() Flag {
+	var mostSerious Flag
 	for _, review := range all {
-		if review.Open() && review.Reason.severity() > gravest.Reason.severity() {
-			gravest = review.Flag
+		if review.Open() && review.Reason.severity() > mostSerious.Reason.severity() {
+			mostSerious = review.Flag
 		}
 	}
-	return gravest
+	return mostSerious
 }
 
 // InQueue reports whether the review queue lists the operation. For a capture or cancel, the queue lists the payment instead.
@@ -127,18 +127,18 @@ func (o *Operation) openReview(review Review, now time.Time) {
 		o.Payment.openReview(review, now) // Users see only the payment, not its capture or cancel.
 	}
 	if slices.ContainsFunc(o.Reviews, func(r Review) bool {
-		return r.Flag == review.Flag && r.About == review.About && (r.Open() || r.About != "")
+		return r.Flag == review.Flag && r.FactID == review.FactID && (r.Open() || r.FactID != "")
 	}) {
 		return
 	}
-	shown := o.Reviews.Gravest()
+	shown := o.Reviews.MostSerious()
 	o.addReview(review, o.Version+1, now)
 	o.Journal.ReviewOpenedOrClosed = true
 	o.note(now, "review", "needs review: "+string(review.Reason))
 	switch {
 	case review.Reason == Disputed && !o.Journal.StatusChanged:
 		o.setEvent("disputed")
-	case o.Reviews.Gravest() == shown:
+	case o.Reviews.MostSerious() == shown:
 		return
 	case o.Journal.Event == "":
 		o.setEvent("needs_review")

@@ -23,7 +23,7 @@ func (o reviewRules) transactionReviews() []Review {
 	var reviews []Review
 	for ref, tracked := range o.Attempts.transactions() {
 		add := func(reason Reason, status Status) {
-			reviews = append(reviews, Review{Reason: reason, About: digest(strconv.Itoa(ref.Attempt), tracked.ID, string(status))})
+			reviews = append(reviews, Review{Reason: reason, FactID: digest(strconv.Itoa(ref.Attempt), tracked.ID, string(status))})
 		}
 		if reason := o.reviewReasonFor(ref, tracked); reason != "" {
 			add(reason, tracked.Status)

@@ -17,10 +17,10 @@ type Decision struct {
 	Outcome  Status
 	Operator string
 	Reason   string
-	// Seen is the version of the payment, refund or payout that the operator looked at.
-	Seen int64
-	// Assumed means that the operator gave no version, so Seen is only the version at which the command began. See unseenBy.
-	Assumed bool
+	// SeenVersion is the version of the payment, refund or payout that the operator looked at.
+	SeenVersion int64
+	// SeenVersionAssumed means that the operator gave no version, so Seen is only the version at which the command began. See unseenBy.
+	SeenVersionAssumed bool
 }
 
 // Resolve applies a decision, unless the gateway contradicts it or the operator has not seen every open review. A decision for the
@@ -33,7 +33,7 @@ func (o *Operation) Resolve(decision Decision, now time.Time) error {
 	}
 	subject, refusal := o.Subject(), rules.checkDecision(decision.Outcome, now)
 	nothingToDecide := o == subject && !o.Reviews.AnyOpen() && o.Status.Definite() && (refusal != nil || decision.Outcome == o.Status)
-	if last := subject.Reviews.lastDecision(); last.Operator != "" && (last.ClosedIn > decision.Seen || nothingToDecide) {
+	if last := subject.Reviews.lastDecision(); last.Operator != "" && (last.ClosedIn > decision.SeenVersion || nothingToDecide) {
 		return problem.New(problem.InvalidState, "%s already resolved %s as %s at %s: %s", last.Operator, subject.ID, last.Outcome, formatTime(last.ClosedAt), last.Why)
 	}
 	if refusal != nil {
@@ -84,7 +84,7 @@ func (o decisionRules) unseenBy(decision Decision, review Review) bool {
 	notFirst := slices.ContainsFunc(o.Reviews, func(earlier Review) bool {
 		return earlier.OpenedIn < review.OpenedIn && (earlier.Open() || earlier.ClosedIn > decidedIn)
 	})
-	return review.OpenedIn > decision.Seen || decision.Assumed && notFirst && review.ToldTo != decision.Operator
+	return review.OpenedIn > decision.SeenVersion || decision.SeenVersionAssumed && notFirst && review.ShownTo != decision.Operator
 }
 
 func (o decisionRules) refuseUnseen(decision Decision) error {
@@ -92,7 +92,7 @@ func (o decisionRules) refuseUnseen(decision Decision) error {
 	for i, review := range o.Reviews {
 		if review.Open() && o.unseenBy(decision, review) {
 			reasons = appendUnique(reasons, string(review.Reason))
-			o.Reviews[i].ToldTo, o.Journal.ReviewsChanged, o.Journal.Changed = decision.Operator, true, true
+			o.Reviews[i].ShownTo, o.Journal.ReviewsChanged, o.Journal.Changed = decision.Operator, true, true
 		}
 	}
 	if len(reasons) == 0 {
@@ -102,8 +102,8 @@ func (o decisionRules) refuseUnseen(decision Decision) error {
 		o.ID, strings.Join(reasons, ", "))
 }
 
-// Outcomes lists the statuses that an operator may choose, once no send is waiting for a reply.
-func (o *Operation) Outcomes() []Status {
+// AllowedDecisions lists the statuses that an operator may choose, once no send is waiting for a reply.
+func (o *Operation) AllowedDecisions() []Status {
 	if o.Amendment.Open() {
 		return []Status{Failed, o.Status} // Both choices end only the capture or cancel, not the payment.
 	}
@@ -122,7 +122,7 @@ func (o decisionRules) checkDecision(outcome Status, now time.Time) error {
 		return problem.Invalid("outcome", "must be failed for a %s that did not take effect", o.Kind)
 	case outcome != Succeeded && !outcome.Unpaid():
 		return problem.Invalid("outcome", "must be succeeded, failed, canceled or expired, or else the status that the gateway has given")
-	case o.Sending(now):
+	case o.AwaitingReply(now):
 		return problem.New(problem.InvalidState, "%s has a request at the gateway right now: try again after its timeout", o.ID)
 	case outcome == Succeeded && o.paidWithMismatch() != nil:
 		return nil

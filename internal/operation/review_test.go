@@ -55,7 +55,7 @@ func TestAnOperatorWhoDoesNotSayWhatTheySawIsToldOfLaterReviewsOnce(t *testing.T
 	r.is(Uncertain, Unresolved)
 	r.read(chargedBack("a"))
 	assume := func(operator string) error {
-		return r.decide(Decision{Outcome: Succeeded, Operator: operator, Reason: "why", Seen: r.Version, Assumed: true})
+		return r.decide(Decision{Outcome: Succeeded, Operator: operator, Reason: "why", SeenVersion: r.Version, SeenVersionAssumed: true})
 	}
 	require.ErrorContains(t, assume("ayu"), "disputed")
 	require.ErrorContains(t, assume("budi"), "disputed")
@@ -92,12 +92,12 @@ func TestAReviewThatClosesItselfDoesNotHideAnother(t *testing.T) {
 
 func TestAnOperatorMayReverseOnlyASuccessThatTheGatewayDoubts(t *testing.T) {
 	r := paymentAs(t, txn("a", Succeeded))
-	assert.Equal(t, []Status{Succeeded}, r.Outcomes())
+	assert.Equal(t, []Status{Succeeded}, r.AllowedDecisions())
 	doubted := txn("a", Succeeded)
 	doubted.GatewayUnsure = true
 	r.signedCallback(doubted)
 	r.is(Succeeded, GatewayDoubt)
-	assert.Equal(t, []Status{Succeeded, Reversed}, r.Outcomes())
+	assert.Equal(t, []Status{Succeeded, Reversed}, r.AllowedDecisions())
 	require.NoError(t, r.resolve(Reversed))
 	r.signedCallback(doubted)
 	r.is(Reversed, "")

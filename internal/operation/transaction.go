@@ -72,8 +72,8 @@ type Target struct {
 // TrackedTransaction combines all the reports about one gateway transaction.
 type TrackedTransaction struct {
 	Transaction
-	// ClosedAs is the UndoesSuccess status that a late success replaced. Another report of that status is a repeat, not a reversal.
-	ClosedAs Status `json:"closed_as,omitempty"`
+	// StatusBeforeLateSuccess is the UndoesSuccess status that a late success replaced. Another report of that status is a repeat, not a reversal.
+	StatusBeforeLateSuccess Status `json:"closed_as,omitempty"`
 	// CodeNeverShown marks a transaction that was pending with no code to show.
 	CodeNeverShown bool `json:"unseen,omitempty"`
 	// SendsBefore is the number of sends that the attempt had made when the transaction was first reported.
@@ -106,11 +106,11 @@ func statusRank(s Status) int {
 func (t TrackedTransaction) merged(report Transaction) TrackedTransaction {
 	before := t.Transaction
 	switch {
-	case t.Status == Succeeded && (report.Status == Reversed || report.UndoesSuccess && report.Status != t.ClosedAs):
+	case t.Status == Succeeded && (report.Status == Reversed || report.UndoesSuccess && report.Status != t.StatusBeforeLateSuccess):
 		t.Status = Reversed
 	case statusRank(report.Status) > statusRank(t.Status):
 		if t.Status.Unpaid() && t.UndoesSuccess {
-			t.ClosedAs = t.Status
+			t.StatusBeforeLateSuccess = t.Status
 		}
 		t.Transaction = report
 		if before.Status == Pending && before.Failure != (Failure{}) && report.Status.Unpaid() {

@@ -63,16 +63,16 @@ func JSON(op *operation.Operation) (json.RawMessage, error) {
 	case op.Kind == operation.Charge:
 		return json.Marshal(payment(op))
 	default:
-		return json.Marshal(movement(op))
+		return json.Marshal(refundOrPayout(op))
 	}
 }
 
 func common(op *operation.Operation) Common {
 	return Common{
 		ID: op.ID, Object: op.Kind.Object(), Status: op.Status, Livemode: op.Live,
-		Amount: op.Amount.Decimal(), Currency: op.Amount.Currency, Gateway: cmp.Or(op.Details.Gateway, op.PaidThrough().Provider),
+		Amount: op.Amount.Decimal(), Currency: op.Amount.Currency, Gateway: cmp.Or(op.Details.Gateway, op.MainRoute().Provider),
 		Description: op.Details.Description, Metadata: op.Details.Metadata,
-		Attempts: attempts(op), Failure: orNull(op.Failure), Review: orNull(op.Reviews.Gravest()),
+		Attempts: attempts(op), Failure: orNull(op.Failure), Review: orNull(op.Reviews.MostSerious()),
 		CreatedAt: op.CreatedAt.UTC(), UpdatedAt: op.UpdatedAt.UTC(), PaidAt: utc(op.PaidAt),
 	}
 }
@@ -96,7 +96,7 @@ func attempts(op *operation.Operation) []Attempt {
 	for i, attempt := range op.Attempts {
 		entry := Attempt{Gateway: attempt.Provider, GatewayAccount: attempt.Account, Reference: op.ID.Reference(i + 1)}
 		if len(attempt.Transactions) == 0 {
-			entry.Outcome = op.Outcome(i + 1)
+			entry.Outcome = op.AttemptStatus(i + 1)
 			all = append(all, entry)
 		}
 		for _, transaction := range attempt.Transactions {
@@ -115,8 +115,8 @@ func orNull[T comparable](value T) *T {
 	return &value
 }
 
-// Movement is a refund or a payout as users see it.
-type Movement struct {
+// RefundOrPayout is a refund or a payout as users see it.
+type RefundOrPayout struct {
 	Common
 	PaymentID   operation.ID          `json:"payment_id,omitempty"`
 	Reference   string                `json:"reference,omitempty"`
@@ -124,8 +124,8 @@ type Movement struct {
 	Destination operation.Destination `json:"destination,omitzero"`
 }
 
-func movement(op *operation.Operation) Movement {
-	m := Movement{Common: common(op), PaymentID: op.PaymentID, Reason: op.Details.Reason, Destination: op.Details.Destination}
+func refundOrPayout(op *operation.Operation) RefundOrPayout {
+	m := RefundOrPayout{Common: common(op), PaymentID: op.PaymentID, Reason: op.Details.Reason, Destination: op.Details.Destination}
 	if op.Kind == operation.Payout {
 		m.Reference = op.OrderID
 	}

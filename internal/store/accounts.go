@@ -13,7 +13,7 @@ import (
 
 // Account is a tenant's account at a gateway.
 type Account struct {
-	AccountName
+	RoutingAccount
 	Tenant            string
 	Live              bool
 	BaseURL           string
@@ -25,13 +25,13 @@ type Account struct {
 	Refusal       *AccountRefusal
 }
 
-// AccountName is the part of an account that routing needs.
-type AccountName struct {
+// RoutingAccount is the part of an account that routing needs.
+type RoutingAccount struct {
 	ID       string
 	Provider string
-	// Sends is true if the account is enabled and sending is not switched off for all accounts.
-	Sends  bool
-	Paused bool
+	// MaySend is true if the account is enabled and sending is not switched off for all accounts.
+	MaySend bool
+	Paused  bool
 	// Uses is empty for an account that takes whatever its gateway offers.
 	Uses       []string
 	CardsSince time.Time
@@ -121,9 +121,9 @@ func (s *Store) SetCredentials(ctx context.Context, id string, old, sealed []byt
 	return err
 }
 
-// AccountNames lists a tenant's accounts in the order in which they are tried.
-func (s *Store) AccountNames(ctx context.Context, tenant string) ([]AccountName, error) {
-	return s.queryAll(ctx, pgx.RowToStructByPos[AccountName], `
+// RoutingAccounts lists a tenant's accounts in the order in which they are tried.
+func (s *Store) RoutingAccounts(ctx context.Context, tenant string) ([]RoutingAccount, error) {
+	return s.queryAll(ctx, pgx.RowToStructByPos[RoutingAccount], `
 		SELECT `+accountNameColumns+` FROM gateway_accounts a WHERE tenant_id = $1 ORDER BY priority, created_at, id`, tenant)
 }
 
@@ -145,9 +145,9 @@ func (s *Store) SentThrough(ctx context.Context, tenant, account string, limit i
 
 const maxIDLength = 100
 
-// FindAccountID returns ErrNotFound unless a gateway account has the ID. Unlike [Store.Account], it is cheap enough to call for a
+// CheckAccountExists returns ErrNotFound unless a gateway account has the ID. Unlike [Store.Account], it is cheap enough to call for a
 // request that has no credential.
-func (s *Store) FindAccountID(ctx context.Context, id string) error {
+func (s *Store) CheckAccountExists(ctx context.Context, id string) error {
 	// PostgreSQL would refuse the whole query for invalid text, and so fail the other callers that share the query.
 	if !utf8.ValidString(id) || strings.ContainsRune(id, 0) || len(id) > maxIDLength {
 		return ErrNotFound

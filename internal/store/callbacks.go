@@ -36,11 +36,6 @@ func queueCallback(batch *pgx.Batch, c *Callback) {
 	).QueryRow(func(row pgx.Row) error { return row.Scan(&c.Deliveries) })
 }
 
-// AddCallback stores a callback that changes no operation.
-func (s *Store) AddCallback(ctx context.Context, c *Callback) error {
-	return s.Save(ctx, nil, c)
-}
-
 // CallbacksOf lists one operation's callbacks.
 func (s *Store) CallbacksOf(ctx context.Context, id operation.ID) ([]Callback, error) {
 	return s.queryAll(ctx, pgx.RowToStructByPos[Callback], `

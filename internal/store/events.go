@@ -119,9 +119,9 @@ func (s *Store) EventsOf(ctx context.Context, id operation.ID) ([]Event, error) 
 	return s.queryAll(ctx, pgx.RowToStructByPos[Event], selectEvent+"WHERE operation_id = $1 ORDER BY sequence", id)
 }
 
-// ShownAction returns what a payer was last asked to do. A payment's row loses the payer's code when the payment ends, so
-// ShownAction reads the event that announced the code.
-func (s *Store) ShownAction(ctx context.Context, id operation.ID) (operation.NextAction, error) {
+// LastPayerAction returns what a payer was last asked to do. A payment's row loses the payer's code when the payment ends, so
+// LastPayerAction reads the event that announced the code.
+func (s *Store) LastPayerAction(ctx context.Context, id operation.ID) (operation.NextAction, error) {
 	var announced struct {
 		NextAction operation.NextAction `json:"next_action"`
 	}

@@ -49,11 +49,11 @@ func (s *Store) Operation(ctx context.Context, tenant string, id operation.ID) (
 	return op, err
 }
 
-// PastProcessing returns the IDs, sorted, of those operations that are no longer processing.
+// PastProcessing returns the IDs of those operations that are no longer processing.
 func (s *Store) PastProcessing(ctx context.Context, ids []operation.ID) ([]operation.ID, error) {
 	// The subquery hides the number of IDs from the planner, so that one plan serves every call.
 	return s.queryAll(ctx, pgx.RowTo[operation.ID], `
-		SELECT id FROM operations WHERE id = ANY (ARRAY(SELECT unnest($1::text[]))) AND status <> 'processing' ORDER BY id || ''`, ids)
+		SELECT id FROM operations WHERE id = ANY (ARRAY(SELECT unnest($1::text[]))) AND status <> 'processing'`, ids)
 }
 
 // OperationsOn lists a payment's captures, cancels and refunds, oldest first.
@@ -93,7 +93,7 @@ func queueWrites(batch *pgx.Batch, writes []Write, callback *Callback) {
 }
 
 func queueWrite(batch *pgx.Batch, write Write) {
-	op, flag := write.Op, write.Op.Reviews.Gravest()
+	op, flag := write.Op, write.Op.Reviews.MostSerious()
 	if op.Journal.OrderContested {
 		queueOrderGuard(batch, op)
 	}
@@ -110,7 +110,7 @@ func queueWrite(batch *pgx.Batch, write Write) {
 	if op.Journal.ReviewsChanged {
 		queueReviews(batch, op)
 	}
-	if op.Journal.Answered {
+	if op.Journal.StoreAnswer {
 		batch.Queue("UPDATE idempotency_keys SET answer = $3, answered_at = $4 WHERE tenant_id = $1 AND key = $2",
 			op.Tenant, op.Key, write.Object, op.AnsweredAt)
 	}

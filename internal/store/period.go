@@ -17,8 +17,8 @@ type Period struct {
 	Until  time.Time `json:"until"`
 }
 
-// Listed is an operation's position in a period, with its tenant.
-type Listed struct {
+// PeriodEntry is an operation's position in a period, with its tenant.
+type PeriodEntry struct {
 	Position
 	Tenant string
 }
@@ -37,17 +37,17 @@ func (s *Store) CountPeriod(ctx context.Context, p Period) (int, error) {
 }
 
 // ListPeriod lists a period's operations after a position, oldest first.
-func (s *Store) ListPeriod(ctx context.Context, p Period, after Position, limit int) ([]Listed, error) {
+func (s *Store) ListPeriod(ctx context.Context, p Period, after Position, limit int) ([]PeriodEntry, error) {
 	if after.At.After(p.From) {
 		p.From = after.At
 	}
-	return s.queryAll(ctx, pgx.RowToStructByPos[Listed], "SELECT o.created_at, o.id, t.id"+eachTenantAndKind+
+	return s.queryAll(ctx, pgx.RowToStructByPos[PeriodEntry], "SELECT o.created_at, o.id, t.id"+eachTenantAndKind+
 		"(SELECT created_at, id"+inPeriod+"AND (created_at, id) > ($4, $5) ORDER BY created_at, id LIMIT $6) o"+ofTenant+
 		"ORDER BY 1, 2 LIMIT $6", p.Tenant, p.From, p.Until, after.At, after.ID, limit)
 }
 
-// Missing returns those of the IDs that name no operation.
-func (s *Store) Missing(ctx context.Context, ids []operation.ID) ([]operation.ID, error) {
+// MissingOperations returns those of the IDs that name no operation.
+func (s *Store) MissingOperations(ctx context.Context, ids []operation.ID) ([]operation.ID, error) {
 	return s.queryAll(ctx, pgx.RowTo[operation.ID],
 		"SELECT asked FROM unnest($1::text[]) asked WHERE NOT EXISTS (SELECT FROM operations WHERE id = asked)", ids)
 }

@@ -40,7 +40,7 @@ func queueReviews(batch *pgx.Batch, op *operation.Operation) {
 		batch.Queue(`
 			INSERT INTO reviews VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)
 			ON CONFLICT (operation_id, number) DO UPDATE SET closed_in = $8, closed_at = $9, operator = $10, outcome = $11, why = $12, told_to = $13`,
-			op.ID, r.Number, r.Reason, r.Related, r.About, r.OpenedIn, r.OpenedAt, r.ClosedIn, nullIfZero(r.ClosedAt), r.Operator, r.Outcome, r.Why, r.ToldTo)
+			op.ID, r.Number, r.Reason, r.Related, r.FactID, r.OpenedIn, r.OpenedAt, r.ClosedIn, nullIfZero(r.ClosedAt), r.Operator, r.Outcome, r.Why, r.ShownTo)
 	}
 }
 
@@ -58,8 +58,8 @@ func (s *Store) Halt(ctx context.Context, tenant string, id operation.ID, cause 
 	return halted, err
 }
 
-// UnknownPrefix starts the ID of an UnknownReference.
-const UnknownPrefix = "cbk_"
+// UnknownReferencePrefix starts the ID of an UnknownReference.
+const UnknownReferencePrefix = "cbk_"
 
 // UnknownReference summarizes one account's callbacks about a reference that has Sekali's form but names no operation.
 type UnknownReference struct {
@@ -75,7 +75,7 @@ type UnknownReference struct {
 	LatestAt time.Time
 }
 
-const unknownReferenceID = "('" + UnknownPrefix + "' || left(encode(sha256(convert_to(account_id || reference, 'UTF8')), 'hex'), 26))"
+const unknownReferenceID = "('" + UnknownReferencePrefix + "' || left(encode(sha256(convert_to(account_id || reference, 'UTF8')), 'hex'), 26))"
 
 const selectUnknownReferences = `
 	SELECT * FROM (

@@ -43,8 +43,8 @@ func searchTerms(op *operation.Operation) []string {
 	return onlySearchable(terms)
 }
 
-// Query is what a search looks for. A row needs to match only one of its IDs or terms.
-type Query struct {
+// SearchQuery is what a search looks for. A row needs to match only one of its IDs or terms.
+type SearchQuery struct {
 	// Tenant is empty for every tenant.
 	Tenant string
 	IDs    []string
@@ -57,7 +57,7 @@ type Query struct {
 
 // Search lists the payments, refunds and payouts that have one of the terms as
 // their order, gateway ID, payer's code or recipient's account. The newest come first.
-func (s *Store) Search(ctx context.Context, q Query) ([]*operation.Operation, error) {
+func (s *Store) Search(ctx context.Context, q SearchQuery) ([]*operation.Operation, error) {
 	if !searchable(q.Order) {
 		q.Order = ""
 	}
@@ -87,7 +87,7 @@ type UnmatchedCallback struct {
 }
 
 // SearchCallbacks lists, newest first, the unmatched callbacks whose reference or transaction ID is one of the terms.
-func (s *Store) SearchCallbacks(ctx context.Context, q Query) ([]UnmatchedCallback, error) {
+func (s *Store) SearchCallbacks(ctx context.Context, q SearchQuery) ([]UnmatchedCallback, error) {
 	return s.queryAll(ctx, pgx.RowToStructByPos[UnmatchedCallback], `
 		SELECT `+unknownReferenceID+`, tenant_id, (SELECT provider FROM gateway_accounts WHERE id = account_id), reference, transaction_id,
 			label, first_at, needs_review, coalesce(dismissed_by, ''), coalesce(dismissed_why, '')

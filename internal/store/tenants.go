@@ -97,10 +97,7 @@ func (s *Store) RevokeAPIKey(ctx context.Context, id string) error {
 	return err
 }
 
-// TenantName is a Tenant in a list for operators. Two tenants can have the same name.
-type TenantName = Tenant
-
-// TenantNames lists every tenant, by name.
-func (s *Store) TenantNames(ctx context.Context) ([]Tenant, error) {
+// Tenants lists every tenant, by name.
+func (s *Store) Tenants(ctx context.Context) ([]Tenant, error) {
 	return s.queryAll(ctx, pgx.RowToStructByPos[Tenant], "SELECT id, name, live FROM tenants ORDER BY lower(name), live DESC, id")
 }

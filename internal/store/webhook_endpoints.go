@@ -96,8 +96,8 @@ func (s *Store) DeleteEndpoint(ctx context.Context, key EndpointKey) error {
 	return err
 }
 
-// EndEndpoint disables an endpoint and replaces both of its secrets at once.
-func (s *Store) EndEndpoint(ctx context.Context, id string, sealedSecret []byte) error {
+// RevokeEndpoint disables an endpoint and replaces both of its secrets at once.
+func (s *Store) RevokeEndpoint(ctx context.Context, id string, sealedSecret []byte) error {
 	_, err := s.exec(ctx, `
 		UPDATE webhook_endpoints SET enabled = false, sealed_secret = $2, sealed_previous = NULL, previous_until = NULL
 		WHERE id = $1`, id, sealedSecret)

@@ -92,8 +92,8 @@ type DeliveryResult struct {
 	Status   DeliveryStatus
 	// RetryIn applies while the status is pending.
 	RetryIn time.Duration
-	// Gone is set for an HTTP 410 reply, and disables the endpoint.
-	Gone bool
+	// EndpointGone is set for an HTTP 410 reply, and disables the endpoint.
+	EndpointGone bool
 }
 
 const attemptsKept = 30
@@ -112,7 +112,7 @@ func (s *Store) RecordDeliveryResults(ctx context.Context, results []DeliveryRes
 				due_at = CASE WHEN due_at IS DISTINCT FROM $4 THEN due_at WHEN $5 = 'pending' THEN now() + $6::interval END
 			WHERE endpoint_id = $1 AND operation_id = $2 AND sequence = $3`,
 			r.Delivery.ID, r.Delivery.OperationID, r.Delivery.Sequence, r.Delivery.LeaseEnd, r.Status, r.RetryIn, r.Attempt, attemptsKept)
-		if r.Gone {
+		if r.EndpointGone {
 			batch.Queue("UPDATE webhook_endpoints SET enabled = false WHERE id = $1 AND enabled", r.Delivery.ID)
 		}
 	}

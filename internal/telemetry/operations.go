@@ -59,8 +59,8 @@ func (c GatewayCall) Begin(ctx context.Context) GatewayCall {
 // accountRefused is the outcome of a call for which the gateway refused the account itself.
 const accountRefused operation.Outcome = "account_refused"
 
-// End records a send's outcome. It records no text from the gateway, because that text can contain the payer's details.
-func (c GatewayCall) End(reply operation.Reply) {
+// EndSend records a send's outcome. It records no text from the gateway, because that text can contain the payer's details.
+func (c GatewayCall) EndSend(reply operation.Reply) {
 	if reply.AccountRefused {
 		c.end(accountRefused)
 	} else {
@@ -81,8 +81,8 @@ func (c GatewayCall) end(outcome operation.Outcome) {
 	c.span.End()
 }
 
-// EndWith records the outcome of a read or a close from the error that the call returned.
-func (c GatewayCall) EndWith(err error) {
+// EndReadOrClose records the outcome of a read or a close from the error that the call returned.
+func (c GatewayCall) EndReadOrClose(err error) {
 	switch {
 	case errors.Is(err, gateway.ErrAccountRefused):
 		c.end(accountRefused)
@@ -93,5 +93,5 @@ func (c GatewayCall) EndWith(err error) {
 	}
 }
 
-// Shed counts a call that was not made, because too many calls to its gateway are already running.
-func (c GatewayCall) Shed() { gatewayCalls.WithLabelValues(c.Provider, c.Name, "shed").Inc() }
+// CountSkipped counts a call that was not made, because too many calls to its gateway are already running.
+func (c GatewayCall) CountSkipped() { gatewayCalls.WithLabelValues(c.Provider, c.Name, "shed").Inc() }

@@ -30,11 +30,11 @@ const (
 
 // resultOf decides whether a delivery has succeeded, has failed for good, or will be retried, and when.
 func resultOf(delivery store.LeasedDelivery, attempt store.DeliveryAttempt, retryAfter time.Duration) store.DeliveryResult {
-	result := store.DeliveryResult{Delivery: delivery, Attempt: attempt, Gone: attempt.HTTPStatus == http.StatusGone}
+	result := store.DeliveryResult{Delivery: delivery, Attempt: attempt, EndpointGone: attempt.HTTPStatus == http.StatusGone}
 	switch {
 	case attempt.HTTPStatus/100 == 2:
 		result.Status = store.DeliverySucceeded
-	case result.Gone || delivery.Failures >= len(backoff):
+	case result.EndpointGone || delivery.Failures >= len(backoff):
 		result.Status = store.DeliveryFailed
 	default:
 		wait := backoff[delivery.Failures]

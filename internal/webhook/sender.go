@@ -88,9 +88,9 @@ func (s *Sender) attempt(ctx context.Context, delivery store.LeasedDelivery) sto
 	}
 	attempt.DurationMS = time.Since(began).Milliseconds()
 	result := resultOf(delivery, attempt, retryAfter)
-	if result.Gone || result.Status == store.DeliveryFailed {
+	if result.EndpointGone || result.Status == store.DeliveryFailed {
 		slog.WarnContext(ctx, "gave up on a webhook", "tenant", delivery.Tenant, "endpoint", delivery.ID,
-			"id", delivery.OperationID, "sequence", delivery.Sequence, "endpoint_disabled", result.Gone)
+			"id", delivery.OperationID, "sequence", delivery.Sequence, "endpoint_disabled", result.EndpointGone)
 	}
 	return result
 }
@@ -176,8 +176,8 @@ func errorCode(err error) string {
 	}
 }
 
-// EndEndpoint disables an endpoint and gives it a secret that nobody knows, because the old secret may have leaked. The tenant can
+// RevokeEndpoint disables an endpoint and gives it a secret that nobody knows, because the old secret may have leaked. The tenant can
 // rotate the secret and enable the endpoint again.
-func (s *Sender) EndEndpoint(ctx context.Context, id string) error {
-	return s.store.EndEndpoint(ctx, id, s.box.Seal(id, []byte(NewSecret())))
+func (s *Sender) RevokeEndpoint(ctx context.Context, id string) error {
+	return s.store.RevokeEndpoint(ctx, id, s.box.Seal(id, []byte(NewSecret())))
 }

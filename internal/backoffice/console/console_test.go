@@ -46,7 +46,7 @@ func TestTheMainAmountIsWhatTheGatewayMoved(t *testing.T) {
 }
 
 func TestTenantsOfOneNameAreToldApart(t *testing.T) {
-	all := tenantsOf([]store.TenantName{
+	all := tenantsOf([]store.Tenant{
 		{ID: "ten_aaaaaaaa", Name: "Toko", Live: true}, {ID: "ten_bbbbbbbb", Name: "Toko"}, {ID: "ten_cccccccc", Name: "Toko"},
 	})
 	assert.Equal(t, "Toko", all.Name("ten_aaaaaaaa"))

@@ -75,8 +75,8 @@ func (c console) resolve(r *http.Request) (review.Result, error) {
 func (c console) decide(r *http.Request, id, seen string) (review.Result, error) {
 	decision := decisionInForm(r)
 	var err error
-	if decision.Assumed = seen == ""; !decision.Assumed {
-		if decision.Seen, err = strconv.ParseInt(seen, 10, 64); err != nil {
+	if decision.SeenVersionAssumed = seen == ""; !decision.SeenVersionAssumed {
+		if decision.SeenVersion, err = strconv.ParseInt(seen, 10, 64); err != nil {
 			return review.Result{}, problem.Invalid("seen", "must be the number that the page gave")
 		}
 	}

@@ -27,12 +27,12 @@ func (f frame) rows(ops []*operation.Operation) (rows []row) {
 func (c console) search(w http.ResponseWriter, r *http.Request, f frame) (err error) {
 	result := struct {
 		Query string
-		review.Found
+		review.SearchResult
 		Rows      []row
 		Truncated bool
 	}{Query: strings.TrimSpace(r.FormValue("q"))}
 	if result.Query != "" {
-		if result.Found, err = c.Reviews.Search(r.Context(), f.Tenant, result.Query); err != nil {
+		if result.SearchResult, err = c.Reviews.Search(r.Context(), f.Tenant, result.Query); err != nil {
 			return err
 		}
 	}

@@ -36,11 +36,11 @@ func (c console) operation(w http.ResponseWriter, r *http.Request, f frame) erro
 		return err
 	}
 	if s.Shown.Type == "" {
-		if s.Shown, err = c.Store.ShownAction(ctx, op.ID); err != nil {
+		if s.Shown, err = c.Store.LastPayerAction(ctx, op.ID); err != nil {
 			return err
 		}
 	}
-	sameOrder, err := c.Store.Search(ctx, store.Query{Tenant: op.Tenant, Order: op.OrderID, Limit: review.MaxLimit})
+	sameOrder, err := c.Store.Search(ctx, store.SearchQuery{Tenant: op.Tenant, Order: op.OrderID, Limit: review.MaxLimit})
 	if err != nil {
 		return err
 	}

@@ -17,7 +17,7 @@ type tenants []tenant
 // shownIDLength is the length of the ID prefix that is shown when two tenants have the same name.
 const shownIDLength = len("ten_abcdef")
 
-func tenantsOf(stored []store.TenantName) tenants {
+func tenantsOf(stored []store.Tenant) tenants {
 	all, uses := make(tenants, len(stored)), map[string]int{}
 	for i, each := range stored {
 		all[i] = tenant{each.ID, each.Name}
@@ -49,7 +49,7 @@ func (all tenants) Name(id string) string {
 // pickTenant lists the tenants, and returns the ID of the tenant that the URL selects. It refuses an unknown ID, because the empty
 // pages would look like a tenant with no problems.
 func (c console) pickTenant(r *http.Request) (tenants, string, error) {
-	stored, err := c.Store.TenantNames(r.Context())
+	stored, err := c.Store.Tenants(r.Context())
 	if err != nil {
 		return nil, "", err
 	}

@@ -15,15 +15,15 @@ const (
 	schedulesTimeout = 30 * time.Second
 )
 
-// Finding is the result of one check.
-type Finding struct {
+// CheckResult is the result of one check.
+type CheckResult struct {
 	Check  string `json:"check"`
 	OK     bool   `json:"ok"`
 	Detail string `json:"detail,omitempty"`
 }
 
 type examination struct {
-	findings []Finding
+	findings []CheckResult
 }
 
 func (e *examination) check(ctx context.Context, name string, run func(context.Context) error) bool {
@@ -33,7 +33,7 @@ func (e *examination) check(ctx context.Context, name string, run func(context.C
 func (e *examination) checkWithin(ctx context.Context, limit time.Duration, name string, run func(context.Context) error) bool {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	finding := Finding{Check: name, OK: true}
+	finding := CheckResult{Check: name, OK: true}
 	if err := run(ctx); err != nil {
 		finding.OK, finding.Detail = false, err.Error()
 	}
@@ -42,7 +42,7 @@ func (e *examination) checkWithin(ctx context.Context, limit time.Duration, name
 }
 
 // Examine runs the checks. It skips any check that depends on a check that failed.
-func Examine(ctx context.Context, a *app.App) []Finding {
+func Examine(ctx context.Context, a *app.App) []CheckResult {
 	var e examination
 	if e.check(ctx, "Temporal", a.Workflows.CheckNamespace) {
 		e.check(ctx, "search attributes", a.Workflows.CheckAttributes)

@@ -61,14 +61,14 @@ func row(op *operation.Operation, zone *time.Location) []string {
 	if op.Kind == operation.Charge {
 		captured, refunded = op.Captured().Decimal(), money.Money{Minor: op.Refunded, Currency: op.Amount.Currency}.Decimal()
 	}
-	route, to := op.PaidThrough(), op.Details.Destination
+	route, to := op.MainRoute(), op.Details.Destination
 	return []string{
 		string(op.ID), op.Kind.Object(), op.Tenant, strconv.FormatBool(op.Live), string(op.Status),
 		op.Amount.Decimal(), string(op.Amount.Currency), captured, refunded,
 		escapeText(op.OrderID), string(op.PaymentID), escapeText(op.Details.Method.Channel()),
 		route.Provider, route.Account, op.ID.Reference(cmp.Or(op.Main.Attempt, len(op.Attempts))), escapeText(op.Main.ID),
 		escapeText(to.Bank), escapeText(to.AccountNumber), escapeText(to.AccountName), escapeText(cmp.Or(op.Details.Description, op.Details.Reason)),
-		string(op.Failure.Code), string(op.Reviews.Gravest().Reason), formatTime(op.CreatedAt, zone), formatTime(op.PaidAt, zone),
+		string(op.Failure.Code), string(op.Reviews.MostSerious().Reason), formatTime(op.CreatedAt, zone), formatTime(op.PaidAt, zone),
 	}
 }
 

@@ -15,7 +15,7 @@ func compare(op *operation.Operation, questions []operation.Question, findings [
 	result.absent = true
 	for i, question := range questions {
 		attempt, finding := op.Attempts[question.Attempt-1], findings[i]
-		gap := &Gap{Account: attempt.Account, Gateway: attempt.Provider, Count: 1, IDs: []operation.ID{op.ID}}
+		gap := &UncheckedGroup{Account: attempt.Account, Gateway: attempt.Provider, Count: 1, IDs: []operation.ID{op.ID}}
 		switch {
 		case finding.ReadError != "":
 			gap.Cause, gap.Detail, result.gap = ReadFailed, finding.ReadError, gap

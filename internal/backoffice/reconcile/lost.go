@@ -10,16 +10,16 @@ import (
 	"github.com/sekali/sekali/internal/store"
 )
 
-// Lost lists, oldest first, the operations that Temporal ran in a period but that are missing from the database. After a database
+// ListLost lists, oldest first, the operations that Temporal ran in a period but that are missing from the database. After a database
 // restore, these are the operations that were accepted after the backup.
-func Lost(ctx context.Context, s *store.Store, workflows *workflowclient.Client, period store.Period) ([]workflowclient.Started, error) {
+func ListLost(ctx context.Context, s *store.Store, workflows *workflowclient.Client, period store.Period) ([]workflowclient.Started, error) {
 	lost := map[operation.ID]workflowclient.Started{}
 	err := workflows.EachStarted(ctx, period.From, period.Until, func(page []workflowclient.Started) error {
 		ids := make([]operation.ID, len(page))
 		for i, started := range page {
 			ids[i] = started.ID
 		}
-		missing, err := s.Missing(ctx, ids)
+		missing, err := s.MissingOperations(ctx, ids)
 		for _, started := range page {
 			// An operation can have several workflows. The latest workflow has the newest information.
 			wanted := period.Tenant == "" || period.Tenant == started.Tenant

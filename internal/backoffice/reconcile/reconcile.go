@@ -35,8 +35,8 @@ type Reconciler struct {
 type Options struct {
 	// Rate is how many reads a second each account gets.
 	Rate float64
-	// Step, if set, is called after each operation, from several goroutines.
-	Step func()
+	// OnChecked, if set, is called after each operation, from several goroutines.
+	OnChecked func()
 	// Checkpoint, if set, is called after each page, when a later run could continue from the report. It may shorten the report.
 	Checkpoint func(*Report)
 }
@@ -68,7 +68,7 @@ func (reconciler *Reconciler) Run(ctx context.Context, report *Report, options O
 	}
 }
 
-func (r *run) checkPage(ctx context.Context, page []store.Listed, report *Report) error {
+func (r *run) checkPage(ctx context.Context, page []store.PeriodEntry, report *Report) error {
 	results := make([]*checkResult, len(page))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(maxConcurrentChecks)
@@ -78,8 +78,8 @@ func (r *run) checkPage(ctx context.Context, page []store.Listed, report *Report
 			if err != nil {
 				return fmt.Errorf("reconcile %s: %w", listed.ID, err)
 			}
-			if results[i] = &result; r.Step != nil {
-				r.Step()
+			if results[i] = &result; r.OnChecked != nil {
+				r.OnChecked()
 			}
 			return nil
 		})
@@ -118,7 +118,7 @@ func (r *run) check(ctx context.Context, tenant string, id operation.ID) (checkR
 		}
 	}
 	if detail != "" || after != before {
-		result.difference = &Difference{ID: id, Tenant: tenant, Gateway: op.PaidThrough().Provider, Before: before, After: after, Detail: detail}
+		result.difference = &Difference{ID: id, Tenant: tenant, Gateway: op.MainRoute().Provider, Before: before, After: after, Detail: detail}
 		slog.WarnContext(ctx, "reconciliation found a difference", "tenant", tenant, "id", id, "before", before.String(), "after", after.String(), "detail", detail)
 	}
 	return result, nil

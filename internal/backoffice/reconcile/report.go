@@ -18,17 +18,17 @@ type Report struct {
 	Checked   int `json:"checked"`
 	Different int `json:"different"`
 	// Absent counts the operations that were refused or never sent, so that neither Sekali nor the gateway has a transaction.
-	Absent      int          `json:"absent"`
-	Unchecked   int          `json:"unchecked"`
-	Differences []Difference `json:"differences"`
-	Gaps        []Gap        `json:"gaps"`
+	Absent      int              `json:"absent"`
+	Unchecked   int              `json:"unchecked"`
+	Differences []Difference     `json:"differences"`
+	Gaps        []UncheckedGroup `json:"gaps"`
 	// After is the position of the last operation that was handled. A run continues after that position.
 	After store.Position `json:"after,omitzero"`
 }
 
 // NewReport returns the report that a run starts from.
 func NewReport(period store.Period) Report {
-	return Report{Period: period, Differences: []Difference{}, Gaps: []Gap{}}
+	return Report{Period: period, Differences: []Difference{}, Gaps: []UncheckedGroup{}}
 }
 
 // State is an operation's status and most serious open review in Sekali's record.
@@ -37,7 +37,7 @@ type State struct {
 	Review operation.Reason `json:"review,omitempty"`
 }
 
-func stateOf(op *operation.Operation) State { return State{op.Status, op.Reviews.Gravest().Reason} }
+func stateOf(op *operation.Operation) State { return State{op.Status, op.Reviews.MostSerious().Reason} }
 
 func (s State) String() string {
 	if s.Review == "" {
@@ -68,8 +68,8 @@ const (
 	NoStatus Cause = "no_status"
 )
 
-// Gap groups the operations of one account that are unchecked for the same cause.
-type Gap struct {
+// UncheckedGroup groups the operations of one account that are unchecked for the same cause.
+type UncheckedGroup struct {
 	Account string `json:"gateway_account"`
 	Gateway string `json:"gateway"`
 	Cause   Cause  `json:"cause"`
@@ -83,7 +83,7 @@ type Gap struct {
 // checkResult is the result of checking one operation. The zero value means that the gateway agrees with the record.
 type checkResult struct {
 	absent     bool
-	gap        *Gap
+	gap        *UncheckedGroup
 	difference *Difference
 }
 
@@ -103,8 +103,8 @@ func (r *Report) add(result checkResult) {
 	}
 }
 
-func (r *Report) addGap(gap Gap) {
-	i := slices.IndexFunc(r.Gaps, func(g Gap) bool { return g.Account == gap.Account && g.Cause == gap.Cause })
+func (r *Report) addGap(gap UncheckedGroup) {
+	i := slices.IndexFunc(r.Gaps, func(g UncheckedGroup) bool { return g.Account == gap.Account && g.Cause == gap.Cause })
 	if i < 0 {
 		r.Gaps = append(r.Gaps, gap)
 		return

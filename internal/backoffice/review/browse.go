@@ -30,7 +30,7 @@ func (s Service) InStatus(ctx context.Context, tenant string, status operation.S
 
 // Item returns the current state of a payment, a refund, a payout, or the callbacks about an unknown reference.
 func (s Service) Item(ctx context.Context, id string) (Item, error) {
-	if !strings.HasPrefix(id, store.UnknownPrefix) {
+	if !strings.HasPrefix(id, store.UnknownReferencePrefix) {
 		op, err := s.Find(ctx, id)
 		if err != nil {
 			return Item{}, err

@@ -37,7 +37,7 @@ type Result struct {
 
 // Recheck reads the gateway now and records what it says. It sends nothing that could move money.
 func (s Service) Recheck(ctx context.Context, id string) (Result, error) {
-	if strings.HasPrefix(id, store.UnknownPrefix) {
+	if strings.HasPrefix(id, store.UnknownReferencePrefix) {
 		return Result{}, problem.New(problem.InvalidState, "%q names callbacks with no payment to read: look the reference up at the gateway, then resolve it as %s", id, Dismissed)
 	}
 	op, err := s.Find(ctx, id)
@@ -63,7 +63,7 @@ func whyNotRead(op *operation.Operation, readResult operation.ReadResult) string
 	case !slices.ContainsFunc(op.Subject().Attempts, func(a operation.Attempt) bool { return !a.FirstReached().IsZero() }):
 		return "was not asked, since no request has reached it"
 	default:
-		return "was not read: " + operation.DescribeNoStatusCall(op.PaidThrough().Provider, op.Main.ID != "")
+		return "was not read: " + operation.DescribeNoStatusCall(op.MainRoute().Provider, op.Main.ID != "")
 	}
 }
 
@@ -105,15 +105,15 @@ func (s Service) Resolve(ctx context.Context, id string, decision operation.Deci
 	if err != nil {
 		return Result{}, err
 	}
-	if strings.HasPrefix(id, store.UnknownPrefix) {
+	if strings.HasPrefix(id, store.UnknownReferencePrefix) {
 		return s.dismiss(ctx, id, decision)
 	}
 	requested, err := s.load(ctx, id)
 	if err != nil {
 		return Result{}, err
 	}
-	if decision.Assumed {
-		decision.Seen = requested.Subject().Version
+	if decision.SeenVersionAssumed {
+		decision.SeenVersion = requested.Subject().Version
 	}
 	target, readResult, err := s.readGateway(ctx, requested.Subject())
 	if err != nil {
@@ -183,7 +183,7 @@ func (s Service) dismiss(ctx context.Context, id string, decision operation.Deci
 	if decision.Outcome != Dismissed {
 		return Result{}, problem.Invalid("outcome", "must be %s for a callback, which has no payment to change", Dismissed)
 	}
-	if !decision.Assumed && decision.Seen < unknown.Reports {
+	if !decision.SeenVersionAssumed && decision.SeenVersion < unknown.Reports {
 		return Result{}, problem.New(problem.InvalidState, "nothing was dismissed, because a newer callback says that %s is %q. Look into that, and then decide again", unknown.Reference, unknown.Label)
 	}
 	err = s.Store.Dismiss(ctx, unknown, decision.Operator, decision.Reason, s.Committer.Now())

@@ -56,19 +56,19 @@ type Item struct {
 	Currency      money.Currency `json:"currency,omitempty"`
 	Gateway       string         `json:"gateway"`
 	TransactionID string         `json:"transaction_id,omitempty"`
-	// OpenChange is the payment's capture or cancel whose status is not definite yet.
-	OpenChange operation.Amendment `json:"open_change,omitzero"`
-	CreatedAt  time.Time           `json:"created_at"`
+	// OpenAmendment is the payment's capture or cancel whose status is not definite yet.
+	OpenAmendment operation.Amendment `json:"open_change,omitzero"`
+	CreatedAt     time.Time           `json:"created_at"`
 }
 
 // ItemOf describes a payment, refund or payout.
 func ItemOf(op *operation.Operation) Item {
 	return Item{
 		ID: string(op.ID), Object: op.Kind.Object(), Tenant: op.Tenant, Status: string(op.Status),
-		Reason: op.Reviews.Gravest().Reason, Reasons: op.Reviews.OpenReasons(), Related: op.Reviews.Gravest().Related, Outcomes: op.Outcomes(), Seen: op.Version,
+		Reason: op.Reviews.MostSerious().Reason, Reasons: op.Reviews.OpenReasons(), Related: op.Reviews.MostSerious().Related, Outcomes: op.AllowedDecisions(), Seen: op.Version,
 		OrderID: op.OrderID,
-		Amount:  op.Amount.Decimal(), Currency: op.Amount.Currency, Gateway: op.PaidThrough().Provider,
-		TransactionID: op.Main.ID, OpenChange: openAmendment(op), CreatedAt: op.CreatedAt.UTC(),
+		Amount:  op.Amount.Decimal(), Currency: op.Amount.Currency, Gateway: op.MainRoute().Provider,
+		TransactionID: op.Main.ID, OpenAmendment: openAmendment(op), CreatedAt: op.CreatedAt.UTC(),
 	}
 }
 

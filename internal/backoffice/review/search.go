@@ -18,8 +18,8 @@ import (
 // MaxFound limits the number of operations that a search returns, and also the number of callbacks.
 const MaxFound = 100
 
-// Found is the result of Service.Search.
-type Found struct {
+// SearchResult is the result of Service.Search.
+type SearchResult struct {
 	Operations []*operation.Operation
 	Callbacks  []store.UnmatchedCallback
 	// Partial is set when nothing matched the whole text, so its parts were tried.
@@ -27,14 +27,14 @@ type Found struct {
 }
 
 // Empty reports whether nothing was found.
-func (f Found) Empty() bool { return len(f.Operations)+len(f.Callbacks) == 0 }
+func (f SearchResult) Empty() bool { return len(f.Operations)+len(f.Callbacks) == 0 }
 
 // Search finds payments, refunds, payouts and unmatched callbacks by ID, gateway reference, order, gateway transaction, payer's
 // code or recipient's account. An empty tenant means every tenant.
-func (s Service) Search(ctx context.Context, tenant, text string) (Found, error) {
+func (s Service) Search(ctx context.Context, tenant, text string) (SearchResult, error) {
 	text = strings.TrimSpace(text)
 	plain := plainText(text)
-	query := store.Query{Tenant: tenant, IDs: idsIn(plain), Terms: caseVariants(text, plain), Order: text, Limit: MaxFound}
+	query := store.SearchQuery{Tenant: tenant, IDs: idsIn(plain), Terms: caseVariants(text, plain), Order: text, Limit: MaxFound}
 	found, err := s.runQuery(ctx, query)
 	if err != nil || !found.Empty() {
 		return found, err
@@ -45,7 +45,7 @@ func (s Service) Search(ctx context.Context, tenant, text string) (Found, error)
 	return found, err
 }
 
-func (s Service) runQuery(ctx context.Context, query store.Query) (found Found, err error) {
+func (s Service) runQuery(ctx context.Context, query store.SearchQuery) (found SearchResult, err error) {
 	if found.Operations, err = s.Store.Search(ctx, query); err == nil {
 		found.Callbacks, err = s.Store.SearchCallbacks(ctx, query)
 	}

@@ -50,7 +50,7 @@ type Receiver struct {
 // that URL, so a flood of calls must cost the database only a few queries.
 func (r *Receiver) Account(ctx context.Context, id string) (account.Opened, error) {
 	if _, found := r.knownAccounts.Load(id); !found {
-		if err := r.Store.FindAccountID(ctx, id); err != nil {
+		if err := r.Store.CheckAccountExists(ctx, id); err != nil {
 			return account.Opened{}, err
 		}
 		r.knownAccounts.Store(id, true)
@@ -99,7 +99,7 @@ func (r *Receiver) record(ctx context.Context, source account.Opened, callback g
 		if row.NeedsReview = isOurReference; isOurReference {
 			slog.ErrorContext(ctx, "a verified callback names a reference that we do not know", "account", source.ID, "reference", callback.Reference)
 		}
-		if err = r.Store.AddCallback(ctx, row); err == nil {
+		if err = r.Store.Save(ctx, nil, row); err == nil {
 			r.countDuplicate(ctx, row)
 		}
 		return err
@@ -159,7 +159,7 @@ func (r *Receiver) findOperation(ctx context.Context, source account.Opened, cal
 	slices.Reverse(refunds) // If two refunds match, the newer one has replaced the older.
 	i := slices.IndexFunc(refunds, func(refund *operation.Operation) bool { return refund.Attempts.HasTransaction(callback.Report.ID) })
 	if i < 0 && callback.Signed {
-		i = slices.IndexFunc(refunds, func(refund *operation.Operation) bool { return refund.MayOwn(callback.Report) })
+		i = slices.IndexFunc(refunds, func(refund *operation.Operation) bool { return refund.MayMatchRefundReport(callback.Report) })
 	}
 	if i < 0 {
 		return op, callback.Reference, err
@@ -168,7 +168,7 @@ func (r *Receiver) findOperation(ctx context.Context, source account.Opened, cal
 }
 
 func (r *Receiver) signalWorkflow(ctx context.Context, op *operation.Operation) {
-	if op.Sending(r.Committer.Now()) && r.readDuringSend(ctx, op) {
+	if op.AwaitingReply(r.Committer.Now()) && r.readDuringSend(ctx, op) {
 		return
 	}
 	if err := r.Workflows.Wake(ctx, op, workflows.CallbackSignal); err != nil {
@@ -185,7 +185,7 @@ func (r *Receiver) readDuringSend(ctx context.Context, stale *operation.Operatio
 	defer r.reading.Delete(stale.ID)
 	time.Sleep(replyGrace)
 	op, err := r.Committer.Load(ctx, stale.Tenant, stale.ID)
-	if err == nil && op.Sending(r.Committer.Now()) {
+	if err == nil && op.AwaitingReply(r.Committer.Now()) {
 		_, err = r.Refresher.Refresh(ctx, op)
 	} else if err == nil {
 		// The send has ended. Its activity saw the callback when it recorded the reply, and has planned the read.

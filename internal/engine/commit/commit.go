@@ -19,8 +19,11 @@ import (
 // maxRaces limits how often a change is tried again after another writer has committed first.
 const maxRaces = 50
 
-// Committer loads and saves operations. Its three functions are set in package app, because their packages import this one.
+// Committer loads and saves operations. Package app sets its functions, because they come from packages that import this one.
 type Committer struct {
+	Store *store.Store
+	Clock func() time.Time
+
 	// WakeWorkflow is called for each operation whose workflow may be sleeping on a
 	// plan that a commit has made wrong. It must not block.
 	WakeWorkflow func(ctx context.Context, tenant string, id operation.ID)
@@ -29,30 +32,28 @@ type Committer struct {
 	ConfirmRecord func(ctx context.Context, op *operation.Operation) error
 	// RememberEnding is called before an operation ends in a way that no gateway has a record of.
 	RememberEnding func(ctx context.Context, op *operation.Operation) error
+	// OnStatusChange and OnEvent are called after a commit, and must not block.
+	OnStatusChange func(Change)
+	OnEvent        func(op *operation.Operation, event string)
 
-	store     *store.Store
-	clock     func() time.Time
-	watchers  watchers
 	handedOff sync.Map // of operation.ID to *operation.Operation
-	observers []func(op *operation.Operation, event string)
 }
 
-func NewCommitter(s *store.Store, clock func() time.Time) *Committer {
-	return &Committer{store: s, clock: clock}
-}
-
-// Observe registers a function that is called after each event that this process commits.
-// Register it before the first commit. The function must not block.
-func (c *Committer) Observe(observer func(op *operation.Operation, event string)) {
-	c.observers = append(c.observers, observer)
+// Change is a new status that this process has just committed.
+type Change struct {
+	ID     operation.ID
+	Status operation.Status
+	Object []byte
+	// IsAnswer says that Object is the stored answer.
+	IsAnswer bool
 }
 
 // Now returns the time, rounded down to the precision that PostgreSQL stores.
-func (c *Committer) Now() time.Time { return c.clock().UTC().Truncate(time.Microsecond) }
+func (c *Committer) Now() time.Time { return c.Clock().UTC().Truncate(time.Microsecond) }
 
 // Load returns an operation as last committed.
 func (c *Committer) Load(ctx context.Context, tenant string, id operation.ID) (*operation.Operation, error) {
-	op, err := c.store.Operation(ctx, tenant, id)
+	op, err := c.Store.Operation(ctx, tenant, id)
 	return op, c.haltIfBroken(ctx, tenant, id, err)
 }
 
@@ -62,7 +63,7 @@ func (c *Committer) haltIfBroken(ctx context.Context, tenant string, id operatio
 	if !errors.Is(cause, store.ErrBroken) {
 		return cause
 	}
-	halted, err := c.store.Halt(ctx, tenant, id, cause.Error(), c.Now())
+	halted, err := c.Store.Halt(ctx, tenant, id, cause.Error(), c.Now())
 	if halted {
 		slog.ErrorContext(ctx, "an operation is halted and needs review", "tenant", tenant, "id", id, "error", cause)
 		c.WakeWorkflow(ctx, tenant, id)
@@ -85,7 +86,7 @@ func (c *Committer) ApplyCallback(ctx context.Context, op *operation.Operation, 
 			if len(writes) == 0 && callback == nil {
 				return nil
 			}
-			return c.store.Save(ctx, writes, callback)
+			return c.Store.Save(ctx, writes, callback)
 		})
 		if !errors.Is(err, store.ErrStale) {
 			return c.haltIfBroken(ctx, op.Tenant, op.ID, err)
@@ -108,7 +109,7 @@ func PauseAfterRace(racesLost int) {
 // Create commits a newly accepted operation with its key's claim. See store.Admit.
 func (c *Committer) Create(ctx context.Context, op *operation.Operation, fingerprint []byte) (holder store.Holder, err error) {
 	err = c.commit(ctx, op, func(writes []store.Write) error {
-		holder, err = c.store.Admit(ctx, op, fingerprint, writes)
+		holder, err = c.Store.Admit(ctx, op, fingerprint, writes)
 		return err
 	})
 	return holder, err
@@ -188,19 +189,17 @@ func (c *Committer) publish(ctx context.Context, write store.Write) {
 	op.Version++
 	op.Journal = operation.Journal{}
 	if journal.StatusChanged {
-		c.watchers.notify(op.ID, Change{Answered: journal.Answered, Status: op.Status, Object: write.Object})
+		c.OnStatusChange(Change{ID: op.ID, Status: op.Status, Object: write.Object, IsAnswer: journal.StoreAnswer})
 	}
 	for _, event := range journal.Events() {
 		logEvent(ctx, op, event)
-		for _, observer := range c.observers {
-			observer(op, event)
-		}
+		c.OnEvent(op, event)
 	}
 }
 
 func logEvent(ctx context.Context, op *operation.Operation, event string) {
 	if op.Reviews.AnyOpen() || op.Status == operation.Uncertain {
-		slog.WarnContext(ctx, event, "tenant", op.Tenant, "id", op.ID, "review", op.Reviews.Gravest().Reason)
+		slog.WarnContext(ctx, event, "tenant", op.Tenant, "id", op.ID, "review", op.Reviews.MostSerious().Reason)
 	} else {
 		slog.InfoContext(ctx, event, "tenant", op.Tenant, "id", op.ID)
 	}

@@ -41,7 +41,7 @@ func ForWorker(ctx context.Context) context.Context {
 
 func readPool(ctx context.Context, op *operation.Operation, now time.Time) pool {
 	// While the worker waits for the gateway's reply, the callback receiver reads in the worker's place.
-	if ctx.Value(workerKey{}) != nil || len(op.Hints) > 0 && op.Sending(now) {
+	if ctx.Value(workerKey{}) != nil || len(op.Hints) > 0 && op.AwaitingReply(now) {
 		return workerReads
 	}
 	return requestedReads

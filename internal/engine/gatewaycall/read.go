@@ -40,19 +40,19 @@ func (c *Caller) Ask(ctx context.Context, op *operation.Operation, question oper
 	metric := telemetry.GatewayCall{Provider: adapter.Provider, Name: "read", Reference: question.Reference}
 	leave, entered := c.limiter.enter(readPool(ctx, op, c.Committer.Now()), adapter)
 	if !entered {
-		metric.Shed()
+		metric.CountSkipped()
 		return operation.Finding{ReadError: "too many reads of this gateway are still open"}, nil
 	}
 	defer leave()
 	query := account.QueryOf(op, question)
 	for _, id := range question.Close {
-		if !adapter.Enabled {
+		if !adapter.MaySend {
 			break
 		}
 		closeCtx, cancel := context.WithTimeout(ctx, c.Timeout)
 		closing := telemetry.GatewayCall{Provider: adapter.Provider, Name: "close", Reference: question.Reference}.Begin(ctx)
 		closed, err := adapter.Close(closeCtx, query, id)
-		closing.EndWith(err)
+		closing.EndReadOrClose(err)
 		// A close fails if the payer has just paid. The read below shows what happened.
 		if err == nil {
 			finding.Closed = append(finding.Closed, closed)
@@ -63,11 +63,11 @@ func (c *Caller) Ask(ctx context.Context, op *operation.Operation, question oper
 	defer cancel()
 	metric = metric.Begin(ctx)
 	finding.Found, err = adapter.Read(readCtx, query)
-	c.Accounts.NoteRead(ctx, adapter, err)
+	c.Accounts.UpdateRefusalAfterRead(ctx, adapter, err)
 	if errors.Is(err, gateway.ErrNoStatusCall) {
 		finding.NoStatusCall, err = adapter.Provider, nil
 	}
-	metric.EndWith(err)
+	metric.EndReadOrClose(err)
 	switch {
 	case err != nil:
 		finding.Found, finding.ReadError = nil, err.Error()

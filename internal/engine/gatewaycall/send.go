@@ -124,7 +124,7 @@ func (c *Caller) sendOnce(ctx context.Context, op *operation.Operation) error {
 	}
 	reply := c.callGateway(ctx, adapter.ID, call, sentAt, permit.Deadline)
 	err = c.recordReply(ctx, op, func(now time.Time) { op.RecordReply(permit, reply, now) })
-	c.Accounts.NoteSend(ctx, adapter, call, reply)
+	c.Accounts.UpdateRefusalAfterSend(ctx, adapter, call, reply)
 	return err
 }
 
@@ -135,7 +135,7 @@ func (c *Caller) callGateway(ctx context.Context, accountID string, callGateway 
 	switch {
 	case err != nil:
 		return notSent("the gateway account could not be loaded")
-	case !adapter.Enabled:
+	case !adapter.MaySend:
 		return notSent("the gateway account is disabled")
 	case callGateway.LaterCall == "" && adapter.MayBeOtherMerchant(sentAt):
 		// Another merchant has never seen the key or the reference, and would move the money again.
@@ -144,7 +144,7 @@ func (c *Caller) callGateway(ctx context.Context, accountID string, callGateway 
 	metric := telemetry.GatewayCall{Provider: adapter.Provider, Name: "send", Reference: callGateway.Reference}
 	leave, entered := c.limiter.enter(sends, adapter)
 	if !entered {
-		metric.Shed()
+		metric.CountSkipped()
 		return notSent("too many calls to this gateway are still open")
 	}
 	defer leave()
@@ -152,7 +152,7 @@ func (c *Caller) callGateway(ctx context.Context, accountID string, callGateway 
 	defer cancel()
 	metric = metric.Begin(ctx)
 	reply := adapter.Send(ctx, callGateway)
-	metric.End(reply)
+	metric.EndSend(reply)
 	return reply
 }
 

@@ -105,7 +105,7 @@ func (in *Intake) accept(ctx context.Context, op *operation.Operation, now time.
 		}
 		return op.AcceptAmendment(rules, now)
 	}
-	if err := op.SizeRefund(); err != nil {
+	if err := op.SetRefundAmount(); err != nil {
 		return err
 	}
 	routes, err := in.Accounts.RefundRoutes(ctx, op, now)

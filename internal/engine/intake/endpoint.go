@@ -1,7 +1,6 @@
 package intake
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -94,10 +93,7 @@ func (in *Intake) CreateEndpoint(ctx context.Context, s EndpointSubmission, guar
 }
 
 func parseRotation(body []byte) (rotationBody, error) {
-	if len(bytes.TrimSpace(body)) == 0 {
-		return rotationBody{}, nil
-	}
-	in, err := decode[rotationBody](body)
+	in, err := decodeOptional[rotationBody](body)
 	if err == nil && in.Overlap != nil && (*in.Overlap < 0 || *in.Overlap > maxOverlap) {
 		err = problem.Invalid("overlap_seconds", "must be from 0 to %d", maxOverlap)
 	}
@@ -151,7 +147,12 @@ func answerOwner(endpoint string) string { return endpoint + "/answer" }
 func (in *Intake) submitEndpoint[T endpointBody | rotationBody](ctx context.Context, s EndpointSubmission, route string, body T,
 	create func(fingerprint []byte) (EndpointAnswer, error),
 ) (answer EndpointAnswer, err error) {
-	fingerprint, err := endpointFingerprint(operation.Kind(route), body)
+	canonical, err := json.Marshal(body)
+	if err != nil {
+		return answer, err
+	}
+	// The route is a kind that no operation has, so a payment's request never has the same fingerprint.
+	fingerprint, err := Request{Kind: operation.Kind(route), Token: string(canonical)}.Fingerprint()
 	if err != nil {
 		return answer, err
 	}
@@ -173,13 +174,4 @@ func (in *Intake) submitEndpoint[T endpointBody | rotationBody](ctx context.Cont
 		answer.Object, err = json.Marshal(webhook.NewEndpoint(endpoint))
 	}
 	return answer, err
-}
-
-// endpointFingerprint puts a body into a Request, under a kind that no operation has.
-func endpointFingerprint[T endpointBody | rotationBody](route operation.Kind, body T) ([]byte, error) {
-	canonical, err := json.Marshal(body)
-	if err != nil {
-		return nil, err
-	}
-	return Request{Kind: route, Token: string(canonical)}.Fingerprint()
 }

@@ -76,7 +76,7 @@ func (f *fields) method(in *methodBody) (operation.Method, string) {
 		ThreeDS: in.ThreeDS,
 	}
 	switch method.Type {
-	case operation.Card, operation.QRIS, operation.VirtualAccount, operation.EWallet, operation.Store, operation.OnlineBanking, operation.PayPal:
+	case operation.Card, operation.QRIS, operation.VirtualAccount, operation.EWallet, operation.RetailStore, operation.OnlineBanking, operation.PayPal:
 	default:
 		f.refuse("method.type", "must be one of card, qris, virtual_account, ewallet, store, online_banking, paypal")
 	}

@@ -24,14 +24,13 @@ type Waiter interface {
 const outageMemory = 5 * time.Second
 
 // WorkflowWaiter is the Waiter that starts the Operation workflow. It returns when the
-// answer is committed, which is sooner than the workflow's end. It learns of a commit
-// in this process from the Committer, and of one in another process by polling.
+// answer is committed, which is sooner than the workflow's end.
 type WorkflowWaiter struct {
 	Store     *store.Store
 	Committer *commit.Committer
 	Workflows *workflowclient.Client
 
-	poller answerPoller
+	watcher answerWatcher
 	// startFailedAt is in Unix seconds.
 	startFailedAt atomic.Int64
 }
@@ -53,22 +52,16 @@ func (w *WorkflowWaiter) Wait(ctx context.Context, op *operation.Operation, limi
 	if op.Status.Definite() {
 		return w.answer(ctx, op)
 	}
-	changes, stopWatching := w.Committer.Watch(op.ID)
-	defer stopWatching()
 	var started atomic.Bool
+	changes, stopWatching := w.watcher.watch(w.Store, op.ID, func() bool { return !started.Load() || runsHere() })
+	defer stopWatching()
 	startFailed := w.start(ctx, op, func() { started.Store(true); leaveGate() })
-	if op.Status != operation.Processing {
-		return w.answer(ctx, op)
-	}
-	changedElsewhere, stopPolling := w.poller.watch(w.Store, op.ID, func() bool { return !started.Load() || runsHere() })
-	defer stopPolling()
 	for timeout := time.After(limit); op.Status == operation.Processing; {
 		select {
 		case change := <-changes:
-			if change.Answered && change.Object != nil || change.Status == operation.Uncertain {
-				return Answer{ID: op.ID, Status: change.Status, Object: change.Object, Final: change.Answered}, nil
+			if change.IsAnswer && change.Object != nil || change.Status == operation.Uncertain {
+				return Answer{ID: op.ID, Status: change.Status, Object: change.Object, Final: change.IsAnswer}, nil
 			}
-		case <-changedElsewhere:
 		case <-startFailed:
 			return w.answer(ctx, op)
 		case <-timeout:
@@ -82,6 +75,9 @@ func (w *WorkflowWaiter) Wait(ctx context.Context, op *operation.Operation, limi
 	}
 	return w.answer(ctx, op)
 }
+
+// Notify tells the waiting requests about a change that this process has committed.
+func (w *WorkflowWaiter) Notify(change commit.Change) { w.watcher.notify(change) }
 
 // start tries twice, because a start that timed out has often happened, and the
 // answer is then worth waiting for. It calls tried after each try.
@@ -107,7 +103,7 @@ func (w *WorkflowWaiter) start(ctx context.Context, op *operation.Operation, tri
 func (w *WorkflowWaiter) answer(ctx context.Context, op *operation.Operation) (Answer, error) {
 	answer := Answer{ID: op.ID, Status: op.Status}
 	if op.Failure.Code == operation.AlreadyPaid {
-		answer.Final, answer.Refusal = true, op.TooLate()
+		answer.Final, answer.Refusal = true, op.AlreadyPaidError()
 		return answer, nil
 	}
 	if !op.AnsweredAt.IsZero() {

@@ -43,7 +43,7 @@ func (r *Refresher) Record(ctx context.Context, op *operation.Operation, read op
 	now := r.Committer.Now()
 	outdated := op.Status != status || op.Revision != revision || op.Next(now).Before(planned)
 	// A workflow that is waiting for the gateway's reply loads the operation again when that call ends.
-	if outdated && !op.Sending(now) {
+	if outdated && !op.AwaitingReply(now) {
 		r.WakeWorkflow(ctx, op.Tenant, op.ID)
 	}
 	return nil

@@ -66,7 +66,7 @@ func (d *Detector) checkLoss(ctx context.Context, op *operation.Operation, lastS
 // checkEnding stops the sends of an operation that had ended before a restore. Some restores
 // cannot be detected, so it asks Temporal about every operation that is not new.
 func (d *Detector) checkEnding(ctx context.Context, op *operation.Operation) error {
-	if !op.MayHaveEnded() || d.isNew(op) && op.Loss.Since.IsZero() {
+	if !op.NeedsEndingCheck() || d.isNew(op) && op.Loss.Since.IsZero() {
 		return nil
 	}
 	ending, err := d.Workflows.FindEnding(ctx, op)
@@ -89,7 +89,7 @@ func (d *Detector) lossKnownToDatabase(ctx context.Context, op *operation.Operat
 		return operation.Loss{}, nil
 	}
 	restoredAt, err := d.Store.LastRestore(ctx, d.Committer.Now())
-	if err != nil || !op.LastCall().Before(restoredAt) {
+	if err != nil || !op.LastActivityAt().Before(restoredAt) {
 		return operation.Loss{}, err
 	}
 	return operation.Loss{Since: op.CreatedAt}, nil

@@ -60,8 +60,8 @@ type Opened struct {
 	Live     bool
 	// Host is the same for all accounts that one outage would affect.
 	Host string
-	// Enabled is false for an account that must send nothing. It still reads status and takes callbacks.
-	Enabled bool
+	// MaySend is false for an account that must send nothing. It still reads status and takes callbacks.
+	MaySend bool
 
 	merchantSince *time.Time
 	refusal       *store.AccountRefusal
@@ -99,7 +99,7 @@ func (d *Directory) Open(ctx context.Context, id string) (Opened, error) {
 		return Opened{}, fmt.Errorf("open gateway account %s: %w", id, err)
 	}
 	opened := Opened{
-		Gateway: adapter, ID: id, Tenant: row.Tenant, Provider: row.Provider, Live: row.Live, Enabled: row.Sends,
+		Gateway: adapter, ID: id, Tenant: row.Tenant, Provider: row.Provider, Live: row.Live, MaySend: row.MaySend,
 		Host:          row.Provider + " " + row.BaseURL,
 		merchantSince: row.MerchantSince, refusal: row.Refusal, readAt: readAt,
 	}

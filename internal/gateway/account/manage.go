@@ -77,8 +77,8 @@ func checkBaseURL(baseURL string, live bool) error {
 	return nil
 }
 
-// Listed is an account as an operator sees it.
-type Listed struct {
+// Summary is an account as an operator sees it.
+type Summary struct {
 	ID           string                `json:"id"`
 	CallbackPath string                `json:"callback_path"`
 	Tenant       string                `json:"tenant"`
@@ -91,18 +91,18 @@ type Listed struct {
 	Refusal      *store.AccountRefusal `json:"refusal,omitempty"`
 }
 
-func listedOf(row store.Account) Listed {
+func listedOf(row store.Account) Summary {
 	if len(row.Uses) == 0 {
 		row.Uses = []string{allUses}
 	}
-	return Listed{
+	return Summary{
 		ID: row.ID, CallbackPath: callbackPath(row.ID), Tenant: row.Tenant, Provider: row.Provider, BaseURL: row.BaseURL,
 		Priority: row.Priority, Enabled: row.Enabled, Paused: row.Paused, Uses: row.Uses, Refusal: row.Refusal,
 	}
 }
 
 // DescribeRefusal describes the gateway's latest refusal of the account. It is empty if there is none.
-func (l Listed) DescribeRefusal() string {
+func (l Summary) DescribeRefusal() string {
 	if l.Refusal == nil {
 		return ""
 	}
@@ -110,9 +110,9 @@ func (l Listed) DescribeRefusal() string {
 }
 
 // List returns one tenant's accounts, or every tenant's accounts if tenantID is empty.
-func (d *Directory) List(ctx context.Context, tenantID string) ([]Listed, error) {
+func (d *Directory) List(ctx context.Context, tenantID string) ([]Summary, error) {
 	rows, err := d.store.Accounts(ctx, tenantID)
-	listed := make([]Listed, len(rows))
+	listed := make([]Summary, len(rows))
 	for i, row := range rows {
 		listed[i] = listedOf(row)
 	}
@@ -120,19 +120,19 @@ func (d *Directory) List(ctx context.Context, tenantID string) ([]Listed, error)
 }
 
 // Change changes an account's settings, and returns the account once every process uses the new settings.
-func (d *Directory) Change(ctx context.Context, id string, change store.AccountChange) (Listed, error) {
+func (d *Directory) Change(ctx context.Context, id string, change store.AccountChange) (Summary, error) {
 	row, err := d.find(ctx, id)
 	if err != nil {
-		return Listed{}, err
+		return Summary{}, err
 	}
 	if change.Uses != nil {
 		if change.Uses, err = parseUses(d.providers[row.Provider], change.Uses); err != nil {
-			return Listed{}, err
+			return Summary{}, err
 		}
 		change.StartsCards = !allows(row.Uses, cards)
 	}
 	if err := awaitCaches(d.store.ChangeAccount(ctx, id, change)); err != nil {
-		return Listed{}, err
+		return Summary{}, err
 	}
 	row, err = d.find(ctx, id)
 	return listedOf(row), err

@@ -19,8 +19,8 @@ const (
 	refusalClearsAfter = 15 * time.Minute
 )
 
-// NoteSend keeps the account's refusal up to date after a send.
-func (d *Directory) NoteSend(ctx context.Context, account Opened, call gateway.Call, reply operation.Reply) {
+// UpdateRefusalAfterSend keeps the account's refusal up to date after a send.
+func (d *Directory) UpdateRefusalAfterSend(ctx context.Context, account Opened, call gateway.Call, reply operation.Reply) {
 	name := string(call.Kind)
 	if call.Kind == operation.Charge {
 		name = call.Details.Method.Channel()
@@ -32,8 +32,8 @@ func (d *Directory) NoteSend(ctx context.Context, account Opened, call gateway.C
 	}
 }
 
-// NoteRead keeps the account's refusal up to date after a read that ended with err.
-func (d *Directory) NoteRead(ctx context.Context, account Opened, err error) {
+// UpdateRefusalAfterRead keeps the account's refusal up to date after a read that ended with err.
+func (d *Directory) UpdateRefusalAfterRead(ctx context.Context, account Opened, err error) {
 	if errors.Is(err, gateway.ErrAccountRefused) {
 		d.noteRefused(ctx, account, readCall, err.Error())
 	} else if err == nil {

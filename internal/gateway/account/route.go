@@ -12,16 +12,16 @@ import (
 )
 
 type cachedAccounts struct {
-	accounts []store.AccountName
+	accounts []store.RoutingAccount
 	readAt   time.Time
 }
 
-func (d *Directory) accountsOf(ctx context.Context, tenant string) ([]store.AccountName, error) {
+func (d *Directory) accountsOf(ctx context.Context, tenant string) ([]store.RoutingAccount, error) {
 	if cached, ok := d.accountsByTenant.Get(tenant); ok && time.Since(cached.readAt) < accountListLifetime {
 		return cached.accounts, nil
 	}
 	now := time.Now()
-	accounts, err := d.store.AccountNames(ctx, tenant)
+	accounts, err := d.store.RoutingAccounts(ctx, tenant)
 	if err == nil {
 		d.accountsByTenant.Add(tenant, cachedAccounts{accounts, now})
 	}
@@ -30,13 +30,13 @@ func (d *Directory) accountsOf(ctx context.Context, tenant string) ([]store.Acco
 
 // offer says whether one account's gateway can take a charge or a payout, and under which rules.
 type offer struct {
-	store.AccountName
+	store.RoutingAccount
 	route   operation.Route
-	refusal *gateway.Refusal
+	refusal *gateway.FieldRefusal
 }
 
 // offers returns, by priority, the offer of each account that the request allows.
-func (d *Directory) offers(accounts []store.AccountName, op *operation.Operation) []offer {
+func (d *Directory) offers(accounts []store.RoutingAccount, op *operation.Operation) []offer {
 	var offers []offer
 	for _, account := range accounts {
 		if wanted := op.Details.Gateway; wanted == "" || wanted == account.ID || wanted == account.Provider {
@@ -69,14 +69,14 @@ func choose(offers []offer, op *operation.Operation) ([]operation.Route, error) 
 		offers = oldestCardAccounts(offers)
 	}
 	var routes []operation.Route
-	var refused *gateway.Refusal
+	var refused *gateway.FieldRefusal
 	var capable, enabled int
 	for _, o := range offers {
 		if o.refusal != nil {
 			refused = o.refusal.Or(refused)
 			continue
 		}
-		if capable++; !o.Sends {
+		if capable++; !o.MaySend {
 			continue
 		}
 		if enabled++; !o.Paused || op.Kind == operation.Refund {
@@ -128,17 +128,17 @@ func (d *Directory) EveryRoute(ctx context.Context, op *operation.Operation) ([]
 
 // AmendRules returns the rules for a capture or cancel, and an error if the operation cannot be sent now.
 func (d *Directory) AmendRules(ctx context.Context, op *operation.Operation) (operation.Rules, error) {
-	return d.providers[op.Payment.PaidThrough().Provider].AmendRules, d.checkPaymentAccount(ctx, op)
+	return d.providers[op.Payment.MainRoute().Provider].AmendRules, d.checkPaymentAccount(ctx, op)
 }
 
 // checkPaymentAccount refuses a capture, cancel or refund that the payment's own account cannot send now.
 func (d *Directory) checkPaymentAccount(ctx context.Context, op *operation.Operation) error {
-	route := op.Payment.PaidThrough()
+	route := op.Payment.MainRoute()
 	if refusal := d.providers[route.Provider].CheckPartialAmount(op.Payment.Details.Method, op.Amount); refusal != nil {
 		return problemOf(refusal)
 	}
 	accounts, err := d.accountsOf(ctx, op.Tenant)
-	if err == nil && !slices.ContainsFunc(accounts, func(a store.AccountName) bool { return a.ID == route.Account && a.Sends }) {
+	if err == nil && !slices.ContainsFunc(accounts, func(a store.RoutingAccount) bool { return a.ID == route.Account && a.MaySend }) {
 		return problem.New(problem.Unavailable, "Sending is off for this payment's gateway account.")
 	}
 	return err
@@ -148,7 +148,7 @@ func (d *Directory) checkPaymentAccount(ctx context.Context, op *operation.Opera
 // cannot make the refund, or if the gateway has already refused a refund.
 func (d *Directory) RefundRoutes(ctx context.Context, op *operation.Operation, now time.Time) ([]operation.Route, error) {
 	payment := op.Payment
-	route := payment.PaidThrough()
+	route := payment.MainRoute()
 	provider := d.providers[route.Provider]
 	obstacle := "the gateway has not reported this payment's transaction"
 	if op.Target.ID != "" {
@@ -167,6 +167,6 @@ func (d *Directory) RefundRoutes(ctx context.Context, op *operation.Operation, n
 	return []operation.Route{route}, d.checkPaymentAccount(ctx, op)
 }
 
-func problemOf(refusal *gateway.Refusal) error {
+func problemOf(refusal *gateway.FieldRefusal) error {
 	return problem.Invalid(refusal.Param, "%s", refusal.Reason)
 }

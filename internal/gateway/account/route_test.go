@@ -16,9 +16,9 @@ import (
 )
 
 // named reads "midtrans", "stripe new paused" or "xendit payouts": a provider, then its state and uses.
-func named(description string) store.AccountName {
+func named(description string) store.RoutingAccount {
 	words := strings.Fields(description)
-	account := store.AccountName{ID: words[0], Provider: words[0], Sends: true}
+	account := store.RoutingAccount{ID: words[0], Provider: words[0], MaySend: true}
 	for _, word := range words[1:] {
 		switch word {
 		case "new":
@@ -26,7 +26,7 @@ func named(description string) store.AccountName {
 		case "paused":
 			account.Paused = true
 		case "disabled":
-			account.Sends = false
+			account.MaySend = false
 		default:
 			account.Uses = append(account.Uses, word)
 		}
@@ -71,7 +71,7 @@ func TestAccountsAreChosenByUseStateAndAge(t *testing.T) {
 		"a paused account makes no new payout":     {payout, "xendit paused", "unavailable"},
 		"but still refunds by payout":              {refund, "xendit paused payouts", "xendit"},
 	} {
-		var accounts []store.AccountName
+		var accounts []store.RoutingAccount
 		for description := range strings.SplitSeq(c.accounts, ",") {
 			accounts = append(accounts, named(description))
 		}

@@ -48,7 +48,7 @@ func Provider() gateway.Provider {
 
 // refuseThreeDS refuses a payment that asks for 3DS, because Adyen could charge the card without authentication.
 // Adyen's 3DS needs data from the payer's browser, which Sekali never sees.
-func refuseThreeDS(details operation.Details) *gateway.Refusal {
+func refuseThreeDS(details operation.Details) *gateway.FieldRefusal {
 	if details.Method.ThreeDS {
 		return gateway.Refuse("method.three_ds", "is not offered at adyen, which needs data from the payer's browser for it")
 	}

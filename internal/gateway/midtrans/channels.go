@@ -38,7 +38,7 @@ type channel struct {
 	refundsByIssuer map[string]gateway.Refunds
 	manualCapture   bool
 	needsPhone      bool
-	check           func(operation.Details) *gateway.Refusal
+	check           func(operation.Details) *gateway.FieldRefusal
 	// fill sets payment_type and the channel's own object.
 	fill func(*chargeRequest, gateway.Call)
 	// action returns what the payer must do. It returns zero if the reply lacks what the payer needs.
@@ -87,7 +87,7 @@ var channels = []channel{
 // indonesianMobile matches a mobile number in its national form.
 var indonesianMobile = regexp.MustCompile(`^08[0-9]{7,12}$`)
 
-func checkOVO(details operation.Details) *gateway.Refusal {
+func checkOVO(details operation.Details) *gateway.FieldRefusal {
 	if !indonesianMobile.MatchString(wire.NationalPhone(details.Customer.Phone)) {
 		return gateway.Refuse("customer.phone", `must be an Indonesian mobile number for OVO, such as "+6281234567890"`)
 	}

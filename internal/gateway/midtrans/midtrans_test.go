@@ -40,7 +40,7 @@ func wallet(code string) operation.Method {
 }
 
 func store(code string) operation.Method {
-	return operation.Method{Type: operation.Store, Store: code}
+	return operation.Method{Type: operation.RetailStore, Store: code}
 }
 
 func charge(details operation.Details) gateway.Call {

@@ -67,7 +67,7 @@ func fitReturnURL(details operation.Details) string {
 }
 
 // checkReturnURL refuses an unusable return URL only with 3DS. Any other card payment can leave the URL out.
-func checkReturnURL(details operation.Details) *gateway.Refusal {
+func checkReturnURL(details operation.Details) *gateway.FieldRefusal {
 	if details.Method.ThreeDS && fitReturnURL(details) == "" {
 		return gateway.Refuse("return_url", "must have %d to %d characters, once percent-encoded, for three_ds at paypal", minCardReturnURL, maxCardReturnURL)
 	}

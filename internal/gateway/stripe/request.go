@@ -130,7 +130,7 @@ func fitReturnURL(address string) string {
 	return wire.Within(notInURL.ReplaceAllStringFunc(address, url.PathEscape), 1, maxReturnURL)
 }
 
-func checkReturnURL(details operation.Details) *gateway.Refusal {
+func checkReturnURL(details operation.Details) *gateway.FieldRefusal {
 	if details.Method.ThreeDS && fitReturnURL(details.ReturnURL) == "" {
 		return gateway.Refuse("return_url", "must have at most %d characters once it is percent-encoded, for three_ds at stripe", maxReturnURL)
 	}

@@ -73,7 +73,7 @@ func returnURL(address string) string {
 }
 
 // check refuses a detail that the channel requires and that cannot be made to fit.
-func (c channel) check(details operation.Details) *gateway.Refusal {
+func (c channel) check(details operation.Details) *gateway.FieldRefusal {
 	redirects := c.action == operation.ActionRedirect && (!c.card() || details.Method.ThreeDS)
 	switch {
 	case redirects && returnURL(details.ReturnURL) == "":
@@ -85,7 +85,7 @@ func (c channel) check(details operation.Details) *gateway.Refusal {
 }
 
 // checkRecipient refuses an account name that does not fit. Sekali never cuts the name, because it must match the bank's record.
-func checkRecipient(details operation.Details) *gateway.Refusal {
+func checkRecipient(details operation.Details) *gateway.FieldRefusal {
 	if wire.Within(wire.Line(details.Destination.AccountName), 1, maxAccountName) == "" {
 		return gateway.Refuse("destination.account_name", "must have 1 to %d characters at xendit", maxAccountName)
 	}

@@ -106,7 +106,7 @@ func TestAnOperationOfTheFirstReleaseKeepsItsBytes(t *testing.T) {
 			start + `"channel_code":"QRIS","channel_properties":{},"description":"Kopi"}`},
 		{charge(operation.Details{Method: operation.Method{Type: operation.VirtualAccount, Bank: "bni"}}), create,
 			start + `"channel_code":"BNI_VIRTUAL_ACCOUNT","channel_properties":{"display_name":"Online payment","expires_at":"2027-03-05T02:00:00Z"}}`},
-		{charge(operation.Details{Method: operation.Method{Type: operation.Store, Store: "alfamart"}, Customer: operation.Customer{Name: "PT. Sari"}, ExpiresIn: 5}), create,
+		{charge(operation.Details{Method: operation.Method{Type: operation.RetailStore, Store: "alfamart"}, Customer: operation.Customer{Name: "PT. Sari"}, ExpiresIn: 5}), create,
 			start + `"channel_code":"ALFAMART","channel_properties":{"payer_name":"PT. Sari","expires_at":"2027-03-04T02:01:00Z"}}`},
 		{charge(operation.Details{Method: wallet("ovo"), Customer: operation.Customer{Phone: "08123456789"}}), create,
 			start + `"channel_code":"OVO","channel_properties":{"account_mobile_number":"+628123456789"}}`},
