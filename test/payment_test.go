@@ -123,6 +123,24 @@ func TestStatusWithItsOwnIDAsReferenceSettlesTheRightPayment(t *testing.T) {
 	assert.Equal(t, "pending", s.send(refresh(unpaid), http.StatusOK).Status)
 }
 
+func TestRefreshWakesTheWorkflowOnlyForNews(t *testing.T) {
+	s := parallelShop(t)
+	s.mute()
+	order := merchant.NewOrder("INV-1", merchant.Card("held"))
+	order.Capture = "manual"
+	id := s.send(order.Pay("key-1").Waiting(60), http.StatusCreated).ID // An authorization is not polled for a minute.
+	const refreshes = 10
+	for range refreshes {
+		assert.Equal(t, "authorized", s.send(refresh(id), http.StatusOK).Status)
+	}
+	s.act(stack.Simulator.Expire, id)
+	assert.Equal(t, "expired", s.send(refresh(id), http.StatusOK).Status)
+
+	// On a busy machine the sweep can add a signal.
+	signals := count(s.history(s.workflowID(id)), enums.EVENT_TYPE_WORKFLOW_EXECUTION_SIGNALED)
+	assert.True(t, signals >= 1 && signals < refreshes/2, "%d signals", signals)
+}
+
 func TestRefreshSaysWhenTheGatewayDidNotAnswer(t *testing.T) {
 	s := parallelShop(t)
 	id := s.create(transfer("bca")).ID
