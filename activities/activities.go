@@ -16,7 +16,7 @@ import (
 	"github.com/sekali/sekali/internal/engine/commit"
 	"github.com/sekali/sekali/internal/engine/gatewaycall"
 	"github.com/sekali/sekali/internal/engine/intake"
-	"github.com/sekali/sekali/internal/engine/restore"
+	"github.com/sekali/sekali/internal/engine/restorecheck"
 	"github.com/sekali/sekali/internal/engine/sweep"
 	"github.com/sekali/sekali/internal/operation"
 	"github.com/sekali/sekali/internal/store"
@@ -31,7 +31,7 @@ type Activities struct {
 	Sweeper    *sweep.Sweeper
 	Intake     *intake.Intake
 	Reconciler *reconcile.Reconciler
-	Restores   *restore.Detector
+	Restores   *restorecheck.Detector
 }
 
 // Send calls the gateway, if a send is due and the operation grants a permit.

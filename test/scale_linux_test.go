@@ -19,7 +19,7 @@ import (
 
 	"github.com/sekali/sekali/internal/backoffice/review"
 	"github.com/sekali/sekali/internal/backoffice/stats"
-	"github.com/sekali/sekali/internal/engine/duplicates"
+	"github.com/sekali/sekali/internal/engine/duplicatecount"
 	"github.com/sekali/sekali/internal/operation"
 	"github.com/sekali/sekali/internal/store"
 )
@@ -108,7 +108,7 @@ func timeDesk(t *testing.T) {
 		})
 	}
 	timed(t, "stats of 100 tenants", func() {
-		_, err := stats.Reader{Store: db, Now: time.Now, Duplicates: duplicates.NewCounter(db)}.Read(t.Context(), "", stats.DefaultDays)
+		_, err := stats.Reader{Store: db, Now: time.Now, Duplicates: duplicatecount.NewCounter(db)}.Read(t.Context(), "", stats.DefaultDays)
 		require.NoError(t, err)
 	})
 	timed(t, "a page for reconcile", func() {

@@ -27,15 +27,17 @@ func Operation(ctx workflow.Context, in Input) (State, error) {
 			err = run.readStatus(ctx)
 
 		case resendIsSafe:
-			// Either no earlier request reached the gateway, or the read found nothing
-			// and the gateway will deduplicate. The same bytes go out under the same key.
-			// The later calls of a payment, such as a confirm, also leave here.
+			// The read did not end the doubt, and resend.go has decided that sending again cannot charge twice.
 			err = run.send(ctx)
 
 		case callbackArrived, recordChanged:
 			// The signal carries no data, because the change is already in PostgreSQL.
 			// If this workflow has closed, workflowclient.Wake starts a follow-up to get the signal.
 			err = run.readStatus(ctx)
+
+		case nextCallDue:
+			// Nothing is in doubt. The last request never left, or the payment needs a later call, such as a capture.
+			err = run.send(ctx)
 
 		case pollDue:
 			// The payer has not paid yet, or a resend is not safe, and no callback has come.

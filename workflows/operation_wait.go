@@ -17,6 +17,7 @@ const (
 	resendIsSafe
 	callbackArrived
 	recordChanged
+	nextCallDue
 	pollDue
 	recheckRequested
 	historyTooLong
@@ -50,8 +51,10 @@ func (r *operationRun) waitForNextEvent(ctx workflow.Context) (event, error) {
 		return callbackArrived, nil
 	case signal == WakeSignal:
 		return recordChanged, nil
-	case r.plan.Next == operation.DoSend:
+	case r.plan.Next == operation.DoSend && r.plan.Status == operation.Uncertain:
 		return resendIsSafe, nil
+	case r.plan.Next == operation.DoSend:
+		return nextCallDue, nil
 	case r.plan.Status == operation.Uncertain:
 		return outcomeUncertain, nil
 	default:

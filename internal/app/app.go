@@ -16,11 +16,11 @@ import (
 	"github.com/sekali/sekali/internal/config"
 	"github.com/sekali/sekali/internal/engine/callback"
 	"github.com/sekali/sekali/internal/engine/commit"
-	"github.com/sekali/sekali/internal/engine/duplicates"
+	"github.com/sekali/sekali/internal/engine/duplicatecount"
 	"github.com/sekali/sekali/internal/engine/gatewaycall"
 	"github.com/sekali/sekali/internal/engine/intake"
 	"github.com/sekali/sekali/internal/engine/refresh"
-	"github.com/sekali/sekali/internal/engine/restore"
+	"github.com/sekali/sekali/internal/engine/restorecheck"
 	"github.com/sekali/sekali/internal/engine/sweep"
 	"github.com/sekali/sekali/internal/engine/workflowclient"
 	"github.com/sekali/sekali/internal/gateway/account"
@@ -51,9 +51,9 @@ type App struct {
 	Committer  *commit.Committer
 	Callbacks  *callback.Receiver
 	Refresher  *refresh.Refresher
-	Restores   *restore.Detector
+	Restores   *restorecheck.Detector
 	Sweeper    *sweep.Sweeper
-	Duplicates *duplicates.Counter
+	Duplicates *duplicatecount.Counter
 
 	WebhookSender     *webhook.Sender
 	WebhookDispatcher *webhook.Dispatcher
@@ -101,12 +101,12 @@ func (a *App) wire(clock func() time.Time) {
 	a.Accounts = account.NewDirectory(db, a.Box, providers.All(), cfg.PublicURL, clock)
 
 	a.Workflows = workflowclient.New(a.Temporal, cfg.TemporalNamespace)
-	a.Duplicates = duplicates.NewCounter(db)
+	a.Duplicates = duplicatecount.NewCounter(db)
 	a.Gateways = &gatewaycall.Caller{Committer: committer, Accounts: a.Accounts, Box: a.Box, Timeout: cfg.GatewayTimeout}
 	waiter := &intake.WorkflowWaiter{Store: db, Committer: committer, Workflows: a.Workflows}
 	a.Intake = &intake.Intake{Store: db, Committer: committer, Accounts: a.Accounts, Box: a.Box, Workflows: a.Workflows, Duplicates: a.Duplicates, Waiter: waiter}
 	a.Refresher = &refresh.Refresher{Committer: committer, Gateways: a.Gateways, Workflows: a.Workflows}
-	a.Restores = &restore.Detector{Store: db, Committer: committer, Accounts: a.Accounts, Gateways: a.Gateways, Workflows: a.Workflows}
+	a.Restores = &restorecheck.Detector{Store: db, Committer: committer, Accounts: a.Accounts, Gateways: a.Gateways, Workflows: a.Workflows}
 	a.Callbacks = &callback.Receiver{Store: db, Committer: committer, Accounts: a.Accounts, Refresher: a.Refresher, Workflows: a.Workflows, Duplicates: a.Duplicates}
 	a.Sweeper = &sweep.Sweeper{Store: db, Committer: committer, Workflows: a.Workflows, Retention: cfg.ResponseRetention}
 

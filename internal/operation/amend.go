@@ -70,13 +70,13 @@ func (o *Operation) checkAmendment() error {
 
 func (o *Operation) cancelable() bool {
 	switch tracked := o.needingLaterCall(); {
-	case o.laterCallInDoubt() || o.searching() || o.hasMismatch():
+	case o.laterCallInDoubt() || o.searchingAfterRestore() || o.hasMismatch():
 		return false
 	case o.Status.Definite() || o.Attempts.countReached() == 0:
 		return true
 	case o.main() != nil:
 		return false
-	case tracked != nil && !anyReached(o.Current().laterCallSends(tracked.NeedsCall)):
+	case tracked != nil && !anyMayHaveReached(o.Current().laterCallSends(tracked.NeedsCall)):
 		return true
 	default:
 		shownBeforeRestore := o.Loss.Status == Pending

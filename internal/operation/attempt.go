@@ -43,7 +43,7 @@ func (s *NotFoundStreak) quietPeriodPassed() bool {
 
 // FirstReached returns the time of the first send that may have reached the gateway, or zero if there is no such send.
 func (a *Attempt) FirstReached() time.Time {
-	if i := slices.IndexFunc(a.Sends, func(s Send) bool { return s.reached() && !s.AccountRefused }); i >= 0 {
+	if i := slices.IndexFunc(a.Sends, func(s Send) bool { return s.mayHaveReached() && !s.AccountRefused }); i >= 0 {
 		return a.Sends[i].At
 	}
 	return time.Time{}

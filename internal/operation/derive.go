@@ -50,7 +50,7 @@ func (o statusRules) canBeMain(ref TransactionRef, tracked *TrackedTransaction) 
 		// A wrong amount can make a definite status uncertain again. Even then, the payer must not get a second code.
 		return undecided && o.AnsweredAt.IsZero() && !tracked.lacksPayerCode() && tracked.NeedsCall == "" && o.needingLaterCall() == nil
 	default:
-		return undecided && !o.searching() && !slices.ContainsFunc(o.Current().Transactions, func(t TrackedTransaction) bool { return t.Status.Open() })
+		return undecided && !o.searchingAfterRestore() && !slices.ContainsFunc(o.Current().Transactions, func(t TrackedTransaction) bool { return t.Status.Open() })
 	}
 }
 
@@ -127,7 +127,7 @@ func (o statusRules) deriveFromSends(now time.Time) (Status, Failure) {
 		return Uncertain, Failure{}
 	case refused && (!send.ReadFirst || attempt.NotFound.Reads > 0):
 		return Failed, send.failure()
-	case anyReached(attempt.Sends):
+	case anyMayHaveReached(attempt.Sends):
 		return o.Status, Failure{}
 	case o.Loss.Status == Canceled:
 		return Canceled, Failure{}
@@ -209,7 +209,7 @@ func (o statusRules) refusedSinceAuthorization() bool {
 // canNeverBePaid reports whether a charge may expire although a send is in doubt. Reads must say "not found" for a quiet period
 // that ends after firstSendDeadline. If the send still arrives, nobody can pay it: Sekali will show no code and make no later call.
 func (o statusRules) canNeverBePaid() bool {
-	if o.Kind != Charge || o.searching() || len(o.Hints) > 0 {
+	if o.Kind != Charge || o.searchingAfterRestore() || len(o.Hints) > 0 {
 		return false
 	}
 	notFound := false

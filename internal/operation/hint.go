@@ -38,7 +38,7 @@ func (o *Operation) RecordCallbackHint(reference string, report Transaction, now
 // recordUnknownReference opens a review for a callback about an unknown attempt. During a search it asks for a read instead, and
 // returns true, because the search may find that attempt.
 func (o *Operation) recordUnknownReference(reference string, report Transaction, now time.Time) bool {
-	if !o.searching() {
+	if !o.searchingAfterRestore() {
 		o.openReview(Review{Reason: UnknownReference, FactID: digest(reference, string(report.Status))}, now)
 		return false
 	}

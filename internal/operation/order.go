@@ -10,17 +10,18 @@ type OrderHolder struct {
 	Paid bool
 }
 
-// updateOrder works out what a change of status means for the order. It must run before PaidAt is set.
+// updateOrder works out what a change of status means for the order. It opens the review for a payment that is
+// paid after it had ended, as when a late callback comes. It must run before PaidAt is set.
 func (o *Operation) updateOrder(before Status, now time.Time) {
-	holdsAgain, heldByAnother := !before.HoldsOrder() && o.Status.HoldsOrder(), o.OrderHeldBy.ID != ""
+	paidAfterEnding, heldByAnother := !before.HoldsOrder() && o.Status.HoldsOrder(), o.OrderHeldBy.ID != ""
 	paidBefore := before.HoldsOrder() && !o.PaidAt.IsZero()
 	paid := o.Status == Succeeded && !paidBefore
 	o.Journal.OrderPaid = o.Kind == Charge && paid && !o.OrderHeldBy.Paid
-	o.Journal.OrderContested = o.Journal.OrderContested || o.Payment == nil && (holdsAgain || heldByAnother)
+	o.Journal.OrderContested = o.Journal.OrderContested || o.Payment == nil && (paidAfterEnding || heldByAnother)
 	switch {
-	case holdsAgain && heldByAnother, paid && o.OrderHeldBy.Paid:
+	case paidAfterEnding && heldByAnother, paid && o.OrderHeldBy.Paid:
 		o.openReview(Review{Reason: DuplicatePayment, Related: o.OrderHeldBy.ID}, now)
-	case holdsAgain:
+	case paidAfterEnding:
 		o.openReviewFor(LateSuccess, now)
 	}
 }

@@ -103,9 +103,9 @@ func (o schedule) pollDue() (time.Time, bool) {
 		return o.backoff(o.StatusChangedAt, 1, 10*time.Second, time.Hour), true
 	case o.Status == Authorized:
 		return o.backoff(o.StatusChangedAt, 1, time.Minute, 6*time.Hour), true
-	case !anyReached(attempt.Sends) && o.LastReadAt.Before(o.firstSendDeadline()):
+	case !anyMayHaveReached(attempt.Sends) && o.LastReadAt.Before(o.firstSendDeadline()):
 		return o.firstSendDeadline(), true
-	case !anyReached(attempt.Sends):
+	case !anyMayHaveReached(attempt.Sends):
 		return o.backoff(o.CreatedAt, 2, time.Second, 30*time.Minute), true
 	}
 	sends := attempt.AllSends()
@@ -122,7 +122,7 @@ func (o schedule) pollDue() (time.Time, bool) {
 // The payer is waiting, so these reads do not back off.
 func (o schedule) quietReadDue() (time.Time, bool) {
 	waiting := slices.ContainsFunc(o.Attempts, func(a Attempt) bool {
-		useful := o.searching() || a.Rules.UniqueReference && o.LastReadAt.Before(o.sendingDeadline()) ||
+		useful := o.searchingAfterRestore() || a.Rules.UniqueReference && o.LastReadAt.Before(o.sendingDeadline()) ||
 			a.Rules.UnpayableUntilShown && !o.LastReadAt.Before(o.firstSendDeadline())
 		return useful && a.NotFound.Reads > 0 && !a.NotFound.quietPeriodPassed() && !a.NotFound.Last.Before(o.LastReadAt)
 	})
@@ -136,7 +136,7 @@ func (o schedule) closeDue(ref TransactionRef, tracked *TrackedTransaction, now 
 	switch {
 	case tracked.Status != Pending || o.Kind != Charge || ref == o.Main && o.Status == Succeeded:
 		return at, false
-	case o.searching():
+	case o.searchingAfterRestore():
 		return at, false // A search closes nothing.
 	case o.needingLaterCall() != nil && ref == TransactionRef{len(o.Attempts), o.needingLaterCall().ID}:
 		if o.decideLaterCall(tracked, now).possible() {

@@ -6,7 +6,8 @@ import (
 	"github.com/sekali/sekali/internal/money"
 )
 
-// Progress is the working state of an operation. It is stored as one flat JSON object.
+// Progress is the working state of an operation. It is stored as one flat JSON object. Here and in the types within it, some
+// JSON names and values differ from the Go names. Existing rows use them, so never change them to match.
 type Progress struct {
 	SendState
 	ReadState

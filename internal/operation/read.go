@@ -50,7 +50,7 @@ type Finding struct {
 // PrepareRead says what to ask the gateway now.
 func (o *Operation) PrepareRead(now time.Time) ReadRequest {
 	read := o.prepareRead(now, false)
-	if o.searching() {
+	if o.searchingAfterRestore() {
 		read.Questions, read.search = restoreSearch{o}.searchQuestions(now), true
 	}
 	return read
@@ -72,7 +72,7 @@ func (o *Operation) prepareRead(now time.Time, includeUnsent bool) ReadRequest {
 		return read // This cancel needed no gateway call.
 	}
 	for i := range o.Attempts {
-		if question := o.question(i+1, now); includeUnsent || anyReached(o.Attempts[i].Sends) || len(question.KnownIDs)+len(question.HintedIDs) > 0 {
+		if question := o.question(i+1, now); includeUnsent || anyMayHaveReached(o.Attempts[i].Sends) || len(question.KnownIDs)+len(question.HintedIDs) > 0 {
 			read.Questions = append(read.Questions, question)
 		}
 	}

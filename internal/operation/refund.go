@@ -49,7 +49,7 @@ func (o *Operation) updateRefundTotals(before Status, now time.Time) {
 // refund that failed because the money was already returned, for example by a refund in Stripe's dashboard.
 func (o *Operation) recordRefundRefusal() {
 	failed := o.Status == Reversed || o.Status == Failed && o.Failure.Code != ByOperator
-	if failed && o.GatewayKind() == Refund && anyReached(o.Current().Sends) {
+	if failed && o.GatewayKind() == Refund && anyMayHaveReached(o.Current().Sends) {
 		o.Payment.RefundRefused = o.Failure.Code != PaymentEnded
 	}
 }

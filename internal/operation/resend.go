@@ -34,7 +34,7 @@ func forbid(reason string) sendDecision              { return sendDecision{verdi
 
 const (
 	nothingInDoubt    = "yes, since no earlier request is in doubt"
-	willDeduplicate   = "yes, the same bytes under the same key, which the gateway will deduplicate"
+	willDeduplicate   = "yes, the same bytes under the same key and reference, which the gateway will deduplicate"
 	needsRead         = "only after a read shows that the last request had no effect"
 	needsQuietPeriod  = `only after repeated "not found" over a quiet period, since only our reference protects it`
 	gatewayHasRequest = "no: the gateway has the request"
@@ -56,7 +56,7 @@ func (o *Operation) decideFirstCall(now time.Time) sendDecision {
 	}
 	attempt := o.Current()
 	at, end := o.retryAt(attempt.Sends, now), o.firstSendDeadline()
-	if anyReached(attempt.Sends) && !attempt.Rules.UnpayableUntilShown {
+	if anyMayHaveReached(attempt.Sends) && !attempt.Rules.UnpayableUntilShown {
 		end = o.sendingDeadline() // Only a resend can end the doubt, so it is allowed after the payment's expiry.
 	}
 	switch blocker := o.sendBlocker(); {
@@ -70,7 +70,7 @@ func (o *Operation) decideFirstCall(now time.Time) sendDecision {
 		return forbid(gatewayHasRequest)
 	case len(attempt.Transactions) > 0:
 		return attempt.decideCodeRecovery(at, o.LastGoodReadAt)
-	case !anyReached(attempt.Sends):
+	case !anyMayHaveReached(attempt.Sends):
 		return allow(at, nothingInDoubt)
 	default:
 		return attempt.decideResend(at)
@@ -84,8 +84,10 @@ func (a *Attempt) decideResend(at time.Time) sendDecision {
 	switch {
 	case !anyInDoubt(a.Sends) || anyAcknowledged(a.Sends):
 		return forbid(gatewayHasRequest)
-	case deduplicates && a.NotFound.Reads > 0, a.Rules.UniqueReference && a.NotFound.quietPeriodPassed():
+	case deduplicates && a.NotFound.Reads > 0:
 		return allow(at, willDeduplicate)
+	case a.Rules.UniqueReference && a.NotFound.quietPeriodPassed():
+		return allow(at, willDeduplicate) // The gateway refuses a second transaction under one reference.
 	case deduplicates:
 		return notYet(needsRead)
 	case a.Rules.UniqueReference:
@@ -111,7 +113,7 @@ func (a *Attempt) decideCodeRecovery(at, lastGoodReadAt time.Time) sendDecision 
 func (o *Operation) decideLaterCall(tracked *TrackedTransaction, now time.Time) sendDecision {
 	attempt := o.Current()
 	sends := attempt.laterCallSends(tracked.NeedsCall)
-	at, end, isResend := o.retryAt(sends, now), o.firstSendDeadline(), anyReached(sends)
+	at, end, isResend := o.retryAt(sends, now), o.firstSendDeadline(), anyMayHaveReached(sends)
 	switch {
 	case o.main() != nil:
 		end = tracked.NeedsCallSince.Add(o.Kind.sendWindow()) // The window starts again at the payer's approval.
@@ -139,10 +141,11 @@ func (o *Operation) decideLaterCall(tracked *TrackedTransaction, now time.Time) 
 	}
 }
 
-// sendBlocker returns the reason why the operation may send nothing at all, or an empty string.
+// sendBlocker returns the reason why the operation may send nothing at all. On the normal path it returns an empty string.
+// The first two cases apply only after a database restore: see restore.go.
 func (o *Operation) sendBlocker() string {
 	switch obstacle := o.findObstacle(); {
-	case o.searching():
+	case o.searchingAfterRestore():
 		return "no: it ran before a restore of the database, and no account has shown what became of it"
 	case o.Loss.Status.Unpaid() && !o.Kind.Amends():
 		// Before a restore, the merchant was told that the operation had ended unpaid. The payer can still approve the PayPal

@@ -67,7 +67,7 @@ func (l Loss) rememberedEnding() (Status, Failure) {
 // rulesOutFailover reports whether the attempt is known to have reached its gateway. A send with no recorded reply does not count,
 // because that send may have failed to connect, and Sekali may then have tried the next account.
 func rulesOutFailover(a Attempt) bool {
-	return len(a.Transactions) > 0 || slices.ContainsFunc(a.Sends, func(s Send) bool { return s.Outcome != InFlight && s.reached() && !s.AccountRefused })
+	return len(a.Transactions) > 0 || slices.ContainsFunc(a.Sends, func(s Send) bool { return s.Outcome != InFlight && s.mayHaveReached() && !s.AccountRefused })
 }
 
 // LastActivityAt returns the latest time at which the operation was accepted, took a permit or recorded a reply.
@@ -101,7 +101,7 @@ func (o *Operation) QuestionsBeforeLateSend(now time.Time) []Question {
 // EndsAsNeverSent reports whether the uncommitted change ends the operation unpaid only because the row shows no send that reached
 // a gateway, or no code that was shown. After a restore, the row may be wrong about that.
 func (o *Operation) EndsAsNeverSent() bool {
-	return o.Journal.StoreAnswer && o.Status.Unpaid() && (!anyReached(o.Current().Sends) || o.EndsWithoutGatewayRecord())
+	return o.Journal.StoreAnswer && o.Status.Unpaid() && (!anyMayHaveReached(o.Current().Sends) || o.EndsWithoutGatewayRecord())
 }
 
 // EndsWithoutGatewayRecord reports whether the uncommitted change is an unpaid ending that only Sekali knows about, such as the
@@ -128,7 +128,7 @@ func (o *Operation) assumeLostLaterCall(now time.Time) {
 		return
 	}
 	attempt, lost := o.Current(), o.lostSend(now)
-	if lost.LaterCall = o.needingLaterCall().NeedsCall; !anyReached(attempt.laterCallSends(lost.LaterCall)) {
+	if lost.LaterCall = o.needingLaterCall().NeedsCall; !anyMayHaveReached(attempt.laterCallSends(lost.LaterCall)) {
 		attempt.LaterCalls, o.Journal.Changed = append(attempt.LaterCalls, lost), true
 	}
 }

@@ -5,8 +5,9 @@ import (
 	"time"
 )
 
-// searching reports whether a search is in progress. The search continues after an unpaid ending, until a transaction is found.
-func (o *Operation) searching() bool {
+// searchingAfterRestore reports whether Sekali is still looking for the operation at its gateways, because a database restore
+// has lost a part of its record. The search continues after an unpaid ending, until a transaction is found.
+func (o *Operation) searchingAfterRestore() bool {
 	foundAfterEnding := o.Status.Definite() && slices.ContainsFunc(o.Attempts, func(a Attempt) bool { return len(a.Transactions) > 0 })
 	return len(o.Loss.Routes) > 0 && o.main() == nil && !foundAfterEnding
 }
@@ -43,7 +44,7 @@ func (o restoreSearch) recordSearch(read ReadRequest, findings []Finding, maybeS
 	hit := slices.IndexFunc(findings, func(f Finding) bool { return len(f.Found) > 0 })
 	// The list of accounts may have changed since the read began.
 	route := slices.IndexFunc(o.Loss.Routes, func(r Route) bool { return hit >= 0 && r.Account == read.Questions[hit].Account })
-	adopt := route >= 0 && o.searching()
+	adopt := route >= 0 && o.searchingAfterRestore()
 	for i, question := range read.Questions {
 		adopt = adopt && (question.Account != read.Questions[hit].Account || findings[i].ReadError == "")
 	}
@@ -66,7 +67,7 @@ func (o restoreSearch) recordSearch(read ReadRequest, findings []Finding, maybeS
 		o.recordFoundSearch(read.startedAt, now)
 	case result == ReadFailed || hit >= 0:
 		o.Current().NotFound = NotFoundStreak{}
-	case o.searching() && !o.Status.Definite():
+	case o.searchingAfterRestore() && !o.Status.Definite():
 		o.recordEmptySearch(read.startedAt, result == NotAsked, now)
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// reviewRules decides when a person must look at the operation.
+// reviewRules opens the reviews that follow from the transactions, the hints and the deadlines. For a late payment, see order.go.
 type reviewRules struct{ *Operation }
 
 func (o reviewRules) openDueReviews(now time.Time) {

@@ -77,10 +77,9 @@ func (s Send) inDoubt() bool {
 
 func anyInDoubt(sends []Send) bool { return slices.ContainsFunc(sends, Send.inDoubt) }
 
-// reached reports whether the send may have reached the gateway.
-func (s Send) reached() bool { return s.Outcome != NotSent }
+func (s Send) mayHaveReached() bool { return s.Outcome != NotSent }
 
-func anyReached(sends []Send) bool { return slices.ContainsFunc(sends, Send.reached) }
+func anyMayHaveReached(sends []Send) bool { return slices.ContainsFunc(sends, Send.mayHaveReached) }
 
 func anyAcknowledged(sends []Send) bool {
 	return slices.ContainsFunc(sends, func(s Send) bool { return s.Outcome == Acknowledged })

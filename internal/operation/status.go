@@ -21,7 +21,8 @@ func Statuses() []Status {
 	return []Status{Processing, Uncertain, Pending, Authorized, Succeeded, Failed, Canceled, Expired, Reversed}
 }
 
-// Definite reports whether the gateway's result is known. The result may still change later.
+// Definite reports whether Sekali knows how the operation stands at the gateway.
+// It does not mean final: pending is definite and also open.
 func (s Status) Definite() bool { return s != Processing && s != Uncertain }
 
 // Open reports whether the status is expected to change.

@@ -51,7 +51,8 @@ type Transaction struct {
 	PaidAt    time.Time `json:"paid_at,omitzero"`
 }
 
-// LaterCall is the adapter's name for a call after the first, such as Stripe's confirm. Each has its own permit and gateway key.
+// LaterCall names the next step of a payment that needs several different calls, such as Stripe's
+// confirm. It is not a retry: each later call has its own permit and gateway key.
 type LaterCall string
 
 // Target is the payment's transaction that a capture, cancel, refund or later call acts on.
@@ -131,7 +132,7 @@ func (t TrackedTransaction) merged(report Transaction) TrackedTransaction {
 	return t
 }
 
-// lacksPayerCode reports whether the payer must act, but Sekali has no code to show to the payer.
+// lacksPayerCode reports whether the payer must act, but Sekali has no QR string, account number or link to show to the payer.
 func (t TrackedTransaction) lacksPayerCode() bool {
 	return t.Status == Pending && !t.AwaitsGateway && t.NeedsCall == "" && t.NextAction == (NextAction{})
 }

@@ -97,8 +97,9 @@ func queueWrite(batch *pgx.Batch, write Write) {
 	if op.Journal.OrderContested {
 		queueOrderGuard(batch, op)
 	}
-	// The table's trigger refuses any version but the next. Search terms are added and never removed, because a payer's code is
-	// removed from the progress column once it has been paid.
+	// This update has no condition on the version, because the trigger guard_operation (migrations/00001_payments.sql) checks it. Unless the
+	// new version is the stored one plus 1, the whole batch fails with ErrStale. So only one of two racing writers commits. Search terms are
+	// added and never removed, because a payer's code leaves the progress column once it has been paid.
 	batch.Queue(`
 		UPDATE operations SET version = $2, status = $3, review_reason = $4, review_related = $5, progress = $6,
 			updated_at = $7, paid_at = $8, due_at = $9, sealed_token = CASE WHEN $10 THEN sealed_token END,

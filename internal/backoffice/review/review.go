@@ -14,7 +14,7 @@ import (
 
 	"github.com/sekali/sekali/internal/engine/commit"
 	"github.com/sekali/sekali/internal/engine/refresh"
-	"github.com/sekali/sekali/internal/engine/restore"
+	"github.com/sekali/sekali/internal/engine/restorecheck"
 	"github.com/sekali/sekali/internal/money"
 	"github.com/sekali/sekali/internal/operation"
 	"github.com/sekali/sekali/internal/problem"
@@ -29,7 +29,7 @@ type Service struct {
 	Store     *store.Store
 	Committer *commit.Committer
 	Refresher *refresh.Refresher
-	Restores  *restore.Detector
+	Restores  *restorecheck.Detector
 }
 
 // CallbackObject is the Item.Object of callbacks about a reference that Sekali does not know.

@@ -5,7 +5,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/sekali/sekali/internal/engine/duplicates"
+	"github.com/sekali/sekali/internal/engine/duplicatecount"
 	"github.com/sekali/sekali/internal/problem"
 	"github.com/sekali/sekali/internal/store"
 )
@@ -29,20 +29,20 @@ type Counts struct {
 	DuplicateCallbacks int64 `json:"duplicate_callbacks"`
 }
 
-func (c *Counts) add(outcome duplicates.Outcome, times int64) {
+func (c *Counts) add(outcome duplicatecount.Outcome, times int64) {
 	switch outcome {
-	case duplicates.DuplicateCallback:
+	case duplicatecount.DuplicateCallback:
 		c.DuplicateCallbacks += times
 		return
-	case duplicates.Replayed:
+	case duplicatecount.Replayed:
 		c.Replayed += times
-	case duplicates.InUse:
+	case duplicatecount.InUse:
 		c.InUse += times
-	case duplicates.Mismatched:
+	case duplicatecount.Mismatched:
 		c.Mismatched += times
-	case duplicates.OrderConflict:
+	case duplicatecount.OrderConflict:
 		c.OrderConflicts += times
-	case duplicates.Accepted, duplicates.StillUncertain:
+	case duplicatecount.Accepted, duplicatecount.StillUncertain:
 	}
 	c.Requests += times
 }
@@ -63,7 +63,7 @@ type Report struct {
 // Reader reads reports.
 type Reader struct {
 	Store      *store.Store
-	Duplicates *duplicates.Counter
+	Duplicates *duplicatecount.Counter
 	Now        func() time.Time
 }
 
@@ -85,8 +85,8 @@ func (r Reader) Read(ctx context.Context, tenant string, days int) (Report, erro
 	}
 	for _, count := range counts {
 		// Another process's clock may already show tomorrow. Its counts are added to today.
-		report.Days[min(int(count.Day.Sub(first)/day), days-1)].add(duplicates.Outcome(count.Outcome), count.Times)
-		report.add(duplicates.Outcome(count.Outcome), count.Times)
+		report.Days[min(int(count.Day.Sub(first)/day), days-1)].add(duplicatecount.Outcome(count.Outcome), count.Times)
+		report.add(duplicatecount.Outcome(count.Outcome), count.Times)
 	}
 	report.Gateways, err = r.Store.Conflicts(ctx, tenant, first)
 	return report, err

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sekali/sekali/internal/engine/duplicates"
+	"github.com/sekali/sekali/internal/engine/duplicatecount"
 	"github.com/sekali/sekali/internal/operation"
 	"github.com/sekali/sekali/internal/store"
 )
@@ -27,7 +27,7 @@ type Entry struct {
 // Reader reads timelines.
 type Reader struct {
 	Store      *store.Store
-	Duplicates *duplicates.Counter
+	Duplicates *duplicatecount.Counter
 }
 
 // List returns an operation's timeline, oldest first. A payment's timeline includes its captures, cancels and refunds.

@@ -1,6 +1,5 @@
-// Package callback receives gateways' callbacks. It verifies a callback, stores it, acknowledges
-// it, and then signals the workflow. The callback is stored whether or not the workflow is still
-// open: for a closed one, workflowclient.Wake starts a follow-up.
+// Package callback receives gateways' callbacks. It verifies, stores and acknowledges a callback, and signals the workflow
+// if the callback brings news. If the workflow has closed, workflowclient.Wake starts a follow-up.
 package callback
 
 import (
@@ -16,7 +15,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/sekali/sekali/internal/engine/commit"
-	"github.com/sekali/sekali/internal/engine/duplicates"
+	"github.com/sekali/sekali/internal/engine/duplicatecount"
 	"github.com/sekali/sekali/internal/engine/refresh"
 	"github.com/sekali/sekali/internal/engine/workflowclient"
 	"github.com/sekali/sekali/internal/gateway"
@@ -37,7 +36,7 @@ type Receiver struct {
 	Committer  *commit.Committer
 	Refresher  *refresh.Refresher
 	Workflows  *workflowclient.Client
-	Duplicates *duplicates.Counter
+	Duplicates *duplicatecount.Counter
 
 	// reading has the IDs of the operations for which readDuringSend is running.
 	reading sync.Map
@@ -138,7 +137,7 @@ func (r *Receiver) countDuplicate(ctx context.Context, row *store.Callback) {
 		return
 	}
 	slog.InfoContext(ctx, "duplicate callback", "tenant", row.Tenant, "id", row.OperationID, "deliveries", row.Deliveries)
-	r.Duplicates.Count(row.Tenant, duplicates.DuplicateCallback, row.LastAt)
+	r.Duplicates.Count(row.Tenant, duplicatecount.DuplicateCallback, row.LastAt)
 }
 
 // findOperation returns the operation that a callback is about, and its reference.

@@ -42,7 +42,7 @@ type Caller struct {
 // Send makes each send that is due now: the first call, and then any later call or any call to
 // the next account. So a payment of several calls needs only one activity.
 func (c *Caller) Send(ctx context.Context, op *operation.Operation) error {
-	if err := c.CheckBeforeLateSend(ctx, op); err != nil {
+	if err := c.CheckBeforeLateSend(ctx, op); err != nil { // This does nothing for a send that is on time.
 		return err
 	}
 	for calls := 0; calls < maxCallsInARow && ctx.Err() == nil; calls++ {
@@ -108,8 +108,8 @@ func (c *Caller) sendOnce(ctx context.Context, op *operation.Operation) error {
 		return err
 	}
 	if now := c.Committer.Now(); err != nil || permit.Deadline.Sub(now) < now.Sub(grantedAt) {
-		// The permit's commit may yet succeed, or it was too slow to leave time for
-		// the call. Record that the permit was never used.
+		// The permit's commit has failed but may yet succeed, or it took more than half of
+		// the call's time. Record that the permit was never used.
 		unused := notSent("the database did not confirm the permit in time, so nobody was called")
 		return c.recordReply(ctx, op, func(now time.Time) { op.RecordReply(permit, unused, now) })
 	}
@@ -129,7 +129,7 @@ func (c *Caller) sendOnce(ctx context.Context, op *operation.Operation) error {
 }
 
 // callGateway uses a permit. sentAt is when the same attempt first reached the gateway, if it has.
-func (c *Caller) callGateway(ctx context.Context, accountID string, callGateway gateway.Call, sentAt, deadline time.Time) operation.Reply {
+func (c *Caller) callGateway(ctx context.Context, accountID string, call gateway.Call, sentAt, deadline time.Time) operation.Reply {
 	// The permit's commit may have been slow, and the credentials may have changed meanwhile.
 	adapter, err := c.Accounts.Open(ctx, accountID)
 	switch {
@@ -137,11 +137,11 @@ func (c *Caller) callGateway(ctx context.Context, accountID string, callGateway 
 		return notSent("the gateway account could not be loaded")
 	case !adapter.MaySend:
 		return notSent("the gateway account is disabled")
-	case callGateway.LaterCall == "" && adapter.MayBeOtherMerchant(sentAt):
+	case call.LaterCall == "" && adapter.MayBeOtherMerchant(sentAt):
 		// Another merchant has never seen the key or the reference, and would move the money again.
 		return notSent(otherMerchant)
 	}
-	metric := telemetry.GatewayCall{Provider: adapter.Provider, Name: "send", Reference: callGateway.Reference}
+	metric := telemetry.GatewayCall{Provider: adapter.Provider, Name: "send", Reference: call.Reference}
 	leave, entered := c.limiter.enter(sends, adapter)
 	if !entered {
 		metric.CountSkipped()
@@ -151,7 +151,7 @@ func (c *Caller) callGateway(ctx context.Context, accountID string, callGateway 
 	ctx, cancel := context.WithTimeout(ctx, deadline.Sub(c.Committer.Now()))
 	defer cancel()
 	metric = metric.Begin(ctx)
-	reply := adapter.Send(ctx, callGateway)
+	reply := adapter.Send(ctx, call)
 	metric.EndSend(reply)
 	return reply
 }

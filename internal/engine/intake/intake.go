@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/sekali/sekali/internal/engine/commit"
-	"github.com/sekali/sekali/internal/engine/duplicates"
+	"github.com/sekali/sekali/internal/engine/duplicatecount"
 	"github.com/sekali/sekali/internal/engine/workflowclient"
 	"github.com/sekali/sekali/internal/gateway/account"
 	"github.com/sekali/sekali/internal/operation"
@@ -26,7 +26,7 @@ type Intake struct {
 	Accounts   *account.Directory
 	Box        *secret.Box
 	Workflows  *workflowclient.Client
-	Duplicates *duplicates.Counter
+	Duplicates *duplicatecount.Counter
 	Waiter     Waiter
 
 	gate gate
@@ -74,11 +74,11 @@ func (in *Intake) Submit(ctx context.Context, s Submission) (answer Answer, err 
 }
 
 // refusedDuplicates lists the refusals that count as duplicate requests.
-var refusedDuplicates = map[problem.Code]duplicates.Outcome{
-	problem.KeyInUse:          duplicates.InUse,
-	problem.KeyMismatch:       duplicates.Mismatched,
-	problem.OrderConflict:     duplicates.OrderConflict,
-	problem.ReferenceConflict: duplicates.OrderConflict,
+var refusedDuplicates = map[problem.Code]duplicatecount.Outcome{
+	problem.KeyInUse:          duplicatecount.InUse,
+	problem.KeyMismatch:       duplicatecount.Mismatched,
+	problem.OrderConflict:     duplicatecount.OrderConflict,
+	problem.ReferenceConflict: duplicatecount.OrderConflict,
 }
 
 func (in *Intake) submit(ctx context.Context, s Submission) (Answer, error) {
@@ -107,7 +107,7 @@ func (in *Intake) submit(ctx context.Context, s Submission) (Answer, error) {
 	case earlier != nil:
 		return in.repeat(ctx, s, earlier)
 	default:
-		in.Duplicates.Count(op.Tenant, duplicates.Accepted, op.CreatedAt)
+		in.Duplicates.Count(op.Tenant, duplicatecount.Accepted, op.CreatedAt)
 		return in.Waiter.Wait(ctx, op, s.Wait, leaveGate)
 	}
 }
@@ -128,16 +128,16 @@ func (in *Intake) repeat(ctx context.Context, s Submission, claim *store.Claim) 
 	switch {
 	case answer.Final:
 		answer.Replayed = true
-		in.countDuplicate(ctx, s, id, duplicates.Replayed)
+		in.countDuplicate(ctx, s, id, duplicatecount.Replayed)
 	case answer.Status == operation.Processing:
 		return answer, keyProblem(problem.KeyInUse, claim.ObjectID, "The first request with this key is still waiting for the gateway. Send the same request again shortly.")
 	default:
-		in.countDuplicate(ctx, s, id, duplicates.StillUncertain)
+		in.countDuplicate(ctx, s, id, duplicatecount.StillUncertain)
 	}
 	return answer, nil
 }
 
-func (in *Intake) countDuplicate(ctx context.Context, s Submission, id operation.ID, outcome duplicates.Outcome) {
+func (in *Intake) countDuplicate(ctx context.Context, s Submission, id operation.ID, outcome duplicatecount.Outcome) {
 	slog.InfoContext(ctx, "duplicate request", "tenant", s.Grant.Tenant, "id", id, "idempotency_key", s.Key, "outcome", outcome)
 	in.Duplicates.Add(s.Grant.Tenant, id, outcome, in.Committer.Now())
 }

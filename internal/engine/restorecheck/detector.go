@@ -1,6 +1,6 @@
-// Package restore finds out whether a restore of the database has lost a part of an
+// Package restorecheck finds out whether a restore of the database has lost a part of an
 // operation's record. Such an operation may have been sent, although its row shows no permit.
-package restore
+package restorecheck
 
 import (
 	"cmp"

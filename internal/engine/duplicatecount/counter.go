@@ -1,5 +1,5 @@
-// Package duplicates counts repeated requests and callbacks, for timelines and statistics.
-package duplicates
+// Package duplicatecount counts repeated requests and callbacks, for timelines and statistics.
+package duplicatecount
 
 import (
 	"cmp"
