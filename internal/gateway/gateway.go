@@ -119,8 +119,8 @@ type Callback struct {
 	Key string
 	// Report is what the callback says. For a capture or cancel, it is the payment's transaction.
 	Report operation.Transaction
-	// Signed says that the signature covers the report's IDs, status and amount, so the report is evidence.
-	// Any other report is only a hint to read.
+	// Signed makes the report evidence. Set it only if the signature covers the report's IDs, status and amount, or for
+	// a dispute or reversal that PayPal has verified. Any other report is only a hint to read.
 	Signed bool
 	// AboutRefund marks a report about a refund. Reference may then be the reference of the refunded payment.
 	AboutRefund bool

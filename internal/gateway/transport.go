@@ -83,8 +83,9 @@ type TransportError struct {
 
 func (e *TransportError) Error() string { return e.Phrase }
 
-// ReplyForError returns the reply for a send that ended in err. A Rejection gives its own reply. Any other error gives NotSent
-// if RoundTrip proved that nothing was sent, and otherwise Unknown. The text of err must contain no secret.
+// ReplyForError returns the reply for a send that ended in err. A Rejection gives its own reply. Any other error gives NotSent if
+// RoundTrip proved that nothing was sent, and otherwise Unknown. The text of err must contain no secret. Never pass the error of a
+// read that follows the send: a rejected read would count as a refused send, although money may have moved.
 func ReplyForError(err error) operation.Reply {
 	if rejection, ok := errors.AsType[*Rejection](err); ok {
 		return rejection.Reply()

@@ -67,8 +67,7 @@ func whyNotRead(op *operation.Operation, readResult operation.ReadResult) string
 	}
 }
 
-// readGateway reads the gateway and updates op. It returns op's open capture or cancel if there is one, and otherwise the updated
-// op.
+// readGateway reads the gateway and updates op. It returns op's open capture or cancel if there is one, and otherwise op itself.
 func (s Service) readGateway(ctx context.Context, op *operation.Operation) (*operation.Operation, operation.ReadResult, error) {
 	// A decision ends the search after a database restore, so the check for a lost record must come first. A failed check is only
 	// logged, because operators must be able to work while Temporal is down.
@@ -217,12 +216,12 @@ func newResult(target *operation.Operation, readResult operation.ReadResult, mes
 	return Result{Item: item, GatewayRead: readResult == operation.ReadWorked, Message: message + "."}
 }
 
-func normalizeDecision(s operation.Decision) (_ operation.Decision, err error) {
-	s.Outcome = operation.Status(strings.ToLower(strings.TrimSpace(string(s.Outcome))))
-	if s.Operator, err = normalizeLine("operator", s.Operator, MaxOperatorLength); err == nil {
-		s.Reason, err = normalizeLine("reason", s.Reason, MaxReasonLength)
+func normalizeDecision(decision operation.Decision) (_ operation.Decision, err error) {
+	decision.Outcome = operation.Status(strings.ToLower(strings.TrimSpace(string(decision.Outcome))))
+	if decision.Operator, err = normalizeLine("operator", decision.Operator, MaxOperatorLength); err == nil {
+		decision.Reason, err = normalizeLine("reason", decision.Reason, MaxReasonLength)
 	}
-	return s, err
+	return decision, err
 }
 
 func normalizeLine(name, text string, limit int) (string, error) {

@@ -56,7 +56,7 @@ type Counter struct {
 	store    *store.Store
 	flushing sync.Mutex
 	mu       sync.Mutex
-	counts   map[repeatKey]store.Note
+	counts   map[operationKey]store.Note
 	daily    map[dailyKey]int64
 }
 
@@ -66,59 +66,59 @@ type dailyKey struct {
 	outcome Outcome
 }
 
-type repeatKey struct {
+type operationKey struct {
 	id      operation.ID
 	outcome Outcome
 }
 
 func NewCounter(s *store.Store) *Counter {
-	return &Counter{store: s, counts: map[repeatKey]store.Note{}, daily: map[dailyKey]int64{}}
+	return &Counter{store: s, counts: map[operationKey]store.Note{}, daily: map[dailyKey]int64{}}
 }
 
 // Count adds one to a tenant's count for the day.
-func (r *Counter) Count(tenant string, outcome Outcome, now time.Time) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.daily[dailyKey{tenant, now.UTC().Truncate(24 * time.Hour), outcome}]++
+func (c *Counter) Count(tenant string, outcome Outcome, now time.Time) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.daily[dailyKey{tenant, now.UTC().Truncate(24 * time.Hour), outcome}]++
 }
 
 // Add counts one duplicate request, for the day and for its operation's timeline.
-func (r *Counter) Add(tenant string, id operation.ID, outcome Outcome, now time.Time) {
-	r.Count(tenant, outcome, now)
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	key := repeatKey{id, outcome}
-	note, seen := r.counts[key]
+func (c *Counter) Add(tenant string, id operation.ID, outcome Outcome, now time.Time) {
+	c.Count(tenant, outcome, now)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	key := operationKey{id, outcome}
+	note, seen := c.counts[key]
 	if !seen {
-		if len(r.counts) >= maxUnflushed {
+		if len(c.counts) >= maxUnflushed {
 			return
 		}
 		note = store.Note{OperationID: id, Kind: "repeat", Detail: outcome.describe(), FirstAt: now}
 	}
 	note.Times++
 	note.LastAt = now
-	r.counts[key] = note
+	c.counts[key] = note
 }
 
 // Run writes the counts at intervals, and a last time when ctx ends.
-func (r *Counter) Run(ctx context.Context) {
+func (c *Counter) Run(ctx context.Context) {
 	for ctx.Err() == nil {
 		select {
 		case <-ctx.Done():
 		case <-time.After(flushInterval):
 		}
-		r.Flush(ctx)
+		c.Flush(ctx)
 	}
 }
 
 // Flush writes the counts now.
-func (r *Counter) Flush(ctx context.Context) {
-	r.flushing.Lock()
-	defer r.flushing.Unlock()
-	r.mu.Lock()
-	counts, daily := r.counts, r.daily
-	r.counts, r.daily = map[repeatKey]store.Note{}, map[dailyKey]int64{}
-	r.mu.Unlock()
+func (c *Counter) Flush(ctx context.Context) {
+	c.flushing.Lock()
+	defer c.flushing.Unlock()
+	c.mu.Lock()
+	counts, daily := c.counts, c.daily
+	c.counts, c.daily = map[operationKey]store.Note{}, map[dailyKey]int64{}
+	c.mu.Unlock()
 	// Every process writes in the same order, so concurrent flushes cannot deadlock.
 	var days []store.TenantCount
 	for key, times := range daily {
@@ -130,8 +130,8 @@ func (r *Counter) Flush(ctx context.Context) {
 	notes := slices.SortedFunc(maps.Values(counts), func(a, b store.Note) int {
 		return cmp.Or(cmp.Compare(a.OperationID, b.OperationID), cmp.Compare(a.Detail, b.Detail))
 	})
-	write(ctx, days, r.store.AddCounts)
-	write(ctx, notes, r.store.AddNotes)
+	write(ctx, days, c.store.AddCounts)
+	write(ctx, notes, c.store.AddNotes)
 }
 
 func write[T any](ctx context.Context, rows []T, add func(context.Context, []T) error) {

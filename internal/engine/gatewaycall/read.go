@@ -11,7 +11,7 @@ import (
 	"github.com/sekali/sekali/internal/telemetry"
 )
 
-// Read is the workflow's status read: it asks the gateway, and commits the findings. Other callers use package refresh.
+// Read asks the gateway and commits the findings. It wakes no workflow, so a caller outside the workflow must use package refresh.
 func (c *Caller) Read(ctx context.Context, op *operation.Operation) error {
 	read := op.PrepareRead(c.Committer.Now())
 	findings, err := c.AskAll(ctx, op, read)

@@ -1,5 +1,5 @@
-// Package refresh is the one way to read a gateway outside the workflow. The API's
-// refresh, an operator's recheck, reconciliation and the callback receiver all use it.
+// Package refresh records a status read that the workflow did not make, and wakes the workflow if its plan has changed.
+// The API's refresh, an operator's recheck, reconciliation and the callback receiver all use it.
 package refresh
 
 import (
