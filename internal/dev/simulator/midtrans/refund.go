@@ -1,6 +1,7 @@
 package midtrans
 
 import (
+	"cmp"
 	"encoding/json"
 	"regexp"
 	"time"
@@ -66,6 +67,9 @@ func refund(b *engine.Book, r *engine.Record, body []byte) engine.Reply {
 	return v.refundReply()
 }
 
+// keyOf returns the refund's key. Midtrans makes a key if the merchant sent none.
+func keyOf(r engine.Refund) string { return cmp.Or(r.Key, r.ID) }
+
 // versionOfRefund finds the version that a refund key made, while the key is
 // remembered. With no key, or an old one, every call is a new refund.
 func versionOfRefund(r *engine.Record, key string, now time.Time) (engine.Transaction, bool) {
@@ -73,7 +77,7 @@ func versionOfRefund(r *engine.Record, key string, now time.Time) (engine.Transa
 		if key == "" || len(t.Refunds) == 0 {
 			continue
 		}
-		if last := t.Refunds[len(t.Refunds)-1]; last.Key == key && now.Sub(last.CreatedAt) < refundKeyWindow {
+		if last := t.Refunds[len(t.Refunds)-1]; keyOf(last) == key && now.Sub(last.CreatedAt) < refundKeyWindow {
 			return t, true
 		}
 	}
@@ -85,6 +89,6 @@ func versionOfRefund(r *engine.Record, key string, now time.Time) (engine.Transa
 func (v view) refundReply() engine.Reply {
 	last := v.Refunds[len(v.Refunds)-1]
 	body := v.common()
-	body.RefundChargebackID, body.RefundAmount, body.RefundKey = numberOf(last.ID), rupiahText(v.Refunded()), last.Key
+	body.RefundChargebackID, body.RefundAmount, body.RefundKey = numberOf(last.ID), rupiahText(v.Refunded()), keyOf(last)
 	return body.success("Success, refund request is approved")
 }

@@ -133,7 +133,7 @@ func (v view) report() transactionBody {
 		body.RefundAmount = rupiahText(v.Refunded())
 		body.Refunds = append(body.Refunds, refundBody{
 			RefundChargebackID: numberOf(r.ID), RefundChargebackUUID: r.ID, RefundAmount: rupiahText(r.Amount),
-			RefundKey: r.Key, Reason: r.Reason, RefundMethod: "online",
+			RefundKey: keyOf(r), Reason: r.Reason, RefundMethod: "online",
 			CreatedAt: timeText(r.CreatedAt), BankConfirmedAt: timeText(r.ConfirmedAt),
 		})
 	}
