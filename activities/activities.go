@@ -128,9 +128,10 @@ func heartbeat(ctx context.Context) (stop func()) {
 	return repeatWhileRunning(ctx, func() { activity.RecordHeartbeat(ctx) })
 }
 
-// repeatWhileRunning calls beat at each heartbeat interval, until stop is called. A local activity has no heartbeats.
+// repeatWhileRunning calls beat at each heartbeat interval, until stop is called. A local activity has no heartbeats,
+// and neither has a step that the simulation runs.
 func repeatWhileRunning(ctx context.Context, beat func()) (stop func()) {
-	if activity.GetInfo(ctx).IsLocalActivity {
+	if !activity.IsActivity(ctx) || activity.GetInfo(ctx).IsLocalActivity {
 		return func() {}
 	}
 	ctx, stop = context.WithCancel(ctx)

@@ -40,6 +40,9 @@ var problemKinds = map[problem.Code]problemKind{
 	problem.Unavailable:           {http.StatusServiceUnavailable, "Temporarily unavailable"},
 }
 
+// StatusOf returns the HTTP status with which the API refuses a request.
+func StatusOf(code problem.Code) int { return problemKinds[code].status }
+
 // problemDocument follows RFC 9457.
 type problemDocument struct {
 	Type   string `json:"type"`

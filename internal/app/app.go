@@ -14,17 +14,10 @@ import (
 	"github.com/sekali/sekali/internal/backoffice/stats"
 	"github.com/sekali/sekali/internal/backoffice/timeline"
 	"github.com/sekali/sekali/internal/config"
-	"github.com/sekali/sekali/internal/engine/callback"
-	"github.com/sekali/sekali/internal/engine/commit"
+	"github.com/sekali/sekali/internal/engine"
 	"github.com/sekali/sekali/internal/engine/duplicatecount"
-	"github.com/sekali/sekali/internal/engine/gatewaycall"
 	"github.com/sekali/sekali/internal/engine/intake"
-	"github.com/sekali/sekali/internal/engine/refresh"
-	"github.com/sekali/sekali/internal/engine/restorecheck"
-	"github.com/sekali/sekali/internal/engine/sweep"
 	"github.com/sekali/sekali/internal/engine/workflowclient"
-	"github.com/sekali/sekali/internal/gateway/account"
-	"github.com/sekali/sekali/internal/gateway/providers"
 	"github.com/sekali/sekali/internal/operation"
 	"github.com/sekali/sekali/internal/secret"
 	"github.com/sekali/sekali/internal/store"
@@ -42,17 +35,9 @@ type App struct {
 	Box       *secret.Box
 	Telemetry *telemetry.Telemetry
 	Tenants   *tenant.Directory
-	Accounts  *account.Directory
 
-	// These are the engine, through which money moves.
-	Intake     *intake.Intake
+	*engine.Engine
 	Workflows  *workflowclient.Client
-	Gateways   *gatewaycall.Caller
-	Committer  *commit.Committer
-	Callbacks  *callback.Receiver
-	Refresher  *refresh.Refresher
-	Restores   *restorecheck.Detector
-	Sweeper    *sweep.Sweeper
 	Duplicates *duplicatecount.Counter
 
 	WebhookSender     *webhook.Sender
@@ -95,20 +80,14 @@ func New(cfg config.Config, clock func() time.Time) (*App, error) {
 }
 
 func (a *App) wire(clock func() time.Time) {
-	cfg, db, committer := a.Config, a.Store, &commit.Committer{Store: a.Store, Clock: clock}
-	a.Committer, a.Now = committer, committer.Now
+	cfg, db := a.Config, a.Store
 	a.Tenants = tenant.NewDirectory(db)
-	a.Accounts = account.NewDirectory(db, a.Box, providers.All(), cfg.PublicURL, clock)
-
 	a.Workflows = workflowclient.New(a.Temporal, cfg.TemporalNamespace)
 	a.Duplicates = duplicatecount.NewCounter(db)
-	a.Gateways = &gatewaycall.Caller{Committer: committer, Accounts: a.Accounts, Box: a.Box, Timeout: cfg.GatewayTimeout}
+	a.Engine = engine.New(cfg, engine.Parts{Store: db, Workflows: a.Workflows, Box: a.Box, Duplicates: a.Duplicates, Clock: clock})
+	committer := a.Committer
 	waiter := &intake.WorkflowWaiter{Store: db, Committer: committer, Workflows: a.Workflows}
-	a.Intake = &intake.Intake{Store: db, Committer: committer, Accounts: a.Accounts, Box: a.Box, Workflows: a.Workflows, Duplicates: a.Duplicates, Waiter: waiter}
-	a.Refresher = &refresh.Refresher{Committer: committer, Gateways: a.Gateways, Workflows: a.Workflows}
-	a.Restores = &restorecheck.Detector{Store: db, Committer: committer, Accounts: a.Accounts, Gateways: a.Gateways, Workflows: a.Workflows}
-	a.Callbacks = &callback.Receiver{Store: db, Committer: committer, Accounts: a.Accounts, Refresher: a.Refresher, Workflows: a.Workflows, Duplicates: a.Duplicates}
-	a.Sweeper = &sweep.Sweeper{Store: db, Committer: committer, Workflows: a.Workflows, Retention: cfg.ResponseRetention}
+	a.Now, a.Intake.Waiter = committer.Now, waiter
 
 	a.WebhookSender = webhook.NewSender(db, a.Box, webhook.NewGuard(cfg.AllowPrivateWebhooks))
 	a.WebhookDispatcher = webhook.NewDispatcher(a.WebhookSender, a.Temporal)
@@ -118,7 +97,6 @@ func (a *App) wire(clock func() time.Time) {
 	a.Timelines = &timeline.Reader{Store: db, Duplicates: a.Duplicates}
 	a.Stats = stats.Reader{Store: db, Duplicates: a.Duplicates, Now: a.Now}
 
-	committer.WakeWorkflow, committer.ConfirmRecord, committer.RememberEnding = a.Refresher.WakeWorkflow, a.Restores.ConfirmRecord, a.Workflows.RememberEnding
 	committer.OnStatusChange = waiter.Notify
 	committer.OnEvent = func(op *operation.Operation, event string) {
 		a.WebhookDispatcher.Wake()

@@ -121,10 +121,21 @@ func TransactionOf(reply operation.Reply) (operation.Transaction, error) {
 // RoundTrip sends a request and reads the reply, until ctx ends. It writes any request except a GET or HEAD at most once.
 // Its errors are *TransportError.
 func RoundTrip(ctx context.Context, request Request) (Response, error) {
+	if transport, ok := ctx.Value(transportKey{}).(http.RoundTripper); ok {
+		return roundTrip(ctx, transport, request)
+	}
 	return roundTrip(ctx, pool, request)
 }
 
-func roundTrip(ctx context.Context, transport *http.Transport, request Request) (Response, error) {
+type transportKey struct{}
+
+// WithTransport returns a context in which RoundTrip uses the given transport in place of the network. As net/http does, the
+// transport must call the request's httptrace GotConn hook before it sends anything. Otherwise a failure counts as "not sent".
+func WithTransport(ctx context.Context, transport http.RoundTripper) context.Context {
+	return context.WithValue(ctx, transportKey{}, transport)
+}
+
+func roundTrip(ctx context.Context, transport http.RoundTripper, request Request) (Response, error) {
 	if err := ctx.Err(); err != nil {
 		return Response{}, &TransportError{NotSent: true, Phrase: describeContextError(err) + " before sending"}
 	}

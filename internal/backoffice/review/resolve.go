@@ -73,7 +73,7 @@ func (s Service) readGateway(ctx context.Context, op *operation.Operation) (*ope
 	// logged, because operators must be able to work while Temporal is down.
 	if err := s.Restores.Check(ctx, op, workflows.LastSeen{}); err != nil {
 		slog.WarnContext(ctx, "Temporal could not say whether an operation ran before a restore", "id", op.ID, "error", err)
-		if op, err = s.load(ctx, string(op.ID)); err != nil {
+		if op, err = s.Committer.Load(ctx, op.Tenant, op.ID); err != nil {
 			return nil, operation.ReadFailed, err
 		}
 	}
@@ -84,7 +84,7 @@ func (s Service) readGateway(ctx context.Context, op *operation.Operation) (*ope
 	if !op.Amendment.Open() {
 		return op, readResult, nil
 	}
-	amendment, err := s.Store.Operation(ctx, op.Tenant, op.Amendment.ID)
+	amendment, err := s.Committer.Load(ctx, op.Tenant, op.Amendment.ID)
 	if err == nil {
 		err = s.Committer.Apply(ctx, amendment, amendment.Advance)
 	}
@@ -111,6 +111,11 @@ func (s Service) Resolve(ctx context.Context, id string, decision operation.Deci
 	if err != nil {
 		return Result{}, err
 	}
+	return s.ResolveOperation(ctx, requested, decision)
+}
+
+// ResolveOperation is Resolve for an operation that is loaded already, and a decision whose text has been checked.
+func (s Service) ResolveOperation(ctx context.Context, requested *operation.Operation, decision operation.Decision) (Result, error) {
 	if decision.SeenVersionAssumed {
 		decision.SeenVersion = requested.Subject().Version
 	}

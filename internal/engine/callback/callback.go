@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
+	"github.com/sekali/sekali/internal/clock"
 	"github.com/sekali/sekali/internal/engine/commit"
 	"github.com/sekali/sekali/internal/engine/duplicatecount"
 	"github.com/sekali/sekali/internal/engine/refresh"
@@ -31,11 +32,11 @@ const replyGrace = 200 * time.Millisecond
 
 // Receiver verifies and records callbacks.
 type Receiver struct {
-	Store      *store.Store
+	Store      store.Records
 	Accounts   *account.Directory
 	Committer  *commit.Committer
 	Refresher  *refresh.Refresher
-	Workflows  *workflowclient.Client
+	Workflows  workflowclient.Scheduler
 	Duplicates *duplicatecount.Counter
 
 	// reading has the IDs of the operations for which readDuringSend is running.
@@ -182,7 +183,7 @@ func (r *Receiver) readDuringSend(ctx context.Context, stale *operation.Operatio
 		return false
 	}
 	defer r.reading.Delete(stale.ID)
-	time.Sleep(replyGrace)
+	clock.Sleep(ctx, replyGrace)
 	op, err := r.Committer.Load(ctx, stale.Tenant, stale.ID)
 	if err == nil && op.AwaitingReply(r.Committer.Now()) {
 		_, err = r.Refresher.Refresh(ctx, op)

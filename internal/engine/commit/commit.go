@@ -7,10 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"math/rand/v2"
 	"sync"
 	"time"
 
+	"github.com/sekali/sekali/internal/clock"
 	"github.com/sekali/sekali/internal/operation"
 	"github.com/sekali/sekali/internal/resource"
 	"github.com/sekali/sekali/internal/store"
@@ -19,9 +19,9 @@ import (
 // maxRaces limits how often a change is tried again after another writer has committed first.
 const maxRaces = 50
 
-// Committer loads and saves operations. Package app sets its functions, because they come from packages that import this one.
+// Committer loads and saves operations. Package engine sets its functions, because they come from packages that import this one.
 type Committer struct {
-	Store *store.Store
+	Store store.Records
 	Clock func() time.Time
 
 	// WakeWorkflow is called for each operation whose workflow may be sleeping on a
@@ -91,7 +91,7 @@ func (c *Committer) ApplyCallback(ctx context.Context, op *operation.Operation, 
 		if !errors.Is(err, store.ErrStale) {
 			return c.haltIfBroken(ctx, op.Tenant, op.ID, err)
 		}
-		PauseAfterRace(race)
+		PauseAfterRace(ctx, race)
 		fresh, err := c.Load(ctx, op.Tenant, op.ID)
 		if err != nil {
 			return err
@@ -102,8 +102,8 @@ func (c *Committer) ApplyCallback(ctx context.Context, op *operation.Operation, 
 }
 
 // PauseAfterRace sleeps for a random time, so that many writers of one payment stop colliding.
-func PauseAfterRace(racesLost int) {
-	time.Sleep(rand.N(time.Duration(racesLost)*2*time.Millisecond + 1))
+func PauseAfterRace(ctx context.Context, racesLost int) {
+	clock.Sleep(ctx, clock.Random(ctx, time.Duration(racesLost)*2*time.Millisecond))
 }
 
 // Create commits a newly accepted operation with its key's claim. See store.Admit.

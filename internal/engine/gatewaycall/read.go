@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/sekali/sekali/internal/clock"
 	"github.com/sekali/sekali/internal/gateway"
 	"github.com/sekali/sekali/internal/gateway/account"
 	"github.com/sekali/sekali/internal/operation"
@@ -49,7 +50,7 @@ func (c *Caller) Ask(ctx context.Context, op *operation.Operation, question oper
 		if !adapter.MaySend {
 			break
 		}
-		closeCtx, cancel := context.WithTimeout(ctx, c.Timeout)
+		closeCtx, cancel := clock.WithTimeout(ctx, c.Timeout)
 		closing := telemetry.GatewayCall{Provider: adapter.Provider, Name: "close", Reference: question.Reference}.Begin(ctx)
 		closed, err := adapter.Close(closeCtx, query, id)
 		closing.EndReadOrClose(err)
@@ -59,7 +60,7 @@ func (c *Caller) Ask(ctx context.Context, op *operation.Operation, question oper
 		}
 		cancel()
 	}
-	readCtx, cancel := context.WithTimeout(ctx, c.Timeout)
+	readCtx, cancel := clock.WithTimeout(ctx, c.Timeout)
 	defer cancel()
 	metric = metric.Begin(ctx)
 	finding.Found, err = adapter.Read(readCtx, query)

@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/sekali/sekali/internal/clock"
 	"github.com/sekali/sekali/internal/engine/commit"
 	"github.com/sekali/sekali/internal/gateway"
 	"github.com/sekali/sekali/internal/gateway/account"
@@ -148,7 +149,7 @@ func (c *Caller) callGateway(ctx context.Context, accountID string, call gateway
 		return notSent("too many calls to this gateway are still open")
 	}
 	defer leave()
-	ctx, cancel := context.WithTimeout(ctx, deadline.Sub(c.Committer.Now()))
+	ctx, cancel := clock.WithTimeout(ctx, deadline.Sub(c.Committer.Now()))
 	defer cancel()
 	metric = metric.Begin(ctx)
 	reply := adapter.Send(ctx, call)
@@ -165,7 +166,7 @@ func notSent(why string) operation.Reply {
 func (c *Caller) recordReply(ctx context.Context, op *operation.Operation, change func(time.Time)) error {
 	err := c.Committer.Apply(ctx, op, change)
 	for try := 1; err != nil && !errors.Is(err, store.ErrBroken) && try < recordTries; try++ {
-		time.Sleep(recordPause)
+		clock.Sleep(ctx, recordPause)
 		var fresh *operation.Operation
 		if fresh, err = c.Committer.Load(ctx, op.Tenant, op.ID); err == nil {
 			*op = *fresh

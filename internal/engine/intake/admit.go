@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/sekali/sekali/internal/clock"
 	"github.com/sekali/sekali/internal/operation"
 	"github.com/sekali/sekali/internal/problem"
 	"github.com/sekali/sekali/internal/store"
@@ -80,7 +81,7 @@ const temporalTimeout = 500 * time.Millisecond
 // knownToTemporal reports whether Temporal remembers a key that the database does not,
 // as after a restore. If Temporal cannot say, refusing the request is still safe.
 func (in *Intake) knownToTemporal(ctx context.Context, op *operation.Operation) bool {
-	ctx, cancel := context.WithTimeout(ctx, temporalTimeout)
+	ctx, cancel := clock.WithTimeout(ctx, temporalTimeout)
 	defer cancel()
 	loss, _ := in.Workflows.FindLoss(ctx, op)
 	return !loss.Since.IsZero()

@@ -21,11 +21,11 @@ import (
 )
 
 type Intake struct {
-	Store      *store.Store
+	Store      store.Records
 	Committer  *commit.Committer
 	Accounts   *account.Directory
 	Box        *secret.Box
-	Workflows  *workflowclient.Client
+	Workflows  workflowclient.Scheduler
 	Duplicates *duplicatecount.Counter
 	Waiter     Waiter
 
@@ -65,7 +65,7 @@ func (in *Intake) Submit(ctx context.Context, s Submission) (answer Answer, err 
 		if answer, err = in.submit(ctx, s); !errors.Is(err, store.ErrStale) {
 			break
 		}
-		commit.PauseAfterRace(race)
+		commit.PauseAfterRace(ctx, race)
 	}
 	if refusal, ok := errors.AsType[*problem.Error](err); ok && refusedDuplicates[refusal.Code] != "" {
 		in.countDuplicate(ctx, s, operation.ID(refusal.ObjectID), refusedDuplicates[refusal.Code])

@@ -50,7 +50,7 @@ func (w *WorkflowWaiter) Wait(ctx context.Context, op *operation.Operation, limi
 		leaveGate() // While Temporal is down, slow starts must not fill the gate and block new requests.
 	}
 	if op.Status.Definite() {
-		return w.answer(ctx, op)
+		return CurrentAnswer(ctx, w.Store, op)
 	}
 	var started atomic.Bool
 	changes, stopWatching := w.watcher.watch(w.Store, op.ID, func() bool { return !started.Load() || runsHere() })
@@ -63,17 +63,17 @@ func (w *WorkflowWaiter) Wait(ctx context.Context, op *operation.Operation, limi
 				return Answer{ID: op.ID, Status: change.Status, Object: change.Object, Final: change.IsAnswer}, nil
 			}
 		case <-startFailed:
-			return w.answer(ctx, op)
+			return CurrentAnswer(ctx, w.Store, op)
 		case <-timeout:
-			return w.answer(ctx, op)
+			return CurrentAnswer(ctx, w.Store, op)
 		case <-ctx.Done():
-			return w.answer(ctx, op)
+			return CurrentAnswer(ctx, w.Store, op)
 		}
 		if fresh, err := w.Committer.Load(ctx, op.Tenant, op.ID); err == nil {
 			op = fresh
 		}
 	}
-	return w.answer(ctx, op)
+	return CurrentAnswer(ctx, w.Store, op)
 }
 
 // Notify tells the waiting requests about a change that this process has committed.
@@ -99,15 +99,15 @@ func (w *WorkflowWaiter) start(ctx context.Context, op *operation.Operation, tri
 	return failure
 }
 
-// answer returns the stored answer. If there is none yet, or it has been pruned, it returns the object as it stands.
-func (w *WorkflowWaiter) answer(ctx context.Context, op *operation.Operation) (Answer, error) {
+// CurrentAnswer returns the stored answer. If there is none yet, or it has been pruned, it returns the object as it stands.
+func CurrentAnswer(ctx context.Context, records store.Records, op *operation.Operation) (Answer, error) {
 	answer := Answer{ID: op.ID, Status: op.Status}
 	if op.Failure.Code == operation.AlreadyPaid {
 		answer.Final, answer.Refusal = true, op.AlreadyPaidError()
 		return answer, nil
 	}
 	if !op.AnsweredAt.IsZero() {
-		claim, err := w.Store.FindClaim(ctx, op.Tenant, op.Key)
+		claim, err := records.FindClaim(ctx, op.Tenant, op.Key)
 		answer.Final = err == nil && (claim.Answer != nil || op.Status.Definite())
 		answer.Object = claim.Answer
 	}

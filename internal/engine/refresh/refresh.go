@@ -20,7 +20,7 @@ import (
 type Refresher struct {
 	Committer *commit.Committer
 	Gateways  *gatewaycall.Caller
-	Workflows *workflowclient.Client
+	Workflows workflowclient.Scheduler
 }
 
 // Refresh reads the gateway now, and brings op up to date.

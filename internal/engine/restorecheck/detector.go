@@ -20,11 +20,11 @@ import (
 
 // Detector compares an operation's row with what Temporal, the database and the gateway know.
 type Detector struct {
-	Store     *store.Store
+	Store     store.Records
 	Committer *commit.Committer
 	Accounts  *account.Directory
 	Gateways  *gatewaycall.Caller
-	Workflows *workflowclient.Client
+	Workflows workflowclient.Scheduler
 }
 
 // Check asks Temporal, and then the database, whether a restore has lost a part of an operation's record. If so, and the operation has no

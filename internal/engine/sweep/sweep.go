@@ -32,9 +32,9 @@ const (
 )
 
 type Sweeper struct {
-	Store     *store.Store
+	Store     store.Records
 	Committer *commit.Committer
-	Workflows *workflowclient.Client
+	Workflows workflowclient.Scheduler
 	// Retention is how long stored answers are kept.
 	Retention time.Duration
 
@@ -77,7 +77,7 @@ func (s *Sweeper) wakeOverdue(ctx context.Context, before time.Time) (int, error
 			}
 			group.Go(func() error {
 				// One broken operation must not stop the sweep.
-				if err := s.wake(ctx, due); err != nil {
+				if err := s.Wake(ctx, due); err != nil {
 					slog.ErrorContext(ctx, "the sweep could not wake an operation", "id", due.ID, "error", err)
 				} else {
 					woken.Add(1)
@@ -91,7 +91,8 @@ func (s *Sweeper) wakeOverdue(ctx context.Context, before time.Time) (int, error
 	}
 }
 
-func (s *Sweeper) wake(ctx context.Context, due store.OverdueOperation) error {
+// Wake applies the deadlines of one overdue operation, and wakes its workflow.
+func (s *Sweeper) Wake(ctx context.Context, due store.OverdueOperation) error {
 	op, err := s.Committer.Load(ctx, due.Tenant, due.ID)
 	if err != nil {
 		return err

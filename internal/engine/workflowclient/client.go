@@ -33,6 +33,16 @@ const (
 // ErrBusy means that Temporal was not even called.
 var ErrBusy = errors.New("too many calls are waiting for Temporal")
 
+// Scheduler is the part of the Client that the engine uses. It is an interface only so that `sekali-dev simulate` can do without Temporal.
+type Scheduler interface {
+	Start(ctx context.Context, op *operation.Operation) error
+	Wake(ctx context.Context, op *operation.Operation, signal string) error
+	InBackground(ctx context.Context, work func(context.Context))
+	FindLoss(ctx context.Context, op *operation.Operation) (operation.Loss, error)
+	RememberEnding(ctx context.Context, op *operation.Operation) error
+	FindEnding(ctx context.Context, op *operation.Operation) (operation.Status, error)
+}
+
 type Client struct {
 	sdk        client.Client
 	namespace  string

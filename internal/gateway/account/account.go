@@ -10,6 +10,7 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"github.com/sekali/sekali/internal/clock"
 	"github.com/sekali/sekali/internal/gateway"
 	"github.com/sekali/sekali/internal/operation"
 	"github.com/sekali/sekali/internal/secret"
@@ -25,7 +26,7 @@ const (
 
 // Directory knows the gateway accounts.
 type Directory struct {
-	store     *store.Store
+	store     store.Records
 	box       *secret.Box
 	providers map[string]gateway.Provider
 	publicURL string
@@ -36,7 +37,7 @@ type Directory struct {
 }
 
 // NewDirectory returns a Directory. publicURL is the address at which gateways reach Sekali, or empty if that is unknown.
-func NewDirectory(s *store.Store, box *secret.Box, providers []gateway.Provider, publicURL string, now func() time.Time) *Directory {
+func NewDirectory(s store.Records, box *secret.Box, providers []gateway.Provider, publicURL string, now func() time.Time) *Directory {
 	byName := map[string]gateway.Provider{}
 	for _, provider := range providers {
 		byName[provider.Name] = provider
@@ -79,13 +80,13 @@ var idForm = regexp.MustCompile(`^gwa_[a-z2-7]{26}$`)
 // Open returns an account's adapter, or store.ErrNotFound.
 func (d *Directory) Open(ctx context.Context, id string) (Opened, error) {
 	// The age counts from before the query, so that a slow query cannot keep old settings in use.
-	if opened, ok := d.opened.Get(id); ok && time.Since(opened.readAt) < accountLifetime {
+	readAt := clock.Now(ctx)
+	if opened, ok := d.opened.Get(id); ok && readAt.Sub(opened.readAt) < accountLifetime {
 		return opened, nil
 	}
 	if !idForm.MatchString(id) {
 		return Opened{}, store.ErrNotFound
 	}
-	readAt := time.Now()
 	row, err := d.store.Account(ctx, id)
 	if err != nil {
 		return Opened{}, err

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sekali/sekali/internal/clock"
 	"github.com/sekali/sekali/internal/gateway"
 	"github.com/sekali/sekali/internal/operation"
 	"github.com/sekali/sekali/internal/problem"
@@ -17,10 +18,10 @@ type cachedAccounts struct {
 }
 
 func (d *Directory) accountsOf(ctx context.Context, tenant string) ([]store.RoutingAccount, error) {
-	if cached, ok := d.accountsByTenant.Get(tenant); ok && time.Since(cached.readAt) < accountListLifetime {
+	now := clock.Now(ctx)
+	if cached, ok := d.accountsByTenant.Get(tenant); ok && now.Sub(cached.readAt) < accountListLifetime {
 		return cached.accounts, nil
 	}
-	now := time.Now()
 	accounts, err := d.store.RoutingAccounts(ctx, tenant)
 	if err == nil {
 		d.accountsByTenant.Add(tenant, cachedAccounts{accounts, now})

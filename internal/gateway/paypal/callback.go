@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sekali/sekali/internal/clock"
 	"github.com/sekali/sekali/internal/gateway"
 	"github.com/sekali/sekali/internal/gateway/wire"
 	"github.com/sekali/sekali/internal/operation"
@@ -31,7 +32,7 @@ func (c *client) Verify(ctx context.Context, header http.Header, body []byte) ([
 	if err != nil || !e.ID.IsID() {
 		return nil, fmt.Errorf("%w: not an event", gateway.ErrMalformed)
 	}
-	ctx, cancel := context.WithTimeout(ctx, verifyTimeout)
+	ctx, cancel := clock.WithTimeout(ctx, verifyTimeout)
 	defer cancel()
 	if err := c.authenticate(ctx, header, body); err != nil {
 		return nil, err

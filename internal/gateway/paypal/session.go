@@ -11,6 +11,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/sekali/sekali/internal/clock"
 	"github.com/sekali/sekali/internal/gateway"
 	"github.com/sekali/sekali/internal/gateway/wire"
 	"github.com/sekali/sekali/internal/operation"
@@ -58,11 +59,11 @@ type accessToken struct {
 
 // accessToken returns a valid access token. One caller fetches the token for all callers, and fresh is true only for that caller.
 func (c *client) accessToken(ctx context.Context) (_ *accessToken, fresh bool, _ error) {
-	if err := c.session.fetching.Acquire(ctx, 1); err != nil {
+	if err := clock.Acquire(ctx, c.session.fetching); err != nil {
 		return nil, false, noTokenError(err)
 	}
 	defer c.session.fetching.Release(1)
-	if current := c.session.token.Load(); current != nil && time.Now().Before(current.until) {
+	if current := c.session.token.Load(); current != nil && clock.Now(ctx).Before(current.until) {
 		return current, false, nil
 	}
 	fetched, err := c.fetchAccessToken(ctx)
@@ -92,7 +93,7 @@ func (c *client) Check(ctx context.Context) error {
 }
 
 func (c *client) fetchAccessToken(ctx context.Context) (*accessToken, error) {
-	asked := time.Now()
+	asked := clock.Now(ctx)
 	response, err := c.roundTrip(ctx, gateway.Request{
 		Method: http.MethodPost, URL: c.baseURL + "/v1/oauth2/token", Body: []byte("grant_type=client_credentials"),
 		Header: http.Header{"Authorization": {"Basic " + c.basicAuth}, "Content-Type": {"application/x-www-form-urlencoded"}},

@@ -7,6 +7,8 @@ import (
 
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
+
+	"github.com/sekali/sekali/internal/clock"
 )
 
 // These constants limit what one account's callbacks may cost in one process.
@@ -34,16 +36,16 @@ func newVerificationLimit() *verificationLimit {
 // run calls verify within the limits. Only failures count against the rate, so any number of genuine callbacks can pass.
 // During a flood of forgeries, a genuine callback may get an error, and PayPal then sends that callback again.
 func (l *verificationLimit) run(ctx context.Context, verify func() error) error {
-	if err := l.running.Acquire(ctx, 1); err != nil {
+	if err := clock.Acquire(ctx, l.running); err != nil {
 		return err
 	}
 	defer l.running.Release(1)
-	if l.failures.Tokens() < 1 {
+	if l.failures.TokensAt(clock.Now(ctx)) < 1 {
 		return errTooManyFailures
 	}
 	err := verify()
 	if err != nil {
-		l.failures.Reserve()
+		l.failures.ReserveN(clock.Now(ctx), 1)
 	}
 	return err
 }

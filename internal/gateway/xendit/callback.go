@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sekali/sekali/internal/clock"
 	"github.com/sekali/sekali/internal/gateway"
 	"github.com/sekali/sekali/internal/gateway/wire"
 	"github.com/sekali/sekali/internal/operation"
@@ -67,7 +68,7 @@ func (c *client) disputeCallback(ctx context.Context, event wire.Text, body []by
 	}
 	var payment object
 	if dispute.paymentID() != "" {
-		ctx, cancel := context.WithTimeout(ctx, disputeLookUpTimeout)
+		ctx, cancel := clock.WithTimeout(ctx, disputeLookUpTimeout)
 		defer cancel()
 		payment, err = c.withReserve().fetch(ctx, paymentsPath, dispute.paymentID())
 	}

@@ -8,8 +8,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"time"
 
+	"github.com/sekali/sekali/internal/clock"
 	"github.com/sekali/sekali/internal/gateway"
 	"github.com/sekali/sekali/internal/gateway/wire"
 )
@@ -70,7 +70,7 @@ type page struct {
 func (c *client) list(ctx context.Context, path string) (page, error) {
 	if deadline, ok := ctx.Deadline(); ok {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, time.Until(deadline)/2)
+		ctx, cancel = clock.WithTimeout(ctx, deadline.Sub(clock.Now(ctx))/2)
 		defer cancel()
 	}
 	response, err := c.roundTrip(ctx, c.request(http.MethodGet, path), "")

@@ -77,14 +77,14 @@ type quota struct {
 }
 
 // begin gives a call its number. It returns false if the call must wait. A call that is made for a send never waits.
-func (q *quota) begin(forSend bool) (number int, ok bool) {
+func (q *quota) begin(forSend bool, now time.Time) (number int, ok bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if !forSend && q.begun >= q.allowed {
-		if time.Now().Before(q.resetAt) {
+		if now.Before(q.resetAt) {
 			return 0, false
 		}
-		q.resetAt = time.Now().Add(probeGap)
+		q.resetAt = now.Add(probeGap)
 	}
 	q.begun++
 	return q.begun, true
@@ -92,7 +92,7 @@ func (q *quota) begin(forSend bool) (number int, ok bool) {
 
 // recordReply updates the quota from the reply to a call. It ignores the remaining count in the reply to a send, because that
 // count may be for a different limit than the limit for reads.
-func (q *quota) recordReply(number int, method string, response gateway.Response) {
+func (q *quota) recordReply(number int, method string, response gateway.Response, now time.Time) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	limit, badLimit := strconv.Atoi(response.Header.Get("Rate-Limit-Limit"))
@@ -111,7 +111,7 @@ func (q *quota) recordReply(number int, method string, response gateway.Response
 	default:
 		q.allowed, q.reported = number+int(remaining)-limit*q.reservePercent/100, number
 	}
-	q.resetAt = time.Now().Add(pauseIn(response.Header))
+	q.resetAt = now.Add(pauseIn(response.Header))
 }
 
 // pauseIn returns the time that remains of Xendit's rate limit window.

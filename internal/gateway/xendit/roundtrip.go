@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/sekali/sekali/internal/clock"
 	"github.com/sekali/sekali/internal/gateway"
 	"github.com/sekali/sekali/internal/gateway/wire"
 )
@@ -18,7 +19,7 @@ func (u unreadableError) Error() string { return u.response.Unreadable().Error()
 // roundTrip makes every request to Xendit, within the rate limit. It returns an error for any reply except a 2xx.
 func (c *client) roundTrip(ctx context.Context, request gateway.Request, token string) (gateway.Response, error) {
 	quota := c.quotas.of(c.quotaKey, strings.TrimPrefix(request.URL, c.baseURL))
-	number, allowed := quota.begin(c.usesReserve)
+	number, allowed := quota.begin(c.usesReserve, clock.Now(ctx))
 	if !allowed {
 		return gateway.Response{}, errReadPaused
 	}
@@ -26,7 +27,7 @@ func (c *client) roundTrip(ctx context.Context, request gateway.Request, token s
 	if err != nil {
 		return response, err
 	}
-	quota.recordReply(number, request.Method, response)
+	quota.recordReply(number, request.Method, response, clock.Now(ctx))
 	if response.Status/100 == http.StatusOK/100 {
 		return response, nil
 	}

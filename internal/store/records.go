@@ -1,0 +1,38 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/sekali/sekali/internal/operation"
+)
+
+// Records is the part of the Store that the engine uses. It is an interface only so that `sekali-dev simulate` can keep the rows in
+// memory. A change to what one of these methods does must also be made there.
+type Records interface {
+	FindClaim(ctx context.Context, tenant, key string) (Claim, error)
+	Admit(ctx context.Context, op *operation.Operation, fingerprint []byte, writes []Write) (Holder, error)
+	Operation(ctx context.Context, tenant string, id operation.ID) (*operation.Operation, error)
+	OperationsOn(ctx context.Context, payment *operation.Operation) ([]*operation.Operation, error)
+	Save(ctx context.Context, writes []Write, callback *Callback) error
+	Halt(ctx context.Context, tenant string, id operation.ID, cause string, now time.Time) (halted bool, err error)
+	LastRestore(ctx context.Context, now time.Time) (noticedAt time.Time, err error)
+
+	Account(ctx context.Context, id string) (Account, error)
+	RoutingAccounts(ctx context.Context, tenant string) ([]RoutingAccount, error)
+	SetAccountRefusal(ctx context.Context, id string, refusal *AccountRefusal) error
+
+	// The simulation does not use the methods below.
+	Overdue(ctx context.Context, before time.Time, after OverdueOperation, limit int) ([]OverdueOperation, error)
+	PruneAnswers(ctx context.Context, before time.Time, limit int) (int64, error)
+	CheckAccountExists(ctx context.Context, id string) error
+	AddAccount(ctx context.Context, a Account) error
+	Accounts(ctx context.Context, tenant string) ([]Account, error)
+	ChangeAccount(ctx context.Context, id string, c AccountChange) error
+	SetSending(ctx context.Context, on bool) error
+	SetCredentials(ctx context.Context, id string, old, sealed []byte, merchantSince time.Time) error
+	SentThrough(ctx context.Context, tenant, account string, limit int) ([]operation.ID, error)
+	CreateEndpoint(ctx context.Context, claim AnsweredClaim, e Endpoint, sealedSecret []byte, limit int) (bool, error)
+	RotateSecret(ctx context.Context, claim AnsweredClaim, e Endpoint, sealedSecret []byte) (bool, error)
+	Endpoint(ctx context.Context, key EndpointKey) (Endpoint, error)
+}
