@@ -5,6 +5,7 @@ package adyen
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -112,7 +113,9 @@ func (Provider) KeyInUse(b *engine.Book) engine.Reply {
 // RetryGaps implements engine.Provider, with the first two hours of Adyen's 30 days.
 func (Provider) RetryGaps(status int) []time.Duration {
 	const s, m = time.Second, time.Minute
-	return wire.RetryUnless2xx(status, 9*s, 18*s, 27*s, 2*m, 5*m, 10*m, 15*m, 30*m, 60*m)
+	gaps := []time.Duration{9 * s, 18 * s, 27 * s, 2 * m, 5 * m, 10 * m, 15 * m, 30 * m, 60 * m, 120 * m, 240 * m}
+	everyEightHoursForAMonth := slices.Repeat([]time.Duration{8 * time.Hour}, 90)
+	return wire.RetryUnless2xx(status, append(gaps, everyEightHoursForAMonth...)...)
 }
 
 const transientHeader = "Transient-Error"

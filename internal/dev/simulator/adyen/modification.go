@@ -88,7 +88,7 @@ var validRefundReasons = map[string]bool{"FRAUD": true, "CUSTOMER REQUEST": true
 // run carries the modification out or rejects it, and returns its pspReference.
 func (m modifier) run(b *engine.Book, r *engine.Record, body modificationRequest) string {
 	n := notice{
-		Event: m.event, PSPReference: engine.NewID(pspFormat), Reference: body.Reference, Amount: body.Amount,
+		Event: m.event, PSPReference: b.NewID(pspFormat), Reference: body.Reference, Amount: body.Amount,
 		// Which reference the webhook carries is not documented.
 		OwnReference: b.TakeTurn("reference in " + m.event),
 	}

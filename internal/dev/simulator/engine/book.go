@@ -1,10 +1,8 @@
 package engine
 
 import (
-	"crypto/rand"
 	"slices"
 	"time"
-	"uuid"
 )
 
 // Book is one merchant's view of the engine, valid while the lock is held.
@@ -131,9 +129,9 @@ func (b *Book) ReferenceInUse(reference string) bool {
 
 // Open records a new transaction, giving it an ID and a payer's code.
 func (b *Book) Open(t Transaction, terms Terms) *Record {
-	t.Merchant, t.ID, t.CreatedAt = b.merchant.ID, uuid.NewV4().String(), b.Now
-	t.Code = b.engine.newCode(terms.CodeFormat)
-	if ids := convert(terms.IDFormats, NewID); len(ids) > 0 {
+	t.Merchant, t.ID, t.CreatedAt = b.merchant.ID, b.newUUID(), b.Now
+	t.Code = b.newCode(terms.CodeFormat)
+	if ids := convert(terms.IDFormats, b.NewID); len(ids) > 0 {
 		t.ID, t.Aliases = ids[0], ids[1:]
 	}
 	r := &Record{Terms: terms}
@@ -170,7 +168,7 @@ func (b *Book) Update(r *Record, next Transaction) Transaction {
 	if b.request != nil {
 		b.request.TransactionID = next.ID
 	}
-	b.merchant.schedule(r)
+	b.engine.schedule(b.merchant, r)
 	b.notify(r, next)
 	return r.Current()
 }
@@ -190,29 +188,4 @@ func (e *Engine) index(r *Record) {
 	if t.Code != "" {
 		e.byCode[t.Code] = r
 	}
-}
-
-// newCode fills a format with digits. Codes are unique across merchants, since
-// a payer gives nothing but the code.
-func (e *Engine) newCode(format string) string {
-	if format == "" {
-		return ""
-	}
-	for {
-		if code := NewID(format); e.byCode[code] == nil {
-			return code
-		}
-	}
-}
-
-// NewID puts a random digit in place of each '#'.
-func NewID(format string) string {
-	id := make([]byte, len(format))
-	_, _ = rand.Read(id) // Documented never to fail.
-	for i := range id {
-		if id[i] = '0' + id[i]%10; format[i] != '#' {
-			id[i] = format[i]
-		}
-	}
-	return string(id)
 }

@@ -9,7 +9,6 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
-	"sync"
 	"time"
 )
 
@@ -88,15 +87,13 @@ func (b *Book) notify(r *Record, version Transaction) {
 	if fault.Kind == CallbackNever {
 		return
 	}
+	for range fault.Copies - 1 {
+		e.spawn(func() { c.deliver() })
+	}
 	wakeOvertaken := r.overtaken
 	r.overtaken = nil
 	send := func() {
-		var copies sync.WaitGroup
-		for range fault.Copies - 1 {
-			copies.Go(func() { c.deliver() })
-		}
 		c.deliver()
-		copies.Wait()
 		if wakeOvertaken != nil {
 			wakeOvertaken()
 		}
@@ -175,7 +172,10 @@ func (c callback) post(url string) (int, error) {
 	return response.StatusCode, nil
 }
 
-func newCallbackClient() *http.Client {
+func newCallbackClient(transport http.RoundTripper) *http.Client {
+	if transport != nil {
+		return &http.Client{Transport: transport}
+	}
 	var dialer net.Dialer
 	return &http.Client{
 		Timeout: callbackTimeout,

@@ -36,10 +36,14 @@ func (e *Engine) AdvanceClock(merchant string, by time.Duration) (time.Time, err
 // sweep sends the callbacks of deadlines that pass while nobody is asking.
 func (e *Engine) sweep() {
 	for e.pause(e.ctx, sweepInterval, nil) {
-		e.mu.Lock()
-		e.catchUp("")
-		e.mu.Unlock()
+		e.lockAndCatchUp("")
 	}
+}
+
+func (e *Engine) lockAndCatchUp(merchant string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.catchUp(merchant)
 }
 
 // catchUp applies the passed deadlines of one merchant, or of all for "".
@@ -87,7 +91,7 @@ func firstUnconfirmed(t Transaction) int {
 }
 
 // schedule notes when the record's present state lapses, if it does.
-func (m *merchant) schedule(r *Record) {
+func (e *Engine) schedule(m *merchant, r *Record) {
 	t, lifetimes := r.Current(), r.Terms.Lifetimes
 	var at time.Time
 	switch unconfirmed := firstUnconfirmed(t); {
@@ -104,8 +108,12 @@ func (m *merchant) schedule(r *Record) {
 	case t.State == StateSettled && lifetimes.Settled > 0:
 		at = t.UpdatedAt.Add(lifetimes.Settled)
 	}
-	if !at.IsZero() {
-		m.deadlines.push(deadline{at: at, record: r, version: t.Version})
+	if at.IsZero() {
+		return
+	}
+	m.deadlines.push(deadline{at: at, record: r, version: t.Version})
+	if scheduler := e.options.Scheduler; scheduler != nil {
+		scheduler.After(at.Sub(e.now(m)), func() { e.lockAndCatchUp(m.ID) })
 	}
 }
 

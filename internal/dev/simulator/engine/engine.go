@@ -5,7 +5,9 @@ package engine
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
+	"io"
 	"net/http"
 	"sync"
 	"time"
@@ -34,6 +36,19 @@ type Options struct {
 	// CallbackRetryUnit is the real time that stands for one minute of a
 	// gateway's gap between callback retries. The default is 100 ms.
 	CallbackRetryUnit time.Duration
+
+	// The rest make a run repeatable, for `sekali-dev simulate`.
+	Scheduler Scheduler
+	// CallbackTransport carries callbacks in place of the network.
+	CallbackTransport http.RoundTripper
+	// Random is the source of transactions' IDs and payers' codes.
+	Random io.Reader
+}
+
+// A Scheduler runs one task at a time in virtual time, in place of goroutines and timers. Under it, nothing ends a delay early.
+type Scheduler interface {
+	After(d time.Duration, task func())
+	Sleep(d time.Duration)
 }
 
 // Engine holds the state of all providers under one lock, which is never held
@@ -70,10 +85,13 @@ func New(options Options, providers ...Provider) (*Engine, error) {
 	if options.CallbackRetryUnit <= 0 {
 		options.CallbackRetryUnit = defaultRetryUnit
 	}
+	if options.Random == nil {
+		options.Random = rand.Reader
+	}
 	e := &Engine{
 		options:   options,
 		providers: map[string]Provider{},
-		client:    newCallbackClient(),
+		client:    newCallbackClient(options.CallbackTransport),
 		senders:   make(chan struct{}, maxSenders),
 		merchants: map[string]*merchant{},
 		byID:      map[string]*Record{},
@@ -86,7 +104,9 @@ func New(options Options, providers ...Provider) (*Engine, error) {
 		return nil, err
 	}
 	e.ctx, e.stop = context.WithCancel(context.Background())
-	e.work.Go(e.sweep)
+	if options.Scheduler == nil {
+		e.work.Go(e.sweep)
+	}
 	return e, nil
 }
 
@@ -107,7 +127,9 @@ func (e *Engine) Close() error {
 // spawn starts background work unless the engine has closed. The caller holds
 // the lock, which orders this against Close.
 func (e *Engine) spawn(work func()) {
-	if e.ctx.Err() == nil {
+	if e.options.Scheduler != nil {
+		e.options.Scheduler.After(0, work)
+	} else if e.ctx.Err() == nil {
 		e.work.Go(work)
 	}
 }
@@ -116,6 +138,10 @@ func (e *Engine) spawn(work func()) {
 // ctx ended or the engine closed first.
 func (e *Engine) pause(ctx context.Context, d time.Duration, wake <-chan struct{}) bool {
 	if d <= 0 {
+		return true
+	}
+	if e.options.Scheduler != nil {
+		e.options.Scheduler.Sleep(d)
 		return true
 	}
 	timer := time.NewTimer(d)

@@ -138,13 +138,11 @@ func (x *exchange) finish(result Result, reply Reply) {
 
 // answer returns what the client gets, or false for a reset connection.
 func (x *exchange) answer(ctx context.Context) (reply Reply, answered bool) {
-	switch kind := x.fault.Kind; {
+	switch {
 	case x.Process == nil:
 		return x.Immediate, true
-	case kinds[kind].drops:
+	case kinds[x.fault.Kind].drops:
 		answered = true
-	case kind == ProcessLate || kind == ProcessSlowly:
-		reply, answered = x.runDetached(ctx)
 	default:
 		reply, answered = x.run()
 	}
@@ -176,26 +174,8 @@ func (x *exchange) spoil(ctx context.Context, reply Reply) (Reply, bool) {
 	}
 }
 
-// runDetached lets a delayed request outlive its connection.
-func (x *exchange) runDetached(ctx context.Context) (Reply, bool) {
-	replies := make(chan Reply, 1)
-	// The handler's own count keeps Close from finishing before this is added.
-	x.engine.work.Go(func() {
-		defer close(replies)
-		if reply, ran := x.run(); ran {
-			replies <- reply
-		}
-	})
-	select {
-	case reply, ran := <-replies:
-		return reply, ran
-	case <-ctx.Done():
-		return Reply{}, false
-	}
-}
-
-// run processes the request under its idempotency key. It reports false if the
-// engine closed during a delay.
+// run processes the request under its idempotency key, even if the client goes
+// away. It reports false if the engine closed during a delay.
 func (x *exchange) run() (Reply, bool) {
 	e := x.engine
 	if x.fault.Kind == ProcessLate {

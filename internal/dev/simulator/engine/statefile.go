@@ -57,7 +57,7 @@ func (e *Engine) restore(state savedState) error {
 			return errors.New("a transaction is empty or has an unknown provider")
 		}
 		e.index(r)
-		e.merchant(r.Versions[0].Merchant).schedule(r)
+		e.schedule(e.merchant(r.Versions[0].Merchant), r)
 	}
 	for _, m := range state.Ledger {
 		e.ledger.add(m.Merchant, m.Reference, m, m.RefundReference)

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"uuid"
 )
 
 // TransferTime is how long a refund or payout is pending, on the merchant's clock.
@@ -14,7 +13,7 @@ const TransferTime = time.Second
 // Refund accepts a refund, which is pending until the clock or a control ends
 // it. The provider has checked the state and the amount.
 func (b *Book) Refund(r *Record, refund Refund) Transaction {
-	refund.ID, refund.State, refund.CreatedAt = cmp.Or(refund.ID, uuid.NewV4().String()), StatePending, b.Now
+	refund.ID, refund.State, refund.CreatedAt = cmp.Or(refund.ID, b.newUUID()), StatePending, b.Now
 	_, refund.Stalled = b.Quirk(TransferStalls)
 	t := r.Current()
 	t.Refunds, t.Change.RefundID = append(t.Refunds, refund), refund.ID

@@ -84,7 +84,7 @@ func parseRefund(in wire.Incoming) engine.Request {
 		}
 		b.SpendToken(asked.InvoiceID)
 		refund := engine.Refund{
-			ID: engine.NewID("1R###############"), Key: reference, Amount: cmp.Or(amount, v.Refundable()), Detail: wire.Marshal(asked),
+			ID: b.NewID("1R###############"), Key: reference, Amount: cmp.Or(amount, v.Refundable()), Detail: wire.Marshal(asked),
 		}
 		b.Refund(r, refund)
 		return refunds.reply(b, refund.ID, http.StatusCreated, wantsWhole(in))

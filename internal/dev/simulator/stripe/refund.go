@@ -32,7 +32,7 @@ func parseRefund(in wire.Incoming) engine.Request {
 	prefix, id := f.owner()
 	metadata := f.metadata()
 	refund := engine.Refund{
-		ID: engine.NewID(refundPrefix + idFormat), Key: metadata["ref"], Amount: f.number("amount"),
+		Key: metadata["ref"], Amount: f.number("amount"),
 		Reason: f.choice("reason", "duplicate fraudulent requested_by_customer"), Detail: wire.Marshal(metadata),
 	}
 	request := f.on(engine.CallRefund, prefix, id, func(b *engine.Book, r *engine.Record, v view) engine.Reply {
@@ -48,6 +48,7 @@ func parseRefund(in wire.Incoming) engine.Request {
 		case !carries(v.currency(), refund.Amount):
 			return invalid("", "amount", "Amount is not a multiple of the currency's smallest unit.")
 		}
+		refund.ID = b.NewID(refundPrefix + idFormat)
 		v.Transaction = b.Refund(r, refund)
 		return v.refundReply(refund.ID)
 	})

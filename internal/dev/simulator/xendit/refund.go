@@ -58,7 +58,7 @@ func (r refundRequest) run(b *engine.Book, record *engine.Record, v view) engine
 	case rupiah > v.Refundable():
 		return badRequest("REFUND_AMOUNT_EXCEEDED", "The amount exceeds what is left to refund")
 	}
-	id := engine.NewID("rfd-" + uuidFormat)
+	id := b.NewID("rfd-" + uuidFormat)
 	v.Transaction = b.Refund(record, engine.Refund{ID: id, Key: r.ReferenceID, Amount: rupiah, Reason: r.Reason})
 	body := v.refund(v.Refunds[len(v.Refunds)-1])
 	return wire.JSON(http.StatusOK, body.Status, body)
