@@ -8,8 +8,12 @@ import (
 	"time"
 
 	"github.com/sekali/sekali/internal/dev/devstack"
+	"github.com/sekali/sekali/internal/dev/plan"
 	"github.com/sekali/sekali/internal/dev/simulator"
 )
+
+// gatewayLatency keeps requests in flight for long enough that kills meet them.
+const gatewayLatency = 30 * time.Millisecond
 
 // addAccounts gives a tenant that has an account at PayPal one at every other
 // gateway. Where payments or payouts can fail over, the first account is behind
@@ -23,10 +27,10 @@ func (w *world) addAccounts(ctx context.Context, tenant devstack.Tenant) error {
 	}
 	err := errors.Join(
 		configure(tenant, nil),
-		configure(w.stack.AddAccount(ctx, tenant, adyen.name, 0)),
-		configure(w.stack.AddAccount(ctx, tenant, stripe.name, 0)),
+		configure(w.stack.AddAccount(ctx, tenant, plan.Adyen.Name, 0)),
+		configure(w.stack.AddAccount(ctx, tenant, plan.Stripe.Name, 0)),
 	)
-	for _, provider := range []string{midtrans.name, xendit.name} {
+	for _, provider := range []string{plan.Midtrans.Name, plan.Xendit.Name} {
 		first, firstErr := w.front.AddAccount(ctx, tenant, provider, 0)
 		spare, spareErr := w.stack.AddAccount(ctx, tenant, provider, 1)
 		err = errors.Join(err, configure(first, firstErr), configure(spare, spareErr))

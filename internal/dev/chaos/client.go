@@ -2,19 +2,16 @@ package chaos
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/base32"
-	"encoding/binary"
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/sekali/sekali/internal/dev/chaos/check"
 	"github.com/sekali/sekali/internal/dev/devstack"
 	"github.com/sekali/sekali/internal/dev/devstack/merchant"
+	"github.com/sekali/sekali/internal/dev/plan"
 	"github.com/sekali/sekali/internal/dev/simulator"
 )
 
@@ -63,8 +60,6 @@ type call struct {
 	intent *check.Intent
 	aged   bool
 }
-
-var prefixes = map[check.Operation]string{check.Payment: "pay", check.Capture: "cap", check.Cancel: "can", check.Refund: "ref", check.Payout: "pot"}
 
 func (w *world) newCheckout(s script) *checkout {
 	tenant := w.tenants[s.tenant]
@@ -121,13 +116,13 @@ func (c *checkout) newCall(e errand) *call {
 	defer c.mu.Unlock()
 	intent := e.Intent
 	intent.Key = fmt.Sprintf("%s/%d", c.orderID, len(c.calls)+1)
-	intent.ID = objectID(prefixes[e.Operation], c.tenant.ID, intent.Key)
+	intent.ID = plan.ObjectID(e.Operation, c.tenant.ID, intent.Key)
 	subject := intent.ID
 	if e.Operation == check.Capture || e.Operation == check.Cancel {
 		subject = e.PaymentID // The gateway knows these by their payment.
 	}
-	c.world.fail(addFaults(c.bank(), subject, e.faults))
-	c.stranded = c.stranded || slices.ContainsFunc(e.faults, e.route.strands)
+	c.world.fail(plan.AddFaults(c.bank(), subject, e.faults))
+	c.stranded = c.stranded || slices.ContainsFunc(e.faults, e.route.Strands)
 	c.record.Intents = append(c.record.Intents, &intent)
 	c.calls = append(c.calls, &call{errand: e, intent: &intent})
 	return c.calls[len(c.calls)-1]
@@ -154,17 +149,6 @@ func (c *checkout) follow(ctx context.Context, object merchant.Payment, while ..
 		cancel()
 	}
 	return object
-}
-
-// objectID derives an ID as docs/architecture.md says, so that faults can be
-// aimed at a payment before it exists.
-func objectID(prefix, tenant, key string) string {
-	hash := sha256.New()
-	for _, part := range []string{tenant, key} {
-		hash.Write(binary.BigEndian.AppendUint32(nil, uint32(len(part))))
-		hash.Write([]byte(part))
-	}
-	return prefix + "_" + strings.ToLower(base32.StdEncoding.EncodeToString(hash.Sum(nil))[:26])
 }
 
 // send makes one request, unless the client has lost keys to repeat first. The response is zero if none came in time.
@@ -221,7 +205,7 @@ func (c *checkout) repeat(ctx context.Context, call *call, server int, enough fu
 	for deadline := c.givesUpAt(); ; server++ {
 		response := c.send(ctx, call, server, requestTimeout)
 		// A crash between permit and send strands such a request too.
-		if soon := time.Now().Add(strandedPatience); response.Status == http.StatusAccepted && call.route.unguarded() && soon.Before(deadline) {
+		if soon := time.Now().Add(strandedPatience); response.Status == http.StatusAccepted && call.route.Unguarded() && soon.Before(deadline) {
 			deadline = soon
 		}
 		if enough(response) || (heard(response) || c.recovering()) && time.Now().After(deadline) || !sleep(ctx, retryPause) {
@@ -248,7 +232,7 @@ func final(r merchant.Response) bool { return heard(r) && r.Header.Get("Retry-Af
 
 // payAnotherWay tries a new key for as long as a payment that may yet end unpaid holds the order.
 func (c *checkout) payAnotherWay(ctx context.Context) {
-	c.repeat(ctx, c.newCall(c.payment(c.gateway.fallback, 0, false)), 0, func(r merchant.Response) bool {
+	c.repeat(ctx, c.newCall(c.payment(c.gateway.Fallback, 0, false)), 0, func(r merchant.Response) bool {
 		problem, _ := merchant.Decode[merchant.Problem](r) // A payment is no problem.
 		return final(r) && (problem.Code != "order_conflict" || problem.PaymentStatus == "succeeded")
 	})

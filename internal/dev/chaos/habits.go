@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/sekali/sekali/internal/dev/devstack/merchant"
+	"github.com/sekali/sekali/internal/dev/plan"
 )
 
 // habit is how a client sends its request.
@@ -19,7 +20,7 @@ type habit struct {
 
 var patient = habit{"", func(ctx context.Context, c *checkout, first *call) merchant.Payment { return c.insist(ctx, first, 0) }, 1}
 
-var habits = []option[habit]{
+var habits = []plan.Option[habit]{
 	{45, patient},
 	{15, habit{"double_click_same_key", clickWithOneKey, 2}},
 	{15, habit{"double_click_fresh_key", clickWithTwoKeys, 2}},

@@ -6,6 +6,8 @@ import (
 
 	commonpb "go.temporal.io/api/common/v1"
 	"go.temporal.io/api/workflowservice/v1"
+
+	"github.com/sekali/sekali/internal/dev/plan"
 )
 
 // meddling is what an operator, or retention, does to a workflow.
@@ -16,7 +18,7 @@ type meddling struct {
 	erases bool
 }
 
-var meddlings = []option[meddling]{
+var meddlings = []plan.Option[meddling]{
 	{85, meddling{}},
 	{5, meddling{"workflow_reset", resetWorkflow, false}},
 	{6, meddling{"workflow_terminated", terminateWorkflow, false}},

@@ -46,11 +46,11 @@ func (c *checkout) unknowable(call *call, object check.Object) bool {
 	allAre := func(states ...simulator.State) bool {
 		return !slices.ContainsFunc(transactions, func(t simulator.Transaction) bool { return !slices.Contains(states, t.State) })
 	}
-	stranded := slices.ContainsFunc(call.faults, func(f simulator.Fault) bool { return f.Call != "" && call.route.strands(f) })
+	stranded := slices.ContainsFunc(call.faults, func(f simulator.Fault) bool { return f.Call != "" && call.route.Strands(f) })
 	// A plan loses at most two codes, but a restore uses up an attempt too. One that failed over does not count.
 	used := slices.DeleteFunc(slices.Clone(object.Attempts), func(a merchant.Attempt) bool { return a.Outcome == "failed" })
-	spent := call.route.inert && len(used) >= 3 && allAre(simulator.StateCreated, simulator.StateCanceled, simulator.StateExpired)
-	return spent || allAre(simulator.StateCreated) && (call.route.unguarded() || stranded)
+	spent := call.route.Inert && len(used) >= 3 && allAre(simulator.StateCreated, simulator.StateCanceled, simulator.StateExpired)
+	return spent || allAre(simulator.StateCreated) && (call.route.Unguarded() || stranded)
 }
 
 // newsRepeated counts the callbacks that are sent again because a restore may have lost them.
@@ -62,7 +62,7 @@ func (c *checkout) redeliver(call *call) error {
 	c.mu.Lock()
 	lostUntil := c.newsLostUntil
 	c.mu.Unlock()
-	idLost := call.route.gateway.readsOnlyByID && !lostUntil.IsZero() // a row that was only set back may lack it too
+	idLost := call.route.Gateway.ReadsOnlyByID && !lostUntil.IsZero() // a row that was only set back may lack it too
 	if call.Operation != check.Payment || !call.Guard.Unreadable && !idLost {
 		return nil
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/sekali/sekali/internal/dev/chaos/check"
 	"github.com/sekali/sekali/internal/dev/devstack/merchant"
+	"github.com/sekali/sekali/internal/dev/plan"
 	"github.com/sekali/sekali/internal/dev/simulator"
 )
 
@@ -56,16 +57,16 @@ func runNaive(ctx context.Context, scripts []script) (check.Verdict, error) {
 	var orders errgroup.Group
 	orders.SetLimit(openOrders / 4)
 	for i, s := range scripts {
-		if s.channel != midtransCard {
+		if s.channel != plan.MidtransCard {
 			continue
 		}
 		order := &check.Order{ID: s.orderID}
 		records.Orders = append(records.Orders, order)
 		for click := range s.paying.habit.clicks {
 			id := fmt.Sprintf("naive_%d_%d_", i, click)
-			order.Intents = append(order.Intents, &check.Intent{Operation: check.Payment, ID: id, Amount: strconv.FormatInt(s.amount, 10), Gateway: midtrans.name})
+			order.Intents = append(order.Intents, &check.Intent{Operation: check.Payment, ID: id, Amount: strconv.FormatInt(s.amount, 10), Gateway: plan.Midtrans.Name})
 			orders.Go(func() error {
-				err := addFaults(sim, id, s.paying.faults)
+				err := plan.AddFaults(sim, id, s.paying.faults)
 				shop.charge(ctx, id, s.amount)
 				return err
 			})
@@ -111,7 +112,7 @@ func (n *naiveShop) post(ctx context.Context, reference string, amount int64) (n
 	response, err := n.gateway.Do(ctx, merchant.Request{
 		Method: http.MethodPost, Path: "/v2/charge", Header: auth.Header,
 		Body: fmt.Appendf(nil, `{"payment_type": "credit_card", "credit_card": {"token_id": %q},
-			"transaction_details": {"order_id": %q, "gross_amount": %d}}`, midtransCard.method.Token, reference, amount),
+			"transaction_details": {"order_id": %q, "gross_amount": %d}}`, plan.MidtransCard.Method.Token, reference, amount),
 	})
 	if err != nil {
 		return naiveReport{}, err

@@ -8,13 +8,14 @@ import (
 
 	"github.com/sekali/sekali/internal/dev/chaos/check"
 	"github.com/sekali/sekali/internal/dev/devstack/merchant"
+	"github.com/sekali/sekali/internal/dev/plan"
 	"github.com/sekali/sekali/internal/dev/simulator"
 )
 
 // holder is what a shop does with an authorized payment.
 type holder func(context.Context, *checkout, merchant.Payment)
 
-var holders = []option[holder]{
+var holders = []plan.Option[holder]{
 	{35, func(ctx context.Context, c *checkout, p merchant.Payment) { c.capture(ctx, p, 100) }},
 	{25, func(ctx context.Context, c *checkout, p merchant.Payment) { c.capture(ctx, p, 70) }},
 	{25, func(ctx context.Context, c *checkout, p merchant.Payment) { c.cancel(ctx, p) }},
@@ -25,7 +26,7 @@ var holders = []option[holder]{
 }
 
 // refundShares are the percentages of the price that are asked for at once.
-var refundShares = []option[[]int64]{{35, []int64{100}}, {35, []int64{40}}, {15, []int64{30, 40}}, {15, []int64{60, 60, 60}}}
+var refundShares = []plan.Option[[]int64]{{35, []int64{100}}, {35, []int64{40}}, {15, []int64{30, 40}}, {15, []int64{60, 60, 60}}}
 
 // fate is what the gateway makes of a refund or payout.
 type fate struct {
@@ -37,7 +38,7 @@ type fate struct {
 	end    func(*simulator.Simulator, simulator.Target) (simulator.Transaction, error)
 }
 
-var fates = []option[fate]{
+var fates = []plan.Option[fate]{
 	{70, fate{}},
 	{8, fate{"transfer_finished_late", true, false, (*simulator.Simulator).FinishTransfer}},
 	{10, fate{"transfer_failed", true, true, (*simulator.Simulator).FailTransfer}},
@@ -62,15 +63,15 @@ func (c *checkout) share(percent int64) string {
 	return strconv.FormatInt(c.amount*percent/100, 10)
 }
 
-func (c *checkout) payment(channel channel, expiresIn int, manual bool) errand {
+func (c *checkout) payment(channel plan.Channel, expiresIn int, manual bool) errand {
 	order := struct {
 		merchant.Order
 		ReturnURL string `json:"return_url"`
 	}{merchant.Order{
-		OrderID: c.orderID, Currency: c.gateway.currency, Gateway: c.gateway.name,
-		Method: channel.method, Customer: merchant.Customer{Phone: "081234567890"}, ExpiresIn: expiresIn,
+		OrderID: c.orderID, Currency: c.gateway.Currency, Gateway: c.gateway.Name,
+		Method: channel.Method, Customer: merchant.Customer{Phone: "081234567890"}, ExpiresIn: expiresIn,
 	}, "https://shop.example/thanks"}
-	if channel.singleUse {
+	if channel.SingleUse {
 		order.Method.Token += "-" + c.orderID
 	}
 	if manual {
@@ -78,14 +79,14 @@ func (c *checkout) payment(channel channel, expiresIn int, manual bool) errand {
 	}
 	e := errand{
 		step:      c.paying,
-		Operation: check.Payment, Amount: strconv.FormatInt(c.amount, 10), Manual: manual, Gateway: c.gateway.name, Guard: channel.guard,
+		Operation: check.Payment, Amount: strconv.FormatInt(c.amount, 10), Manual: manual, Gateway: c.gateway.Name, Guard: channel.Guard,
 		request: func(key, amount string) merchant.Request {
 			body := order
 			body.Amount = amount
 			return merchant.Post("/v1/payments", key, body)
 		},
 	}
-	e.Guard.Inert = channel.showsCode()
+	e.Guard.Inert = channel.ShowsCode()
 	if channel != c.channel {
 		e.step = c.fallback
 	}
@@ -104,7 +105,7 @@ func (c *checkout) cancel(ctx context.Context, p merchant.Payment) merchant.Paym
 func (c *checkout) amend(ctx context.Context, operation check.Operation, p merchant.Payment, amount string) merchant.Payment {
 	return c.run(ctx, errand{
 		step:      c.amending,
-		Operation: operation, PaymentID: p.ID, Amount: amount, Gateway: c.gateway.name,
+		Operation: operation, PaymentID: p.ID, Amount: amount, Gateway: c.gateway.Name,
 		request: func(key, amount string) merchant.Request {
 			if operation == check.Cancel && amount == "" { // It has no amount to alter, so a reused key captures.
 				return merchant.Cancel(p.ID, key)
@@ -116,11 +117,11 @@ func (c *checkout) amend(ctx context.Context, operation check.Operation, p merch
 
 // refund asks for all of the script's refunds at once.
 func (c *checkout) refund(ctx context.Context, p merchant.Payment) {
-	c.world.fail(unlessTooLate(c.bank().Settle(target(p)))) // Midtrans refunds a card only then.
-	e := errand{step: c.sending, Operation: check.Refund, PaymentID: p.ID, Gateway: c.gateway.name, Guard: c.gateway.refunds}
+	c.world.fail(unlessTooLate(c.bank().Settle(plan.Target(p)))) // Midtrans refunds a card only then.
+	e := errand{step: c.sending, Operation: check.Refund, PaymentID: p.ID, Gateway: c.gateway.Name, Guard: c.gateway.Refunds}
 	var destination merchant.Destination
-	if c.channel.byPayout() {
-		e.Gateway, e.Guard, destination = xendit.name, xenditPayout, account
+	if c.channel.ByPayout() {
+		e.Gateway, e.Guard, destination = plan.Xendit.Name, plan.XenditPayout, account
 	}
 	e.request = func(key, amount string) merchant.Request {
 		return merchant.Refund{PaymentID: p.ID, Amount: amount, Destination: destination}.Send(key)
@@ -137,9 +138,9 @@ func (c *checkout) refund(ctx context.Context, p merchant.Payment) {
 func (c *checkout) payOut(ctx context.Context) {
 	c.transfer(ctx, errand{
 		step:      c.sending,
-		Operation: check.Payout, Amount: strconv.FormatInt(c.amount, 10), Gateway: xendit.name, Guard: xenditPayout,
+		Operation: check.Payout, Amount: strconv.FormatInt(c.amount, 10), Gateway: plan.Xendit.Name, Guard: plan.XenditPayout,
 		request: func(key, amount string) merchant.Request {
-			return merchant.Payout{Reference: c.orderID, Amount: amount, Currency: xendit.currency, Destination: account}.Send(key)
+			return merchant.Payout{Reference: c.orderID, Amount: amount, Currency: plan.Xendit.Currency, Destination: account}.Send(key)
 		},
 	})
 }
@@ -167,7 +168,7 @@ func (c *checkout) meetFate(ctx context.Context, sent merchant.Payment) merchant
 		}
 	}
 	sleep(ctx, c.pause)
-	ended, err := c.fate.end(c.bank(), target(sent))
+	ended, err := c.fate.end(c.bank(), plan.Target(sent))
 	if errors.Is(err, simulator.ErrNotFound) {
 		return sent // It was refused or never arrived. The checker judges its record.
 	}

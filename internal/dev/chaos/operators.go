@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sekali/sekali/internal/dev/chaos/check"
+	"github.com/sekali/sekali/internal/dev/plan"
 )
 
 const (
@@ -23,14 +24,6 @@ const (
 
 // brokenOff matches the errors of a command that may have committed before it failed.
 var brokenOff = regexp.MustCompile(`(?i)database|unavailable|connect|signal: killed`)
-
-// item is a line of `sekali review list --json`.
-type item struct {
-	ID, Object, Status string
-	Reasons            []string
-	OpenChange         struct{ ID string } `json:"open_change"`
-	Gateway            string
-}
 
 // operators work through the review queue with the real commands.
 type operators struct {
@@ -65,7 +58,7 @@ func (o *operators) work(ctx context.Context, w *world) error {
 	if err != nil {
 		return err
 	}
-	var queue struct{ Data []item }
+	var queue struct{ Data []plan.Item }
 	if err := json.Unmarshal(listed, &queue); err != nil {
 		return fmt.Errorf("read the review queue: %w", err)
 	}
@@ -76,7 +69,7 @@ func (o *operators) work(ctx context.Context, w *world) error {
 	for _, it := range queue.Data {
 		if it.Object == "callback" {
 			callbacks = append(callbacks, it.ID)
-		} else if outcome := honestOutcome(w.stack.Simulator, it); outcome != "" && !o.gaveUp(it, outcome) {
+		} else if outcome := plan.HonestOutcome(w.stack.Simulator, it); outcome != "" && !o.gaveUp(it, outcome) {
 			o.items++
 			twice := o.items%2 == 1
 			desks.Go(func() error {
@@ -104,7 +97,7 @@ func resolveCommand(operator, outcome string, ids ...string) []string {
 	return append([]string{"review", "resolve", "--operator", operator, "--outcome", outcome, "--reason", "I looked at the ledger"}, ids...)
 }
 
-func (o *operators) resolve(ctx context.Context, w *world, it item, outcome string, twice bool) {
+func (o *operators) resolve(ctx context.Context, w *world, it plan.Item, outcome string, twice bool) {
 	if !twice {
 		o.decide(ctx, w, it, outcome, "ani")
 		return
@@ -119,7 +112,7 @@ func (o *operators) resolve(ctx context.Context, w *world, it item, outcome stri
 
 // decide runs one command, and returns its error's text. An operator who is
 // told of a newer review sees it at the next look, and decides again.
-func (o *operators) decide(ctx context.Context, w *world, it item, outcome, operator string) (refusal string) {
+func (o *operators) decide(ctx context.Context, w *world, it plan.Item, outcome, operator string) (refusal string) {
 	decision := check.Decision{ID: it.ID, Operator: operator, Outcome: outcome, Saw: it.Reasons, Look: o.looks, Result: check.Accepted}
 	_, err := w.stack.Sekali(ctx, resolveCommand(operator, outcome, it.ID)...)
 	w.count(decided)
@@ -138,7 +131,7 @@ func (o *operators) decide(ctx context.Context, w *world, it item, outcome, oper
 	return refusal
 }
 
-func (o *operators) gaveUp(it item, outcome string) bool {
+func (o *operators) gaveUp(it plan.Item, outcome string) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.refusals[fmt.Sprint(it, outcome)] >= refusalsBorne

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/sekali/sekali/internal/dev/devstack/merchant"
+	"github.com/sekali/sekali/internal/dev/plan"
 	"github.com/sekali/sekali/internal/dev/simulator"
 )
 
@@ -18,7 +19,7 @@ type payer struct {
 
 // Every gateway has payers. Only some can also decline a pending payment, or expire and reverse one.
 var (
-	payers = []option[payer]{
+	payers = []plan.Option[payer]{
 		{50, payer{act: pays}},
 		{8, payer{act: pays, expiresIn: 1}}, // races Sekali's own close
 		{6, payer{act: abandons}},
@@ -26,21 +27,25 @@ var (
 		{14, payer{act: cancelsAndSwitches}},
 		{10, payer{act: paysAsShopCancels}},
 	}
-	declinablePayers = slices.Concat(payers, []option[payer]{{4, payer{act: isDeclined}}})
-	expiringPayers   = slices.Concat(declinablePayers, []option[payer]{{6, payer{act: letsItExpire}}, {8, payer{act: isReversed}}})
+	declinablePayers = slices.Concat(payers, []plan.Option[payer]{{4, payer{act: isDeclined}}})
+	expiringPayers   = slices.Concat(declinablePayers, []plan.Option[payer]{{6, payer{act: letsItExpire}}, {8, payer{act: isReversed}}})
 )
 
-// target is the transaction as its payer knows it: by the code that was shown, if there is one.
-func target(p merchant.Payment) simulator.Target {
-	if code := p.NextAction.Code(); code != "" {
-		return simulator.Target{Code: code}
+func payersAt(g *plan.Gateway) []plan.Option[payer] {
+	switch {
+	case g.Expires:
+		return expiringPayers
+	case g.Declines:
+		return declinablePayers
+	default:
+		return payers
 	}
-	for _, attempt := range slices.Backward(p.Attempts) {
-		if attempt.TransactionID != "" {
-			return simulator.Target{Reference: attempt.Reference}
-		}
-	}
-	return simulator.Target{Reference: p.ID} // An operator has decided its outcome.
+}
+
+// reviewedPayers do what nobody can prevent, and must end in review.
+var reviewedPayers = map[*plan.Gateway][]payer{
+	&plan.Midtrans: {{act: paysLate}, {act: paysBothWays}, {act: paysWrongAmount}, {act: getsSecondCode}},
+	&plan.Xendit:   {{act: paysLate}, {act: paysBothWays}},
 }
 
 // unlessTooLate ignores the failure to act on a transaction that has already ended.
@@ -54,7 +59,7 @@ func unlessTooLate(_ simulator.Transaction, err error) error {
 func (c *checkout) bank() *simulator.Simulator { return c.world.stack.Simulator }
 
 func pays(_ context.Context, c *checkout, p merchant.Payment) error {
-	return unlessTooLate(c.bank().Pay(target(p), simulator.PayOptions{}))
+	return unlessTooLate(c.bank().Pay(plan.Target(p), simulator.PayOptions{}))
 }
 
 func abandons(context.Context, *checkout, merchant.Payment) error { return nil }
@@ -81,19 +86,19 @@ func paysAsShopCancels(ctx context.Context, c *checkout, p merchant.Payment) (er
 }
 
 func letsItExpire(ctx context.Context, c *checkout, p merchant.Payment) error {
-	return errors.Join(unlessTooLate(c.bank().Expire(target(p))), switchesMethod(ctx, c, p))
+	return errors.Join(unlessTooLate(c.bank().Expire(plan.Target(p))), switchesMethod(ctx, c, p))
 }
 
 func isDeclined(ctx context.Context, c *checkout, p merchant.Payment) error {
-	return errors.Join(unlessTooLate(c.bank().Deny(target(p))), switchesMethod(ctx, c, p))
+	return errors.Join(unlessTooLate(c.bank().Deny(plan.Target(p))), switchesMethod(ctx, c, p))
 }
 
 func isReversed(ctx context.Context, c *checkout, p merchant.Payment) error {
-	if err := pays(ctx, c, p); err != nil || !c.channel.reverses {
+	if err := pays(ctx, c, p); err != nil || !c.channel.Reverses {
 		return err
 	}
 	sleep(ctx, c.pause)
-	reversed, err := c.bank().Reverse(target(p))
+	reversed, err := c.bank().Reverse(plan.Target(p))
 	if err != nil {
 		return unlessTooLate(reversed, err)
 	}
@@ -103,7 +108,7 @@ func isReversed(ctx context.Context, c *checkout, p merchant.Payment) error {
 }
 
 func paysLate(ctx context.Context, c *checkout, p merchant.Payment) error {
-	if err := unlessTooLate(c.bank().Expire(target(p))); err != nil {
+	if err := unlessTooLate(c.bank().Expire(plan.Target(p))); err != nil {
 		return err
 	}
 	if c.follow(ctx, p, "pending").Status != "expired" {
@@ -117,7 +122,7 @@ func paysBothWays(ctx context.Context, c *checkout, p merchant.Payment) error {
 }
 
 func payExpired(ctx context.Context, c *checkout, p merchant.Payment) error {
-	paid, err := c.bank().Pay(target(p), simulator.PayOptions{AfterExpiry: true})
+	paid, err := c.bank().Pay(plan.Target(p), simulator.PayOptions{AfterExpiry: true})
 	if err != nil {
 		return err
 	}
@@ -128,11 +133,11 @@ func payExpired(ctx context.Context, c *checkout, p merchant.Payment) error {
 
 func paysWrongAmount(_ context.Context, c *checkout, p merchant.Payment) error {
 	c.world.count("wrong_amount")
-	return unlessTooLate(c.bank().Pay(target(p), simulator.PayOptions{Amount: c.amount - 1}))
+	return unlessTooLate(c.bank().Pay(plan.Target(p), simulator.PayOptions{Amount: c.amount - 1}))
 }
 
 func getsSecondCode(ctx context.Context, c *checkout, p merchant.Payment) error {
-	second, err := c.bank().Duplicate(target(p))
+	second, err := c.bank().Duplicate(plan.Target(p))
 	if err != nil {
 		return err
 	}

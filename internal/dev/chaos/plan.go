@@ -2,10 +2,10 @@ package chaos
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"time"
 
 	"github.com/sekali/sekali/internal/dev/chaos/check"
+	"github.com/sekali/sekali/internal/dev/plan"
 	"github.com/sekali/sekali/internal/dev/simulator"
 )
 
@@ -27,10 +27,10 @@ type script struct {
 	orderID string
 	// amount is in whole major units.
 	amount  int64
-	gateway *gateway
+	gateway *plan.Gateway
 	// payout marks an order that is a payout, and has no payment.
 	payout  bool
-	channel channel
+	channel plan.Channel
 	payer   payer
 	// holder is set for a manual capture.
 	holder  holder
@@ -48,62 +48,31 @@ type script struct {
 
 // step is what one operation meets.
 type step struct {
-	route  route
+	route  plan.Route
 	habit  habit
 	faults []simulator.Fault
 	// meddle is done to its workflow while it runs. It may be zero.
 	meddle meddling
 }
 
-// option is one of several choices, with its share of the draws.
-type option[T any] struct {
-	weight int
-	value  T
-}
-
-type dice struct{ *rand.Rand }
-
-// newDice gives each use a stream of its own, so that a longer run starts with the same orders.
-func newDice(seed, stream uint64) dice { return dice{rand.New(rand.NewPCG(seed, stream))} }
-
-func (d dice) pick[T any](options []option[T]) T {
-	total := 0
-	for _, o := range options {
-		total += o.weight
-	}
-	i := 0
-	for n := d.IntN(total); n >= options[i].weight; i++ {
-		n -= options[i].weight
-	}
-	return options[i].value
-}
-
-func (d dice) oneOf[T any](values ...T) T { return values[d.IntN(len(values))] }
-
-func (d dice) percent(chance int) bool { return d.IntN(100) < chance }
-
-func (d dice) between(least, most time.Duration) time.Duration {
-	return least + time.Duration(d.Int64N(int64(most-least)))
-}
-
 func planOrders(seed uint64, count int) []script {
-	d := newDice(seed, 1)
+	d := plan.NewDice(seed, 1)
 	scripts := make([]script, count)
 	for i := range scripts {
 		s := script{
-			tenant: i % tenants, orderID: fmt.Sprintf("order-%d", i/tenants), gateway: d.pick(gateways),
-			afterwards: d.pick(meddlings), pause: d.between(0, time.Second), server: d.IntN(2),
+			tenant: i % tenants, orderID: fmt.Sprintf("order-%d", i/tenants), gateway: d.Pick(plan.Gateways),
+			afterwards: d.Pick(meddlings), pause: d.Between(0, time.Second), server: d.IntN(2),
 		}
 		reviewed := i%reviewEvery == reviewEvery/2
 		switch {
 		case reviewed:
 			s.planReview(d)
-		case d.percent(payoutPercent):
-			s.gateway, s.payout = &xendit, true
+		case d.Percent(payoutPercent):
+			s.gateway, s.payout = &plan.Xendit, true
 		default:
 			s.planPayment(d)
 		}
-		s.amount = s.gateway.priceStep * (100 + d.Int64N(1000))
+		s.amount = s.gateway.PriceStep * (100 + d.Int64N(1000))
 		s.planSteps(d)
 		if reviewed {
 			s.paying.habit = patient
@@ -113,48 +82,52 @@ func planOrders(seed uint64, count int) []script {
 	return scripts
 }
 
-func (s *script) planReview(d dice) {
-	s.gateway = d.oneOf(&midtrans, &xendit)
-	s.payer = d.oneOf(s.gateway.reviewedPayers...)
-	for s.channel.method.Type == "" || !s.channel.showsCode() {
-		s.channel = d.pick(s.gateway.channels)
+func (s *script) planReview(d plan.Dice) {
+	s.gateway = d.OneOf(&plan.Midtrans, &plan.Xendit)
+	s.payer = d.OneOf(reviewedPayers[s.gateway]...)
+	for s.channel.Method.Type == "" || !s.channel.ShowsCode() {
+		s.channel = d.Pick(s.gateway.Channels)
 	}
 }
 
-func (s *script) planPayment(d dice) {
-	s.channel, s.payer = d.pick(s.gateway.channels), d.pick(s.gateway.payers)
-	if s.channel.method.Type == "card" && d.percent(holdPercent) {
-		s.holder, s.payer = d.pick(holders), payer{act: pays}
+func (s *script) planPayment(d plan.Dice) {
+	s.channel, s.payer = d.Pick(s.gateway.Channels), d.Pick(payersAt(s.gateway))
+	if s.channel.Method.Type == "card" && d.Percent(holdPercent) {
+		s.holder, s.payer = d.Pick(holders), payer{act: pays}
 	}
-	if d.percent(refundPercent) {
-		s.refunds, s.payer = d.pick(refundShares), payer{act: pays}
-		if s.channel.wholeRefunds {
+	if d.Percent(refundPercent) {
+		s.refunds, s.payer = d.Pick(refundShares), payer{act: pays}
+		if s.channel.WholeRefunds {
 			s.refunds = []int64{100}
 		}
 	}
 }
 
 // planSteps scripts every step, whether or not the order gets that far.
-func (s *script) planSteps(d dice) {
+func (s *script) planSteps(d plan.Dice) {
 	g := s.gateway
 	charge := []simulator.Call{simulator.CallCharge}
-	if g.alsoCalls != "" {
-		charge = append(charge, g.alsoCalls)
+	if g.AlsoCalls != "" {
+		charge = append(charge, g.AlsoCalls)
 	}
-	s.paying = planStep(d, route{g, s.channel.guard, s.channel.inert}, charge...)
-	s.fallback = planStep(d, route{g, g.fallback.guard, false}, charge...)
-	s.amending = planStep(d, route{g, check.Guard{State: true, Unreadable: g.refunds.Unreadable}, false},
+	s.paying = planStep(d, routeOf(g, s.channel.Guard, s.channel.Inert), charge...)
+	s.fallback = planStep(d, routeOf(g, g.Fallback.Guard, false), charge...)
+	s.amending = planStep(d, routeOf(g, check.Guard{State: true, Unreadable: g.Refunds.Unreadable}, false),
 		simulator.CallCapture, simulator.CallCancel, simulator.CallExpire)
-	if s.payout || s.channel.byPayout() {
-		s.sending = planStep(d, route{&xendit, xenditPayout, false}, simulator.CallPayout)
+	if s.payout || s.channel.ByPayout() {
+		s.sending = planStep(d, routeOf(&plan.Xendit, plan.XenditPayout, false), simulator.CallPayout)
 	} else {
-		s.sending = planStep(d, route{g, g.refunds, false}, simulator.CallRefund)
+		s.sending = planStep(d, routeOf(g, g.Refunds, false), simulator.CallRefund)
 	}
-	if s.fate = d.pick(fates); s.fate.fails && !s.sending.route.gateway.transfersFail {
+	if s.fate = d.Pick(fates); s.fate.fails && !s.sending.route.Gateway.TransfersFail {
 		s.fate = fate{}
 	}
 }
 
-func planStep(d dice, r route, calls ...simulator.Call) step {
-	return step{route: r, habit: d.pick(habits), meddle: d.pick(meddlings), faults: planFaults(d, r, calls...)}
+func planStep(d plan.Dice, r plan.Route, calls ...simulator.Call) step {
+	return step{route: r, habit: d.Pick(habits), meddle: d.Pick(meddlings), faults: plan.Faults(d, r, calls...)}
+}
+
+func routeOf(g *plan.Gateway, guard check.Guard, inert bool) plan.Route {
+	return plan.Route{Gateway: g, Guard: guard, Inert: inert, Timeout: gatewayTimeout}
 }

@@ -10,10 +10,10 @@ import (
 )
 
 func TestSeedDecidesThePlan(t *testing.T) {
-	plan := func(seed uint64) string { return fmt.Sprint(planOrders(seed, 300), planStrikes(seed, 300)) }
-	first := plan(1)
-	assert.Equal(t, first, plan(1))
-	assert.NotEqual(t, first, plan(2))
+	planned := func(seed uint64) string { return fmt.Sprint(planOrders(seed, 300), planStrikes(seed, 300)) }
+	first := planned(1)
+	assert.Equal(t, first, planned(1))
+	assert.NotEqual(t, first, planned(2))
 }
 
 func TestPlanUsesEverySimulatorFault(t *testing.T) {

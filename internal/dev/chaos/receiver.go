@@ -15,6 +15,7 @@ import (
 
 	"github.com/sekali/sekali/internal/dev/chaos/check"
 	"github.com/sekali/sekali/internal/dev/devstack/merchant"
+	"github.com/sekali/sekali/internal/dev/plan"
 )
 
 // mishap is how a receiver fails an event's first deliveries. A third failure
@@ -30,7 +31,7 @@ const (
 	webhookHang  = "webhook_hang"
 )
 
-var mishaps = []option[mishap]{
+var mishaps = []plan.Option[mishap]{
 	{85, mishap{}},
 	{7, mishap{webhookError, 1}},
 	{1, mishap{webhookError, 2}},
@@ -119,7 +120,7 @@ func (r *receiver) take(header http.Header, body []byte) string {
 	case <-in.calm:
 	default:
 		in.tries[id]++
-		if m := newDice(uint64(crc32.ChecksumIEEE([]byte(id))), 3).pick(mishaps); in.tries[id] <= m.times {
+		if m := plan.NewDice(uint64(crc32.ChecksumIEEE([]byte(id))), 3).Pick(mishaps); in.tries[id] <= m.times {
 			return m.name
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sekali/sekali/internal/dev/devstack"
+	"github.com/sekali/sekali/internal/dev/plan"
 )
 
 const (
@@ -57,9 +58,9 @@ var kindsInTurn = []strikeKind{
 // planStrikes returns the strikes by the order that they begin with. Tied to
 // progress and not to the clock, they meet traffic on a machine of any speed.
 func planStrikes(seed uint64, orders int) map[int][]strike {
-	d, strikes := newDice(seed, 2), map[int][]strike{}
+	d, strikes := plan.NewDice(seed, 2), map[int][]strike{}
 	add := func(at int, kind strikeKind, inTurn bool) {
-		strikes[at] = append(strikes[at], strike{kind, d.IntN(processes), d.between(kind.longest/4, kind.longest), inTurn})
+		strikes[at] = append(strikes[at], strike{kind, d.IntN(processes), d.Between(kind.longest/4, kind.longest), inTurn})
 	}
 	for from := 0; from < orders; from += ordersPerRound {
 		round := min(ordersPerRound, orders-from)

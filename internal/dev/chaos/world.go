@@ -16,6 +16,7 @@ import (
 	"github.com/sekali/sekali/internal/dev/chaos/check"
 	"github.com/sekali/sekali/internal/dev/devstack"
 	"github.com/sekali/sekali/internal/dev/devstack/merchant"
+	"github.com/sekali/sekali/internal/dev/plan"
 	"github.com/sekali/sekali/internal/dev/simulator"
 )
 
@@ -109,7 +110,7 @@ func newWorld(ctx context.Context, stack *devstack.Stack, abort context.CancelCa
 
 // newTenant makes a tenant with accounts at every gateway, and a webhook receiver.
 func (w *world) newTenant(ctx context.Context, name string) (devstack.Tenant, error) {
-	tenant, err := w.stack.NewTenantAt(ctx, name, paypal.name)
+	tenant, err := w.stack.NewTenantAt(ctx, name, plan.PayPal.Name)
 	if err != nil {
 		return tenant, err
 	}
@@ -139,7 +140,7 @@ func (w *world) count(fault string) {
 func (w *world) tally() map[string]int {
 	for _, fault := range w.stack.Simulator.Faults(simulator.Filter{}) {
 		w.faults[string(fault.Kind)] += fault.Applied
-		if fault.Delay == untilReleased {
+		if fault.Delay == plan.UntilReleased {
 			w.faults["landed_after_key_expired"] += fault.Applied
 		}
 	}
@@ -153,16 +154,6 @@ func (w *world) alive() error {
 		case <-p.Done():
 			return exitedByItself(p.Process)
 		default:
-		}
-	}
-	return nil
-}
-
-func addFaults(sim *simulator.Simulator, reference string, faults []simulator.Fault) error {
-	for _, fault := range faults {
-		fault.Reference = reference
-		if _, err := sim.AddFault(fault); err != nil {
-			return err
 		}
 	}
 	return nil

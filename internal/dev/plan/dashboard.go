@@ -1,4 +1,4 @@
-package chaos
+package plan
 
 import (
 	"slices"
@@ -7,9 +7,17 @@ import (
 	"github.com/sekali/sekali/internal/dev/simulator"
 )
 
-// honestOutcome is what an operator decides after a look at the gateway's own
+// Item is a line of `sekali review list --json`.
+type Item struct {
+	ID, Object, Status string
+	Reasons            []string
+	OpenChange         struct{ ID string } `json:"open_change"`
+	Gateway            string
+}
+
+// HonestOutcome is what an operator decides after a look at the gateway's own
 // records. It is empty while those settle nothing, as when a request on its way may yet move the money.
-func honestOutcome(sim *simulator.Simulator, it item) string {
+func HonestOutcome(sim *simulator.Simulator, it Item) string {
 	filter := simulator.Filter{Reference: it.ID}
 	var states []simulator.State
 	for _, t := range sim.Transactions(filter) {
@@ -29,7 +37,7 @@ func honestOutcome(sim *simulator.Simulator, it item) string {
 	return ""
 }
 
-func outcomeOf(it item, states []simulator.State) string {
+func outcomeOf(it Item, states []simulator.State) string {
 	has := func(wanted ...simulator.State) bool {
 		return slices.ContainsFunc(states, func(s simulator.State) bool { return s.In(wanted...) })
 	}
@@ -44,7 +52,7 @@ func outcomeOf(it item, states []simulator.State) string {
 		return "succeeded"
 	case waiting && answered:
 		return it.Status
-	case waiting && it.Object == "payment" && it.Gateway == paypal.name && !has(simulator.StateAuthorized):
+	case waiting && it.Object == "payment" && it.Gateway == PayPal.Name && !has(simulator.StateAuthorized):
 		return "canceled" // The payer can only consent, and Sekali will not take the money.
 	case waiting:
 		return ""
