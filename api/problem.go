@@ -53,7 +53,10 @@ type problemDocument struct {
 
 // writeProblem is the only function that turns an error into an HTTP response.
 func writeProblem(c *gin.Context, err error) {
-	refusal := asProblem(c, err)
+	refusal := ProblemOf(err)
+	if failed := !errors.Is(err, refusal) && refusal.Code != problem.NotFound; failed && c.Request.Context().Err() == nil && !inFlood(c) {
+		slog.ErrorContext(c.Request.Context(), "request failed", "route", c.FullPath(), "error", err)
+	}
 	kind := problemKinds[refusal.Code]
 	switch refusal.Code {
 	case problem.KeyInUse, problem.Unavailable, problem.RateLimited:
@@ -68,18 +71,17 @@ func writeProblem(c *gin.Context, err error) {
 	})
 }
 
-func asProblem(c *gin.Context, err error) *problem.Error {
+// ProblemOf returns what a client is told about an error.
+func ProblemOf(err error) *problem.Error {
 	if refusal, ok := errors.AsType[*problem.Error](err); ok {
 		return refusal
 	}
-	if errors.Is(err, store.ErrNotFound) {
+	switch {
+	case errors.Is(err, store.ErrNotFound):
 		return problem.New(problem.NotFound, "There is no such object.")
-	}
-	if c.Request.Context().Err() == nil && !inFlood(c) {
-		slog.ErrorContext(c.Request.Context(), "request failed", "route", c.FullPath(), "error", err)
-	}
-	if errors.Is(err, store.ErrUnavailable) || errors.Is(err, store.ErrStale) {
+	case errors.Is(err, store.ErrUnavailable) || errors.Is(err, store.ErrStale):
 		return problem.New(problem.Unavailable, "The database is out of reach or too busy. Send the same request again, with the same key.")
+	default:
+		return problem.New(problem.Internal, "Something went wrong. Send the same request again, with the same key.")
 	}
-	return problem.New(problem.Internal, "Something went wrong. Send the same request again, with the same key.")
 }

@@ -5,10 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"math/rand/v2"
 	"os"
-	"slices"
 	"text/tabwriter"
 	"time"
 
@@ -78,11 +76,8 @@ func chaosCommand() *cobra.Command {
 
 func printChaos(w io.Writer, report chaos.Report) {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprint(table, "\nFaults that took effect\n")
-	for i, kind := range slices.Sorted(maps.Keys(report.Faults)) {
-		fmt.Fprintf(table, "  %s\t%d%c", kind, report.Faults[kind], "\t\t\n"[i%3])
-	}
-	fmt.Fprint(table, "\n\n\tTimes\tEffect\n")
+	printFaults(table, report.Faults)
+	fmt.Fprint(table, "\n\tTimes\tEffect\n")
 	for _, e := range report.Effects {
 		fmt.Fprintf(table, "%s\t%d\t%d %s\n", e.Fault, e.Happened, e.Effects, e.Counting)
 	}

@@ -20,7 +20,7 @@ func main() {
 		SilenceErrors:     true,
 		CompletionOptions: cobra.CompletionOptions{HiddenDefaultCmd: true},
 	}
-	root.AddCommand(upCommand(), simulatorCommand(), demoCommand(), benchCommand(), baselineCommand(), chaosCommand())
+	root.AddCommand(upCommand(), simulatorCommand(), demoCommand(), benchCommand(), baselineCommand(), chaosCommand(), simulateCommand())
 
 	ctx, stop := signal.NotifyContext(context.Background(), stopSignals()...)
 	// A second signal ends the process at once.

@@ -83,13 +83,7 @@ func (r *run) gather(ctx context.Context) (check.Records, error) {
 		}
 		records.Events = append(records.Events, events...)
 	}
-	return withGateway(records, r.stack.Simulator), nil
-}
-
-func withGateway(records check.Records, sim *simulator.Simulator) check.Records {
-	var all simulator.Filter
-	records.Requests, records.Transactions, records.Movements = sim.Requests(all), sim.Transactions(all), sim.Ledger(all).Movements
-	return records
+	return records.WithGateway(r.stack.Simulator), nil
 }
 
 // releaseAll lets every delayed request land, and waits until it has.

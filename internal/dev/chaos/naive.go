@@ -89,7 +89,7 @@ func (n *naiveShop) verdict(records check.Records, sim *simulator.Simulator) che
 		records.Objects = append(records.Objects, check.Object{Payment: *payment})
 	}
 	records.Events = n.events
-	verdict := check.Judge(withGateway(records, sim))
+	verdict := check.Judge(records.WithGateway(sim))
 	verdict.Violations = nil // the counts say enough
 	return verdict
 }

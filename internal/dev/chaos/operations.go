@@ -25,9 +25,6 @@ var holders = []plan.Option[holder]{
 	}},
 }
 
-// refundShares are the percentages of the price that are asked for at once.
-var refundShares = []plan.Option[[]int64]{{35, []int64{100}}, {35, []int64{40}}, {15, []int64{30, 40}}, {15, []int64{60, 60, 60}}}
-
 // fate is what the gateway makes of a refund or payout.
 type fate struct {
 	// name is empty for one that simply succeeds.
@@ -64,29 +61,16 @@ func (c *checkout) share(percent int64) string {
 }
 
 func (c *checkout) payment(channel plan.Channel, expiresIn int, manual bool) errand {
-	order := struct {
-		merchant.Order
-		ReturnURL string `json:"return_url"`
-	}{merchant.Order{
-		OrderID: c.orderID, Currency: c.gateway.Currency, Gateway: c.gateway.Name,
-		Method: channel.Method, Customer: merchant.Customer{Phone: "081234567890"}, ExpiresIn: expiresIn,
-	}, "https://shop.example/thanks"}
-	if channel.SingleUse {
-		order.Method.Token += "-" + c.orderID
-	}
+	order := plan.NewOrder(c.orderID, c.gateway, channel, c.orderID)
+	order.ExpiresIn = expiresIn
 	if manual {
 		order.Capture = "manual"
 	}
 	e := errand{
 		step:      c.paying,
-		Operation: check.Payment, Amount: strconv.FormatInt(c.amount, 10), Manual: manual, Gateway: c.gateway.Name, Guard: channel.Guard,
-		request: func(key, amount string) merchant.Request {
-			body := order
-			body.Amount = amount
-			return merchant.Post("/v1/payments", key, body)
-		},
+		Operation: check.Payment, Amount: strconv.FormatInt(c.amount, 10), Manual: manual, Gateway: c.gateway.Name, Guard: channel.PaymentGuard(),
+		request: func(key, amount string) merchant.Request { return order.For(amount, key) },
 	}
-	e.Guard.Inert = channel.ShowsCode()
 	if channel != c.channel {
 		e.step = c.fallback
 	}

@@ -96,7 +96,7 @@ func (s *script) planPayment(d plan.Dice) {
 		s.holder, s.payer = d.Pick(holders), payer{act: pays}
 	}
 	if d.Percent(refundPercent) {
-		s.refunds, s.payer = d.Pick(refundShares), payer{act: pays}
+		s.refunds, s.payer = d.Pick(plan.RefundShares), payer{act: pays}
 		if s.channel.WholeRefunds {
 			s.refunds = []int64{100}
 		}
@@ -106,14 +106,10 @@ func (s *script) planPayment(d plan.Dice) {
 // planSteps scripts every step, whether or not the order gets that far.
 func (s *script) planSteps(d plan.Dice) {
 	g := s.gateway
-	charge := []simulator.Call{simulator.CallCharge}
-	if g.AlsoCalls != "" {
-		charge = append(charge, g.AlsoCalls)
-	}
+	charge := g.PaymentCalls()
 	s.paying = planStep(d, routeOf(g, s.channel.Guard, s.channel.Inert), charge...)
 	s.fallback = planStep(d, routeOf(g, g.Fallback.Guard, false), charge...)
-	s.amending = planStep(d, routeOf(g, check.Guard{State: true, Unreadable: g.Refunds.Unreadable}, false),
-		simulator.CallCapture, simulator.CallCancel, simulator.CallExpire)
+	s.amending = planStep(d, routeOf(g, g.AmendGuard(), false), plan.AmendCalls...)
 	if s.payout || s.channel.ByPayout() {
 		s.sending = planStep(d, routeOf(&plan.Xendit, plan.XenditPayout, false), simulator.CallPayout)
 	} else {

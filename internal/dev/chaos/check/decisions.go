@@ -14,6 +14,8 @@ type Decision struct {
 	// Look numbers the look at the queue. Two operators who share one decide the same thing at once.
 	Look   int
 	Result Result
+	// Wrong marks a decision that the gateway's own records did not support.
+	Wrong bool
 }
 
 // Result is what an operator was told.

@@ -23,6 +23,8 @@ type Records struct {
 	// Decisions and Restores are what was done to Sekali.
 	Decisions []Decision
 	Restores  []Restore
+	// Drained says that every code and authorization has had the time to expire, so nothing may still be waiting.
+	Drained bool
 
 	// Objects and Events are the API's.
 	Objects []Object
@@ -33,6 +35,16 @@ type Records struct {
 	Movements    []simulator.Movement
 	Requests     []simulator.LoggedRequest
 }
+
+// WithGateway returns the records with the gateway's part filled in.
+func (r Records) WithGateway(sim *simulator.Simulator) Records {
+	var all simulator.Filter
+	r.Requests, r.Transactions, r.Movements = sim.Requests(all), sim.Transactions(all), sim.Ledger(all).Movements
+	return r
+}
+
+// DashboardReference starts the reference of a refund that was made at the gateway, and not through Sekali.
+const DashboardReference = "dashboard"
 
 // Object is a payment, refund or payout as the API shows it.
 type Object struct {
@@ -122,6 +134,9 @@ type file struct {
 	states    []simulator.State
 	movements []simulator.Movement
 	requests  []simulator.LoggedRequest
+	// dashboard has the movements of a payment's refunds that were not made through Sekali.
+	dashboard []simulator.Movement
+	drained   bool
 	// payment is the file that this one acts on, and dependents those that act on this one.
 	payment    *file
 	dependents []*file
@@ -138,7 +153,7 @@ func join(r Records) files {
 	all := files{byID: map[string]*file{}}
 	for _, order := range r.Orders {
 		for _, intent := range order.Intents {
-			f := &file{Intent: intent, order: order, restores: r.Restores, payment: all.byID[intent.PaymentID]}
+			f := &file{Intent: intent, order: order, restores: r.Restores, drained: r.Drained, payment: all.byID[intent.PaymentID]}
 			if all.byID[intent.ID] = f; f.payment != nil {
 				f.payment.dependents = append(f.payment.dependents, f)
 			}
@@ -157,11 +172,19 @@ func join(r Records) files {
 		f := all.of(owner(transaction.Reference))
 		f.states = append(f.states, transaction.State)
 		for _, refund := range transaction.Refunds {
+			if owner(refund.Key) == DashboardReference {
+				continue
+			}
 			f := all.of(owner(refund.Key))
 			f.states = append(f.states, refund.State)
 		}
 	}
 	for _, movement := range r.Movements {
+		if owner(movement.RefundReference) == DashboardReference {
+			f := all.of(owner(movement.Reference))
+			f.dashboard = append(f.dashboard, movement)
+			continue
+		}
 		f := all.of(owner(cmp.Or(movement.RefundReference, movement.Reference)))
 		f.movements = append(f.movements, movement)
 	}

@@ -1,0 +1,129 @@
+package simulation
+
+import (
+	"time"
+
+	"github.com/sekali/sekali/internal/clock"
+	"github.com/sekali/sekali/internal/dev/chaos/check"
+	"github.com/sekali/sekali/internal/dev/devstack/merchant"
+	"github.com/sekali/sekali/internal/dev/plan"
+	"github.com/sekali/sekali/internal/dev/simulator"
+	"github.com/sekali/sekali/internal/gateway"
+	"github.com/sekali/sekali/internal/money"
+	"github.com/sekali/sekali/internal/operation"
+)
+
+// This file has what happens at the gateway without Sekali. Each act may come too late for the transaction's state, and then does nothing.
+
+// actAsPayer decides what becomes of a pending payment.
+func (s *shop) actAsPayer(p merchant.Payment, channel plan.Channel) {
+	s.arm()
+	d, target := s.roll("payer"), plan.Target(p)
+	atMidtrans := s.gateway == &plan.Midtrans && channel.ShowsCode()
+	switch {
+	case d.Percent(8): // The payer leaves.
+	case d.Percent(15):
+		s.amend(check.Cancel, p, "", 0)
+	case s.gateway.Declines && d.Percent(6):
+		s.did("The gateway declines the payment")(s.gateways.Deny(target))
+	case s.gateway.Expires && d.Percent(8):
+		s.did("The gateway expires the payment")(s.gateways.Expire(target))
+	case atMidtrans && s.happens("wrong_amount", 3):
+		s.did("The payer pays a wrong amount")(s.gateways.Pay(target, simulator.PayOptions{Amount: s.price - 1}))
+	default:
+		if s.happens("payment_races_cancel", 12) {
+			s.amend(check.Cancel, p, "", 0)
+			s.Sleep(s.Random(2 * gatewayLatency))
+		}
+		s.did("The payer pays")(s.gateways.Pay(target, simulator.PayOptions{}))
+	}
+}
+
+// did returns a function that tells of an act, if the act worked.
+func (s *shop) did(act string) func(simulator.Transaction, error) {
+	return func(_ simulator.Transaction, err error) {
+		if err == nil {
+			s.tell("%s", act)
+		}
+	}
+}
+
+// payLate may pay a code that has expired or was canceled, up to days later.
+func (s *shop) payLate(shown merchant.Payment, channel plan.Channel) {
+	d, taken := s.take("paid_after_expiry", 30)
+	if !taken || shown.NextAction.Type == "" || !channel.ShowsCode() || !s.gateway.Expires {
+		return
+	}
+	s.Sleep(d.Pick(lengths).draw(d))
+	s.arm()
+	if paid, err := s.gateways.Pay(plan.Target(shown), simulator.PayOptions{AfterExpiry: true}); err == nil {
+		s.order.PaidLate = append(s.order.PaidLate, paid.ID)
+		s.count("paid_after_expiry")
+		s.announce(paid)
+		s.follow(shown, "expired", "canceled", "failed")
+	}
+}
+
+// surpriseAfterPayment may change a paid payment at the gateway.
+func (s *shop) surpriseAfterPayment(p merchant.Payment, channel plan.Channel) {
+	target := plan.Target(p)
+	// surprise reports the new transaction's ID, or "" if nothing happened.
+	surprise := func(name string, percent int, act func(simulator.Target) (simulator.Transaction, error)) string {
+		if _, taken := s.take(name, percent); !taken {
+			return ""
+		}
+		s.Sleep(s.hesitation())
+		changed, err := act(target)
+		if err == nil {
+			s.count(name)
+			s.arm()
+			s.spawn(0, func() { s.announce(changed) })
+		}
+		return changed.ID
+	}
+	if channel.Reverses {
+		s.order.Reversed = append(s.order.Reversed, surprise("reversal", 10, s.gateways.Reverse))
+	}
+	if s.gateway == &plan.Midtrans && channel.ShowsCode() {
+		surprise("second_transaction", 6, s.gateways.Duplicate)
+	}
+	if !channel.ByPayout() {
+		s.refundInDashboard(operation.ID(p.ID), channel)
+	}
+	if channel.Method.Type == "card" || channel.Method.Type == "qris" {
+		surprise("dispute", 6, s.gateways.Dispute)
+	}
+}
+
+// refundInDashboard refunds a payment at the gateway, under a reference that is not Sekali's. It borrows the adapter to write the request.
+func (s *shop) refundInDashboard(id operation.ID, channel plan.Channel) {
+	d, taken := s.take("refund_in_dashboard", 6)
+	refund := operation.Operation{Kind: operation.Refund, Payment: s.database.loadWithPayment(id)}
+	if !taken || refund.SetRefundAmount() != nil {
+		return
+	}
+	adapter, err := s.anyProcess().Accounts.Open(s.ctx, refund.Payment.MainRoute().Account)
+	if err != nil {
+		return
+	}
+	if !channel.WholeRefunds && d.Percent(50) {
+		refund.Amount = must(money.Parse(s.share(50), refund.Amount.Currency))
+	}
+	_, _ = s.gateways.Settle(simulator.Target{TransactionID: refund.Target.ID}) // Midtrans refunds a card only after this.
+	s.count("refund_in_dashboard")
+	ctx, cancel := clock.WithTimeout(s.ctx, gatewayTimeout)
+	defer cancel()
+	reference := check.DashboardReference + "-" + string(id[4:12])
+	adapter.Send(ctx, gateway.Call{Kind: operation.Refund, Reference: reference, Key: reference, Amount: refund.Amount, Target: refund.Target})
+}
+
+// announce repeats a callback until Sekali acknowledges it. It is for news that no poll would find. If all its callbacks are lost,
+// only reconciliation finds such news, and the simulation does not reconcile.
+func (s *shop) announce(t simulator.Transaction) {
+	for pause := s.hesitation(); ; pause = min(4*pause+time.Second, 8*time.Hour) {
+		s.Sleep(pause)
+		if deliveries, err := s.gateways.ResendCallback(simulator.Target{TransactionID: t.ID}, t.Version); err != nil || deliveries[0].Status/100 == 2 {
+			return
+		}
+	}
+}
