@@ -75,6 +75,7 @@ linters:
           allow:
             - github.com/sekali/sekali/internal/gateway/account
             - github.com/sekali/sekali/internal/gateway/providers
+            - github.com/sekali/sekali/internal/gateway/recording
             - github.com/sekali/sekali/internal/gateway/wire
           deny:
             - { pkg: github.com/sekali/sekali/internal/gateway/, desc: only internal/gateway/providers names a provider }

@@ -24,6 +24,8 @@ type Provider struct {
 	RefundRules operation.Rules
 	// StatusRead says in a few words how status is read, for the manual.
 	StatusRead string
+	// Sandbox declares how `sekali gateway verify` can try the gateway.
+	Sandbox Sandbox
 	// Merchant returns the merchant that the credentials name. It is set only for a gateway such as Adyen, where no read can show
 	// that two sets of credentials belong to the same merchant.
 	Merchant func(credentials []byte) string
@@ -132,6 +134,7 @@ type Callback struct {
 var (
 	ErrNoStatusCall   = errors.New("the gateway has no status call")
 	ErrAccountRefused = errors.New("the gateway refuses the account")
+	ErrRateLimited    = errors.New("the gateway's rate limit is reached")
 )
 
 // These are the reasons for which Verify refuses a callback.

@@ -46,9 +46,10 @@ type Rejection struct {
 
 func (r *Rejection) Error() string { return r.Detail }
 
-// Is makes the refusal of an account match ErrAccountRefused.
+// Is makes the refusal of an account match ErrAccountRefused, and a 429 match ErrRateLimited.
 func (r *Rejection) Is(target error) bool {
-	return errors.Is(target, ErrAccountRefused) && r.meaning() == AccountRefused
+	return errors.Is(target, ErrAccountRefused) && r.meaning() == AccountRefused ||
+		errors.Is(target, ErrRateLimited) && r.Status == http.StatusTooManyRequests
 }
 
 // saysMayHaveHappened matches error names that no adapter lists, but which suggest that money has moved or will move.

@@ -109,15 +109,27 @@ func (d *Directory) Open(ctx context.Context, id string) (Opened, error) {
 }
 
 func (d *Directory) openAdapter(row store.Account, credentials []byte) (gateway.Gateway, error) {
+	provider, err := d.providerOf(row)
+	if err != nil {
+		return nil, err
+	}
+	return provider.Open(d.settingsOf(row, credentials))
+}
+
+func (d *Directory) providerOf(row store.Account) (gateway.Provider, error) {
 	provider, known := d.providers[row.Provider]
 	if !known {
-		return nil, fmt.Errorf("this binary has no adapter for %s", row.Provider)
+		return provider, fmt.Errorf("this binary has no adapter for %s", row.Provider)
 	}
+	return provider, nil
+}
+
+func (d *Directory) settingsOf(row store.Account, credentials []byte) gateway.Account {
 	settings := gateway.Account{Live: row.Live, BaseURL: row.BaseURL, Credentials: credentials, Now: d.now}
 	if d.publicURL != "" {
 		settings.CallbackURL = d.publicURL + callbackPath(row.ID)
 	}
-	return provider.Open(settings)
+	return settings
 }
 
 // QueryOf converts an operation.Question to the query that an adapter takes.

@@ -35,7 +35,7 @@ const (
 func Provider() gateway.Provider {
 	keyOnly := operation.Rules{KeyWindow: keyWindow}
 	return gateway.Provider{
-		Name: "adyen", Open: open, AmendRules: keyOnly, RefundRules: keyOnly,
+		Name: "adyen", Open: open, Sandbox: sandbox, AmendRules: keyOnly, RefundRules: keyOnly,
 		Merchant: merchantOf, CarryOver: KeepPreviousHMACKey,
 		StatusRead: "from signed webhooks, and by resending under the same key",
 		Channels: []gateway.Channel{{

@@ -31,6 +31,8 @@ type replyBody struct {
 	ErrorCode    wire.Text                     `json:"errorCode"`
 	ErrorType    wire.Text                     `json:"errorType"`
 	Message      wire.Text                     `json:"message"`
+	// StoredMethodID is set only in the reply to storing a test card.
+	StoredMethodID wire.Text `json:"id"`
 }
 
 type action struct {

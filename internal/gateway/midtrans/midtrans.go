@@ -22,7 +22,7 @@ const (
 // Provider returns the Midtrans adapter.
 func Provider() gateway.Provider {
 	provider := gateway.Provider{
-		Name: "midtrans", Open: open,
+		Name: "midtrans", Open: open, Sandbox: sandbox,
 		AmendRules:  operation.Rules{KeyWindow: keyWindow, StateRejectsRepeat: true},
 		RefundRules: operation.Rules{KeyWindow: refundKeyWindow},
 		StatusRead:  "by order ID",
@@ -38,13 +38,18 @@ type client struct {
 	baseURL     string
 	callbackURL string
 	serverKey   string
+	// clientKey is optional. It is used only to get a token for the sandbox's test card.
+	clientKey string
 	// basicAuth is the server key as the Authorization header carries it.
 	basicAuth string
 }
 
 func open(account gateway.Account) (gateway.Gateway, error) {
 	c := &client{baseURL: account.BaseURL, callbackURL: account.CallbackURL}
-	if err := gateway.DecodeCredentials(account.Credentials, gateway.Credential{Name: "server_key", Into: &c.serverKey}); err != nil {
+	err := gateway.DecodeCredentials(account.Credentials,
+		gateway.Credential{Name: "server_key", Into: &c.serverKey},
+		gateway.Credential{Name: "client_key", Into: &c.clientKey, Optional: true})
+	if err != nil {
 		return nil, err
 	}
 	// Midtrans's dashboard shows the server key and the client key side by side.

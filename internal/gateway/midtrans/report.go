@@ -19,6 +19,8 @@ type report struct {
 	ValidationMessages wire.List[wire.Text] `json:"validation_messages"`
 	ChannelMessage     wire.Text            `json:"channel_response_message"`
 	Signature          wire.Text            `json:"signature_key"`
+	// TokenID is set only in the reply that gives a token for a test card.
+	TokenID wire.Text `json:"token_id"`
 
 	TransactionID     wire.Text `json:"transaction_id"`
 	OrderID           wire.Text `json:"order_id"`

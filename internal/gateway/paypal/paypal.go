@@ -28,7 +28,7 @@ const (
 func Provider() gateway.Provider {
 	sessions := newSessionCache()
 	return gateway.Provider{
-		Name: "paypal", StatusRead: "by the order's ID",
+		Name: "paypal", Sandbox: sandbox, StatusRead: "by the order's ID",
 		Channels:    []gateway.Channel{channel(operation.PayPal), channel(operation.Card)},
 		AmendRules:  operation.Rules{KeyWindow: paymentsKeyWindow, StateRejectsRepeat: true},
 		RefundRules: operation.Rules{KeyWindow: paymentsKeyWindow},
@@ -49,6 +49,7 @@ func channel(method operation.MethodType) gateway.Channel {
 // client talks to one PayPal account.
 type client struct {
 	baseURL   string
+	clientID  string
 	secret    string
 	webhookID string
 	// basicAuth is the client ID and secret as the Authorization header carries them.
@@ -64,15 +65,14 @@ func open(account gateway.Account, sessions *sessionCache) (gateway.Gateway, err
 	if account.Live {
 		c.baseURL = cmp.Or(account.BaseURL, liveURL)
 	}
-	var clientID string
 	err := gateway.DecodeCredentials(account.Credentials,
-		gateway.Credential{Name: "client_id", Into: &clientID},
+		gateway.Credential{Name: "client_id", Into: &c.clientID},
 		gateway.Credential{Name: "client_secret", Into: &c.secret},
 		gateway.Credential{Name: "webhook_id", Into: &c.webhookID})
 	if err != nil {
 		return nil, err
 	}
-	c.basicAuth = base64.StdEncoding.EncodeToString([]byte(clientID + ":" + c.secret))
+	c.basicAuth = base64.StdEncoding.EncodeToString([]byte(c.clientID + ":" + c.secret))
 	c.session = sessions.of(c.baseURL, c.basicAuth)
 	return c, nil
 }

@@ -10,6 +10,7 @@ import (
 )
 
 const (
+	tokenPath          = "/v1/oauth2/token"
 	ordersPath         = "/v2/checkout/orders"
 	authorizationsPath = "/v2/payments/authorizations"
 	capturesPath       = "/v2/payments/captures"

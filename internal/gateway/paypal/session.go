@@ -95,7 +95,7 @@ func (c *client) Check(ctx context.Context) error {
 func (c *client) fetchAccessToken(ctx context.Context) (*accessToken, error) {
 	asked := clock.Now(ctx)
 	response, err := c.roundTrip(ctx, gateway.Request{
-		Method: http.MethodPost, URL: c.baseURL + "/v1/oauth2/token", Body: []byte("grant_type=client_credentials"),
+		Method: http.MethodPost, URL: c.baseURL + tokenPath, Body: []byte("grant_type=client_credentials"),
 		Header: http.Header{"Authorization": {"Basic " + c.basicAuth}, "Content-Type": {"application/x-www-form-urlencoded"}},
 	})
 	if err != nil {

@@ -29,7 +29,7 @@ const (
 // Provider returns the Stripe adapter.
 func Provider() gateway.Provider {
 	return gateway.Provider{
-		Name: "stripe", Open: open, StatusRead: "by the PaymentIntent's ID",
+		Name: "stripe", Open: open, Sandbox: sandbox, StatusRead: "by the PaymentIntent's ID",
 		Channels: []gateway.Channel{{
 			Name: string(operation.Card), Limits: limits(), ManualCapture: true, ThreeDSNeedsReturnURL: true, Check: checkReturnURL,
 			// A Stripe intent never expires, so DefaultExpiry and MaxExpiry are Sekali's own choices.

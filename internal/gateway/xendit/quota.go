@@ -2,7 +2,7 @@ package xendit
 
 import (
 	"cmp"
-	"errors"
+	"fmt"
 	"math"
 	"net/http"
 	"slices"
@@ -25,7 +25,7 @@ const (
 	probeGap = time.Second
 )
 
-var errReadPaused = errors.New("not asked, to stay within Xendit's rate limit")
+var errReadPaused = fmt.Errorf("not asked, because %w", gateway.ErrRateLimited)
 
 // quotas lives longer than the clients, which are reopened every few seconds.
 type quotas struct {

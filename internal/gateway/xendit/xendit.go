@@ -25,7 +25,7 @@ const (
 func Provider() gateway.Provider {
 	quotas := newQuotas()
 	provider := gateway.Provider{
-		Name: "xendit", Payouts: payoutChannels(),
+		Name: "xendit", Payouts: payoutChannels(), Sandbox: sandbox,
 		Open:       func(account gateway.Account) (gateway.Gateway, error) { return open(account, quotas) },
 		AmendRules: operation.Rules{StateRejectsRepeat: true},
 		StatusRead: "by ID, and by listing the reference",
