@@ -31,6 +31,7 @@ type Provider struct{}
 
 var routes = []wire.Route{
 	{Pattern: "POST /v72/paymentMethods", Parse: parseMethods},
+	{Pattern: "POST /v72/storedPaymentMethods", Parse: parseStoreCard},
 	{Pattern: "POST /v72/payments", Parse: parsePayment},
 	{Pattern: "POST /v72/payments/details", Parse: parseDetails},
 	{Pattern: "POST /v72/payments/*/captures", Parse: captures.parse},

@@ -65,6 +65,9 @@ func route(r *http.Request, body []byte) engine.Request {
 	if strings.HasPrefix(r.URL.Path, wire.PayerPath) {
 		return engine.Request{Immediate: wire.PayerPage()}
 	}
+	if r.Method == http.MethodGet && r.URL.Path == "/v2/token" {
+		return engine.Request{Immediate: cardToken(r.URL.Query())}
+	}
 	rest, versioned := strings.CutPrefix(r.URL.Path, "/v2/")
 	id, action, _ := strings.Cut(rest, "/")
 	if action == "refund/online/direct" {
