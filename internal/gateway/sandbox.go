@@ -3,11 +3,16 @@ package gateway
 import (
 	"context"
 	"errors"
+	"net/http"
 	"net/url"
 	"strings"
 
 	"github.com/sekali/sekali/internal/operation"
 )
+
+// TestReferencePrefix starts the reference of every transaction that `sekali gateway verify` makes. An adapter's Verify must report
+// callbacks about these references, even if it ignores the merchant's other sales.
+const TestReferencePrefix = "verify_"
 
 // Sandbox declares what `sekali gateway verify` must know about a gateway's sandbox, beyond the rules of its channels.
 type Sandbox struct {
@@ -42,6 +47,14 @@ type SandboxGateway interface {
 	CheckSandbox() error
 	// TestCard returns a token for the test card that the gateway publishes. The token is good for at least one payment.
 	TestCard(context.Context) (string, error)
+}
+
+// TransportOf returns the transport that RoundTrip uses in a context, for a recorder that stands in front of that transport.
+func TransportOf(ctx context.Context) http.RoundTripper {
+	if transport, ok := ctx.Value(transportKey{}).(http.RoundTripper); ok {
+		return transport
+	}
+	return pool
 }
 
 // ErrLiveAddress is the error of CheckSandbox for an account that calls the gateway's live address.
