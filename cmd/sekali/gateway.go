@@ -20,6 +20,7 @@ const (
 
 func gatewayCommand() *cobra.Command {
 	return commandGroup("gateway", "Manage gateway accounts", gatewayAddCommand(), gatewayListCommand(), gatewaySetCommand(), gatewayCredentialsCommand(),
+		gatewayVerifyCommand(),
 		gatewaySwitchCommand("pause", "Give an account no new payments or payouts; all else goes on", store.AccountChange{Paused: new(true)}),
 		gatewaySwitchCommand("resume", "Give a paused account new payments and payouts again", store.AccountChange{Paused: new(false)}),
 		gatewaySwitchCommand("disable", "Stop an account from sending anything; it still reads status and takes callbacks", store.AccountChange{Enabled: new(false)}),

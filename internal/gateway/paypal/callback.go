@@ -112,7 +112,7 @@ func (c *client) callbacksOf(ctx context.Context, e event) ([]gateway.Callback, 
 		return nil, nil
 	}
 	// PayPal also sends the account's other sales to this address, and their objects may have other shapes.
-	if !isOurs(wire.Text(callback.Reference)) {
+	if !isOurs(wire.Text(callback.Reference)) && !strings.HasPrefix(callback.Reference, gateway.TestReferencePrefix) {
 		return nil, nil
 	}
 	if err != nil {
