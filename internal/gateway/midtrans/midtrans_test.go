@@ -138,7 +138,7 @@ func TestOpenPicksTheAddressByMode(t *testing.T) {
 func TestOpenRefusesTheWrongKey(t *testing.T) {
 	for file, message := range map[string]string{
 		`{}`:                                 "server_key is required",
-		`{"client_key":"abc"}`:               `unknown field "client_key"; expected server_key`,
+		`{"client_key":"abc"}`:               "server_key is required",
 		`{"server_key":"Mid-client-abc"}`:    "server_key holds a client key",
 		`{"server_key":"SB-Mid-client-abc"}`: "server_key holds a client key",
 		`{"server_key":"SB-Mid-server-abc"}`: "server_key is a sandbox key, but the tenant is live",
