@@ -148,7 +148,8 @@ func (w *world) callService[T any](s *service, work func() (T, error)) (result T
 
 // awaitServices skips the retries that an outage would fail.
 func (w *world) awaitServices() {
-	if wait := max(w.databaseService.downUntil, w.temporalService.downUntil, w.stoppedUntil) - w.elapsed; wait > 0 {
+	bothFrozenUntil := min(w.processes[0].frozenUntil, w.processes[1].frozenUntil)
+	if wait := max(w.databaseService.downUntil, w.temporalService.downUntil, w.stoppedUntil, bothFrozenUntil) - w.elapsed; wait > 0 {
 		w.Sleep(wait + w.Random(longestRetry))
 	}
 }
@@ -176,6 +177,11 @@ func (w *world) stopFaults() {
 	w.Sleep(w.lastOutageEnd - w.elapsed)
 	w.gateways.ClearFaults(simulator.Filter{})
 	w.tell("Faults stop")
+	for _, t := range w.gateways.Transactions(simulator.Filter{}) {
+		for err := error(nil); err == nil; {
+			_, err = w.gateways.FinishTransfer(simulator.Target{TransactionID: t.ID}) // It fails when no transfer is stalled any more.
+		}
+	}
 }
 
 // faultCounts adds the simulator's faults that were aimed at an operation. The others belong to an outage, which counts once.

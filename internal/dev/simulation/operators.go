@@ -24,6 +24,14 @@ type operators struct {
 
 func (o *operators) deciding() bool { return len(o.called) > 0 }
 
+func (o *operators) callToEveryItem() {
+	for _, r := range o.database.rows {
+		if r.InQueue() {
+			o.call(r.ID)
+		}
+	}
+}
+
 // call brings operators to an item that has a new review.
 func (o *operators) call(id operation.ID) {
 	if slices.Contains(o.called, id) {

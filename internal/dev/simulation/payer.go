@@ -81,7 +81,7 @@ func (s *shop) surpriseAfterPayment(p merchant.Payment, channel plan.Channel) {
 		}
 		return changed.ID
 	}
-	if channel.Reverses {
+	if channel.Reverses || s.gateway == &plan.Adyen && !s.adyenRetries {
 		s.order.Reversed = append(s.order.Reversed, surprise("reversal", 10, s.gateways.Reverse))
 	}
 	if s.gateway == &plan.Midtrans && channel.ShowsCode() {

@@ -57,7 +57,7 @@ func newProcess(w *world) *process {
 // anyProcess prefers a process that is running, as a load balancer or a task queue does.
 func (w *world) anyProcess() *process {
 	i := w.jitter.IntN(len(w.processes))
-	if w.processes[i].crashed {
+	if p := w.processes[i]; p.crashed || p.frozenUntil > w.elapsed {
 		i = (i + 1) % len(w.processes)
 	}
 	return w.processes[i]

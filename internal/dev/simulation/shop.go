@@ -31,6 +31,8 @@ type shop struct {
 	// price is in whole major units.
 	price int64
 	tries int
+	// adyenRetries makes each capture and refund fail once, after which Adyen repeats it by itself.
+	adyenRetries bool
 
 	// busy counts the script's tasks.
 	busy  int
@@ -94,7 +96,13 @@ func (s *shop) pay() {
 	d, g := s.roll("payment"), s.gateway
 	channel := d.Pick(g.Channels)
 	order := plan.NewOrder(orderID, g, channel, strconv.Itoa(s.tries))
-	order.ExpiresIn = d.OneOf(0, 0, 20, 600, 3600)
+	if order.ExpiresIn = d.OneOf(0, 0, 20); channel.ByPayout() && channel.ShowsCode() {
+		order.ExpiresIn = d.OneOf(0, 20, 600, 3600)
+	}
+	// A second failure of one capture or refund looks like a repeat of the first callback. So these payments fail only once.
+	if s.adyenRetries = s.adyenRetries || g == &plan.Adyen && s.happens("adyen_fails_and_retries", 10); s.adyenRetries {
+		order.Method.Token += "-retried"
+	}
 	if channel.Method.Type == "card" && d.Percent(holdPercent) {
 		order.Capture = "manual"
 	}

@@ -27,6 +27,7 @@ var stepFaults = []plan.Option[stepFault]{
 	{5, stepFault{"connections_refused", refuseConnections}},
 	{3, stepFault{"credentials_refused", refuseCredentials}},
 	{6, stepFault{"gateway_outage", failEveryCall}},
+	{4, stepFault{"sends_throttled", throttleSends}},
 	{3, stepFault{"status_outage", failEveryRead}},
 	{3, stepFault{"status_lagging", lagEveryRead}},
 }
@@ -115,6 +116,13 @@ func refuseCredentials(w *world, d plan.Dice) {
 func failEveryCall(w *world, d plan.Dice) {
 	kind := d.OneOf(simulator.ErrorBefore, simulator.ErrorAfter, simulator.LoseRequest, simulator.LoseReply, simulator.RateLimit)
 	w.gatewayOutage(simulator.Fault{Kind: kind, Call: simulator.CallAny}, w.outageLength(d))
+}
+
+func throttleSends(w *world, d plan.Dice) {
+	lasts := w.outageLength(d)
+	for _, call := range []simulator.Call{simulator.CallCharge, simulator.CallRefund, simulator.CallPayout} {
+		w.gatewayOutage(simulator.Fault{Kind: simulator.RateLimit, Call: call}, lasts)
+	}
 }
 
 func failEveryRead(w *world, d plan.Dice) {

@@ -64,6 +64,7 @@ func (s *shop) transfer(e errand) {
 		again := e
 		if e.Operation == check.Refund && s.gateway.Currency == plan.Xendit.Currency && s.roll("refund again").Percent(40) {
 			again = s.refundErrand(e.PaymentID, e.Amount, true)
+			again.SecondTry = true
 		}
 		if s.tries++; s.tries <= 2*maxTries {
 			s.transfer(again)
@@ -75,7 +76,7 @@ func (s *shop) transfer(e errand) {
 func (s *shop) meetFate(sent merchant.Payment, g *plan.Gateway) merchant.Payment {
 	s.Sleep(s.hesitation())
 	target := simulator.Target{Reference: sent.ID}
-	if _, fails := s.take("transfer_failed", 20); fails && g.TransfersFail {
+	if _, fails := s.take("transfer_failed", 20); fails && g.TransfersFail && !s.adyenRetries {
 		if failed, err := s.gateways.FailTransfer(target); err == nil {
 			s.count("transfer_failed")
 			s.announce(failed)

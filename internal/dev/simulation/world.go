@@ -80,6 +80,7 @@ func (w *world) play() {
 	w.shop.play()
 	w.stopFaults()
 	for end := w.elapsed + calmAtMost; w.elapsed < end; {
+		w.operators.callToEveryItem()
 		if w.Sleep(calmAtLeast); !w.database.hasWork() && !w.operators.deciding() {
 			return
 		}

@@ -38,7 +38,7 @@ func capturedTwice(f *file) string {
 
 func falseCaptureFailure(f *file) string {
 	allFailed := !slices.ContainsFunc(f.payment.captures(), func(c *file) bool { return !c.told("failed") })
-	if f.told("failed") && allFailed && len(f.payment.charges()) > 0 {
+	if f.told("failed") && allFailed && len(f.payment.charges()) > 0 && !f.payment.wronglyEnded() {
 		return "it was reported failed, and the gateway moved the money"
 	}
 	return ""
@@ -57,7 +57,7 @@ func undonePayment(f *file) string {
 // wrongAmendment leaves it to the payment's own rules to compare its status with the ledger.
 func wrongAmendment(f *file) string {
 	status := f.payment.status()
-	if f.told("succeeded") && (f.Operation == Cancel && !unpaid(status) || f.Operation == Capture && status != "succeeded") {
+	if f.told("succeeded") && len(f.order.PaidLate) == 0 && (f.Operation == Cancel && !unpaid(status) || f.Operation == Capture && status != "succeeded" && status != "reversed") {
 		return "it was reported to have succeeded, and its payment is " + status
 	}
 	return ""

@@ -64,6 +64,7 @@ var rules = []rule{
 	{kind: UnsafeResend, guarantee: "G1", of: objects, ofIntent: eachReference(unsafeResend)},
 	{kind: UnsafeFailover, guarantee: "G1", of: objects, ofIntent: unsafeFailover},
 	{kind: OrderShared, guarantee: "G2", of: holders, ofOrder: orderShared},
+	{kind: OrderShared, guarantee: "G2", of: holders, ofOrder: sentForPaidOrder},
 	{kind: FalseFailure, guarantee: "G3", of: objects, ofIntent: falseFailure},
 	{kind: FalseFailure, guarantee: "G3", of: []Operation{Capture}, ofIntent: falseCaptureFailure},
 	{kind: BlindResend, guarantee: "G4", of: objects, ofIntent: eachReference(blindResend)},

@@ -57,7 +57,7 @@ func keyBroken(f *file) string {
 			if reply.Status != http.StatusUnprocessableEntity {
 				return fmt.Sprintf("its key with another amount got HTTP %d", reply.Status)
 			}
-		case reply.Status == http.StatusConflict, f.lacksTransaction(reply):
+		case reply.Status == http.StatusConflict, f.lacksTransaction(reply), f.refusesDestination(reply):
 		case !accepted || reply.Status != answered && reply.Status != http.StatusAccepted:
 			return fmt.Sprintf("its key got HTTP %d: %s", reply.Status, reply.Body)
 		case object.ID != named:
@@ -99,4 +99,13 @@ func (f *file) held() (from, until time.Time) {
 		}
 	}
 	return from, time.Time{}
+}
+
+// refusesDestination recognises the refusal of a refund by payout after a failed refund that does not allow one.
+func (f *file) refusesDestination(reply Reply) bool {
+	if reply.Status != http.StatusBadRequest || f.Operation != Refund {
+		return false
+	}
+	problem, _ := merchant.Decode[merchant.Problem](reply.Response)
+	return f.SecondTry && problem.Code == "invalid_request" && problem.Param == "destination"
 }

@@ -39,6 +39,13 @@ func (f *file) decidedAs(outcome string) bool {
 	return slices.ContainsFunc(f.decisions, func(d Decision) bool { return d.Outcome == outcome })
 }
 
+// wronglyDecided reports whether an operator chose one of the outcomes against the gateway's records.
+func (f *file) wronglyDecided(outcomes ...string) bool {
+	return slices.ContainsFunc(f.decisions, func(d Decision) bool { return d.Wrong && slices.Contains(outcomes, d.Outcome) })
+}
+
+func (f *file) wronglyEnded() bool { return f.wronglyDecided("failed", "canceled", "expired") }
+
 // flagged reports whether the reason is shown now, or was shown to an operator who decided.
 // A decision by someone who never saw it does not count.
 func (f *file) flagged(reason string) bool { return f.review() == reason || f.decidedOn(reason) }

@@ -88,7 +88,7 @@ func byID(events []Event) map[string]Event {
 }
 
 func duplicateEvent(f *file) string {
-	seen, last := map[string]bool{}, ""
+	seen, last := map[string]int{}, ""
 	for _, event := range f.events {
 		change := event.Type
 		if change == orderPaid {
@@ -105,10 +105,18 @@ func duplicateEvent(f *file) string {
 		}
 		// Where the money is taken by a further call, that call can be in doubt too.
 		alternates := f.Guard.Unclosable && event.Data.Status != last && (change == "payment.uncertain" || change == "payment.pending")
-		if (seen[change] || event.Data.Status == last && !flags) && !alternates {
+		allowed := 1
+		if flags {
+			allowed += len(f.decisions) // A reason that lasts comes back after each decision.
+		}
+		if change == "payment.needs_review for unresolved" {
+			allowed += len(f.dependents) // Each capture or cancel can be unresolved too.
+		}
+		sameStatus := event.Data.Status == last && !flags && change != "payment.disputed"
+		if (seen[change] >= allowed || sameStatus) && !alternates {
 			return "it has more than one " + change
 		}
-		seen[change], last = true, event.Data.Status
+		seen[change], last = seen[change]+1, event.Data.Status
 	}
 	return ""
 }
@@ -131,7 +139,7 @@ func missingEvent(f *file) string {
 func falseOrderPaid(order []*file) string {
 	for _, f := range order {
 		announced := slices.ContainsFunc(slices.Concat(f.events, f.lostEvents), func(e Event) bool { return e.Type == orderPaid })
-		if announced && len(f.booked(simulator.MovementCharge)) == 0 {
+		if announced && len(f.booked(simulator.MovementCharge)) == 0 && !f.wronglyDecided("succeeded") {
 			return f.ID + " has an order.paid, and the ledger has no charge"
 		}
 	}

@@ -8,15 +8,15 @@ import (
 	"github.com/sekali/sekali/internal/dev/simulator"
 )
 
-// chargedTwice excuses one thing only: the payer paid a code that had expired,
-// and that payment is flagged as a duplicate. After a restore the flag may be on
-// a lost payment instead, since it goes to whichever is found second.
+// chargedTwice excuses a charge that Sekali could not prevent, if its payment is
+// flagged as a duplicate. After a restore the flag may be on a lost payment
+// instead, since it goes to whichever is found second.
 func chargedTwice(order []*file) string {
 	lostAndFlagged := slices.ContainsFunc(order, func(f *file) bool { return f.restores.lost(f.ID) && f.flagged("duplicate_payment") })
 	var references []string
 	for _, f := range order {
 		for _, charge := range f.charges() {
-			if !f.paidLate(charge) || !f.flagged("duplicate_payment") && !lostAndFlagged {
+			if !f.wronglyDecided("reversed") && (!f.unpreventable(charge) || !f.flagged("duplicate_payment") && !lostAndFlagged) {
 				references = append(references, charge.Reference)
 			}
 		}
@@ -44,7 +44,7 @@ func (f *file) reportedUnpaid(replies []Reply, events []Event) (string, bool) {
 func falseFailure(f *file) string {
 	said, ok := f.reportedUnpaid(f.Replies, slices.Concat(f.events, f.lostEvents))
 	switch {
-	case !ok:
+	case !ok || f.wronglyEnded():
 		return ""
 	case f.outstanding() > 0 || slices.ContainsFunc(f.charges(), func(charge simulator.Movement) bool { return !f.paidLate(charge) }):
 		return "it was reported " + said + ", and the gateway moved the money"
@@ -84,7 +84,7 @@ func lostPayment(f *file) string {
 	switch {
 	case f.object == nil && f.accepted():
 		return acceptedAndGone
-	case len(charges) == 0 || f.status() == "succeeded":
+	case len(charges) == 0 || f.status() == "succeeded" || f.wronglyDecided("reversed"):
 		return ""
 	case !same(charges[0].Major(), f.due()) && f.review() == "amount_mismatch":
 		return ""
@@ -110,6 +110,8 @@ func wrongRecord(f *file) string {
 	charges, live := f.charges(), f.live()
 	_, ended := f.reportedUnpaid(f.rememberedReplies(), f.events)
 	switch status := f.status(); {
+	case status == "succeeded" && len(charges) == 0 && f.wronglyDecided("succeeded"):
+		return unflaggedContradiction(f)
 	case status == "succeeded" && len(charges) == 0:
 		return "it is succeeded, and the ledger has no charge"
 	case status == "succeeded" && (!same(f.object.AmountCaptured, charges[0].Major()) ||
@@ -121,8 +123,10 @@ func wrongRecord(f *file) string {
 		return "it is authorized, and the gateway holds nothing"
 	case f.review() != "":
 		return ""
-	case slices.ContainsFunc(charges, f.paidLate) && ended && !f.decidedOn("late_success", "duplicate_payment"):
+	case slices.ContainsFunc(charges, f.unpreventable) && ended && !f.decidedOn("late_success", "duplicate_payment"):
 		return "it was paid after it was reported to have ended, and is not in review"
+	case len(f.booked(simulator.MovementChargeback)) > 0 && !f.decidedOn("disputed"):
+		return "it has a chargeback, and no operator has been shown that"
 	case live > 1 && !f.decidedOn("second_transaction"):
 		return fmt.Sprintf("%d transactions are paid, held or payable, and it is not in review", live)
 	case live > len(charges) && !holdsOrder(status) && !f.decidedOn("second_transaction"):
@@ -132,11 +136,20 @@ func wrongRecord(f *file) string {
 	}
 }
 
+// unflaggedContradiction is for an operation that an operator wrongly decided as succeeded. If the gateway has nothing, nobody can know better.
+func unflaggedContradiction(f *file) string {
+	ended := f.hasTransaction(simulator.StateDenied, simulator.StateFailed, simulator.StateCanceled, simulator.StateExpired)
+	if ended && f.review() == "" && !f.decidedOn("contradicted", "gateway_doubt") {
+		return fmt.Sprintf("an operator decided that it succeeded, the gateway has %v, and it is not in review", f.states)
+	}
+	return ""
+}
+
 func unresolved(f *file) string {
 	switch {
 	case f.object == nil || f.review() != "":
 		return ""
-	case unanswered(f.status()):
+	case unanswered(f.status()), f.drained && (f.status() == "pending" || f.status() == "authorized"):
 		return "it is " + f.status() + ", and not in review"
 	case unanswered(f.object.LastChange.Status):
 		return f.object.LastChange.ID + " is " + f.object.LastChange.Status + ", and the payment is not in review"

@@ -88,10 +88,12 @@ type Intent struct {
 	// Amount is in major units. It is empty for all that there is.
 	Amount string
 	// Manual marks a payment that must wait for a capture.
-	Manual  bool
-	Gateway string
-	Guard   Guard
-	Replies []Reply
+	Manual bool
+	// SecondTry marks a refund by payout that the shop asks for because an ordinary refund has failed.
+	SecondTry bool
+	Gateway   string
+	Guard     Guard
+	Replies   []Reply
 }
 
 // Guard is what a gateway promises about one kind of request on one channel.
@@ -299,6 +301,11 @@ func (f *file) charges() []simulator.Movement {
 
 func (f *file) paidLate(charge simulator.Movement) bool {
 	return slices.Contains(f.order.PaidLate, charge.TransactionID)
+}
+
+// unpreventable reports whether Sekali had good reason to report a charge's payment as unpaid.
+func (f *file) unpreventable(charge simulator.Movement) bool {
+	return f.paidLate(charge) || f.wronglyEnded()
 }
 
 func (f *file) hasTransaction(states ...simulator.State) bool {

@@ -100,3 +100,29 @@ func unsafeFailover(f *file) string {
 	}
 	return ""
 }
+
+// longestSend is how long after its permit a request can reach the gateway: the gateway timeout, and some skew.
+const longestSend = 40 * time.Second
+
+// sentForPaidOrder finds a request whose permit must have been granted while Sekali knew that another operation had paid the order.
+func sentForPaidOrder(order []*file) string {
+	for _, f := range order {
+		for _, request := range f.requests {
+			for _, other := range order {
+				if other != f && opens(request.Call) && other.succeededThroughout(request.ReceivedAt.Add(-longestSend), request.ReceivedAt.Add(transit)) {
+					return request.Reference + " was sent after " + other.ID + " had paid the order"
+				}
+			}
+		}
+	}
+	return ""
+}
+
+func (f *file) succeededThroughout(from, until time.Time) (succeeded bool) {
+	for _, event := range f.events {
+		if event.Timestamp.Before(until) {
+			succeeded = event.Data.Status == "succeeded" && (succeeded || event.Timestamp.Before(from))
+		}
+	}
+	return succeeded
+}

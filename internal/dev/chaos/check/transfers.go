@@ -35,7 +35,9 @@ func paidOutTwice(order []*file) string {
 		if detail := sentTwice(f); detail != "" {
 			return f.ID + ": " + detail
 		}
-		outstanding += f.outstanding()
+		if !f.wronglyEnded() || !f.flagged("duplicate_payment") {
+			outstanding += f.outstanding()
+		}
 	}
 	if outstanding > 1 {
 		return fmt.Sprintf("the ledger has %d payouts for the reference", outstanding)
@@ -47,7 +49,7 @@ func lostTransfer(f *file) string {
 	switch status := f.status(); {
 	case f.object == nil && f.accepted():
 		return acceptedAndGone
-	case f.outstanding() == 0 || status == "succeeded" || status == "pending" && f.hasTransaction(simulator.StatePending):
+	case f.outstanding() == 0 || f.wronglyDecided("reversed") || status == "succeeded" || status == "pending" && f.hasTransaction(simulator.StatePending):
 		return ""
 	default:
 		return "the gateway sent the money, and it is " + status
@@ -55,11 +57,16 @@ func lostTransfer(f *file) string {
 }
 
 func wrongTransfer(f *file) string {
+	_, ended := f.reportedUnpaid(nil, f.events)
 	switch status, sent := f.status(), f.sent(); {
 	case f.object == nil:
 		return ""
 	case status == "succeeded" && f.Guard.Unreadable && f.review() == "gateway_doubt" && f.hasTransaction(simulator.StateFailed):
 		return "" // Adyen may try a failed refund again by itself, so a person decides.
+	case status == "succeeded" && f.outstanding() == 0 && f.wronglyDecided("succeeded"):
+		return unflaggedContradiction(f)
+	case status == "succeeded" && f.wronglyEnded() && ended && f.review() == "" && !f.decidedOn("late_success", "duplicate_payment"):
+		return "it succeeded after it was reported to have ended, and is not in review"
 	case status == "succeeded" && !f.hasTransaction(simulator.StateSettled), status == "pending" && f.outstanding() == 0:
 		return fmt.Sprintf("it is %s, and the gateway has %v", status, f.states)
 	case len(sent) > 0 && (!same(sent[0].Major(), f.object.Amount) || !same(sent[0].Major(), cmp.Or(f.Amount, f.object.Amount))):
@@ -91,8 +98,14 @@ func wrongRefundTotal(f *file) string {
 // overRefund counts refunds by payout, which no gateway ties to the payment.
 // It also counts what Sekali accepted, since a gateway may refuse the excess.
 func overRefund(f *file) string {
-	charged, gone := total(f.booked(simulator.MovementCharge)), new(big.Rat)
+	charged, gone := total(f.booked(simulator.MovementCharge)), total(f.dashboard)
+	if f.wronglyDecided("succeeded") {
+		return ""
+	}
 	for _, d := range f.dependents {
+		if d.wronglyDecided("reversed") || d.wronglyEnded() && (f.review() != "" || f.decidedOn("over_refunded")) {
+			return ""
+		}
 		gone.Add(gone, total(d.sent())).Sub(gone, total(d.returned()))
 	}
 	if gone.Cmp(charged) > 0 {
