@@ -49,11 +49,11 @@ func (a *Attempt) FirstReached() time.Time {
 	return time.Time{}
 }
 
-// AllSends lists every send of the attempt, with the later calls last.
-func (a *Attempt) AllSends() []Send { return slices.Concat(a.Sends, a.LaterCalls) }
+// AllSends lists every send of the attempt, with the later calls last. The caller must not change the list.
+func (a *Attempt) AllSends() []Send { return append(slices.Clip(a.Sends), a.LaterCalls...) }
 
 // lastEnd is the time at which the attempt's last sender stopped waiting for a reply, or will stop.
-func (a *Attempt) lastEnd() time.Time { return lastEnd(a.AllSends()) }
+func (a *Attempt) lastEnd() time.Time { return later(lastEnd(a.Sends), lastEnd(a.LaterCalls)) }
 
 func lastEnd(sends []Send) time.Time {
 	var last time.Time

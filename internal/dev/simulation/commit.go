@@ -112,8 +112,10 @@ func (db *database) write(writes []store.Write) {
 		db.addEvents(write)
 		db.world.tellCommit(op)
 		op.Version, op.Journal = op.Version+1, operation.Journal{}
-		*stored = row{*op, write.DueAt}
-		db.world.temporal.sweepWhenOverdue(stored)
+		newlyDue := !stored.dueAt.Equal(write.DueAt)
+		if *stored = (row{*op, write.DueAt}); newlyDue {
+			db.world.temporal.sweepWhenOverdue(stored)
+		}
 		if journal.ReviewOpenedOrClosed && op.InQueue() {
 			db.world.operators.call(op.ID)
 		}

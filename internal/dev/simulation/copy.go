@@ -33,12 +33,14 @@ func detacher(t reflect.Type) func(reflect.Value) {
 
 func sliceDetacher(detachItem func(reflect.Value)) func(reflect.Value) {
 	return func(slice reflect.Value) {
-		if slice.IsNil() {
+		length := slice.Len()
+		if length == 0 {
+			slice.SetZero()
 			return
 		}
-		length := slice.Len()
-		slice.SetCap(length)
-		slice.Grow(1) // With no room left, this moves the items to a new array.
+		own := reflect.MakeSlice(slice.Type(), length, length)
+		reflect.Copy(own, slice)
+		slice.Set(own)
 		for i := 0; i < length && detachItem != nil; i++ {
 			detachItem(slice.Index(i))
 		}

@@ -99,9 +99,10 @@ func (s *shop) surpriseAfterPayment(p merchant.Payment, channel plan.Channel) {
 func (s *shop) refundInDashboard(id operation.ID, channel plan.Channel) {
 	d, taken := s.take("refund_in_dashboard", 6)
 	refund := operation.Operation{Kind: operation.Refund, Payment: s.database.loadWithPayment(id)}
-	if !taken || refund.SetRefundAmount() != nil {
+	if !taken || s.refundedByPayout || refund.SetRefundAmount() != nil {
 		return
 	}
+	s.refundedInDashboard = true
 	adapter, err := s.anyProcess().Accounts.Open(s.ctx, refund.Payment.MainRoute().Account)
 	if err != nil {
 		return

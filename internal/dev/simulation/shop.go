@@ -32,7 +32,8 @@ type shop struct {
 	price int64
 	tries int
 	// adyenRetries makes each capture and refund fail once, after which Adyen repeats it by itself.
-	adyenRetries bool
+	adyenRetries                          bool
+	refundedInDashboard, refundedByPayout bool
 
 	// busy counts the script's tasks.
 	busy  int

@@ -14,14 +14,22 @@ import (
 const (
 	sweepInterval = 30 * time.Second
 	longestRetry  = 10 * time.Second
+
+	// In lateTimersPercent of the orders, timers are late after punctualSteps with no news. A timer then takes up to lateness
+	// times as long as the workflow has had no news.
+	lateTimersPercent = 97
+	punctualSteps     = 3
+	lateness          = 12
+	latestTimer       = 10 * day
 )
 
 // temporal stands in for Temporal, and for the loop of the Operation workflow. The activities are the real ones.
 type temporal struct {
 	world *world
 	// latest has each operation's first workflow, or its latest follow-up.
-	latest  map[operation.ID]*workflow
-	endings map[operation.ID]operation.Status
+	latest     map[operation.ID]*workflow
+	endings    map[operation.ID]operation.Status
+	timersLate bool
 }
 
 type workflow struct {
@@ -29,10 +37,13 @@ type workflow struct {
 	// A terminated workflow is closed, but the activity that it has started goes on.
 	closed, signalled bool
 	changed           signal
+	// quietSteps counts the activities since the last signal or change of state, which was at quietSince.
+	quietSteps            int
+	quietSince, lateUntil time.Duration
 }
 
 func newTemporal(w *world) *temporal {
-	return &temporal{world: w, latest: map[operation.ID]*workflow{}, endings: map[operation.ID]operation.Status{}}
+	return &temporal{world: w, latest: map[operation.ID]*workflow{}, endings: map[operation.ID]operation.Status{}, timersLate: w.roll("timers").Percent(lateTimersPercent)}
 }
 
 func (t *temporal) call(work func()) error {
@@ -103,14 +114,32 @@ func (t *temporal) drive(run *workflow) {
 		plan.Next = operation.DoRead
 	}
 	for !run.closed {
-		plan = t.execute(run, plan.Next)
+		before := plan.State
+		if plan = t.execute(run, plan.Next); plan.State != before {
+			run.quietSteps = 0
+		}
 		run.input.LastSeen = plan.LastSeen
-		t.world.await(&run.changed, plan.Wait, func() bool { return run.signalled || run.closed })
-		if run.signalled {
-			run.signalled, plan.Next = false, operation.DoRead
+		t.world.await(&run.changed, t.timerFor(run, plan.Wait), func() bool { return run.signalled || run.closed })
+		if run.lateUntil = 0; run.signalled {
+			run.signalled, run.quietSteps, plan.Next = false, 0, operation.DoRead
 		}
 		run.closed = run.closed || plan.Next == operation.DoNothing
 	}
+}
+
+// timerFor returns how long the workflow's timer takes. With late timers, a workflow that has had no news for a while polls
+// less often than planned, as it does in a backlog. That spends the run's time on faults, and not on hundreds of equal polls.
+func (t *temporal) timerFor(run *workflow, planned time.Duration) time.Duration {
+	w := t.world
+	if run.quietSteps++; run.quietSteps == 1 {
+		run.quietSince = w.elapsed
+	}
+	if !t.timersLate || run.quietSteps <= punctualSteps || planned <= 0 {
+		return planned
+	}
+	late := max(planned, w.Random(min(lateness*(w.elapsed-run.quietSince), latestTimer)))
+	run.lateUntil = w.elapsed + late
+	return late
 }
 
 // execute tries an activity until a worker reports its result.
@@ -163,7 +192,9 @@ func (t *temporal) sweepWhenOverdue(r *row) {
 	}
 	w.After(due.At.Sub(w.Now())+maxSkew+sweep.Grace+w.Random(sweepInterval), func() {
 		for ; r.dueAt.Equal(due.At); w.Sleep(sweepInterval) {
-			if w.awaitServices(); r.dueAt.Equal(due.At) {
+			if run := t.latest[due.ID]; run != nil && !run.closed && run.lateUntil > w.elapsed {
+				w.Sleep(run.lateUntil - w.elapsed) // The backlog delays the sweep's signal too.
+			} else if w.awaitServices(); r.dueAt.Equal(due.At) {
 				worker := w.anyProcess()
 				w.callOn(&worker.host, workflows.SweepLimit, func() { _ = worker.Sweeper.Wake(w.ctx, due) })
 			}

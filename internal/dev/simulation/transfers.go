@@ -62,9 +62,11 @@ func (s *shop) transfer(e errand) {
 		}
 		s.Sleep(s.hesitation())
 		again := e
-		if e.Operation == check.Refund && s.gateway.Currency == plan.Xendit.Currency && s.roll("refund again").Percent(40) {
+		// Sekali does not record refunds in a dashboard. It can know of one only if the gateway refuses its own refund because of it.
+		sekaliKnowsAll := !s.refundedInDashboard || sent.Failure.Code == "payment_ended"
+		if e.Operation == check.Refund && s.gateway.Currency == plan.Xendit.Currency && sekaliKnowsAll && s.roll("refund again").Percent(40) {
 			again = s.refundErrand(e.PaymentID, e.Amount, true)
-			again.SecondTry = true
+			again.SecondTry, s.refundedByPayout = true, true
 		}
 		if s.tries++; s.tries <= 2*maxTries {
 			s.transfer(again)

@@ -71,8 +71,8 @@ func (w *world) roll(topic string) plan.Dice {
 const (
 	// calmAtLeast covers a day of late checks, and the longest gap between a gateway's retries of a callback.
 	calmAtLeast = 26 * time.Hour
-	// calmAtMost is longer than any gateway keeps an authorization.
-	calmAtMost = 40 * day
+	// calmAtMost is longer than any gateway keeps an authorization, plus the latest timer.
+	calmAtMost = 50 * day
 )
 
 // play runs the shop's script with faults, and then gives Sekali time without faults to finish its work.

@@ -70,7 +70,8 @@ type (
 	done struct{}
 )
 
-func (s *Simulator) routeControls() {
+func (s *Simulator) routeControls() http.Handler {
+	mux := http.NewServeMux()
 	routes := map[string]http.Handler{
 		"POST /_sim/faults":              withBody(s.addFault),
 		"GET /_sim/faults":               withFilter(s.listFaults),
@@ -108,8 +109,9 @@ func (s *Simulator) routeControls() {
 	// The controls take no credential, so a web page must not be able to post to them.
 	sameOrigin := http.NewCrossOriginProtection()
 	for pattern, handler := range routes {
-		s.mux.Handle(pattern, sameOrigin.Handler(handler))
+		mux.Handle(pattern, sameOrigin.Handler(handler))
 	}
+	return mux
 }
 
 func (s *Simulator) addFault(b faultBody) (idReply, error) {

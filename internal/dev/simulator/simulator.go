@@ -8,6 +8,8 @@ package simulator
 
 import (
 	"net/http"
+	"strings"
+	"sync"
 
 	"github.com/sekali/sekali/internal/dev/simulator/adyen"
 	"github.com/sekali/sekali/internal/dev/simulator/engine"
@@ -38,7 +40,9 @@ const (
 // it before its HTTP server, which would wait for requests that hang on purpose.
 type Simulator struct {
 	*engine.Engine
-	mux *http.ServeMux
+	apis map[string]http.Handler
+	// controls is built on first use, because the simulation starts a simulator for every order.
+	controls func() http.Handler
 }
 
 // New starts a simulator.
@@ -47,14 +51,20 @@ func New(options Options) (*Simulator, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Simulator{Engine: e, mux: http.NewServeMux()}
+	s := &Simulator{Engine: e, apis: map[string]http.Handler{}}
 	for _, p := range providers {
-		prefix := "/" + p.Name()
-		s.mux.Handle(prefix+"/", http.StripPrefix(prefix, engine.Handler(e, p)))
+		s.apis[p.Name()] = http.StripPrefix("/"+p.Name(), engine.Handler(e, p))
 	}
-	s.routeControls()
+	s.controls = sync.OnceValue(s.routeControls)
 	return s, nil
 }
 
 // ServeHTTP implements http.Handler.
-func (s *Simulator) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.mux.ServeHTTP(w, r) }
+func (s *Simulator) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	provider, _, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
+	if api := s.apis[provider]; api != nil {
+		api.ServeHTTP(w, r)
+	} else {
+		s.controls().ServeHTTP(w, r)
+	}
+}

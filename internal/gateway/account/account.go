@@ -2,6 +2,7 @@
 package account
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"regexp"
@@ -66,6 +67,7 @@ type Opened struct {
 
 	merchantSince *time.Time
 	refusal       *store.AccountRefusal
+	sealed        []byte
 	readAt        time.Time
 }
 
@@ -81,31 +83,41 @@ var idForm = regexp.MustCompile(`^gwa_[a-z2-7]{26}$`)
 func (d *Directory) Open(ctx context.Context, id string) (Opened, error) {
 	// The age counts from before the query, so that a slow query cannot keep old settings in use.
 	readAt := clock.Now(ctx)
-	if opened, ok := d.opened.Get(id); ok && readAt.Sub(opened.readAt) < accountLifetime {
-		return opened, nil
+	cached, ok := d.opened.Get(id)
+	if ok && readAt.Sub(cached.readAt) < accountLifetime {
+		return cached, nil
 	}
-	if !idForm.MatchString(id) {
+	if !ok && !idForm.MatchString(id) {
 		return Opened{}, store.ErrNotFound
 	}
 	row, err := d.store.Account(ctx, id)
 	if err != nil {
 		return Opened{}, err
 	}
-	credentials, err := d.box.Open(id, row.SealedCredentials)
-	var adapter gateway.Gateway
-	if err == nil {
-		adapter, err = d.openAdapter(row, credentials)
+	adapter := cached.Gateway
+	if !ok || !bytes.Equal(cached.sealed, row.SealedCredentials) || cached.Host != hostOf(row) {
+		adapter, err = d.openStored(row)
 	}
 	if err != nil {
 		return Opened{}, fmt.Errorf("open gateway account %s: %w", id, err)
 	}
 	opened := Opened{
 		Gateway: adapter, ID: id, Tenant: row.Tenant, Provider: row.Provider, Live: row.Live, MaySend: row.MaySend,
-		Host:          row.Provider + " " + row.BaseURL,
-		merchantSince: row.MerchantSince, refusal: row.Refusal, readAt: readAt,
+		Host:          hostOf(row),
+		merchantSince: row.MerchantSince, refusal: row.Refusal, sealed: row.SealedCredentials, readAt: readAt,
 	}
 	d.opened.Add(id, opened)
 	return opened, nil
+}
+
+func hostOf(row store.Account) string { return row.Provider + " " + row.BaseURL }
+
+func (d *Directory) openStored(row store.Account) (gateway.Gateway, error) {
+	credentials, err := d.box.Open(row.ID, row.SealedCredentials)
+	if err != nil {
+		return nil, err
+	}
+	return d.openAdapter(row, credentials)
 }
 
 func (d *Directory) openAdapter(row store.Account, credentials []byte) (gateway.Gateway, error) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/sekali/sekali/internal/gateway"
 	"github.com/sekali/sekali/internal/gateway/wire"
@@ -26,7 +27,7 @@ var currenciesByPlaces = [...][]string{
 }
 
 // limits allows every amount from the smallest that Adyen can express, with no maximum.
-func limits() []gateway.Limit {
+var limits = sync.OnceValue(func() []gateway.Limit {
 	var all []gateway.Limit
 	for places, codes := range currenciesByPlaces {
 		for _, code := range codes {
@@ -38,7 +39,7 @@ func limits() []gateway.Limit {
 		}
 	}
 	return all
-}
+})
 
 func placesOf(currency money.Currency) (int, bool) {
 	places := slices.IndexFunc(currenciesByPlaces[:], func(codes []string) bool { return slices.Contains(codes, string(currency)) })

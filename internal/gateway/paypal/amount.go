@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/sekali/sekali/internal/gateway"
 	"github.com/sekali/sekali/internal/gateway/wire"
@@ -18,13 +19,13 @@ var decimalPlaces = map[money.Currency]int{
 	"HUF": 0, "JPY": 0, "TWD": 0,
 }
 
-func limits() []gateway.Limit {
+var limits = sync.OnceValue(func() []gateway.Limit {
 	var all []gateway.Limit
 	for _, currency := range slices.Sorted(maps.Keys(decimalPlaces)) {
 		all = append(all, gateway.Limit{Min: money.Money{Minor: 1, Currency: currency}, Places: decimalPlaces[currency]})
 	}
 	return all
-}
+})
 
 // amount is in major units.
 type amount struct {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/sekali/sekali/internal/gateway"
 	"github.com/sekali/sekali/internal/gateway/wire"
@@ -39,7 +40,7 @@ var minimums = map[money.Currency]int64{"USD": 50, "EUR": 50, "GBP": 30, "JPY": 
 // (Stripe, "Supported currencies"). Stripe refuses what a card or an account cannot take.
 const maxDigits = 12
 
-func limits() []gateway.Limit {
+var limits = sync.OnceValue(func() []gateway.Limit {
 	var all []gateway.Limit
 	for _, format := range currencyFormats {
 		for _, code := range format.currencies {
@@ -52,7 +53,7 @@ func limits() []gateway.Limit {
 		}
 	}
 	return all
-}
+})
 
 func formatOf(currency money.Currency) (currencyFormat, bool) {
 	for _, format := range currencyFormats {

@@ -41,7 +41,7 @@ func (t *Text) UnmarshalJSON(data []byte) error {
 		*t = Text(data)
 		return nil
 	}
-	value, _ := Decode[string](data)
+	value, _ := jsontext.AppendUnquote(nil, data) // Any other kind of value gives no text.
 	*t = Text(value)
 	return nil
 }

@@ -2,6 +2,7 @@ package xendit
 
 import (
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/sekali/sekali/internal/gateway"
@@ -132,7 +133,7 @@ var payoutBanks = []string{
 	"dki", "hana", "hsbc", "jago", "maybank", "mega", "muamalat", "ocbc", "panin", "seabank", "sinarmas", "uob",
 }
 
-func payoutChannels() []gateway.Channel {
+var payoutChannels = sync.OnceValue(func() []gateway.Channel {
 	declared := make([]gateway.Channel, len(payoutBanks))
 	for i, bank := range payoutBanks {
 		declared[i] = gateway.Channel{
@@ -141,4 +142,4 @@ func payoutChannels() []gateway.Channel {
 		}
 	}
 	return declared
-}
+})
