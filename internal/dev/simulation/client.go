@@ -43,18 +43,18 @@ func (s *shop) request(e errand, then func(merchant.Payment)) {
 			then(answer)
 		}
 	}
-	if s.happens("double_click_same_key", 12) {
+	if s.happens("double_click_same_key", s.intensity/6) {
 		s.soon(func() { s.insist(e, intent) })
 	}
-	if s.happens("double_click_fresh_key", 12) {
+	if s.happens("double_click_fresh_key", s.intensity/6) {
 		if second := s.newKey(e); second != nil {
 			s.soon(func() { finish(second) })
 		}
 	}
-	if s.happens("hang_up", 8) {
+	if s.happens("hang_up", s.intensity/10) {
 		s.send(e, intent, e.Amount, s.Random(gatewayLatency))
 	}
-	if s.happens("walk_away", 4) {
+	if s.happens("walk_away", s.intensity/20) {
 		s.send(e, intent, e.Amount, requestTimeout)
 		return
 	}

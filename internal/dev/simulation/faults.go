@@ -19,6 +19,8 @@ type troubles struct {
 	taken, leftOut []faultID
 	counts         map[string]int
 	calm           bool
+	// intensity is the percentage of the common faults that this order gets.
+	intensity int
 
 	armed []armedFault
 	// repeats is how many of the next activities run twice.
@@ -31,6 +33,9 @@ type troubles struct {
 	// lastOutageEnd is when everything works again.
 	lastOutageEnd time.Duration
 }
+
+// intensities lets most orders get far with a few faults, and gives some orders many faults at once.
+var intensities = []plan.Option[int]{{15, 100}, {25, 48}, {60, 20}}
 
 // faultID names one draw of a fault, such as the third crash that the order could have.
 type faultID struct {
@@ -81,7 +86,7 @@ const stepsAhead = 50
 // arm draws faults for the steps that follow something that the shop, the payer or an operator does.
 func (w *world) arm() {
 	for range 3 {
-		if d, taken := w.take("step", 22); taken {
+		if d, taken := w.take("step", w.intensity/4); taken {
 			w.armed = append(w.armed, armedFault{d.Pick(stepFaults), d, d.IntN(d.OneOf(stepsAhead/2, stepsAhead, 2*stepsAhead))})
 		}
 	}
@@ -158,7 +163,7 @@ func (w *world) awaitServices() {
 func (w *world) addGatewayFaults(id string, route plan.Route, calls ...simulator.Call) {
 	faults := plan.Faults(w.roll("gateway faults"), route, calls...)
 	faults = slices.DeleteFunc(faults, func(f simulator.Fault) bool {
-		_, taken := w.take(string(f.Kind), 100)
+		_, taken := w.take(string(f.Kind), w.intensity)
 		// Adyen has no status call, so it must repeat a callback until Sekali has it.
 		return !taken || f.Kind == simulator.CallbackNever && route.Gateway.Refunds.Unreadable
 	})

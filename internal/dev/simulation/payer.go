@@ -1,6 +1,8 @@
 package simulation
 
 import (
+	"net/http"
+	"slices"
 	"time"
 
 	"github.com/sekali/sekali/internal/clock"
@@ -121,10 +123,16 @@ func (s *shop) refundInDashboard(id operation.ID, channel plan.Channel) {
 // announce repeats a callback until Sekali acknowledges it. It is for news that no poll would find. If all its callbacks are lost,
 // only reconciliation finds such news, and the simulation does not reconcile.
 func (s *shop) announce(t simulator.Transaction) {
+	acknowledges := func(d simulator.Delivery) bool {
+		return d.TransactionID == t.ID && d.Version == t.Version && d.Status == http.StatusOK
+	}
 	for pause := s.hesitation(); ; pause = min(4*pause+time.Second, 8*time.Hour) {
 		s.Sleep(pause)
-		if deliveries, err := s.gateways.ResendCallback(simulator.Target{TransactionID: t.ID}, t.Version); err != nil || deliveries[0].Status/100 == 2 {
+		if slices.ContainsFunc(s.gateways.Deliveries(simulator.Filter{Reference: t.Reference}), acknowledges) {
 			return
+		}
+		if _, err := s.gateways.ResendCallback(simulator.Target{TransactionID: t.ID}, t.Version); err != nil {
+			return // The gateway has no callback for this change.
 		}
 	}
 }

@@ -86,6 +86,10 @@ func (s *scheduler) wake(t *task, after time.Duration) {
 // Sleep lets other tasks run. It returns early if a signal wakes the task.
 func (s *scheduler) Sleep(d time.Duration) {
 	t := s.current
+	if end := s.elapsed + min(max(d, 0), forever); s.mayRunOn(t, end) {
+		s.elapsed = end
+		return
+	}
 	for again := true; again; {
 		s.wake(t, d)
 		t.yield(struct{}{})
@@ -96,6 +100,12 @@ func (s *scheduler) Sleep(d time.Duration) {
 			d = t.host.frozenUntil - s.elapsed
 		}
 	}
+}
+
+// mayRunOn reports whether the task would be the next to run, so that it need not stop at all.
+func (s *scheduler) mayRunOn(t *task, until time.Duration) bool {
+	nothingSooner := len(s.alarms) > 0 && s.alarms[len(s.alarms)-1].at > until
+	return nothingSooner && !t.stopped && (t.host == nil || t.host.frozenUntil <= until)
 }
 
 // signal wakes the tasks that wait for it.

@@ -15,8 +15,8 @@ const (
 	orderID = "order-1"
 	// These shares are of orders, of card payments, and of paid payments.
 	payoutPercent = 10
-	holdPercent   = 25
-	refundPercent = 35
+	holdPercent   = 35
+	refundPercent = 50
 	// maxTries is how often the shop starts a payment or a payout for the order.
 	maxTries = 3
 )

@@ -190,7 +190,11 @@ func (t *temporal) sweepWhenOverdue(r *row) {
 	if due.At.IsZero() {
 		return
 	}
-	w.After(due.At.Sub(w.Now())+maxSkew+sweep.Grace+w.Random(sweepInterval), func() {
+	wait := due.At.Sub(w.Now())
+	if t.timersLate && !r.Status.Open() && wait > sweepInterval {
+		wait = max(wait, w.Random(min(lateness*wait, latestTimer))) // The late checks of an ended operation are late too.
+	}
+	w.After(wait+maxSkew+sweep.Grace+w.Random(sweepInterval), func() {
 		for ; r.dueAt.Equal(due.At); w.Sleep(sweepInterval) {
 			if run := t.latest[due.ID]; run != nil && !run.closed && run.lateUntil > w.elapsed {
 				w.Sleep(run.lateUntil - w.elapsed) // The backlog delays the sweep's signal too.

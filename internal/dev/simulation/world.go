@@ -42,6 +42,7 @@ type world struct {
 func newWorld(s *scheduler, seed uint64, leftOut []faultID) *world {
 	w := &world{scheduler: s, seed: seed, jitter: plan.NewDice(seed, 0), rolls: map[string]int{}}
 	w.troubles = troubles{leftOut: leftOut, counts: map[string]int{}, refusingUntil: map[string]time.Duration{}}
+	w.intensity = w.roll("intensity").Pick(intensities)
 	w.ctx = gateway.WithTransport(clock.WithVirtual(context.Background(), w), toGateway{w})
 	var idSeed [32]byte
 	binary.BigEndian.PutUint64(idSeed[:], seed)

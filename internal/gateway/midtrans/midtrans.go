@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/sekali/sekali/internal/gateway"
 	"github.com/sekali/sekali/internal/operation"
@@ -21,17 +22,20 @@ const (
 
 // Provider returns the Midtrans adapter.
 func Provider() gateway.Provider {
-	provider := gateway.Provider{
-		Name: "midtrans", Open: open, Sandbox: sandbox,
+	return gateway.Provider{
+		Name: "midtrans", Channels: declarations(), Open: open, Sandbox: sandbox,
 		AmendRules:  operation.Rules{KeyWindow: keyWindow, StateRejectsRepeat: true},
 		RefundRules: operation.Rules{KeyWindow: refundKeyWindow},
 		StatusRead:  "by order ID",
 	}
-	for _, c := range channels {
-		provider.Channels = append(provider.Channels, c.declaration())
-	}
-	return provider
 }
+
+var declarations = sync.OnceValue(func() (all []gateway.Channel) {
+	for _, c := range channels {
+		all = append(all, c.declaration())
+	}
+	return all
+})
 
 // client talks to one Midtrans account.
 type client struct {

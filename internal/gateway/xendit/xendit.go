@@ -9,6 +9,7 @@ import (
 	"errors"
 	"net/http"
 	"strings"
+	"sync"
 
 	"github.com/sekali/sekali/internal/gateway"
 	"github.com/sekali/sekali/internal/gateway/wire"
@@ -24,17 +25,20 @@ const (
 // Provider returns the Xendit adapter. It declares no RefundRules, because Xendit documents nothing that stops a second refund.
 func Provider() gateway.Provider {
 	quotas := newQuotas()
-	provider := gateway.Provider{
-		Name: "xendit", Payouts: payoutChannels(), Sandbox: sandbox,
+	return gateway.Provider{
+		Name: "xendit", Channels: declarations(), Payouts: payoutChannels(), Sandbox: sandbox,
 		Open:       func(account gateway.Account) (gateway.Gateway, error) { return open(account, quotas) },
 		AmendRules: operation.Rules{StateRejectsRepeat: true},
 		StatusRead: "by ID, and by listing the reference",
 	}
-	for _, c := range channels {
-		provider.Channels = append(provider.Channels, c.declaration())
-	}
-	return provider
 }
+
+var declarations = sync.OnceValue(func() (all []gateway.Channel) {
+	for _, c := range channels {
+		all = append(all, c.declaration())
+	}
+	return all
+})
 
 // client talks to one Xendit account.
 type client struct {

@@ -14,9 +14,8 @@ import (
 func (f *file) statusesIn(replies []Reply) []string {
 	var statuses []string
 	for _, reply := range replies {
-		object, ok := reply.object()
-		switch {
-		case !ok:
+		switch object := reply.object; {
+		case object == nil:
 		case !f.amends():
 			statuses = append(statuses, object.Status)
 		case object.LastChange.ID == f.ID:
@@ -33,12 +32,18 @@ func (f *file) accepted() bool {
 	return shown || f.restores.lost(f.ID) || slices.ContainsFunc(f.Replies, func(r Reply) bool { return r.Status < http.StatusMultipleChoices })
 }
 
-func (r Reply) object() (Object, bool) {
-	if r.Status >= http.StatusMultipleChoices {
-		return Object{}, false
+// decodeReplies returns the intent with each reply decoded once, since many rules read it.
+func decodeReplies(intent Intent) *Intent {
+	intent.Replies = slices.Clone(intent.Replies)
+	for i, reply := range intent.Replies {
+		if reply.Status >= http.StatusMultipleChoices {
+			continue
+		}
+		if object, err := merchant.Decode[Object](reply.Response); err == nil {
+			intent.Replies[i].object = &object
+		}
 	}
-	object, err := merchant.Decode[Object](r.Response)
-	return object, err == nil
+	return &intent
 }
 
 // keyBroken checks that a key named one object and got one answer. It may
@@ -50,15 +55,14 @@ func keyBroken(f *file) string {
 	}
 	var answer Reply
 	for _, reply := range f.Replies {
-		object, accepted := reply.object()
-		switch {
+		switch object := reply.object; {
 		case reply.Status == http.StatusServiceUnavailable:
 		case reply.Altered:
 			if reply.Status != http.StatusUnprocessableEntity {
 				return fmt.Sprintf("its key with another amount got HTTP %d", reply.Status)
 			}
 		case reply.Status == http.StatusConflict, f.lacksTransaction(reply), f.refusesDestination(reply):
-		case !accepted || reply.Status != answered && reply.Status != http.StatusAccepted:
+		case object == nil || reply.Status != answered && reply.Status != http.StatusAccepted:
 			return fmt.Sprintf("its key got HTTP %d: %s", reply.Status, reply.Body)
 		case object.ID != named:
 			return "its key also named " + object.ID

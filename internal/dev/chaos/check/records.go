@@ -119,6 +119,8 @@ type Reply struct {
 	merchant.Response
 	// Altered marks a request that reused the key with another amount.
 	Altered bool
+	// object is nil unless the reply accepted the request, and its body decodes.
+	object *Object
 }
 
 // file is all three records of one intent.
@@ -155,7 +157,7 @@ func join(r Records) files {
 	all := files{byID: map[string]*file{}}
 	for _, order := range r.Orders {
 		for _, intent := range order.Intents {
-			f := &file{Intent: intent, order: order, restores: r.Restores, drained: r.Drained, payment: all.byID[intent.PaymentID]}
+			f := &file{Intent: decodeReplies(*intent), order: order, restores: r.Restores, drained: r.Drained, payment: all.byID[intent.PaymentID]}
 			if all.byID[intent.ID] = f; f.payment != nil {
 				f.payment.dependents = append(f.payment.dependents, f)
 			}

@@ -20,8 +20,9 @@ type resend struct {
 	first, this simulator.LoggedRequest
 	// doubtful counts the earlier requests that may have acted.
 	doubtful int
-	// reads are the status reads that the gateway answered before this arrived.
-	reads []simulator.LoggedRequest
+	// reads counts the status reads that the gateway answered before this arrived.
+	reads       int
+	firstReadAt time.Time
 	// forgotten says that a restore has lost the permit of the first request.
 	forgotten bool
 }
@@ -44,7 +45,9 @@ func eachReference(rule func(Guard, resend) string) func(*file) string {
 			r := history[request.Reference]
 			switch {
 			case request.Call == simulator.CallStatus && request.Result == simulator.ResultProcessed:
-				r.reads = append(r.reads, request)
+				if r.reads++; r.reads == 1 {
+					r.firstReadAt = request.ReceivedAt
+				}
 			case opens(request.Call):
 				r.this, r.forgotten = request, f.restores.forgot(f.ID, r.first.ReceivedAt, request.ReceivedAt)
 				if r.doubtful == 0 {
@@ -65,14 +68,14 @@ func eachReference(rule func(Guard, resend) string) func(*file) string {
 // blindResend counts reads, and does not ask for one between each two sends,
 // because a paused sender's request can arrive after its own resend.
 func blindResend(guard Guard, r resend) string {
-	if guard.Unreadable || len(r.reads) >= r.doubtful {
+	if guard.Unreadable || r.reads >= r.doubtful {
 		return ""
 	}
-	return fmt.Sprintf("%s was sent %d times with %d status reads", r.this.Reference, r.doubtful+1, len(r.reads))
+	return fmt.Sprintf("%s was sent %d times with %d status reads", r.this.Reference, r.doubtful+1, r.reads)
 }
 
 func unsafeResend(guard Guard, r resend) string {
-	quiet := len(r.reads) >= quietReads && r.this.ReceivedAt.Sub(r.reads[0].ReceivedAt) >= quietPeriod-transit
+	quiet := r.reads >= quietReads && r.this.ReceivedAt.Sub(r.firstReadAt) >= quietPeriod-transit
 	switch {
 	case r.this.BodyHash != r.first.BodyHash || r.this.IdempotencyKey != r.first.IdempotencyKey:
 		return r.this.Reference + " was sent again with other bytes or another key"
