@@ -5,7 +5,6 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -24,7 +23,9 @@ type event struct {
 	ID   wire.Text `json:"id"`
 	Type wire.Text `json:"type"`
 	Live bool      `json:"livemode"`
-	Data wire.Optional[struct {
+	// ConnectedAccount is set in an event about another account, whose objects this account's key cannot read.
+	ConnectedAccount wire.Text `json:"account"`
+	Data             wire.Optional[struct {
 		Object object `json:"object"`
 	}] `json:"data"`
 }
@@ -49,9 +50,10 @@ func (c *client) Verify(ctx context.Context, header http.Header, body []byte) ([
 	case o.Type == "refund":
 		callback.Report, err = c.refundTransaction(o)
 		callback.AboutRefund = true
-	case o.Type == "dispute":
-		// A dispute does not include the intent's metadata, so fetch the intent to get the reference.
-		if o, err = c.fetchIntent(ctx, string(o.Intent)); err != nil && !errors.Is(err, errNoSuchIntent) {
+	case o.Type == "dispute" && o.Intent != "" && e.ConnectedAccount == "":
+		// A dispute does not include the intent's metadata, so fetch the intent to get the reference. No poll would find the dispute
+		// later, so even "not found" makes Stripe send the event again.
+		if o, err = c.fetchIntent(ctx, string(o.Intent)); err != nil {
 			return nil, err
 		}
 		callback.Report, err = c.intentTransaction(o, "")

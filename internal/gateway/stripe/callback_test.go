@@ -61,6 +61,8 @@ func TestWhatEventsClaim(t *testing.T) {
 		}},
 		eventJSON("refund.created", `{"object":"refund","id":"re_2","status":"succeeded","metadata":{}}`): nil,
 		eventJSON("invoice.paid", `{"object":"invoice","metadata":{"ref":"pay-1"}}`):                      nil,
+		eventJSON("charge.dispute.created", `{"object":"dispute","id":"du_2","payment_intent":null}`):     nil,
+		`{"account":"acct_2",` + disputeEvent[1:]:                                                         nil,
 		`{"livemode":true,` + eventJSON("payment_intent.succeeded", paidIntent)[1:]:                       nil,
 	} {
 		got, err := c.Verify(t.Context(), signed(body), []byte(body))
@@ -70,9 +72,14 @@ func TestWhatEventsClaim(t *testing.T) {
 }
 
 func TestDisputeIsAskedForAgainWhenItsIntentCannotBeRead(t *testing.T) {
-	_, err := answering(t, 500, `{"error":{"type":"api_error"}}`).Verify(t.Context(), signed(disputeEvent), []byte(disputeEvent))
-	require.Error(t, err)
-	assert.NotErrorIs(t, err, gateway.ErrMalformed)
+	for status, body := range map[int]string{
+		500: `{"error":{"type":"api_error"}}`,
+		404: `{"error":{"type":"invalid_request_error","code":"resource_missing"}}`,
+	} {
+		_, err := answering(t, status, body).Verify(t.Context(), signed(disputeEvent), []byte(disputeEvent))
+		require.Error(t, err, status)
+		assert.NotErrorIs(t, err, gateway.ErrMalformed)
+	}
 }
 
 func FuzzVerify(f *testing.F) {

@@ -73,7 +73,7 @@ func (c *client) disputeCallback(ctx context.Context, event wire.Text, body []by
 		payment, err = c.withReserve().fetch(ctx, paymentsPath, dispute.paymentID())
 	}
 	reference := gateway.Clean(string(cmp.Or(payment.Reference, dispute.Reference)))
-	if reference == "" && isTransient(err) {
+	if reference == "" && err != nil { // No poll would find the dispute later, so even "not found" makes Xendit send it again.
 		return nil, fmt.Errorf("find the disputed payment: %w", err)
 	}
 	// Without the request's ID, no read can confirm the report, so the report goes to review.

@@ -61,9 +61,11 @@ func TestADisputeCallbackIsNeverLost(t *testing.T) {
 	assert.Equal(t, reference, callbacks[0].Reference)
 	assert.True(t, callbacks[0].Report.Disputed)
 
-	_, err = out.Verify(t.Context(), authentic, dispute("null"))
-	require.Error(t, err)
-	assert.NotErrorIs(t, err, gateway.ErrMalformed, "Xendit is asked to send it again")
+	for _, reply := range []canned{down, {404, `{"error_code":"DATA_NOT_FOUND"}`}} {
+		_, err = newFake(t, map[string]canned{"": reply}).Verify(t.Context(), authentic, dispute("null"))
+		require.Error(t, err)
+		assert.NotErrorIs(t, err, gateway.ErrMalformed, "Xendit is asked to send it again")
+	}
 }
 
 func FuzzVerify(f *testing.F) {
