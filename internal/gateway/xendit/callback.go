@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"crypto/subtle"
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -58,6 +59,8 @@ func (c *client) Verify(ctx context.Context, header http.Header, body []byte) ([
 	return []gateway.Callback{callback}, nil
 }
 
+var errNoReference = errors.New("no payment with a reference was found")
+
 // disputeCallback reads a dispute callback, whose fields are at the top level of the body.
 // A dispute names the payment but not the payment request, which is Sekali's ID for the transaction. Its reference may be null.
 // So Sekali fetches the payment to get both.
@@ -73,8 +76,9 @@ func (c *client) disputeCallback(ctx context.Context, event wire.Text, body []by
 		payment, err = c.withReserve().fetch(ctx, paymentsPath, dispute.paymentID())
 	}
 	reference := gateway.Clean(string(cmp.Or(payment.Reference, dispute.Reference)))
-	if reference == "" && err != nil { // No poll would find the dispute later, so even "not found" makes Xendit send it again.
-		return nil, fmt.Errorf("find the disputed payment: %w", err)
+	if reference == "" && dispute.paymentID() != "" {
+		// No poll would find the dispute later, so even "not found" makes Xendit send the callback again.
+		return nil, fmt.Errorf("find the disputed payment: %w", cmp.Or(err, errNoReference))
 	}
 	// Without the request's ID, no read can confirm the report, so the report goes to review.
 	report := operation.Transaction{ID: string(dispute.ID), Handle: dispute.paymentID(), Status: operation.Succeeded, Disputed: true}
