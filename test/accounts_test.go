@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -209,4 +210,24 @@ func TestARefundThatTheGatewayRefusedCanBeMadeByPayout(t *testing.T) {
 	s.await(s.accepted(byPayout.Send("payout")), "succeeded")
 	s.await(s.accepted(ordinary.Send("again")), "succeeded")
 	assert.Equal(t, []int{1, 1}, []int{s.moved(simulator.MovementPayout), s.moved(simulator.MovementRefund)})
+}
+
+func TestNoRefundByPayoutOnceTheGatewayHasSaidThatTheMoneyWentBack(t *testing.T) {
+	t.Parallel()
+	s := shopAt(t, "xendit")
+	ordinary := merchant.Refund{PaymentID: s.paid("xendit")}
+	body := `{"payment_id":"` + stack.Simulator.Transactions(s.filter())[0].Aliases[0] + `","reference_id":"dashboard","reason":"OTHERS","amount":100000}`
+	inDashboard := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/xendit/v3/refunds", strings.NewReader(body))
+	inDashboard.Header = http.Header{"Content-Type": {"application/json"}, "Api-Version": {"2024-11-11"}}
+	inDashboard.SetBasicAuth(s.ServerKey, "")
+	reply := httptest.NewRecorder()
+	stack.Simulator.ServeHTTP(reply, inDashboard)
+	require.Equal(t, http.StatusOK, reply.Code, reply.Body)
+	assert.Equal(t, "payment_ended", s.await(s.accepted(ordinary.Send("too much")), "failed").Failure.Code)
+
+	s.fault(simulator.Fault{Kind: simulator.ErrorBefore, Call: simulator.CallRefund, Code: http.StatusBadRequest})
+	assert.Equal(t, "gateway_refused", s.await(s.accepted(ordinary.Send("refused for another reason")), "failed").Failure.Code)
+	ordinary.Destination = merchant.NewPayout("").Destination
+	s.refused(ordinary.Send("payout"), http.StatusConflict, "invalid_state")
+	assert.Zero(t, s.moved(simulator.MovementPayout))
 }

@@ -116,12 +116,12 @@ func TestAdyenRefundIsFreedByAPersonOrByItsReversal(t *testing.T) {
 	assert.Equal(t, []int{3, 2}, []int{s.moved(simulator.MovementRefund), s.moved(simulator.MovementRefundReturn)})
 }
 
-func TestAdyenRefundThatWasDecidedWithNoReplyStillHearsThatItFailed(t *testing.T) {
-	s := adyenShop(t)
-	refund := merchant.Refund{PaymentID: s.paid("adyen"), Amount: "40000"}
+// decidedRefund returns a refund that Adyen has paid without a word, and that an operator has decided.
+func (s *shop) decidedRefund() (refund merchant.Refund, id string) {
+	refund = merchant.Refund{PaymentID: s.paid("adyen"), Amount: "40000"}
 	s.await(s.accepted(refund.Send("first")), "succeeded") // The simulator's next refund names only the payment.
 	s.deafen(simulator.ResetAfter, simulator.CallRefund)
-	id := s.await(s.accepted(refund.Send("second")), "uncertain").ID
+	id = s.await(s.accepted(refund.Send("second")), "uncertain").ID
 	s.abandon(id, id)
 	s.sekali(resolving(id, "succeeded")...)
 
@@ -129,9 +129,32 @@ func TestAdyenRefundThatWasDecidedWithNoReplyStillHearsThatItFailed(t *testing.T
 		return stack.Simulator.Transactions(s.filter())[0].Refunds[1].State == simulator.StateSettled
 	})
 	s.unmute()
+	return refund, id
+}
+
+func TestAdyenRefundThatWasDecidedWithNoReplyStillHearsThatItFailed(t *testing.T) {
+	s := adyenShop(t)
+	refund, id := s.decidedRefund()
 	s.act(stack.Simulator.FailTransfer, refund.PaymentID)
 	assert.Equal(t, "succeeded", s.awaitReview(id, "gateway_doubt").Status)
 	s.sekali(resolving(id, "reversed")...)
+}
+
+func TestAdyenRefundThatWasDecidedHearsItsFailureOnceAnotherRefundHasEnded(t *testing.T) {
+	s := adyenShop(t)
+	refund, id := s.decidedRefund()
+	stack.Simulator.ClearFaults(s.filter())
+	s.fault(simulator.Fault{Kind: simulator.TransferStalls})
+	other := s.await(s.accepted(refund.Send("third")), "pending").ID
+	s.act(stack.Simulator.FailTransfer, id)
+	s.eventually("the failure has arrived", func() bool {
+		return slices.ContainsFunc(stack.Simulator.Deliveries(simulator.Filter{Reference: id}), func(d simulator.Delivery) bool { return d.Status == http.StatusOK })
+	})
+	assert.Empty(t, s.payment(id).Review.Reason, "the callback may be about the open refund")
+
+	s.sql("UPDATE operations SET version = version + 1, due_at = NULL WHERE id = $1", id) // Its day of late checks is over.
+	s.act(stack.Simulator.FinishTransfer, other)
+	assert.Equal(t, "succeeded", s.awaitReview(id, "gateway_doubt").Status)
 }
 
 func TestAdyenReversalMadeElsewhereIsRecorded(t *testing.T) {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"github.com/sekali/sekali/internal/problem"
 )
 
 const maxUnmatchedRefunds = 16
@@ -48,9 +50,26 @@ func (o *Operation) updateRefundTotals(before Status, now time.Time) {
 // recordRefundRefusal allows a refund by payout after an ordinary refund has definitely failed at the gateway. The exception is a
 // refund that failed because the money was already returned, for example by a refund in Stripe's dashboard.
 func (o *Operation) recordRefundRefusal() {
-	failed := o.Status == Reversed || o.Status == Failed && o.Failure.Code != ByOperator
-	if failed && o.GatewayKind() == Refund && anyMayHaveReached(o.Current().Sends) {
+	if o.failedAtGateway() {
 		o.Payment.RefundRefused = o.Failure.Code != PaymentEnded
+	}
+}
+
+func (o *Operation) failedAtGateway() bool {
+	failed := o.Status == Reversed || o.Status == Failed && o.Failure.Code != ByOperator
+	return failed && o.GatewayKind() == Refund && anyMayHaveReached(o.Current().Sends)
+}
+
+// CheckRefundByPayout refuses a refund by payout if the gateway has ever said that the payment's money has gone back another way.
+// No gateway limits a payout to what is left of a payment. others are the payment's captures, cancels and refunds.
+func (o *Operation) CheckRefundByPayout(others []*Operation) error {
+	i := slices.IndexFunc(others, func(other *Operation) bool { return other.failedAtGateway() && other.Failure.Code == PaymentEnded })
+	if i < 0 {
+		return nil
+	}
+	return &problem.Error{
+		Code: problem.InvalidState, PaymentID: string(o.Payment.ID), PaymentStatus: string(o.Payment.Status),
+		Detail: "The gateway refused refund " + string(others[i].ID) + " because money has already gone back, so a refund by payout could give it back twice.",
 	}
 }
 
@@ -78,6 +97,11 @@ func (o *Operation) MayMatchRefundReport(report Transaction) bool {
 	otherAmount := report.Amount != o.Amount ||
 		slices.ContainsFunc(o.Payment.UnmatchedRefunds, func(unmatched Transaction) bool { return unmatched.ID == report.ID && unmatched.Amount != o.Amount })
 	return decidedWithoutID && !otherAmount && o.Payment.Reserved == o.Payment.Refunded
+}
+
+// MayFreeRefundReports reports whether this refund has ended, so that the payment's unmatched reports may now match another refund.
+func (o *Operation) MayFreeRefundReports() bool {
+	return o.Kind == Refund && !o.Status.Open() && len(o.Payment.UnmatchedRefunds) > 0
 }
 
 // matchUnmatchedRefunds removes the reports about this refund from the payment, and records them as the refund's evidence.

@@ -167,6 +167,18 @@ func (r *Receiver) findOperation(ctx context.Context, source account.Opened, cal
 	return refunds[i], refunds[i].ID.Reference(len(refunds[i].Attempts)), nil
 }
 
+// MatchRefundReports gives a payment's unmatched reports to the refunds that an operator decided before they had a gateway ID. Such a
+// refund may have no step left in which to look for its report.
+func (r *Receiver) MatchRefundReports(ctx context.Context, payment *operation.Operation) error {
+	refunds, err := r.Store.OperationsOn(ctx, payment)
+	for _, refund := range slices.Backward(refunds) {
+		if err == nil && slices.ContainsFunc(refund.Payment.UnmatchedRefunds, refund.MayMatchRefundReport) {
+			err = r.Committer.Apply(ctx, refund, refund.Advance)
+		}
+	}
+	return err
+}
+
 func (r *Receiver) signalWorkflow(ctx context.Context, op *operation.Operation) {
 	if op.AwaitingReply(r.Committer.Now()) && r.readDuringSend(ctx, op) {
 		return

@@ -1,6 +1,7 @@
 package intake
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -108,6 +109,12 @@ func (in *Intake) accept(ctx context.Context, op *operation.Operation, now time.
 	}
 	if err := op.SetRefundAmount(); err != nil {
 		return err
+	}
+	if op.GatewayKind() == operation.Payout {
+		others, err := in.Store.OperationsOn(ctx, op.Payment)
+		if err = cmp.Or(err, op.CheckRefundByPayout(others)); err != nil {
+			return err
+		}
 	}
 	routes, err := in.Accounts.RefundRoutes(ctx, op, now)
 	if err == nil {
