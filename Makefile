@@ -14,7 +14,7 @@ TOOLS := bin/tools
 TEMPORAL_MODULE := cmd/sekali-temporal
 MODULES         := . client $(TEMPORAL_MODULE)
 
-.PHONY: build dev demo chaos mutants upgrade bench dist test lint linters
+.PHONY: build dev demo chaos simulate mutants upgrade bench dist test lint linters
 
 # Leaving out debug information shortens the link. Stack traces stay complete.
 build:
@@ -29,6 +29,9 @@ demo: build
 
 chaos: build
 	bin/sekali-dev chaos $(CHAOSFLAGS)
+
+simulate: build
+	bin/sekali-dev simulate $(SIMULATEFLAGS)
 
 bench: build
 	bin/sekali-dev bench $(BENCHFLAGS)
@@ -45,7 +48,7 @@ dist:
 		rm -r dist/$$name; \
 	done
 
-# Builds sekali without each guard in turn, and expects chaos to catch it.
+# Builds sekali without each guard in turn, and expects chaos and the simulation to catch it.
 mutants: build
 	SEKALI_BIN_DIR="$(BIN)" go test -count=1 -timeout 20m -v -run TestMutantsAreCaught ./test -mutants
 

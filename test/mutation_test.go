@@ -2,6 +2,7 @@ package test
 
 import (
 	"encoding/json"
+	"errors"
 	"flag"
 	"os"
 	"os/exec"
@@ -16,9 +17,10 @@ import (
 	"github.com/sekali/sekali/internal/dev/chaos"
 	"github.com/sekali/sekali/internal/dev/chaos/check"
 	"github.com/sekali/sekali/internal/dev/devstack"
+	"github.com/sekali/sekali/internal/dev/simulation"
 )
 
-var runMutants = flag.Bool("mutants", false, "run chaos against builds of sekali that each lack a guard")
+var runMutants = flag.Bool("mutants", false, "run chaos and the simulation against builds that each lack a guard")
 
 // patch renames one declaration and appends another in its place.
 type patch struct {
@@ -38,11 +40,12 @@ const (
 
 // mutants each lack one guard. They exist only as overlays, so no switch ships.
 var mutants = []struct {
-	name    string
-	caught  check.Kind
-	patches []patch
+	name string
+	// The simulation must catch every mutant. byChaos is empty for one that needs faults which chaos does not have.
+	byChaos, bySimulation check.Kind
+	patches               []patch
 }{
-	{"permit", check.BlindResend, []patch{
+	{"permit", check.BlindResend, check.BlindResend, []patch{
 		{permitFile, `(func \(o \*Operation\) Permit)(\()`, `
 func (o *Operation) Permit(now time.Time, timeout time.Duration, sender uint32) (Permit, bool) {
 	if permit, ok := o.PermitIntact(now, timeout, sender); ok {
@@ -59,7 +62,7 @@ func (s Step) Due(action Action, now time.Time) bool { return action == DoSend |
 		{sendFile, `(func \(c \*Caller\) Send)(\()`, `
 func (c *Caller) Send(ctx context.Context, op *operation.Operation) error { return c.sendOnce(ctx, op) }`},
 	}},
-	{"read before a resend", check.BlindResend, []patch{
+	{"read before a resend", check.BlindResend, check.BlindResend, []patch{
 		{resendFile, `(func \(a \*Attempt\) decideResend)(\()`, `
 func (a *Attempt) decideResend(at time.Time) sendDecision {
 	asIfRead := *a
@@ -74,10 +77,36 @@ func (o *Operation) Next(now time.Time) Step {
 	return o.NextIntact(now)
 }`},
 	}},
-	{"order lock", check.DoubleCharge, []patch{
+	{"order lock", check.DoubleCharge, check.DoubleCharge, []patch{
 		{ordersFile, `(\slockOrder)(\s+=)`, `const lockOrder = "SELECT $1::text, $2::text"`},
 		{ordersFile, `(func otherHolders)(\()`, `
 func otherHolders(tenant, order, kind, id string) string { return otherHoldersIntact(tenant, order, kind, id) + " AND false" }`},
+		// This guard is SQL, so the simulation has its own copy of it.
+		{"internal/dev/simulation/commit.go", `(func \(db \*database\) otherHolders)(\()`, `
+func (db *database) otherHolders(*operation.Operation) []*row { return nil }`},
+	}},
+	{"a decision closes only what its author saw", "", check.WrongRecord, []patch{
+		{"internal/operation/review_resolve.go", `(func \(o decisionRules\) unseenBy)(\()`, `
+func (o decisionRules) unseenBy(Decision, Review) bool { return false }`},
+	}},
+	{"the permit repeats the checks of acceptance", "", check.OrderShared, []patch{
+		{"internal/operation/obstacle.go", `(func \(o \*Operation\) findObstacle)(\()`, `
+func (o *Operation) findObstacle() *obstacle {
+	if accepted := o.Status != ""; accepted {
+		return nil
+	}
+	return o.findObstacleIntact()
+}`},
+	}},
+	{"Adyen may repeat what failed", "", check.DoubleCharge, []patch{
+		{"internal/gateway/adyen/callback.go", `(func \(i webhookItem\) callback)(\()`, `
+func (i webhookItem) callback() (gateway.Callback, bool) {
+	callback, ok := i.callbackIntact()
+	if callback.Report.GatewayUnsure {
+		callback.Report.Status, callback.Report.GatewayUnsure = operation.Reversed, false
+	}
+	return callback, ok
+}`},
 	}},
 }
 
@@ -122,11 +151,14 @@ func TestMutantsStillCompile(t *testing.T) {
 	}
 }
 
-func TestMutantsAreCaught(t *testing.T) {
+func TestMutantsAreCaughtByChaos(t *testing.T) {
 	if !*runMutants {
 		t.Skip("it takes minutes; `make mutants` runs it")
 	}
 	for _, mutant := range mutants {
+		if mutant.byChaos == "" {
+			continue
+		}
 		t.Run(mutant.name, func(t *testing.T) {
 			bin := t.TempDir()
 			buildMutant(t, mutant.patches, "-ldflags", "-s -w", "-o", bin, "../cmd/sekali")
@@ -140,9 +172,35 @@ func TestMutantsAreCaught(t *testing.T) {
 				found[violation.Kind]++
 			}
 			t.Logf("%d payments: %v", report.Payments, found)
-			assert.Positive(t, found[mutant.caught])
+			assert.Positive(t, found[mutant.byChaos])
 			require.NotEmpty(t, report.Stories)
 			assert.Contains(t, report.Stories[0], "Sekali's timeline")
+		})
+	}
+}
+
+func TestMutantsAreCaughtBySimulation(t *testing.T) {
+	if !*runMutants {
+		t.Skip("it takes minutes; `make mutants` runs it")
+	}
+	for _, mutant := range mutants {
+		t.Run(mutant.name, func(t *testing.T) {
+			binary := filepath.Join(t.TempDir(), "sekali-dev")
+			buildMutant(t, mutant.patches, "-ldflags", "-s -w", "-o", binary, "../cmd/sekali-dev")
+
+			printed, err := exec.CommandContext(t.Context(), binary, "simulate", "--seed", "1", "--operations", "50000", "--json").Output()
+			exit, failed := errors.AsType[*exec.ExitError](err)
+			require.True(t, failed, "the run must fail, and its error is %v", err)
+			var report simulation.Report
+			require.NoError(t, json.Unmarshal(printed, &report))
+			require.NotEmpty(t, report.Failures)
+			found := map[check.Kind]int{}
+			for _, failure := range report.Failures {
+				found[failure.Kind]++
+			}
+			t.Logf("%d operations, first in order %d: %v", report.Operations, report.Failures[0].Order, found)
+			assert.Positive(t, found[mutant.bySimulation])
+			assert.Regexp(t, `(?s)Order \d+ of seed 1.*VIOLATION`, string(exit.Stderr))
 		})
 	}
 }

@@ -135,7 +135,7 @@ var Adyen = Gateway{
 
 var (
 	// An intent that was declined can be confirmed again, so its state is no guard.
-	stripeKeyed = check.Guard{KeyWindow: day}
+	stripeKeyed = check.Guard{KeyWindow: day, LaterCalls: true}
 	stripeCard  = Channel{Method: merchant.Card("pm_card"), Guard: stripeKeyed}
 )
 

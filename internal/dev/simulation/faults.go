@@ -35,7 +35,7 @@ type troubles struct {
 }
 
 // intensities lets most orders get far with a few faults, and gives some orders many faults at once.
-var intensities = []plan.Option[int]{{15, 100}, {25, 48}, {60, 20}}
+var intensities = []plan.Option[int]{{10, 100}, {20, 48}, {70, 12}}
 
 // faultID names one draw of a fault, such as the third crash that the order could have.
 type faultID struct {
@@ -189,11 +189,16 @@ func (w *world) stopFaults() {
 	}
 }
 
-// faultCounts adds the simulator's faults that were aimed at an operation. The others belong to an outage, which counts once.
+// faultCounts adds the failovers, and the simulator's faults that were aimed at an operation. Its other faults belong to an outage, which counts once.
 func (w *world) faultCounts() map[string]int {
 	for _, fault := range w.gateways.Faults(simulator.Filter{}) {
 		if fault.Reference != "" && fault.Applied > 0 {
 			w.counts[string(fault.Kind)] += fault.Applied
+		}
+	}
+	for _, r := range w.database.rows {
+		if r.Current().Account != r.Attempts[0].Account {
+			w.counts["failover"]++
 		}
 	}
 	return w.counts

@@ -91,7 +91,7 @@ func (o *operators) decide(operator string, look int, item review.Item) {
 			o.count("operator_wrong")
 		case err == nil:
 			o.decisions[index].Result = check.Accepted
-			o.count("operator_right")
+			o.counts["operator_right"]++
 		case isRefusal(err):
 			o.decisions[index].Result = check.Refused
 			o.tell("%s is refused: %v", operator, err)

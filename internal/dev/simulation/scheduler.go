@@ -14,8 +14,8 @@ const (
 	day = 24 * time.Hour
 	// forever is longer than any order, and short enough to add to a time.
 	forever = 100 * 365 * day
-	// maxAlarms stops an order that is caught in a loop. The longest orders need a tenth of it.
-	maxAlarms = 200_000
+	// maxSleeps stops an order that is caught in a loop.
+	maxSleeps = 500_000
 )
 
 // epoch is the virtual time at which every order begins.
@@ -28,6 +28,7 @@ type scheduler struct {
 	// alarms is sorted with the earliest alarm last. Of two alarms for the same time, the older one rings first.
 	alarms  []alarm
 	current *task
+	sleeps  int
 	// idle tasks are kept, because a new coroutine must grow its stack again.
 	running, idle []*task
 	// failure is why the order could not be played to its end, such as a panic in a task.
@@ -86,6 +87,9 @@ func (s *scheduler) wake(t *task, after time.Duration) {
 // Sleep lets other tasks run. It returns early if a signal wakes the task.
 func (s *scheduler) Sleep(d time.Duration) {
 	t := s.current
+	if s.sleeps++; s.sleeps == maxSleeps {
+		panic("the order never ends")
+	}
 	if end := s.elapsed + min(max(d, 0), forever); s.mayRunOn(t, end) {
 		s.elapsed = end
 		return
@@ -157,12 +161,9 @@ func (s *scheduler) crash(h *host) {
 // run starts at the epoch, and runs tasks until main has returned. It then stops all other tasks.
 func (s *scheduler) run(main func()) error {
 	over := false
-	s.elapsed, s.failure = 0, nil
+	s.elapsed, s.sleeps, s.failure = 0, 0, nil
 	s.After(0, func() { defer func() { over = true }(); main() })
-	for rung := 0; !over && s.failure == nil; rung++ {
-		if rung == maxAlarms {
-			s.failure = errors.New("the order never ends")
-		}
+	for !over && s.failure == nil {
 		a := s.alarms[len(s.alarms)-1]
 		s.alarms = s.alarms[:len(s.alarms)-1]
 		if s.elapsed = a.at; a.task == nil {

@@ -81,8 +81,12 @@ func (w *world) play() {
 	w.shop.play()
 	w.stopFaults()
 	for end := w.elapsed + calmAtMost; w.elapsed < end; {
+		w.Sleep(calmAtLeast)
 		w.operators.callToEveryItem()
-		if w.Sleep(calmAtLeast); !w.database.hasWork() && !w.operators.deciding() {
+		if w.operators.deciding() {
+			w.Sleep(calmAtLeast)
+		}
+		if !w.database.hasWork() && !w.operators.deciding() {
 			return
 		}
 	}

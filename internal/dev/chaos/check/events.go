@@ -103,8 +103,8 @@ func duplicateEvent(f *file) string {
 		if flags && f.Guard.Unreadable && event.Data.Status == "reversed" {
 			change += " after its reversal"
 		}
-		// Where the money is taken by a further call, that call can be in doubt too.
-		alternates := f.Guard.Unclosable && event.Data.Status != last && (change == "payment.uncertain" || change == "payment.pending")
+		// Where a payment takes a later call, that call can be in doubt too.
+		alternates := (f.Guard.Unclosable || f.Guard.LaterCalls) && event.Data.Status != last && (change == "payment.uncertain" || change == "payment.pending")
 		allowed := 1
 		if flags {
 			allowed += len(f.decisions) // A reason that lasts comes back after each decision.

@@ -139,7 +139,8 @@ func wrongRecord(f *file) string {
 // unflaggedContradiction is for an operation that an operator wrongly decided as succeeded. If the gateway has nothing, nobody can know better.
 func unflaggedContradiction(f *file) string {
 	ended := f.hasTransaction(simulator.StateDenied, simulator.StateFailed, simulator.StateCanceled, simulator.StateExpired)
-	if ended && f.review() == "" && !f.decidedOn("contradicted", "gateway_doubt") {
+	replaced := len(f.object.Attempts) > len(f.states) // The decision is about the last attempt, which may have no transaction.
+	if ended && !replaced && f.review() == "" && !f.decidedOn("contradicted", "gateway_doubt") {
 		return fmt.Sprintf("an operator decided that it succeeded, the gateway has %v, and it is not in review", f.states)
 	}
 	return ""

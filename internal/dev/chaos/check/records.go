@@ -109,6 +109,8 @@ type Guard struct {
 	// Unclosable says that no call stops the payer, who can however only
 	// consent: taking the money is a further call.
 	Unclosable bool
+	// LaterCalls says that a payment can need another call after its payer has acted.
+	LaterCalls bool
 	// Inert says that what the request makes moves no money until its code is shown, or a further call is made.
 	Inert bool
 }

@@ -32,6 +32,12 @@ func mayHaveActed(request simulator.LoggedRequest) bool {
 	return request.Fault != simulator.RateLimit && request.Result != simulator.ResultUnauthorized
 }
 
+// refundRefused reports whether the gateway refused a refund, and its reply was not spoiled. Nothing is in doubt after that.
+func refundRefused(request simulator.LoggedRequest) bool {
+	refused := request.Result == simulator.ResultProcessed && request.Code != "" && request.TransactionID == ""
+	return request.Call == simulator.CallRefund && refused && request.Fault == ""
+}
+
 // opens reports whether a call makes a charge, refund or payout.
 func opens(call simulator.Call) bool {
 	return call == simulator.CallCharge || call == simulator.CallRefund || call == simulator.CallPayout
@@ -55,7 +61,7 @@ func eachReference(rule func(Guard, resend) string) func(*file) string {
 				} else if detail := rule(f.Guard, r); detail != "" {
 					return detail
 				}
-				if mayHaveActed(request) {
+				if mayHaveActed(request) && !refundRefused(request) {
 					r.doubtful++
 				}
 			}

@@ -1,0 +1,71 @@
+package check
+
+import (
+	"testing"
+	"time"
+
+	"github.com/sekali/sekali/internal/dev/simulator"
+)
+
+// guess has an operator decide an operation against the gateway's records.
+func (s *scene) guess(id, outcome string) *scene {
+	s.Decisions = append(s.Decisions, Decision{ID: id, Outcome: outcome, Saw: []string{"unresolved"}, Result: Accepted, Wrong: true})
+	return s.become(id, outcome, "")
+}
+
+func TestAWrongDecisionMustReachReviewOnceTheGatewayShowsIt(t *testing.T) {
+	failed := func(s *scene) *scene { return s.accept("a").send(captured).guess("a", "failed") }
+	payoutFailed := func(s *scene) *scene { return s.payOut("p", "", price, "uncertain").guess("p", "failed") }
+	refundedAgain := func(s *scene) *scene {
+		s.paid("a").refund("r", price, "uncertain").guess("r", "failed").payOut("s", "a", price, "succeeded")
+		return s.become("r", "succeeded", "late_success").shows("20000")
+	}
+	expect(t, verdicts{
+		"found and flagged":             {func(s *scene) { failed(s).become("a", "succeeded", "late_success") }, nil},
+		"found in silence":              {func(s *scene) { failed(s).become("a", "succeeded", "") }, []Kind{WrongRecord}},
+		"never found":                   {func(s *scene) { failed(s) }, []Kind{LostPayment, WrongRecord}},
+		"paid again and flagged":        {func(s *scene) { failed(s).paid("b").become("a", "succeeded", "duplicate_payment") }, nil},
+		"paid again, with another flag": {func(s *scene) { failed(s).paid("b").become("a", "succeeded", "late_success") }, []Kind{DoubleCharge}},
+		"paid out again and flagged": {func(s *scene) {
+			payoutFailed(s).payOut("q", "", price, "succeeded").become("p", "succeeded", "duplicate_payment")
+		}, nil},
+		"paid out again in silence": {func(s *scene) {
+			payoutFailed(s).payOut("q", "", price, "succeeded").become("p", "succeeded", "")
+		}, []Kind{DoublePayout, WrongRecord}},
+		"refunded again and flagged":                  {func(s *scene) { refundedAgain(s).object("a").Review.Reason = "over_refunded" }, nil},
+		"refunded again in silence":                   {func(s *scene) { refundedAgain(s) }, []Kind{OverRefund}},
+		"a success that the gateway has no record of": {func(s *scene) { s.accept("a").lostSend().guess("a", "succeeded") }, nil},
+		"a success that the gateway denies":           {func(s *scene) { s.accept("a").send(simulator.StateDenied).guess("a", "succeeded") }, []Kind{WrongRecord}},
+	})
+}
+
+func TestFaultsThatNeedDays(t *testing.T) {
+	secondPayout := func(s *scene, after time.Duration) {
+		s.payOut("p", "", price, "uncertain").guess("p", "failed").become("p", "succeeded", "duplicate_payment")
+		s.now = s.now.Add(after)
+		s.payOut("q", "", price, "succeeded")
+	}
+	disputed := func(s *scene) *scene { return s.paid("a").book("a", simulator.MovementChargeback, price) }
+	inDashboard := func(s *scene) *scene {
+		s.paid("a").book("a", simulator.MovementRefund, 4000).Movements[1].RefundReference = DashboardReference + "-1"
+		return s
+	}
+	waiting := func(s *scene, review string) {
+		s.accept("a").send(simulator.StatePending).become("a", "pending", review).Drained = true
+	}
+	expect(t, verdicts{
+		"on its way when the order was paid": {func(s *scene) { secondPayout(s, time.Second) }, nil},
+		"sent after the order was paid":      {func(s *scene) { secondPayout(s, time.Minute) }, []Kind{OrderShared}},
+		"dispute seen": {func(s *scene) {
+			disputed(s).announce("a", "payment.disputed").decide("succeeded", "disputed", Accepted)
+		}, nil},
+		"dispute unseen": {func(s *scene) { disputed(s).decide("succeeded", "late_success", Accepted) }, []Kind{WrongRecord}},
+		"dispute announced twice": {func(s *scene) {
+			disputed(s).announce("a", "payment.disputed").announce("a", "payment.disputed").decide("succeeded", "disputed", Accepted)
+		}, []Kind{DuplicateEvent}},
+		"the rest refunded by payout": {func(s *scene) { inDashboard(s).payOut("s", "a", 6000, "succeeded").shows("6000") }, nil},
+		"more refunded by payout":     {func(s *scene) { inDashboard(s).payOut("s", "a", 6001, "succeeded").shows("6001") }, []Kind{OverRefund}},
+		"pending for ever":            {func(s *scene) { waiting(s, "") }, []Kind{Unresolved}},
+		"pending and in review":       {func(s *scene) { waiting(s, "overdue") }, nil},
+	})
+}
