@@ -55,6 +55,16 @@ func (a *Attempt) AllSends() []Send { return append(slices.Clip(a.Sends), a.Late
 // lastEnd is the time at which the attempt's last sender stopped waiting for a reply, or will stop.
 func (a *Attempt) lastEnd() time.Time { return later(lastEnd(a.Sends), lastEnd(a.LaterCalls)) }
 
+// beforeLastSend corrects the time of a read that is known to have begun before the attempt's last send. If the reader's clock is
+// ahead of the sender's, the read would otherwise seem to follow the send, and would allow a resend.
+func (a *Attempt) beforeLastSend(readAt time.Time) time.Time {
+	sends := a.AllSends()
+	if len(sends) == 0 {
+		return readAt
+	}
+	return earlier(readAt, sends[len(sends)-1].At.Add(-time.Microsecond))
+}
+
 func lastEnd(sends []Send) time.Time {
 	var last time.Time
 	for _, send := range sends {

@@ -15,7 +15,7 @@ func (o *Operation) RecordReply(permit Permit, reply Reply, now time.Time) {
 	if send.Outcome != InFlight {
 		return
 	}
-	send.Outcome, send.RepliedAt, send.AccountRefused = reply.Outcome, now, reply.AccountRefused
+	send.Outcome, send.RepliedAt, send.AccountRefused = reply.Outcome, later(now, send.At), reply.AccountRefused
 	send.Code, send.ReadFirst, send.Detail, send.Receipt = reply.Code, reply.ReadFirst, reply.Detail, reply.Receipt
 	if reply.Outcome == Acknowledged && reply.Transaction.ID != "" {
 		o.recordReport(permit.Attempt, reply.Transaction, true, now) // A reply may be delayed, or replayed by the gateway.

@@ -113,8 +113,8 @@ func (hint Hint) concernsMoney(attempts Attempts) bool {
 	return true
 }
 
-// expireHints stops waiting for reads to confirm old hints. An unconfirmed hint about money opens a review.
-func (o *Operation) expireHints(now time.Time) {
+// reviewOldHints opens a review for a hint about money that reads have not confirmed in time.
+func (o *Operation) reviewOldHints(now time.Time) {
 	for _, hint := range o.Hints {
 		limit := hint.At.Add(hintLimit)
 		reviewed := slices.ContainsFunc(o.Reviews, func(r Review) bool {
@@ -124,6 +124,17 @@ func (o *Operation) expireHints(now time.Time) {
 			o.openReviewFor(CallbackUnconfirmed, now)
 		}
 	}
-	// A hint is dropped only after a successful read, however long Sekali or the gateway was down.
-	o.Hints = slices.DeleteFunc(o.Hints, func(h Hint) bool { return !o.LastGoodReadAt.Before(h.At.Add(hintLimit)) })
+}
+
+// dropHintsAfterGoodRead drops the hints that a successful read has confirmed or outlived, however long Sekali or the gateway was
+// down. It must run before LastGoodReadAt is updated. A hint about money needs two such reads, hintLimit apart, because the first
+// read after an outage may lag too.
+func (o *Operation) dropHintsAfterGoodRead(readAt time.Time) {
+	o.Hints = slices.DeleteFunc(o.Hints, func(h Hint) bool {
+		limit := h.At.Add(hintLimit)
+		if h.concernsMoney(o.Attempts) {
+			return !o.LastGoodReadAt.Before(limit) && !readAt.Before(o.LastGoodReadAt.Add(hintLimit))
+		}
+		return h.confirmedBy(o.Attempts) || !readAt.Before(limit)
+	})
 }

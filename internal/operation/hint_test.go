@@ -82,3 +82,22 @@ func TestACallbackDuringAReadCausesAnother(t *testing.T) {
 	r.finish(read, finding(1, payable("a")))
 	require.True(t, r.Next(r.now).Due(DoRead, r.now))
 }
+
+func TestACallbackOutlastsAStatusThatLagsAfterAnOutage(t *testing.T) {
+	r := acknowledgedWith(t, txn("a", Expired))
+	r.hintCallback(1, txn("a", Succeeded))
+	r.follow(day, r.failRead)
+	r.read()
+	r.wait(9 * time.Minute)
+	r.read(txn("a", Expired))
+	r.follow(time.Hour, func() { r.read(txn("a", Succeeded)) })
+	r.is(Succeeded, LateSuccess)
+}
+
+func TestACallbackThatReadsKeepDenyingIsDroppedWithinAnHour(t *testing.T) {
+	r := acknowledgedWith(t, txn("a", Expired))
+	r.hintCallback(1, txn("a", Succeeded))
+	r.follow(time.Hour, func() { r.read(txn("a", Expired)) })
+	r.is(Expired, CallbackUnconfirmed)
+	require.Equal(t, DoNothing, r.Next(r.now).Action)
+}

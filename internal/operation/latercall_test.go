@@ -157,3 +157,33 @@ func TestACodeThatIsNeverFoundExpires(t *testing.T) {
 	r.follow(15*time.Second, func() { r.read() })
 	r.is(Expired, "")
 }
+
+func TestAReadBeforeASendAllowsNoResendWhateverTheClocksSay(t *testing.T) {
+	const ahead = 3 * time.Second
+	created := needing("t1", "confirm")
+	for name, sendAfterRead := range map[string]func(*record, ReadRequest){
+		"the read is recorded before the permit": func(r *record, read ReadRequest) {
+			r.finish(read, finding(1, created))
+			r.send(lost)
+		},
+		"the read is recorded after the reply": func(r *record, read ReadRequest) {
+			r.send(lost)
+			r.finish(read, finding(1, created))
+		},
+		"the sender's clock is set back during the send": func(r *record, read ReadRequest) {
+			r.finish(read, finding(1, created))
+			permit := r.permit()
+			r.commit(func() { r.RecordReply(permit, lost, r.now.Add(-ahead)) })
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := accept(t, Card, stepped)
+			r.send(answer(created))
+			sendAfterRead(r, r.PrepareRead(r.now.Add(ahead)))
+			r.wait(time.Minute)
+			r.noPermit()
+			r.read(created)
+			r.permit()
+		})
+	}
+}

@@ -154,3 +154,19 @@ func TestOnlyARefundThatTheGatewayFailedOpensTheWayToAPayout(t *testing.T) {
 	r.start(Refund, price, keyOnly).send(Reply{Outcome: Refused, Code: PaymentEnded})
 	assert.False(t, r.RefundRefused, "the money has gone back another way")
 }
+
+func TestARefundThatAnOperatorFailedIsReadForAsLongAsTheGatewayProcessesIt(t *testing.T) {
+	r := paymentAs(t, txn("a", Succeeded))
+	refund := r.start(Refund, price, keyOnly)
+	refund.send(lost)
+	require.NoError(t, refund.resolve(Failed))
+	for r.now.Before(start.Add(10 * day)) {
+		step := refund.Next(r.now)
+		require.Equal(t, DoRead, step.Action)
+		r.wait(step.At.Sub(r.now))
+		refund.read(txn("r", Pending))
+	}
+	refund.read(txn("r", Succeeded))
+	assert.Equal(t, LateSuccess, refund.Reviews.MostSerious().Reason)
+	assert.Equal(t, DoNothing, refund.Next(r.now).Action)
+}

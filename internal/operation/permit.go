@@ -42,6 +42,7 @@ func (o *Operation) Permit(now time.Time, timeout time.Duration, sender uint32) 
 	*sends = append(*sends, Send{LaterCall: permit.LaterCall, At: now, Deadline: permit.Deadline, Sender: sender})
 	permit.Send = len(*sends)
 	attempt.NotFound = NotFoundStreak{} // One read allows only one resend.
+	o.LastReadAt, o.LastGoodReadAt = attempt.beforeLastSend(o.LastReadAt), attempt.beforeLastSend(o.LastGoodReadAt)
 	o.Journal.Changed = true
 	if o.Payment != nil {
 		o.Payment.Journal.Changed = true // This makes the commit fail if the payment has changed since it was loaded.

@@ -85,7 +85,7 @@ func (o schedule) backoff(start time.Time, divisor, least, most time.Duration) t
 }
 
 // hintDue returns the time of the next read for a hint. Reads are frequent while the gateway's status may lag behind the callback.
-// After that, the hint remains only because reads fail, so reads become rare.
+// After that, the hint remains only because reads fail or disagree, so reads become rare.
 func (o schedule) hintDue(hint Hint) time.Time {
 	if o.LastReadAt.Before(hint.At.Add(hintLimit)) {
 		return o.backoff(hint.At, 2, time.Second, time.Minute)
@@ -168,6 +168,8 @@ func (o schedule) lateCheckDue() (time.Time, bool) {
 	var until time.Time
 	switch {
 	case o.Kind.Amends(): // The payment's own reads find any late effect of a capture or cancel.
+	case o.Kind != Charge && o.hasPendingTransaction():
+		return at, true // An operator has decided a refund or payout that the gateway is still processing. A charge would be closed.
 	case slices.ContainsFunc(o.Attempts, func(a Attempt) bool { return a.mayHaveUnseenResult() }):
 		until = o.StatusChangedAt.Add(lateCheckPeriod)
 	case o.Status == Succeeded && o.Current().Rules.ReversalWindow > 0:
@@ -178,4 +180,14 @@ func (o schedule) lateCheckDue() (time.Time, bool) {
 		at = earlier(at, until)
 	}
 	return at, o.LastGoodReadAt.Before(until)
+}
+
+// hasPendingTransaction leaves out a transaction whose result the gateway itself does not know.
+func (o schedule) hasPendingTransaction() bool {
+	for _, tracked := range o.Attempts.transactions() {
+		if tracked.Status == Pending && !tracked.GatewayUnsure {
+			return true
+		}
+	}
+	return false
 }

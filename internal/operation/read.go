@@ -13,6 +13,7 @@ type ReadRequest struct {
 	startedAt      time.Time
 	readsRequested int
 	revision       int
+	permits        int
 	// search is set when the read is part of a search after a restore.
 	search bool
 }
@@ -67,7 +68,7 @@ func (o *Operation) PrepareAuditRead(now time.Time) ReadRequest {
 }
 
 func (o *Operation) prepareRead(now time.Time, includeUnsent bool) ReadRequest {
-	read := ReadRequest{startedAt: now, readsRequested: o.ReadsRequested, revision: o.Subject().Revision}
+	read := ReadRequest{startedAt: now, readsRequested: o.ReadsRequested, revision: o.Subject().Revision, permits: o.Attempts.Permits()}
 	if o.Kind.Amends() && o.Target.ID == "" {
 		return read // This cancel needed no gateway call.
 	}
@@ -117,6 +118,9 @@ func appendUnique(ids []string, id string) []string {
 // RecordRead stores the findings of a read. There must be one finding for each question, in the same order.
 func (o *Operation) RecordRead(read ReadRequest, findings []Finding, now time.Time) {
 	maybeStale, noneFailed := o.Subject().Revision != read.revision, ReadResultOf(findings) != ReadFailed
+	if o.Attempts.Permits() > read.permits {
+		read.startedAt = o.Current().beforeLastSend(read.startedAt)
+	}
 	if read.search {
 		restoreSearch{o}.recordSearch(read, findings, maybeStale, now)
 	} else {
@@ -129,8 +133,8 @@ func (o *Operation) RecordRead(read ReadRequest, findings []Finding, now time.Ti
 	if maybeStale {
 		o.ReadsRequested++
 	} else if noneFailed {
+		o.dropHintsAfterGoodRead(read.startedAt)
 		o.LastGoodReadAt = later(o.LastGoodReadAt, read.startedAt)
-		o.Hints = slices.DeleteFunc(o.Hints, func(h Hint) bool { return h.confirmedBy(o.Attempts) })
 	}
 	o.Journal.Changed = true
 	o.Advance(now)

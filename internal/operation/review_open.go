@@ -12,7 +12,7 @@ func (o reviewRules) openDueReviews(now time.Time) {
 	for _, review := range o.transactionReviews() {
 		o.openReview(review, now)
 	}
-	o.expireHints(now)
+	o.reviewOldHints(now)
 	if at, reason := o.reviewDeadline(); reason != "" && !now.Before(at) {
 		o.openReviewFor(reason, now)
 	}

@@ -99,6 +99,10 @@ func duplicateEvent(f *file) string {
 		if flags || change == "payment.uncertain" && event.Data.Review.Reason == "amount_mismatch" {
 			change += " for " + event.Data.Review.Reason
 		}
+		// A callback can be unconfirmed again once the status has changed.
+		if flags && event.Data.Review.Reason == "callback_unconfirmed" {
+			change += " while " + event.Data.Status
+		}
 		// Where nothing can be read, a success after an operator's reversal may be a repeat or a retry, so it is a new doubt.
 		if flags && f.Guard.Unreadable && event.Data.Status == "reversed" {
 			change += " after its reversal"

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sekali/sekali/internal/dev/devstack/merchant"
 	"github.com/sekali/sekali/internal/dev/simulator"
 )
 
@@ -59,7 +60,7 @@ func falseFailure(f *file) string {
 // the request, or provably had none. Where it cannot be asked to close a
 // payment, it is enough that Sekali has not taken the money. An inert payment
 // that the gateway does not have can expire or be canceled, or fail if its last
-// request was refused.
+// request was refused or another payment has paid its order.
 func (f *file) gatewaySaidNo() bool {
 	if len(f.states) > 0 {
 		return f.Operation == Payment && (len(f.order.PaidLate) > 0 || f.Guard.Unclosable && f.status() != "failed") ||
@@ -74,7 +75,7 @@ func (f *file) gatewaySaidNo() bool {
 			doubtful, lastRefused = doubtful || mayHaveActed(request), request.Result == simulator.ResultUnauthorized
 		}
 	}
-	return !doubtful || f.Guard.Inert && (f.status() != "failed" || lastRefused)
+	return !doubtful || f.Guard.Inert && (f.status() != "failed" || lastRefused || f.object.Failure.Code == "order_conflict")
 }
 
 const acceptedAndGone = "a client was told that it was accepted, and the API does not have it"
@@ -140,7 +141,8 @@ func wrongRecord(f *file) string {
 func unflaggedContradiction(f *file) string {
 	ended := f.hasTransaction(simulator.StateDenied, simulator.StateFailed, simulator.StateCanceled, simulator.StateExpired)
 	replaced := len(f.object.Attempts) > len(f.states) // The decision is about the last attempt, which may have no transaction.
-	if ended && !replaced && f.review() == "" && !f.decidedOn("contradicted", "gateway_doubt") {
+	unreadable := f.Guard.Unclosable && !slices.ContainsFunc(f.object.Attempts, func(a merchant.Attempt) bool { return a.TransactionID != "" })
+	if ended && !replaced && !unreadable && f.review() == "" && !f.decidedOn("contradicted", "gateway_doubt") {
 		return fmt.Sprintf("an operator decided that it succeeded, the gateway has %v, and it is not in review", f.states)
 	}
 	return ""

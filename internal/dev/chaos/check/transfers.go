@@ -63,6 +63,8 @@ func wrongTransfer(f *file) string {
 		return ""
 	case status == "succeeded" && f.Guard.Unreadable && f.review() == "gateway_doubt" && f.hasTransaction(simulator.StateFailed):
 		return "" // Adyen may try a failed refund again by itself, so a person decides.
+	case status == "succeeded" && f.Guard.Unreadable && f.review() == "late_success" && len(f.payment.dashboard) > 0:
+		return "" // Adyen's report of a refund in the dashboard can look the same, so a person decides.
 	case status == "succeeded" && f.outstanding() == 0 && f.wronglyDecided("succeeded"):
 		return unflaggedContradiction(f)
 	case status == "succeeded" && f.wronglyEnded() && ended && f.review() == "" && !f.decidedOn("late_success", "duplicate_payment"):
