@@ -33,8 +33,11 @@ func TestALateSuccessOverridesAnyUnpaidEnd(t *testing.T) {
 		r := acknowledgedWith(t, end)
 		r.read(txn("a", Succeeded))
 		r.is(Succeeded, LateSuccess)
-		r.read(end)
-		r.is(Succeeded, LateSuccess)
+		if r.read(end); end.UndoesSuccess {
+			r.is(Succeeded, GatewayDoubt) // It may be a reversal, or a read that lags.
+		} else {
+			r.is(Succeeded, LateSuccess)
+		}
 	}
 }
 

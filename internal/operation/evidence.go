@@ -76,6 +76,11 @@ func (o *Operation) recordReport(number int, report Transaction, maybeStale bool
 	case tracked == nil:
 	case tracked.Status == Succeeded:
 		report.UndoesSuccess = report.UndoesSuccess && !maybeStale
+		if report.UndoesSuccess && report.Status == tracked.StatusBeforeLateSuccess && !tracked.GatewayUnsure {
+			// The gateway has said unpaid, paid, and unpaid again. Either of the last two reads may have lagged, so a person decides.
+			tracked.GatewayUnsure = true
+			o.bumpRevision()
+		}
 		if report.Status == Succeeded && report.Amount == o.Amount && o.differsFromRequest(tracked) {
 			// Midtrans may add a fee for the payer, and an earlier report may not have explained that fee. The review stays open.
 			tracked.Amount = report.Amount

@@ -170,3 +170,17 @@ func TestARefundThatAnOperatorFailedIsReadForAsLongAsTheGatewayProcessesIt(t *te
 	assert.Equal(t, LateSuccess, refund.Reviews.MostSerious().Reason)
 	assert.Equal(t, DoNothing, refund.Next(r.now).Action)
 }
+
+func TestAFailedRefundThatALaggingReadShowedAsPaidCanBeCorrected(t *testing.T) {
+	r := paymentAs(t, txn("a", Succeeded))
+	refund := r.start(Refund, price, keyOnly)
+	refund.send(answer(denied("r")))
+	refund.read(txn("r", Succeeded))
+	require.Error(t, refund.resolve(Reversed))
+
+	refund.read(denied("r"))
+	assert.Equal(t, []Reason{GatewayDoubt, LateSuccess}, refund.Reviews.OpenReasons())
+	assert.Equal(t, price.Minor, r.Reserved, "its amount stays reserved until a person decides")
+	require.NoError(t, refund.resolve(Reversed))
+	assert.Zero(t, r.Reserved)
+}

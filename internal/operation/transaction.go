@@ -73,7 +73,8 @@ type Target struct {
 // TrackedTransaction combines all the reports about one gateway transaction.
 type TrackedTransaction struct {
 	Transaction
-	// StatusBeforeLateSuccess is the UndoesSuccess status that a late success replaced. Another report of that status is a repeat, not a reversal.
+	// StatusBeforeLateSuccess is the UndoesSuccess status that a late success replaced. Another report of that status may be a
+	// repeat, so it is no reversal.
 	StatusBeforeLateSuccess Status `json:"closed_as,omitempty"`
 	// CodeNeverShown marks a transaction that was pending with no code to show.
 	CodeNeverShown bool `json:"unseen,omitempty"`

@@ -46,6 +46,14 @@ func (f *file) wronglyDecided(outcomes ...string) bool {
 
 func (f *file) wronglyEnded() bool { return f.wronglyDecided("failed", "canceled", "expired") }
 
+// overruled reports whether a wrong decision has left Sekali nothing to look for. That is a reversal, which is final, or the
+// dismissal of a callback that reads did not confirm.
+func (f *file) overruled() bool {
+	return slices.ContainsFunc(f.decisions, func(d Decision) bool {
+		return d.Wrong && (d.Outcome == "reversed" || d.Outcome == f.status() && slices.Contains(d.Saw, "callback_unconfirmed"))
+	})
+}
+
 // flagged reports whether the reason is shown now, or was shown to an operator who decided.
 // A decision by someone who never saw it does not count.
 func (f *file) flagged(reason string) bool { return f.review() == reason || f.decidedOn(reason) }

@@ -17,7 +17,7 @@ func chargedTwice(order []*file) string {
 	var references []string
 	for _, f := range order {
 		for _, charge := range f.charges() {
-			if !f.wronglyDecided("reversed") && (!f.unpreventable(charge) || !f.flagged("duplicate_payment") && !lostAndFlagged) {
+			if !f.overruled() && (!f.unpreventable(charge) || !f.flagged("duplicate_payment") && !lostAndFlagged) {
 				references = append(references, charge.Reference)
 			}
 		}
@@ -85,7 +85,7 @@ func lostPayment(f *file) string {
 	switch {
 	case f.object == nil && f.accepted():
 		return acceptedAndGone
-	case len(charges) == 0 || f.status() == "succeeded" || f.wronglyDecided("reversed"):
+	case len(charges) == 0 || f.status() == "succeeded" || f.overruled():
 		return ""
 	case !same(charges[0].Major(), f.due()) && f.review() == "amount_mismatch":
 		return ""
@@ -122,7 +122,7 @@ func wrongRecord(f *file) string {
 		return "it is pending, and the gateway waits for no payer"
 	case status == "authorized" && len(charges) == 0 && !f.hasTransaction(simulator.StateAuthorized):
 		return "it is authorized, and the gateway holds nothing"
-	case f.review() != "":
+	case f.review() != "" || unpaid(status) && f.overruled():
 		return ""
 	case slices.ContainsFunc(charges, f.unpreventable) && ended && !f.decidedOn("late_success", "duplicate_payment"):
 		return "it was paid after it was reported to have ended, and is not in review"

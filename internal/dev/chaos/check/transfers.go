@@ -49,7 +49,7 @@ func lostTransfer(f *file) string {
 	switch status := f.status(); {
 	case f.object == nil && f.accepted():
 		return acceptedAndGone
-	case f.outstanding() == 0 || f.wronglyDecided("reversed") || status == "succeeded" || status == "pending" && f.hasTransaction(simulator.StatePending):
+	case f.outstanding() == 0 || f.overruled() || status == "succeeded" || status == "pending" && f.hasTransaction(simulator.StatePending):
 		return ""
 	default:
 		return "the gateway sent the money, and it is " + status
@@ -105,7 +105,7 @@ func overRefund(f *file) string {
 		return ""
 	}
 	for _, d := range f.dependents {
-		if d.wronglyDecided("reversed") || d.wronglyEnded() && (f.review() != "" || f.decidedOn("over_refunded")) {
+		if d.overruled() || d.wronglyEnded() && (f.review() != "" || f.decidedOn("over_refunded")) {
 			return ""
 		}
 		gone.Add(gone, total(d.sent())).Sub(gone, total(d.returned()))
