@@ -80,6 +80,13 @@ linters:
           deny:
             - { pkg: github.com/sekali/sekali/internal/gateway/, desc: only internal/gateway/providers names a provider }
 
+        vendor-clients:
+          list-mode: lax
+          files:
+            - "!$test"
+          deny:
+            - { pkg: github.com/midtrans/midtrans-go, desc: the vendor's client only judges the simulator }
+
         simulator:
           list-mode: lax
           files:

@@ -29,10 +29,10 @@ func (w toGateway) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	httptrace.ContextClientTrace(ctx).GotConn(httptrace.GotConnInfo{})
 	deadline, _ := ctx.Deadline()
-	var response *http.Response
+	var reply *httptest.ResponseRecorder
 	answered := w.callOn(nil, deadline.Sub(w.Now()), func() {
 		w.Sleep(w.Random(gatewayLatency))
-		response = w.serve(request)
+		reply = w.serve(request)
 		w.Sleep(w.Random(gatewayLatency))
 	})
 	w.step()
@@ -40,17 +40,17 @@ func (w toGateway) RoundTrip(request *http.Request) (*http.Response, error) {
 	case !answered:
 		w.tell("Sekali: %s %s times out", request.Method, request.URL)
 		return nil, context.DeadlineExceeded
-	case response == nil:
+	case reply == nil:
 		w.tell("Sekali: %s %s is reset", request.Method, request.URL)
 		return nil, syscall.ECONNRESET
 	default:
-		w.tell("Sekali: %s %s gets %d", request.Method, request.URL, response.StatusCode)
-		return response, nil
+		w.tell("Sekali: %s %s gets %d", request.Method, request.URL, reply.Code)
+		return &http.Response{StatusCode: reply.Code, Header: reply.Header(), Body: io.NopCloser(reply.Body)}, nil
 	}
 }
 
 // serve returns nil if the simulator resets the connection.
-func (w toGateway) serve(request *http.Request) (response *http.Response) {
+func (w toGateway) serve(request *http.Request) *httptest.ResponseRecorder {
 	defer func() {
 		if cause := recover(); cause != nil && cause != any(http.ErrAbortHandler) {
 			panic(cause)
@@ -63,7 +63,7 @@ func (w toGateway) serve(request *http.Request) (response *http.Response) {
 	}
 	reply := httptest.NewRecorder()
 	w.gateways.ServeHTTP(reply, incoming)
-	return &http.Response{StatusCode: reply.Code, Header: reply.Header(), Body: io.NopCloser(reply.Body)}
+	return reply
 }
 
 // toSekali carries the simulator's callbacks to a Sekali process.

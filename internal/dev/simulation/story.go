@@ -59,7 +59,7 @@ func (w *world) tellResponse(intent *check.Intent, response merchant.Response) {
 	case w.story == nil:
 	case response.Status < http.StatusMultipleChoices:
 		object := decode[merchant.Payment](response.Body)
-		w.tell("The shop's request for %s gets %d: %s %s %v", intent.ID, response.Status, object.Status, object.Amount, object.Method)
+		w.tell("The shop's request for %s gets %d: %s, %s %s", intent.ID, response.Status, object.Status, object.Amount, object.Method.Type)
 	default:
 		w.tell("The shop's request for %s gets %d: %s", intent.ID, response.Status, decode[merchant.Problem](response.Body).Detail)
 	}

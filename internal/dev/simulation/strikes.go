@@ -56,10 +56,6 @@ func (w *world) outageLength(d plan.Dice) time.Duration {
 
 func (w *world) lastsFor(d time.Duration) { w.lastOutageEnd = max(w.lastOutageEnd, w.elapsed+d) }
 
-func (s *service) spoil(m mishap, d plan.Dice) {
-	s.mishap, s.delay = m, d.Between(0, d.OneOf(10*time.Millisecond, time.Second, 10*time.Second))
-}
-
 func (w *world) takeDown(s *service, d plan.Dice) {
 	s.downUntil = max(s.downUntil, w.elapsed+w.outageLength(d))
 }
