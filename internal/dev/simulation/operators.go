@@ -65,7 +65,7 @@ func (o *operators) look(id operation.ID, d plan.Dice) {
 func (o *operators) decide(operator string, look int, item review.Item) {
 	seen := plan.Item{ID: item.ID, Object: item.Object, Status: item.Status, Gateway: item.Gateway}
 	seen.OpenChange.ID = string(item.OpenAmendment.ID)
-	decision := check.Decision{ID: item.ID, Operator: operator, Look: look, Outcome: plan.HonestOutcome(o.gateways, seen), Result: check.Interrupted}
+	decision := check.Decision{ID: item.ID, Operator: operator, Look: look, At: o.Now(), Outcome: plan.HonestOutcome(o.gateways, seen), Result: check.Interrupted}
 	for _, reason := range item.Reasons {
 		decision.Saw = append(decision.Saw, string(reason))
 	}

@@ -27,7 +27,7 @@ var stepFaults = []plan.Option[stepFault]{
 	{5, stepFault{"connections_refused", refuseConnections}},
 	{3, stepFault{"credentials_refused", refuseCredentials}},
 	{6, stepFault{"gateway_outage", failEveryCall}},
-	{4, stepFault{"sends_throttled", throttleSends}},
+	{4, stepFault{"sends_throttled", func(w *world, d plan.Dice) { w.throttleSends(w.outageLength(d)) }}},
 	{3, stepFault{"status_outage", failEveryRead}},
 	{3, stepFault{"status_lagging", lagEveryRead}},
 }
@@ -114,8 +114,7 @@ func failEveryCall(w *world, d plan.Dice) {
 	w.gatewayOutage(simulator.Fault{Kind: kind, Call: simulator.CallAny}, w.outageLength(d))
 }
 
-func throttleSends(w *world, d plan.Dice) {
-	lasts := w.outageLength(d)
+func (w *world) throttleSends(lasts time.Duration) {
 	for _, call := range []simulator.Call{simulator.CallCharge, simulator.CallRefund, simulator.CallPayout} {
 		w.gatewayOutage(simulator.Fault{Kind: simulator.RateLimit, Call: call}, lasts)
 	}

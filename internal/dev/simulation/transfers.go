@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"strconv"
+	"time"
 
 	"github.com/sekali/sekali/internal/dev/chaos/check"
 	"github.com/sekali/sekali/internal/dev/devstack/merchant"
@@ -61,6 +62,11 @@ func (s *shop) transfer(e errand) {
 			return
 		}
 		s.Sleep(s.hesitation())
+		if d, taken := s.take("sends_throttled", 50); taken && sent.Failure.Code == "resolved_by_operator" {
+			// If the operator was wrong, Sekali can learn that while the second transfer is still unsent.
+			s.count("sends_throttled")
+			s.throttleSends(max(s.lastOutageEnd-s.elapsed, 0) + d.Between(time.Minute, 6*time.Hour))
+		}
 		again := e
 		// Sekali does not record refunds in a dashboard. It can know of one only if the gateway refuses its own refund because of it.
 		sekaliKnowsAll := !s.refundedInDashboard || sent.Failure.Code == "payment_ended"

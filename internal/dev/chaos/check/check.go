@@ -81,6 +81,7 @@ var rules = []rule{
 	{kind: MissingOrderPaid, guarantee: "G6", of: payments, ofOrder: missingOrderPaid},
 	{kind: DecidedTwice, guarantee: "G6", of: objects, ofIntent: decidedTwice},
 	{kind: OverRefund, guarantee: "G7", of: payments, ofIntent: overRefund},
+	{kind: OverRefund, guarantee: "G7", of: []Operation{Refund}, ofIntent: sentWhileDisputed},
 	{kind: Unresolved, guarantee: "G8", heals: true, of: objects, ofIntent: unresolved},
 }
 

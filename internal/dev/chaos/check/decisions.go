@@ -2,6 +2,7 @@ package check
 
 import (
 	"slices"
+	"time"
 
 	"github.com/sekali/sekali/internal/dev/devstack/merchant"
 )
@@ -14,6 +15,8 @@ type Decision struct {
 	// Look numbers the look at the queue. Two operators who share one decide the same thing at once.
 	Look   int
 	Result Result
+	// At is when the operator began. Only a run with disputes sets it.
+	At time.Time
 	// Wrong marks a decision that the gateway's own records did not support.
 	Wrong bool
 }

@@ -2,6 +2,7 @@ package check
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/sekali/sekali/internal/dev/simulator"
@@ -134,4 +135,18 @@ func (f *file) succeededThroughout(from, until time.Time) (succeeded bool) {
 		}
 	}
 	return succeeded
+}
+
+// sentWhileDisputed finds a refund whose permit must have been granted after Sekali had announced a dispute, and before any decision.
+func sentWhileDisputed(f *file) string {
+	for _, request := range f.requests {
+		disputed := slices.ContainsFunc(f.payment.events, func(e Event) bool {
+			return e.Type == "payment.disputed" && e.Timestamp.Before(request.ReceivedAt.Add(-longestSend))
+		})
+		decided := slices.ContainsFunc(f.payment.decisions, func(d Decision) bool { return d.At.Before(request.ReceivedAt.Add(transit)) })
+		if opens(request.Call) && disputed && !decided {
+			return "it was sent while its payment was disputed"
+		}
+	}
+	return ""
 }

@@ -46,6 +46,11 @@ func TestFaultsThatNeedDays(t *testing.T) {
 		s.payOut("q", "", price, "succeeded")
 	}
 	disputed := func(s *scene) *scene { return s.paid("a").book("a", simulator.MovementChargeback, price) }
+	refundedAfterDispute := func(s *scene, decisionAfter time.Duration) {
+		disputed(s).announce("a", "payment.disputed").decide("succeeded", "disputed", Accepted).Decisions[0].At = s.now.Add(decisionAfter)
+		s.now = s.now.Add(time.Hour)
+		s.payOut("s", "a", price, "succeeded").shows("10000")
+	}
 	inDashboard := func(s *scene) *scene {
 		s.paid("a").book("a", simulator.MovementRefund, 4000).Movements[1].RefundReference = DashboardReference + "-1"
 		return s
@@ -63,9 +68,11 @@ func TestFaultsThatNeedDays(t *testing.T) {
 		"dispute announced twice": {func(s *scene) {
 			disputed(s).announce("a", "payment.disputed").announce("a", "payment.disputed").decide("succeeded", "disputed", Accepted)
 		}, []Kind{DuplicateEvent}},
-		"the rest refunded by payout": {func(s *scene) { inDashboard(s).payOut("s", "a", 6000, "succeeded").shows("6000") }, nil},
-		"more refunded by payout":     {func(s *scene) { inDashboard(s).payOut("s", "a", 6001, "succeeded").shows("6001") }, []Kind{OverRefund}},
-		"pending for ever":            {func(s *scene) { waiting(s, "") }, []Kind{Unresolved}},
-		"pending and in review":       {func(s *scene) { waiting(s, "overdue") }, nil},
+		"refunded after the decision on a dispute": {func(s *scene) { refundedAfterDispute(s, time.Minute) }, nil},
+		"refunded before that decision":            {func(s *scene) { refundedAfterDispute(s, 2*time.Hour) }, []Kind{OverRefund}},
+		"the rest refunded by payout":              {func(s *scene) { inDashboard(s).payOut("s", "a", 6000, "succeeded").shows("6000") }, nil},
+		"more refunded by payout":                  {func(s *scene) { inDashboard(s).payOut("s", "a", 6001, "succeeded").shows("6001") }, []Kind{OverRefund}},
+		"pending for ever":                         {func(s *scene) { waiting(s, "") }, []Kind{Unresolved}},
+		"pending and in review":                    {func(s *scene) { waiting(s, "overdue") }, nil},
 	})
 }
