@@ -57,6 +57,12 @@ func (s *shop) transfer(e errand) {
 	if s.happens("transfer_stalls", 12) {
 		must(s.gateways.AddFault(simulator.Fault{Kind: simulator.TransferStalls}))
 	}
+	if d, taken := s.take("payout_in_doubt", 8); taken && e.Operation == check.Payout {
+		// The payout is made, and Sekali cannot learn that before an operator sees it.
+		s.count("payout_in_doubt")
+		must(s.gateways.AddFault(simulator.Fault{Kind: simulator.ErrorAfter, Call: simulator.CallPayout}))
+		s.gatewayOutage(simulator.Fault{Kind: simulator.StatusError}, d.Between(20*time.Minute, 3*time.Hour))
+	}
 	s.request(e, func(sent merchant.Payment) {
 		if sent = s.meetFate(sent, e.route.Gateway); sent.Status != "failed" && sent.Status != "reversed" {
 			return

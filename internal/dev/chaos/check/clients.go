@@ -61,7 +61,7 @@ func keyBroken(f *file) string {
 			if reply.Status != http.StatusUnprocessableEntity {
 				return fmt.Sprintf("its key with another amount got HTTP %d", reply.Status)
 			}
-		case reply.Status == http.StatusConflict, f.lacksTransaction(reply), f.refusesDestination(reply):
+		case reply.Status == http.StatusConflict, f.refusesRoute(reply):
 		case object == nil || reply.Status != answered && reply.Status != http.StatusAccepted:
 			return fmt.Sprintf("its key got HTTP %d: %s", reply.Status, reply.Body)
 		case object.ID != named:
@@ -105,11 +105,18 @@ func (f *file) held() (from, until time.Time) {
 	return from, time.Time{}
 }
 
-// refusesDestination recognises the refusal of a refund by payout after a failed refund that does not allow one.
-func (f *file) refusesDestination(reply Reply) bool {
+// shortestRefundWindow is how long every channel that has refunds allows them.
+const shortestRefundWindow = 7 * 24 * time.Hour
+
+// refusesRoute recognises the rightful refusals of a refund's route. A refund needs a destination if the payment is too old, or
+// succeeded by an operator's word and has no transaction. And not every failed refund allows a refund by payout.
+func (f *file) refusesRoute(reply Reply) bool {
 	if reply.Status != http.StatusBadRequest || f.Operation != Refund {
 		return false
 	}
-	problem, _ := merchant.Decode[merchant.Problem](reply.Response)
-	return f.SecondTry && problem.Code == "invalid_request" && problem.Param == "destination"
+	problem, _ := merchant.Decode[merchant.Problem](reply.Response) // A body that does not decode is no such refusal.
+	if problem.Code == "refund_destination_required" {
+		return f.payment.decidedAs("succeeded") || reply.At.Sub(f.payment.object.PaidAt) > shortestRefundWindow
+	}
+	return f.SecondTry && problem.Param == "destination"
 }

@@ -3,8 +3,6 @@ package check
 import (
 	"slices"
 	"time"
-
-	"github.com/sekali/sekali/internal/dev/devstack/merchant"
 )
 
 // Decision is one operator's attempt to resolve one item.
@@ -73,14 +71,4 @@ func decidedTwice(f *file) string {
 		winners[d.Look] = d.Operator
 	}
 	return ""
-}
-
-// lacksTransaction recognises the refusal to refund a payment that succeeded by
-// an operator's word, so that Sekali has no transaction to refund.
-func (f *file) lacksTransaction(reply Reply) bool {
-	if f.Operation != Refund || !f.payment.decidedAs("succeeded") {
-		return false
-	}
-	problem, _ := merchant.Decode[merchant.Problem](reply.Response) // A refund is no problem.
-	return problem.Code == "refund_destination_required"
 }

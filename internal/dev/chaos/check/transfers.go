@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math/big"
+	"slices"
 
 	"github.com/sekali/sekali/internal/dev/simulator"
 )
@@ -45,10 +46,29 @@ func paidOutTwice(order []*file) string {
 	return ""
 }
 
+// mayHaveAnothersReport finds a refund that Adyen never made, and that waits for a person as a late success. Adyen's report may name
+// only the payment, so Sekali cannot tell it from the report of another refund with the same amount.
+func (f *file) mayHaveAnothersReport() bool {
+	return f.Guard.Unreadable && f.status() == "succeeded" && f.review() == "late_success" && f.outstanding() == 0
+}
+
+func (f *file) paidButEnded() bool {
+	return f.outstanding() > 0 && f.wronglyEnded() && unpaid(f.status())
+}
+
+// hasTwin reports whether the payment has another refund of the same amount that meets a condition.
+func (f *file) hasTwin(meets func(*file) bool) bool {
+	return f.payment != nil && slices.ContainsFunc(f.payment.dependents, func(d *file) bool {
+		return d != f && d.object != nil && same(d.object.Amount, f.object.Amount) && meets(d)
+	})
+}
+
 func lostTransfer(f *file) string {
 	switch status := f.status(); {
 	case f.object == nil && f.accepted():
 		return acceptedAndGone
+	case f.paidButEnded() && f.hasTwin((*file).mayHaveAnothersReport):
+		return ""
 	case f.outstanding() == 0 || f.overruled() || status == "succeeded" || status == "pending" && f.hasTransaction(simulator.StatePending):
 		return ""
 	default:
@@ -63,8 +83,8 @@ func wrongTransfer(f *file) string {
 		return ""
 	case status == "succeeded" && f.Guard.Unreadable && f.review() == "gateway_doubt" && f.hasTransaction(simulator.StateFailed):
 		return "" // Adyen may try a failed refund again by itself, so a person decides.
-	case status == "succeeded" && f.Guard.Unreadable && f.review() == "late_success" && len(f.payment.dashboard) > 0:
-		return "" // Adyen's report of a refund in the dashboard can look the same, so a person decides.
+	case f.mayHaveAnothersReport() && (len(f.payment.dashboard) > 0 || f.hasTwin((*file).paidButEnded)):
+		return ""
 	case status == "succeeded" && f.outstanding() == 0 && f.wronglyDecided("succeeded"):
 		return unflaggedContradiction(f)
 	case status == "succeeded" && f.wronglyEnded() && ended && f.review() == "" && !f.decidedOn("late_success", "duplicate_payment"):

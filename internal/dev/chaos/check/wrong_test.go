@@ -1,6 +1,7 @@
 package check
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -20,12 +21,19 @@ func TestAWrongDecisionMustReachReviewOnceTheGatewayShowsIt(t *testing.T) {
 		s.paid("a").refund("r", price, "uncertain").guess("r", "failed").payOut("s", "a", price, "succeeded")
 		return s.become("r", "succeeded", "late_success").shows("20000")
 	}
+	swapped := func(s *scene, amount int64, review string) {
+		s.paid("a").refund("r", 4000, "uncertain").guess("r", "failed")
+		s.ask(Refund, "s", "a", amount).become("s", "succeeded", review).shows(fmt.Sprint(amount)).intent().Guard.Unreadable = true
+	}
 	expect(t, verdicts{
-		"found and flagged":             {func(s *scene) { failed(s).become("a", "succeeded", "late_success") }, nil},
-		"found in silence":              {func(s *scene) { failed(s).become("a", "succeeded", "") }, []Kind{WrongRecord}},
-		"never found":                   {func(s *scene) { failed(s) }, []Kind{LostPayment, WrongRecord}},
-		"paid again and flagged":        {func(s *scene) { failed(s).paid("b").become("a", "succeeded", "duplicate_payment") }, nil},
-		"paid again, with another flag": {func(s *scene) { failed(s).paid("b").become("a", "succeeded", "late_success") }, []Kind{DoubleCharge}},
+		"its report taken by an equal refund": {func(s *scene) { swapped(s, 4000, "late_success") }, nil},
+		"taken in silence":                    {func(s *scene) { swapped(s, 4000, "") }, []Kind{LostPayment, WrongRecord}},
+		"taken by another amount":             {func(s *scene) { swapped(s, 3000, "late_success") }, []Kind{LostPayment, WrongRecord}},
+		"found and flagged":                   {func(s *scene) { failed(s).become("a", "succeeded", "late_success") }, nil},
+		"found in silence":                    {func(s *scene) { failed(s).become("a", "succeeded", "") }, []Kind{WrongRecord}},
+		"never found":                         {func(s *scene) { failed(s) }, []Kind{LostPayment, WrongRecord}},
+		"paid again and flagged":              {func(s *scene) { failed(s).paid("b").become("a", "succeeded", "duplicate_payment") }, nil},
+		"paid again, with another flag":       {func(s *scene) { failed(s).paid("b").become("a", "succeeded", "late_success") }, []Kind{DoubleCharge}},
 		"paid out again and flagged": {func(s *scene) {
 			payoutFailed(s).payOut("q", "", price, "succeeded").become("p", "succeeded", "duplicate_payment")
 		}, nil},
