@@ -11,7 +11,7 @@ import (
 	"github.com/sekali/sekali/internal/operation"
 )
 
-// Provider is one payment gateway's adapter.
+// Provider is one payment gateway's adapter. All values for one gateway share their lists, so never change a list.
 type Provider struct {
 	// Name is the provider's name in lower case, as users write it.
 	Name string

@@ -149,8 +149,8 @@ func (b *bench) run() Report {
 // onlyChannels leaves out the other channels and payout banks, so that a test can name every check that it expects.
 func (b *bench) onlyChannels(names ...string) {
 	other := func(c gateway.Channel) bool { return !slices.Contains(names, c.Name) }
-	b.account.Provider.Channels = slices.DeleteFunc(b.account.Provider.Channels, other)
-	b.account.Provider.Payouts = slices.DeleteFunc(b.account.Provider.Payouts, other)
+	b.account.Provider.Channels = slices.DeleteFunc(slices.Clone(b.account.Provider.Channels), other)
+	b.account.Provider.Payouts = slices.DeleteFunc(slices.Clone(b.account.Provider.Payouts), other)
 }
 
 // remaining lists the gateway's payments that can still be paid, or whose money the payer has not got back.
