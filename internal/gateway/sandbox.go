@@ -3,7 +3,6 @@ package gateway
 import (
 	"context"
 	"errors"
-	"net/http"
 	"net/url"
 	"strings"
 
@@ -47,14 +46,6 @@ type SandboxGateway interface {
 	CheckSandbox() error
 	// TestCard returns a token for the test card that the gateway publishes. The token is good for at least one payment.
 	TestCard(context.Context) (string, error)
-}
-
-// TransportOf returns the transport that RoundTrip uses in a context, for a recorder that stands in front of that transport.
-func TransportOf(ctx context.Context) http.RoundTripper {
-	if transport, ok := ctx.Value(transportKey{}).(http.RoundTripper); ok {
-		return transport
-	}
-	return pool
 }
 
 // ErrLiveAddress is the error of CheckSandbox for an account that calls the gateway's live address.

@@ -121,10 +121,7 @@ func TransactionOf(reply operation.Reply) (operation.Transaction, error) {
 // RoundTrip sends a request and reads the reply, until ctx ends. It writes any request except a GET or HEAD at most once.
 // Its errors are *TransportError.
 func RoundTrip(ctx context.Context, request Request) (Response, error) {
-	if transport, ok := ctx.Value(transportKey{}).(http.RoundTripper); ok {
-		return roundTrip(ctx, transport, request)
-	}
-	return roundTrip(ctx, pool, request)
+	return roundTrip(ctx, TransportOf(ctx), request)
 }
 
 type transportKey struct{}
@@ -133,6 +130,14 @@ type transportKey struct{}
 // transport must call the request's httptrace GotConn hook before it sends anything. Otherwise a failure counts as "not sent".
 func WithTransport(ctx context.Context, transport http.RoundTripper) context.Context {
 	return context.WithValue(ctx, transportKey{}, transport)
+}
+
+// TransportOf returns the transport that RoundTrip uses in a context.
+func TransportOf(ctx context.Context) http.RoundTripper {
+	if transport, ok := ctx.Value(transportKey{}).(http.RoundTripper); ok {
+		return transport
+	}
+	return pool
 }
 
 func roundTrip(ctx context.Context, transport http.RoundTripper, request Request) (Response, error) {
