@@ -169,7 +169,8 @@ func (o schedule) lateCheckDue() (time.Time, bool) {
 	switch {
 	case o.Kind.Amends(): // The payment's own reads find any late effect of a capture or cancel.
 	case o.Kind != Charge && o.hasPendingTransaction():
-		return at, true // An operator has decided a refund or payout that the gateway is still processing. A charge would be closed.
+		// An operator has decided a refund or payout that the gateway is still processing. For a charge, closeDue handles this case.
+		return at, true
 	case slices.ContainsFunc(o.Attempts, func(a Attempt) bool { return a.mayHaveUnseenResult() }):
 		until = o.StatusChangedAt.Add(lateCheckPeriod)
 	case o.Status == Succeeded && o.Current().Rules.ReversalWindow > 0:
@@ -182,7 +183,8 @@ func (o schedule) lateCheckDue() (time.Time, bool) {
 	return at, o.LastGoodReadAt.Before(until)
 }
 
-// hasPendingTransaction leaves out a transaction whose result the gateway itself does not know.
+// hasPendingTransaction reports whether the gateway is still processing a transaction. It does not count a transaction whose
+// result the gateway itself does not know.
 func (o schedule) hasPendingTransaction() bool {
 	for _, tracked := range o.Attempts.transactions() {
 		if tracked.Status == Pending && !tracked.GatewayUnsure {

@@ -8,7 +8,7 @@ import (
 )
 
 // Records is the part of the Store that the engine uses. It is an interface only so that `sekali-dev simulate` can keep the rows in
-// memory. A change to what one of these methods does must also be made there.
+// memory. If you change what one of these methods does, make the same change in internal/dev/simulation.
 type Records interface {
 	FindClaim(ctx context.Context, tenant, key string) (Claim, error)
 	Admit(ctx context.Context, op *operation.Operation, fingerprint []byte, writes []Write) (Holder, error)

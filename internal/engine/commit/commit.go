@@ -19,7 +19,7 @@ import (
 // maxRaces limits how often a change is tried again after another writer has committed first.
 const maxRaces = 50
 
-// Committer loads and saves operations. Package engine sets its functions, because they come from packages that import this one.
+// Committer loads and saves operations. Packages engine and app set its functions, because they come from packages that import this one.
 type Committer struct {
 	Store store.Records
 	Clock func() time.Time

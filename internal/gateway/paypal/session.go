@@ -23,7 +23,7 @@ const (
 	tokenMargin = time.Minute
 )
 
-// sessionCache lives longer than the clients, which are reopened every few seconds.
+// sessionCache lives longer than the clients, which are opened again when an account changes.
 type sessionCache struct{ byAccount *lru.Cache[string, *session] }
 
 func newSessionCache() *sessionCache {

@@ -27,7 +27,7 @@ const (
 
 var errReadPaused = fmt.Errorf("not asked, because %w", gateway.ErrRateLimited)
 
-// quotas lives longer than the clients, which are reopened every few seconds.
+// quotas lives longer than the clients, which are opened again when an account changes.
 type quotas struct {
 	byEndpoint *lru.Cache[endpoint, *quota]
 }
