@@ -111,6 +111,9 @@ type Query struct {
 	// LaterCallInDoubt says that a later call may still take effect.
 	// Close must then not report the charge as closed only because Sekali will make no more calls.
 	LaterCallInDoubt bool
+	// WantReturns asks for the Returns of each paid charge, even if that takes more requests. Returns stays nil if one of those
+	// requests fails, and the read still works. Without WantReturns, an adapter sets Returns only if that takes no more requests.
+	WantReturns bool
 }
 
 // Callback is one verified report from a gateway.
@@ -119,7 +122,9 @@ type Callback struct {
 	Reference string
 	// Key is the same for repeats of one report, and differs between reports.
 	Key string
-	// Report is what the callback says. For a capture or cancel, it is the payment's transaction.
+	// Report is what the callback says. For a capture or cancel, it is the payment's transaction. A callback about a dispute, or
+	// about a refund whose own reference is not Sekali's, also reports the payment's transaction, with that news in Report.Returns.
+	// Such a report has no status unless the callback gives the payment's status.
 	Report operation.Transaction
 	// Signed makes the report evidence. Set it only if the signature covers the report's IDs, status and amount, or for
 	// a dispute or reversal that PayPal has verified. Any other report is only a hint to read.

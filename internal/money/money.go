@@ -69,6 +69,9 @@ func Parse(text string, c Currency) (Money, error) {
 
 // Decimal writes the amount in major units, and omits a fraction of zero: "500000", "42.50".
 func (m Money) Decimal() string {
+	if m.Minor < 0 {
+		return "-" + m.Negated().Decimal()
+	}
 	exponent := m.Currency.Exponent()
 	whole, fraction := m.Minor/pow10(exponent), m.Minor%pow10(exponent)
 	if fraction == 0 {
@@ -76,6 +79,9 @@ func (m Money) Decimal() string {
 	}
 	return fmt.Sprintf("%d.%0*d", whole, exponent, fraction)
 }
+
+// Negated returns the amount with the opposite sign.
+func (m Money) Negated() Money { return Money{Minor: -m.Minor, Currency: m.Currency} }
 
 // String writes the amount for people: "IDR 500000".
 func (m Money) String() string { return string(m.Currency) + " " + m.Decimal() }

@@ -39,6 +39,8 @@ type Transaction struct {
 	NoGatewayRecord bool `json:"-"`
 	// Disputed marks a chargeback or dispute, whole or partial.
 	Disputed bool `json:"disputed,omitempty"`
+	// Returns lists the refunds and disputes of a paid charge. It is nil if the report says nothing about them. It is never stored.
+	Returns *Returns `json:"returns,omitempty"`
 	// GatewayUnsure marks a result that is not reliable, such as Adyen's CAPTURE_FAILED, or a state that the gateway will not leave
 	// by itself. The operation goes to review.
 	GatewayUnsure bool `json:"doubted,omitempty"`

@@ -47,6 +47,10 @@ type (
 		Target
 		PayOptions
 	}
+	partBody struct {
+		Target
+		PartOptions
+	}
 	resendBody struct {
 		Target
 		Version int `json:"version"`
@@ -90,7 +94,10 @@ func (s *Simulator) routeControls() http.Handler {
 			return s.ResendCallback(b.Target, b.Version)
 		}),
 
-		"POST /_sim/dispute":          withBody(s.Dispute),
+		"POST /_sim/dispute":          withBody(func(b partBody) (Transaction, error) { return s.DisputePart(b.Target, b.PartOptions) }),
+		"POST /_sim/win-dispute":      withBody(s.WinDispute),
+		"POST /_sim/lose-dispute":     withBody(s.LoseDispute),
+		"POST /_sim/dashboard-refund": withBody(func(b partBody) (Transaction, error) { return s.RefundInDashboard(b.Target, b.PartOptions) }),
 		"POST /_sim/finish-transfer":  withBody(s.FinishTransfer),
 		"POST /_sim/fail-transfer":    withBody(s.FailTransfer),
 		"POST /_sim/reverse-transfer": withBody(s.ReverseTransfer),

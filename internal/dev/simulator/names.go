@@ -12,6 +12,8 @@ type (
 	Filter        = engine.Filter
 	Target        = engine.Target
 	PayOptions    = engine.PayOptions
+	PartOptions   = engine.PartOptions
+	DisputeState  = engine.DisputeState
 	Fault         = engine.Fault
 	FaultKind     = engine.FaultKind
 	ScriptedFault = engine.ScriptedFault
@@ -93,15 +95,16 @@ const (
 
 // Kinds of movement in the ledger.
 const (
-	MovementCharge       = engine.MovementCharge
-	MovementHold         = engine.MovementHold
-	MovementRelease      = engine.MovementRelease
-	MovementRefund       = engine.MovementRefund
-	MovementReversal     = engine.MovementReversal
-	MovementPayout       = engine.MovementPayout
-	MovementRefundReturn = engine.MovementRefundReturn
-	MovementPayoutReturn = engine.MovementPayoutReturn
-	MovementChargeback   = engine.MovementChargeback
+	MovementCharge           = engine.MovementCharge
+	MovementHold             = engine.MovementHold
+	MovementRelease          = engine.MovementRelease
+	MovementRefund           = engine.MovementRefund
+	MovementReversal         = engine.MovementReversal
+	MovementPayout           = engine.MovementPayout
+	MovementRefundReturn     = engine.MovementRefundReturn
+	MovementPayoutReturn     = engine.MovementPayoutReturn
+	MovementChargeback       = engine.MovementChargeback
+	MovementChargebackReturn = engine.MovementChargebackReturn
 )
 
 // Results in the request log.
@@ -134,3 +137,10 @@ var (
 
 // FaultKinds lists every kind of fault in alphabetical order.
 func FaultKinds() []FaultKind { return engine.FaultKinds() }
+
+// The states of a dispute.
+const (
+	DisputeOpen = engine.DisputeOpen
+	DisputeWon  = engine.DisputeWon
+	DisputeLost = engine.DisputeLost
+)

@@ -80,20 +80,6 @@ func (e *Engine) Reverse(target Target) (Transaction, error) {
 	})
 }
 
-// Dispute raises a chargeback for all that has not been refunded. The
-// transaction stays paid, and can no longer be refunded.
-func (e *Engine) Dispute(target Target) (Transaction, error) {
-	disputable := func(t Transaction) bool { return !t.Payout && t.Refundable() > 0 }
-	return e.actIf(target, need{"paid, with money left to dispute", disputable}, func(b *Book, r *Record) Transaction {
-		t := r.Current()
-		if t.State == StateCaptured {
-			t.State = StateSettled
-		}
-		t.Disputed, t.Change.Dispute = t.Disputed+t.Refundable(), true
-		return b.Update(r, t)
-	})
-}
-
 // Duplicate opens a second transaction under the same reference, as a delayed
 // copy of the charge would: a card is charged again, and another channel gets
 // a new payable code. It returns the new transaction.

@@ -25,6 +25,8 @@ const (
 	MovementPayoutReturn MovementKind = "payout_return"
 	// MovementChargeback takes disputed money from the merchant.
 	MovementChargeback MovementKind = "chargeback"
+	// MovementChargebackReturn gives back the money of a dispute that the merchant has won.
+	MovementChargebackReturn MovementKind = "chargeback_return"
 	// MovementReversal undoes a charge: a voided capture or a bank's reversal.
 	MovementReversal MovementKind = "reversal"
 )
@@ -37,6 +39,7 @@ type Movement struct {
 	Reference string       `json:"reference"`
 	// RefundReference is set on a refund and its return, whose Reference is the payment's.
 	RefundReference string `json:"refund_reference,omitempty"`
+	RefundID        string `json:"refund_id,omitempty"`
 	TransactionID   string `json:"transaction_id"`
 	Amount          int64  `json:"amount"`
 	// Decimals is how many of Amount's digits are fractions of the major unit.
@@ -104,11 +107,13 @@ func movementBetween(previous, next Transaction) (Movement, bool) {
 	case was.Held() && !is.Held():
 		m.Kind = MovementRelease
 	case next.Refunded() > previous.Refunded():
-		m.Kind, m.Amount, m.RefundReference = MovementRefund, refund.Amount, refund.Key
+		m.Kind, m.Amount, m.RefundReference, m.RefundID = MovementRefund, refund.Amount, refund.Key, refund.ID
 	case next.Refunded() < previous.Refunded():
-		m.Kind, m.Amount, m.RefundReference = MovementRefundReturn, refund.Amount, refund.Key
+		m.Kind, m.Amount, m.RefundReference, m.RefundID = MovementRefundReturn, refund.Amount, refund.Key, refund.ID
 	case next.Disputed > previous.Disputed:
 		m.Kind, m.Amount = MovementChargeback, next.Disputed-previous.Disputed
+	case next.Disputed < previous.Disputed:
+		m.Kind, m.Amount = MovementChargebackReturn, previous.Disputed-next.Disputed
 	default:
 		return Movement{}, false
 	}

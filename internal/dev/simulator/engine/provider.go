@@ -14,6 +14,8 @@ type Provider interface {
 	Account(name string) (key string, credentials map[string]string)
 	// Parse reads a request, whose path has lost the prefix, and touches no state.
 	Parse(r *http.Request, body []byte) Request
+	// RefundIDFormat gives the IDs of refunds, as Terms.CodeFormat gives a code.
+	RefundIDFormat() string
 	// Error words a scripted error, as its own HTTP status or inside an HTTP 200.
 	Error(code int, inBody bool) Reply
 	// KeyInUse answers a repeat that arrives while the first request still runs.

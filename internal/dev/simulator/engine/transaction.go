@@ -83,8 +83,9 @@ type Transaction struct {
 	Refunds   []Refund  `json:"refunds,omitempty"`
 	// Authorized is the amount that was once held, whatever became of it.
 	Authorized int64 `json:"authorized,omitempty"`
-	// Disputed is the amount that a chargeback took.
-	Disputed int64 `json:"disputed,omitempty"`
+	// Disputed is the amount that a chargeback has taken and not given back.
+	Disputed int64   `json:"disputed,omitempty"`
+	Dispute  Dispute `json:"dispute,omitzero"`
 	// PaidAfter is the closed state that a late payment overturned.
 	PaidAfter State `json:"paid_after,omitempty"`
 
@@ -100,7 +101,8 @@ type Change struct {
 	// RefundID names the refund that began or changed, and RefundFrom its state before.
 	RefundID   string `json:"refund_id,omitempty"`
 	RefundFrom State  `json:"refund_from,omitempty"`
-	Dispute    bool   `json:"dispute,omitempty"`
+	// Dispute says that the dispute was opened or decided.
+	Dispute bool `json:"dispute,omitempty"`
 	// Note is the provider's own, for this version alone.
 	Note json.RawMessage `json:"note,omitempty"`
 }
@@ -108,7 +110,7 @@ type Change struct {
 // Refund is money returned on a transaction.
 type Refund struct {
 	ID string `json:"id"`
-	// Key is the merchant's reference for the refund.
+	// Key is the merchant's reference for the refund. It is empty for a refund that was made in the dashboard.
 	Key string `json:"key,omitempty"`
 	// State is pending, settled, failed or reversed.
 	State     State     `json:"state"`

@@ -21,6 +21,14 @@ func (b *Book) Refund(r *Record, refund Refund) Transaction {
 	return b.updateRefunds(r, t)
 }
 
+// RefundInDashboard refunds a payment as a person does in the gateway's dashboard. The refund has no reference of the merchant's.
+func (e *Engine) RefundInDashboard(target Target, options PartOptions) (Transaction, error) {
+	undisputed := need{"no money in dispute", func(t Transaction) bool { return t.Disputed == 0 }}
+	return e.actOnPart(target, options, undisputed, func(b *Book, r *Record, amount int64) Transaction {
+		return b.Refund(r, Refund{ID: b.NewID(e.providers[r.Current().Provider].RefundIDFormat()), Amount: amount})
+	})
+}
+
 // OpenPayout accepts a payout, which the clock takes to terms.WhenPaid.
 func (b *Book) OpenPayout(t Transaction, terms Terms) *Record {
 	t.Payout, t.State = true, StatePending

@@ -29,6 +29,9 @@ type Provider struct{}
 // Name implements engine.Provider.
 func (Provider) Name() string { return Name }
 
+// RefundIDFormat implements engine.Provider.
+func (Provider) RefundIDFormat() string { return "#########" }
+
 // Account implements engine.Provider.
 func (Provider) Account(name string) (string, map[string]string) {
 	return KeyPrefix + name, map[string]string{"server_key": KeyPrefix + name}

@@ -53,6 +53,9 @@ var routes = []wire.Route{
 // Name implements engine.Provider.
 func (Provider) Name() string { return Name }
 
+// RefundIDFormat implements engine.Provider.
+func (Provider) RefundIDFormat() string { return "1R###############" }
+
 // Account implements engine.Provider. The client ID names the merchant.
 func (Provider) Account(name string) (string, map[string]string) {
 	id := clientPrefix + name

@@ -51,6 +51,9 @@ var routes = []wire.Route{
 // Name implements engine.Provider.
 func (Provider) Name() string { return Name }
 
+// RefundIDFormat implements engine.Provider.
+func (Provider) RefundIDFormat() string { return "rfd-" + uuidFormat }
+
 // Account implements engine.Provider.
 func (Provider) Account(name string) (string, map[string]string) {
 	key := keyPrefix + name
