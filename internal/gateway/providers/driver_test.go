@@ -173,18 +173,26 @@ func (f *flow) read() (asked bool) {
 		f.learn(transaction)
 	}
 	for _, callback := range f.heard() {
-		if callback.Signed && f.concerns(callback) {
-			f.learn(callback.Report)
+		if report, found := f.reportIn(callback); found && callback.Signed {
+			f.learn(report)
 		}
 	}
 	return asked
 }
 
-func (f *flow) concerns(callback gateway.Callback) bool {
-	if callback.AboutRefund != (f.first.Kind == operation.Refund) {
-		return false
+// reportIn returns what a callback says about this operation's transaction. News of a refund may be part of a report on its payment.
+func (f *flow) reportIn(callback gateway.Callback) (_ operation.Transaction, found bool) {
+	report := callback.Report
+	if f.first.Kind == operation.Refund && report.Returns != nil {
+		for _, refund := range report.Returns.Refunds {
+			if refund.Reference == f.first.Reference || refund.ID == f.known.ID {
+				return refund.Transaction, true
+			}
+		}
+		return report, false
 	}
-	return callback.Reference == f.query.Reference || callback.Reference == f.first.Reference || callback.Report.ID == f.known.ID
+	named := callback.Reference == f.query.Reference || callback.Reference == f.first.Reference || report.ID == f.known.ID
+	return report, named && report.Status != ""
 }
 
 // move makes the call that the transaction waits for, once.
@@ -237,7 +245,8 @@ func (f *flow) finish(statuses ...operation.Status) *flow {
 func (f *flow) awaitCallback() {
 	f.until("a callback", func() bool {
 		return slices.ContainsFunc(f.heard(), func(c gateway.Callback) bool {
-			return f.concerns(c) && c.Key != "" && c.Report.ID == f.known.ID && c.Report.Status == f.known.Status
+			report, found := f.reportIn(c)
+			return found && c.Key != "" && report.ID == f.known.ID && report.Status == f.known.Status
 		})
 	})
 }
