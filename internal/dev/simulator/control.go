@@ -102,6 +102,10 @@ func (s *Simulator) routeControls() http.Handler {
 		"POST /_sim/fail-transfer":    withBody(s.FailTransfer),
 		"POST /_sim/reverse-transfer": withBody(s.ReverseTransfer),
 
+		"POST /_sim/outside-sale": withBody(s.SellOutside),
+		"POST /_sim/withdraw":     withBody(s.Withdraw),
+		"GET /_sim/report":        http.HandlerFunc(s.report),
+
 		"POST /_sim/settings":      withBody(s.configure),
 		"POST /_sim/credentials":   withBody(func(c Credential) (done, error) { return done{}, s.SetCredential(c) }),
 		"POST /_sim/advance-clock": withBody(s.advanceClock),
@@ -153,6 +157,16 @@ func credentials(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	respond(w, NewMerchant(provider, r.URL.Query().Get("name")).Credentials, nil)
+}
+
+func (s *Simulator) report(w http.ResponseWriter, r *http.Request) {
+	file, err := s.Report(r.URL.Query().Get("merchant"))
+	if err != nil {
+		respond(w, done{}, err)
+		return
+	}
+	w.Header().Set("Content-Type", "text/csv; charset=utf-8")
+	_, _ = w.Write(file) // A failed write means that the client has gone.
 }
 
 // withBody refuses unknown fields: a misspelt one would widen a fault silently.

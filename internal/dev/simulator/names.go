@@ -27,6 +27,9 @@ type (
 	LoggedRequest = engine.LoggedRequest
 	Result        = engine.Result
 	Delivery      = engine.Delivery
+	Fees          = engine.Fees
+	Withdrawal    = engine.Withdrawal
+	Sale          = engine.Sale
 )
 
 // Kinds of fault.
@@ -105,6 +108,9 @@ const (
 	MovementPayoutReturn     = engine.MovementPayoutReturn
 	MovementChargeback       = engine.MovementChargeback
 	MovementChargebackReturn = engine.MovementChargebackReturn
+	MovementFee              = engine.MovementFee
+	MovementTax              = engine.MovementTax
+	MovementWithdrawal       = engine.MovementWithdrawal
 )
 
 // Results in the request log.

@@ -163,7 +163,7 @@ func (b *Book) Update(r *Record, next Transaction) Transaction {
 	}
 	r.Versions = append(r.Versions, next)
 	if movement, moved := movementBetween(previous, next); moved {
-		b.engine.ledger.add(next.Merchant, next.Reference, movement, movement.RefundReference)
+		b.bookMovement(movement)
 	}
 	if b.request != nil {
 		b.request.TransactionID = next.ID

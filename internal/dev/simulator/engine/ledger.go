@@ -29,6 +29,11 @@ const (
 	MovementChargebackReturn MovementKind = "chargeback_return"
 	// MovementReversal undoes a charge: a voided capture or a bank's reversal.
 	MovementReversal MovementKind = "reversal"
+	// MovementFee and MovementTax follow the charge or chargeback that they are for. The gateway never gives them back.
+	MovementFee MovementKind = "fee"
+	MovementTax MovementKind = "tax"
+	// MovementWithdrawal sends money to the merchant's bank. It has an ID of its own, and no reference.
+	MovementWithdrawal MovementKind = "withdrawal"
 )
 
 // Movement is one line of the ledger. Its amount is always positive.
@@ -51,8 +56,23 @@ type Movement struct {
 // Major writes the amount in major units, such as "42.50", in which providers agree.
 func (m Movement) Major() string { return MajorUnits(m.Amount, m.Decimals) }
 
+// BalanceChange is the signed effect on the merchant's balance, in the unit of Amount. It is zero for a hold and its release.
+func (m Movement) BalanceChange() int64 {
+	switch m.Kind {
+	case MovementHold, MovementRelease:
+		return 0
+	case MovementCharge, MovementRefundReturn, MovementPayoutReturn, MovementChargebackReturn:
+		return m.Amount
+	default:
+		return -m.Amount
+	}
+}
+
 // MajorUnits writes an amount with its last digits as decimals.
 func MajorUnits(amount int64, decimals int) string {
+	if amount < 0 {
+		return "-" + MajorUnits(-amount, decimals)
+	}
 	digits := fmt.Sprintf("%0*d", decimals+1, amount)
 	if decimals == 0 {
 		return digits
@@ -79,6 +99,18 @@ func (e *Engine) Ledger(f Filter) Ledger {
 		}
 	}
 	return ledger
+}
+
+// bookMovement adds a movement to the ledger, followed by the fee and tax that it costs.
+func (b *Book) bookMovement(m Movement) {
+	b.engine.ledger.add(m.Merchant, m.Reference, m, m.RefundReference)
+	fee, tax := b.Settings().Fees.costOf(m)
+	if m.Kind, m.Amount = MovementFee, fee; fee > 0 {
+		b.engine.ledger.add(m.Merchant, m.Reference, m)
+	}
+	if m.Kind, m.Amount = MovementTax, tax; tax > 0 {
+		b.engine.ledger.add(m.Merchant, m.Reference, m)
+	}
 }
 
 // movementBetween derives the ledger from changes of state, so that no

@@ -38,6 +38,7 @@ type Settings struct {
 	NoList bool `json:"no_list"`
 	// NoInvoiceGuard lets a PayPal invoice_id be paid more than once.
 	NoInvoiceGuard bool `json:"no_invoice_guard"`
+	Fees           Fees `json:"fees,omitzero"`
 }
 
 // merchant is one account at a gateway. Its exported fields are saved.
@@ -131,6 +132,8 @@ func (e *Engine) Configure(merchant string, settings Settings) error {
 		return fmt.Errorf("%w: merchant is required", ErrInvalid)
 	case settings.Latency < 0 || settings.ListDelay < 0:
 		return fmt.Errorf("%w: latency or list_delay is negative", ErrInvalid)
+	case !settings.Fees.valid():
+		return fmt.Errorf("%w: fees must not be negative, and basis points are at most %d", ErrInvalid, allBasisPoints)
 	case !slices.Contains([]ErrorStyle{ErrorsMixed, ErrorsInBody, ErrorsAsStatus}, settings.Errors):
 		return fmt.Errorf("%w: errors must be %q, %q or empty", ErrInvalid, ErrorsInBody, ErrorsAsStatus)
 	}

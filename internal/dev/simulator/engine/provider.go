@@ -16,6 +16,9 @@ type Provider interface {
 	Parse(r *http.Request, body []byte) Request
 	// RefundIDFormat gives the IDs of refunds, as Terms.CodeFormat gives a code.
 	RefundIDFormat() string
+	// OutsideSale completes a sale that has only its reference, amount and currency, as if another system had made it.
+	// It reports false if the gateway does not take the currency.
+	OutsideSale(sale Transaction) (Transaction, Terms, bool)
 	// Error words a scripted error, as its own HTTP status or inside an HTTP 200.
 	Error(code int, inBody bool) Reply
 	// KeyInUse answers a repeat that arrives while the first request still runs.

@@ -127,7 +127,7 @@ func parseCreate(in wire.Incoming) engine.Request {
 			Amount: amount, Decimals: decimals, Currency: unit.Amount.Currency, ExpiresAt: b.Now.Add(orderTime),
 			Detail: wire.Marshal(detail{PayerAction: o.Source.Wallet != nil && card == nil}),
 		}, engine.Terms{
-			IDFormats: []string{"5O###############", "0A###############", "3C###############"},
+			IDFormats: idFormats,
 			WhenPaid:  engine.StateApproved, Private: wire.Marshal(private{BaseURL: in.BaseURL(Name), Intent: o.Intent, Unit: unit}),
 			Lifetimes: engine.Lifetimes{Authorized: holdTime, UnconfirmedRefund: engine.TransferTime},
 		})

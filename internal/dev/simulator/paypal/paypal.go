@@ -36,6 +36,7 @@ type Provider struct{}
 var routes = []wire.Route{
 	{Pattern: "POST /v1/oauth2/token", Parse: parseToken},
 	{Pattern: "POST /v1/notifications/verify-webhook-signature", Parse: parseVerify},
+	{Pattern: "GET /v1/reporting/transactions", Parse: searchTransactions},
 	{Pattern: "POST /v3/vault/setup-tokens", Parse: parseSetupToken},
 	{Pattern: "POST /v3/vault/payment-tokens", Parse: parsePaymentToken},
 	{Pattern: "POST " + ordersPath, Parse: parseCreate},

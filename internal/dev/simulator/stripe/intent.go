@@ -78,7 +78,7 @@ func parseCreate(in wire.Incoming) engine.Request {
 			Provider: Name, Reference: p.Metadata["ref"], Channel: "card", State: engine.StateCreated,
 			Amount: p.Amount, Decimals: decimals, Currency: strings.ToUpper(currency), Detail: wire.Marshal(d),
 		}, engine.Terms{
-			IDFormats: []string{intentPrefix + idFormat, chargePrefix + idFormat, disputePrefix + idFormat},
+			IDFormats: idFormats,
 			WhenPaid:  engine.StateSettled, Private: wire.Marshal(p),
 			Lifetimes: engine.Lifetimes{Authorized: holdTime, UnconfirmedRefund: engine.TransferTime},
 		})

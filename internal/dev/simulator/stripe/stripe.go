@@ -37,6 +37,7 @@ var routes = []wire.Route{
 	{Pattern: "POST /v1/refunds", Parse: parseRefund},
 	{Pattern: "GET /v1/refunds", Parse: listRefunds},
 	{Pattern: "GET /v1/refunds/*", Parse: readRefund},
+	{Pattern: "GET /v1/balance_transactions", Parse: listBalanceTransactions},
 	{Pattern: "GET /v1/charges/*", Parse: readCharge},
 	{Pattern: "GET /v1/disputes", Parse: listDisputes},
 	{Pattern: "GET /v1/disputes/*", Parse: readDispute},

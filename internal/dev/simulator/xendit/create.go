@@ -166,7 +166,7 @@ func (c createRequest) create(b *engine.Book, baseURL string) engine.Reply {
 	}
 	p := private{BaseURL: baseURL, Request: c.echoed}
 	terms := engine.Terms{
-		IDFormats: []string{"pr-" + uuidFormat, "py-" + uuidFormat}, CodeFormat: rules.codeFormat,
+		IDFormats: idFormats, CodeFormat: rules.codeFormat,
 		WhenPaid:  engine.StateSettled,
 		Lifetimes: engine.Lifetimes{Authorized: 7 * wire.Day, UnconfirmedRefund: engine.TransferTime},
 	}

@@ -94,11 +94,11 @@ type productData struct {
 
 func listTransactions(in wire.Incoming) engine.Request {
 	query := in.URL.Query()
-	passes := func(filter, value string) bool { return !query.Has(filter) || slices.Contains(query[filter], value) }
+	if query.Get("reference_id") == "" {
+		return listAccount(query)
+	}
 	rows := func(v view) []transactionBody {
-		return slices.DeleteFunc(v.transactions(), func(t transactionBody) bool {
-			return !passes("types", t.Type) || !passes("statuses", t.Status) || !passes("product_id", t.ProductID)
-		})
+		return slices.DeleteFunc(v.transactions(), func(t transactionBody) bool { return !t.passes(query) })
 	}
 	id := func(t transactionBody) string { return t.ID }
 	return list(in, rows, id, func(_ *engine.Book, p page[transactionBody]) engine.Reply {
