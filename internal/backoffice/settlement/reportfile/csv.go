@@ -1,0 +1,128 @@
+package reportfile
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// csvSampleBytes is how much of a file is searched for the header, to learn the delimiter.
+const csvSampleBytes = 64 << 10
+
+var errLongRow = fmt.Errorf("is longer than the limit of %d MiB: look for a quote that is not closed", maxRowBytes>>20)
+
+type csvFile struct {
+	content   *io.SectionReader
+	delimiter rune
+	// endsLinesWithCR is true for Excel's format "CSV (Macintosh)".
+	endsLinesWithCR bool
+}
+
+func openCSV(content *io.SectionReader, knownHeaders func([]cell) int) (*book, error) {
+	sample, err := io.ReadAll(io.LimitReader(decodeText(io.NewSectionReader(content, 0, content.Size())), csvSampleBytes))
+	if err != nil {
+		return nil, err
+	}
+	if bytes.IndexByte(sample, 0) >= 0 {
+		return nil, errors.New(`the file is not CSV text or XLSX: save it as "CSV UTF-8" or as .xlsx`)
+	}
+	file := csvFile{content: content, delimiter: findDelimiter(string(sample), knownHeaders), endsLinesWithCR: bytes.IndexByte(sample, '\n') < 0}
+	return &book{sheets: []sheet{{scan: file.scan}}, close: func() {}}, nil
+}
+
+func decodeText(raw io.Reader) io.Reader {
+	return transform.NewReader(raw, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+}
+
+var delimiterLine = regexp.MustCompile(`^"?(?i:sep)=([,;|\t])`)
+
+// findDelimiter returns the delimiter that a first line "sep=;" names, or else the one that reveals the most known headers.
+func findDelimiter(sample string, knownHeaders func([]cell) int) rune {
+	if match := delimiterLine.FindStringSubmatch(sample); match != nil {
+		return rune(match[1][0])
+	}
+	best, mostKnown, mostCells := ',', 0, 0
+	lines := strings.FieldsFunc(sample, func(r rune) bool { return r == '\n' || r == '\r' })
+	for _, line := range lines[:min(len(lines), maxHeaderRow)] {
+		for _, delimiter := range ",;\t|" {
+			cells := appendTextCells(nil, strings.Split(line, string(delimiter)))
+			if known := knownHeaders(cells); known > mostKnown || known == mostKnown && len(cells) > mostCells {
+				best, mostKnown, mostCells = delimiter, known, len(cells)
+			}
+		}
+	}
+	return best
+}
+
+func appendTextCells(cells []cell, values []string) []cell {
+	for _, value := range values {
+		cells = append(cells, textCell(value))
+	}
+	return cells
+}
+
+func (f csvFile) scan(onProgress progress, visit func(sheetRow) error) error {
+	size := f.content.Size()
+	raw := &countingReader{Reader: io.NewSectionReader(f.content, 0, size)}
+	text := &csvText{source: decodeText(bufio.NewReaderSize(raw, 64<<10)), replaceCR: f.endsLinesWithCR}
+	reader := csv.NewReader(text)
+	reader.Comma, reader.FieldsPerRecord, reader.ReuseRecord, reader.TrimLeadingSpace = f.delimiter, -1, true, f.delimiter != '\t'
+	row := sheetRow{delimited: true}
+	for count := 0; ; count++ {
+		if count%progressInterval == 0 {
+			onProgress(raw.count, size)
+		}
+		text.rowStart = reader.InputOffset()
+		values, err := reader.Read()
+		if errors.Is(err, io.EOF) {
+			onProgress(size, size)
+			return nil
+		}
+		if text.overLimit {
+			return fmt.Errorf("row %d %w", row.line+1, errLongRow)
+		}
+		if syntax, ok := errors.AsType[*csv.ParseError](err); ok {
+			return fmt.Errorf("row %d has a quote that is misplaced or not closed: correct it, or download the report again", syntax.StartLine)
+		}
+		if err != nil {
+			return err
+		}
+		row.line, _ = reader.FieldPos(0)
+		row.cells = appendTextCells(row.cells[:0], values)
+		row.unterminated = reader.InputOffset() == text.offset && text.lastByte != '\n'
+		if err := visit(row); err != nil {
+			return err
+		}
+	}
+}
+
+// csvText feeds a csv.Reader, which has no limit on a row's length and does not accept CR alone as a line break.
+type csvText struct {
+	source           io.Reader
+	replaceCR        bool
+	offset, rowStart int64
+	lastByte         byte
+	overLimit        bool
+}
+
+func (t *csvText) Read(buffer []byte) (int, error) {
+	if t.overLimit = t.offset-t.rowStart > maxRowBytes; t.overLimit {
+		return 0, errLongRow
+	}
+	n, err := t.source.Read(buffer)
+	if t.replaceCR {
+		copy(buffer, bytes.ReplaceAll(buffer[:n], []byte("\r"), []byte("\n")))
+	}
+	if n > 0 {
+		t.offset, t.lastByte = t.offset+int64(n), buffer[n-1]
+	}
+	return n, err
+}
