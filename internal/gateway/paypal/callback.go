@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"path"
 	"slices"
 	"strings"
 
@@ -15,14 +14,27 @@ import (
 	"github.com/sekali/sekali/internal/operation"
 )
 
-// maxDisputed bounds the reads that one dispute causes.
+// maxDisputed bounds the reads that one dispute, or one list of disputes, causes.
 const maxDisputed = 10
 
 type event struct {
-	ID           wire.Text             `json:"id"`
-	Type         wire.Text             `json:"event_type"`
-	ResourceType wire.Text             `json:"resource_type"`
-	Resource     wire.Optional[object] `json:"resource"`
+	ID           wire.Text               `json:"id"`
+	Type         wire.Text               `json:"event_type"`
+	ResourceType wire.Text               `json:"resource_type"`
+	Resource     wire.Optional[resource] `json:"resource"`
+}
+
+// resource is an event's object, read both as a dispute and as any other object.
+type resource struct {
+	object  object
+	dispute dispute
+}
+
+// UnmarshalJSON never fails.
+func (r *resource) UnmarshalJSON(data []byte) error {
+	r.object, _ = wire.Decode[object](data)
+	r.dispute, _ = wire.Decode[dispute](data)
+	return nil
 }
 
 // Verify asks PayPal whether PayPal sent the event.
@@ -90,14 +102,14 @@ func (c *client) verifySignature(ctx context.Context, encoded []byte) error {
 }
 
 func (c *client) callbacksOf(ctx context.Context, e event) ([]gateway.Callback, error) {
-	o := e.Resource.Value
+	o := e.Resource.Value.object
 	callback := gateway.Callback{Reference: string(o.CustomID)}
 	var err error
 	switch {
 	case e.Type == "PAYMENT.CAPTURE.REVERSED":
 		return c.reversalCallbacks(ctx, e)
 	case e.ResourceType == "dispute":
-		return c.disputeCallbacks(ctx, o)
+		return c.disputeCallbacks(ctx, e.Resource.Value.dispute)
 	case e.ResourceType == "checkout-order":
 		callback.Reference = string(o.unit().CustomID)
 		callback.Report, err = o.orderTransaction(operation.Method{}, c.now())
@@ -105,9 +117,10 @@ func (c *client) callbacksOf(ctx context.Context, e event) ([]gateway.Callback, 
 		callback.Report, err = o.captureTransaction(o.orderID())
 	case e.ResourceType == "authorization":
 		callback.Report, err = o.authorizationTransaction(o.orderID(), c.now())
-	case e.ResourceType == "refund":
+	case e.ResourceType == "refund" && gateway.IsOwnRefund(callback.Reference):
 		callback.Report, err = o.refundTransaction()
-		callback.AboutRefund = true
+	case e.ResourceType == "refund":
+		return c.outsideRefundCallbacks(ctx, o)
 	default:
 		return nil, nil
 	}
@@ -121,41 +134,92 @@ func (c *client) callbacksOf(ctx context.Context, e event) ([]gateway.Callback, 
 	return []gateway.Callback{callback}, nil
 }
 
-// reversalCallbacks reports the capture as PayPal now shows it. Unless the capture shows as reversed, a person must decide: no
-// source says how an order shows a reversal, and a reversal may be partial.
+// outsideRefundCallbacks gives a hint about the refund's payment.
+func (c *client) outsideRefundCallbacks(ctx context.Context, refund object) ([]gateway.Callback, error) {
+	capture, ours, err := c.ourCapture(ctx, refund.captureID(), refund.CustomID)
+	if !ours {
+		return nil, err
+	}
+	disputes, err := c.disputesOf(ctx, capture)
+	if err != nil {
+		return nil, err
+	}
+	// The hint must name only a refund that a read will show. With empty Returns, Sekali still reads the payment.
+	news := &operation.Returns{}
+	if report, err := refund.refundReport(capture.CustomID); err == nil && !refund.isReversal() && !disputes.match(refund) {
+		news.Refunds = append(news.Refunds, report)
+	}
+	return []gateway.Callback{{Reference: string(capture.CustomID), Report: operation.Transaction{ID: capture.orderID(), Returns: news}}}, nil
+}
+
+// reversalCallbacks reports the dispute that took the money, if there is one. Otherwise it reports the capture as PayPal now shows
+// it. Unless the capture shows as reversed, a person must then decide: no source says how an order shows a reversal, and a reversal
+// may be partial.
 func (c *client) reversalCallbacks(ctx context.Context, e event) ([]gateway.Callback, error) {
-	o := e.Resource.Value
+	o := e.Resource.Value.object
 	id := string(o.ID)
 	if e.ResourceType == "refund" {
-		id = path.Base(o.Links.find("up")) // The link "up" leads to the refund's capture.
+		id = o.captureID()
 	}
 	capture, ours, err := c.ourCapture(ctx, id, o.CustomID)
 	if !ours {
 		return nil, err
 	}
-	report, err := capture.captureTransaction(capture.orderID())
+	disputes, err := c.disputesOf(ctx, capture)
 	if err != nil {
 		return nil, err
 	}
-	report.GatewayUnsure = report.Status != operation.Reversed
+	report := operation.Transaction{ID: capture.orderID(), Disputed: true, Returns: &operation.Returns{Disputes: disputes.reports}}
+	if len(disputes.taken) == 0 {
+		if report, err = capture.captureTransaction(capture.orderID()); err != nil {
+			return nil, err
+		}
+		report.GatewayUnsure = report.Status != operation.Reversed
+	}
 	return []gateway.Callback{{Reference: string(capture.CustomID), Signed: true, Report: report}}, nil
 }
 
-// disputeCallbacks marks its reports as signed, because the order and the capture may not show the dispute to a read.
-// The reports have no status, so the most that they can do is to raise a review.
-func (c *client) disputeCallbacks(ctx context.Context, dispute object) ([]gateway.Callback, error) {
+// disputeCallbacks reports on each of Sekali's payments that the dispute is about. The reports have no status.
+func (c *client) disputeCallbacks(ctx context.Context, announced dispute) ([]gateway.Callback, error) {
 	var all []gateway.Callback
-	for _, disputed := range dispute.Disputed[:min(len(dispute.Disputed), maxDisputed)] {
+	for _, disputed := range announced.Transactions[:min(len(announced.Transactions), maxDisputed)] {
 		capture, ours, err := c.ourCapture(ctx, string(disputed.Capture), disputed.CustomID)
 		if err != nil {
 			return nil, err
 		}
-		if ours {
-			report := operation.Transaction{ID: capture.orderID(), Disputed: true}
-			all = append(all, gateway.Callback{Reference: string(capture.CustomID), Signed: true, Report: report})
+		if !ours {
+			continue
 		}
+		callback, err := c.disputeCallback(ctx, announced, capture)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, callback)
 	}
 	return all, nil
+}
+
+// disputeCallback gives the dispute as PayPal's API shows it, as evidence. If the API is behind the event, the event is a hint.
+// If the app may not read disputes, the verified event is the evidence, because no read will ever show the dispute.
+func (c *client) disputeCallback(ctx context.Context, announced dispute, capture object) (gateway.Callback, error) {
+	report, usable := announced.report(string(capture.ID))
+	fetched, err := c.fetchDispute(ctx, announced.ID)
+	current, currentUsable := fetched.report(string(capture.ID))
+	signed := true
+	switch {
+	case lacksDisputesScope(err):
+	case errors.Is(err, errNotFound), err == nil && current.Stage < report.Stage:
+		signed = false
+	case err != nil:
+		return gateway.Callback{}, err
+	default:
+		report, usable = current, currentUsable
+	}
+	t := operation.Transaction{ID: capture.orderID(), Disputed: true}
+	if usable {
+		t.Returns = &operation.Returns{Disputes: []operation.DisputeReport{report}}
+	}
+	return gateway.Callback{Reference: string(capture.CustomID), Signed: signed, Report: t}, nil
 }
 
 // ourCapture reads the capture that an event names.

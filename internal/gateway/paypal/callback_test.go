@@ -96,7 +96,7 @@ func TestWhatEventsClaim(t *testing.T) {
 		got, err := g.Verify(t.Context(), signedAs(checksum(body)), []byte(body))
 		require.NoError(t, err, body)
 		require.Len(t, got, 1, body)
-		assert.Equal(t, gateway.Callback{Reference: reference, Key: "WH-1", Label: got[0].Label, Report: want, Signed: want.Disputed || want.GatewayUnsure}, got[0])
+		assert.Equal(t, gateway.Callback{Reference: reference, Key: "WH-1", Label: got[0].Label, Report: want, Signed: want.GatewayUnsure}, got[0])
 	}
 	other := eventJSON("PAYMENT.CAPTURE.COMPLETED", "capture", `{"id":"C2","custom_id":"till-4"}`)
 	got, err := g.Verify(t.Context(), signedAs(checksum(other)), []byte(other))

@@ -2,6 +2,7 @@ package paypal
 
 import (
 	"fmt"
+	"path"
 	"time"
 
 	"github.com/sekali/sekali/internal/gateway"
@@ -12,7 +13,7 @@ import (
 // expiryMargin allows for a difference between PayPal's clock and Sekali's clock.
 const expiryMargin = time.Hour
 
-// object is an order, authorization, capture, refund or dispute.
+// object is an order, authorization, capture or refund.
 type object struct {
 	ID      wire.Text `json:"id"`
 	Status  wire.Text `json:"status"`
@@ -22,6 +23,9 @@ type object struct {
 	Amount    amount    `json:"amount"`
 	CustomID  wire.Text `json:"custom_id"`
 	InvoiceID wire.Text `json:"invoice_id"`
+	Note      wire.Text `json:"note_to_payer"`
+	Created   wire.Text `json:"create_time"`
+	Updated   wire.Text `json:"update_time"`
 	Expires   wire.Text `json:"expiration_time"`
 	Links     links     `json:"links"`
 	Related   wire.Optional[struct {
@@ -36,11 +40,6 @@ type object struct {
 			Result threeDSResult `json:"authentication_result"`
 		} `json:"card"`
 	}] `json:"payment_source"`
-
-	Disputed wire.List[struct {
-		Capture  wire.Text `json:"seller_transaction_id"`
-		CustomID wire.Text `json:"custom"`
-	}] `json:"disputed_transactions"`
 }
 
 type links []struct {
@@ -58,6 +57,9 @@ func (l links) find(rel wire.Text) string {
 }
 
 func (o object) orderID() string { return string(o.Related.Value.IDs.Order) }
+
+// captureID returns the capture that a refund belongs to, which only the link "up" names.
+func (o object) captureID() string { return path.Base(o.Links.find("up")) }
 
 // captureTransaction returns the order's transaction, with the state that this capture shows.
 func (o object) captureTransaction(orderID string) (operation.Transaction, error) {
@@ -85,7 +87,7 @@ func (o object) authorizationTransaction(orderID string, now time.Time) (operati
 	case "CREATED":
 		// PayPal may leave an expired authorization as CREATED, so check the time too.
 		t.Status = operation.Authorized
-		if end := o.Expires.Time(time.UTC, time.RFC3339); !end.IsZero() && now.Sub(end) > expiryMargin {
+		if end := readTime(o.Expires); !end.IsZero() && now.Sub(end) > expiryMargin {
 			t.Status = operation.Expired
 		}
 	case "PENDING":

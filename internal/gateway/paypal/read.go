@@ -13,7 +13,12 @@ import (
 // Without an ID, Read must not say "not found": after a database restore, Sekali may lack the ID of a paid order.
 func (c *client) Read(ctx context.Context, query gateway.Query) ([]operation.Transaction, error) {
 	collection, read := ordersPath, func(o object) (operation.Transaction, error) {
-		return o.orderTransaction(query.Details.Method, c.now())
+		t, err := o.orderTransaction(query.Details.Method, c.now())
+		// A capture that PayPal holds for a dispute shows as pending.
+		if query.WantReturns && (t.Status == operation.Succeeded || t.Disputed) {
+			t = c.withReturns(ctx, t, o.unit())
+		}
+		return t, err
 	}
 	ids := slices.Concat(query.KnownIDs, query.HintedIDs)
 	if query.Kind == operation.Refund {

@@ -15,6 +15,7 @@ const (
 	authorizationsPath = "/v2/payments/authorizations"
 	capturesPath       = "/v2/payments/captures"
 	refundsPath        = "/v2/payments/refunds"
+	disputesPath       = "/v1/customer/disputes"
 )
 
 var (
@@ -67,18 +68,28 @@ func (c *client) repeatableRoundTrip(ctx context.Context, r request) (gateway.Re
 	return response, err
 }
 
+// get returns errNotFound for a 404.
+func (c *client) get[T any](ctx context.Context, path string) (T, error) {
+	var none T
+	response, err := c.repeatableRoundTrip(ctx, request{method: http.MethodGet, path: path})
+	if rejectedWith(err, http.StatusNotFound) {
+		return none, errNotFound
+	}
+	if err != nil {
+		return none, err
+	}
+	value, err := wire.Decode[T](response.Body)
+	if err != nil {
+		return none, response.Unreadable()
+	}
+	return value, nil
+}
+
 func (c *client) fetch(ctx context.Context, collection, id string) (object, error) {
 	if !wire.Text(id).IsID() {
 		return object{}, errNotFound
 	}
-	response, err := c.repeatableRoundTrip(ctx, request{method: http.MethodGet, path: collection + "/" + id})
-	if rejectedWith(err, http.StatusNotFound) {
-		return object{}, errNotFound
-	}
-	if err != nil {
-		return object{}, err
-	}
-	o, err := decodeObject(response)
+	o, err := c.get[object](ctx, collection+"/"+id)
 	if err == nil && string(o.ID) != id {
 		return object{}, errOtherID
 	}

@@ -21,7 +21,7 @@ const (
 var sandbox = gateway.Sandbox{
 	Recording: gateway.RecordingRules{
 		Fields: strings.Fields(`id intent status status_details.reason amount.value amount.currency_code custom_id invoice_id
-			expiration_time links.rel links.method details.issue name`),
+			create_time update_time expiration_time links.rel links.method details.issue name`),
 		Parents: []string{
 			"purchase_units.", "purchase_units.payments.authorizations.", "purchase_units.payments.captures.", "purchase_units.payments.refunds.",
 		},

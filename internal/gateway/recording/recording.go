@@ -5,6 +5,7 @@ package recording
 import (
 	"encoding/json"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/sekali/sekali/internal/gateway"
@@ -46,19 +47,20 @@ const (
 
 // Input has the fields of a gateway.Call or a gateway.Query, under names that stay the same when the code changes.
 type Input struct {
-	Kind       operation.Kind      `json:"kind"`
-	LaterCall  operation.LaterCall `json:"later_call,omitempty"`
-	Reference  string              `json:"reference"`
-	Key        string              `json:"key,omitempty"`
-	Amount     money.Money         `json:"amount"`
-	Details    operation.Details   `json:"details,omitzero"`
-	Target     operation.Target    `json:"target,omitzero"`
-	Token      string              `json:"token,omitempty"`
-	AcceptedAt time.Time           `json:"accepted_at,omitzero"`
-	OrderID    string              `json:"order_id,omitempty"`
-	Version    int                 `json:"version,omitempty"`
-	KnownIDs   []string            `json:"known_ids,omitempty"`
-	Handles    []string            `json:"handles,omitempty"`
+	Kind        operation.Kind      `json:"kind"`
+	LaterCall   operation.LaterCall `json:"later_call,omitempty"`
+	Reference   string              `json:"reference"`
+	Key         string              `json:"key,omitempty"`
+	Amount      money.Money         `json:"amount"`
+	Details     operation.Details   `json:"details,omitzero"`
+	Target      operation.Target    `json:"target,omitzero"`
+	Token       string              `json:"token,omitempty"`
+	AcceptedAt  time.Time           `json:"accepted_at,omitzero"`
+	OrderID     string              `json:"order_id,omitempty"`
+	Version     int                 `json:"version,omitempty"`
+	KnownIDs    []string            `json:"known_ids,omitempty"`
+	Handles     []string            `json:"handles,omitempty"`
+	WantReturns bool                `json:"want_returns,omitempty"`
 }
 
 func inputOfCall(c gateway.Call) Input {
@@ -76,11 +78,17 @@ func (i Input) call() gateway.Call {
 }
 
 func inputOfQuery(q gateway.Query) Input {
-	return Input{Kind: q.Kind, Reference: q.Reference, Amount: q.Amount, Details: q.Details, Target: q.Target, KnownIDs: q.KnownIDs, Handles: q.Handles}
+	return Input{
+		Kind: q.Kind, Reference: q.Reference, Amount: q.Amount, Details: q.Details, Target: q.Target,
+		KnownIDs: q.KnownIDs, Handles: q.Handles, WantReturns: q.WantReturns,
+	}
 }
 
 func (i Input) query() gateway.Query {
-	return gateway.Query{Kind: i.Kind, Reference: i.Reference, Amount: i.Amount, Details: i.Details, Target: i.Target, KnownIDs: i.KnownIDs, Handles: i.Handles}
+	return gateway.Query{
+		Kind: i.Kind, Reference: i.Reference, Amount: i.Amount, Details: i.Details, Target: i.Target,
+		KnownIDs: i.KnownIDs, Handles: i.Handles, WantReturns: i.WantReturns,
+	}
 }
 
 // Exchange is one HTTP request and its reply.
@@ -131,7 +139,21 @@ func understandingOfRead(found []operation.Transaction, err error) Understanding
 func withoutText(transactions []operation.Transaction) (kept []operation.Transaction) {
 	for _, t := range transactions {
 		t.NextAction, t.Failure.Message = operation.NextAction{Type: t.NextAction.Type}, ""
+		t.Returns = returnsWithoutText(t.Returns)
 		kept = append(kept, t)
+	}
+	return kept
+}
+
+// returnsWithoutText returns a copy, because the adapter's caller still uses the original.
+func returnsWithoutText(returns *operation.Returns) *operation.Returns {
+	if returns == nil {
+		return nil
+	}
+	kept := &operation.Returns{Disputes: slices.Clone(returns.Disputes)}
+	for _, refund := range returns.Refunds {
+		refund.Failure.Message = ""
+		kept.Refunds = append(kept.Refunds, refund)
 	}
 	return kept
 }

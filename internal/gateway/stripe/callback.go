@@ -14,6 +14,7 @@ import (
 
 	"github.com/sekali/sekali/internal/gateway"
 	"github.com/sekali/sekali/internal/gateway/wire"
+	"github.com/sekali/sekali/internal/operation"
 )
 
 // signatureLifetime is the limit that Stripe recommends. Stripe signs each retry again.
@@ -42,26 +43,26 @@ func (c *client) Verify(ctx context.Context, header http.Header, body []byte) ([
 	}
 	o := e.Data.Value.Object
 	callback := gateway.Callback{Key: string(e.ID), Label: gateway.Clean(string(e.Type))}
-	switch {
+	switch news := c.returnsIn(e); {
 	case e.Live != c.live, e.Type == "payment_intent.created":
 		return nil, nil
 	case o.Type == "payment_intent":
 		callback.Report, err = c.intentTransaction(o, "")
-	case o.Type == "refund":
+	case o.Type == "refund" && gateway.IsOwnRefund(o.reference()):
 		callback.Report, err = c.refundTransaction(o)
-		callback.AboutRefund = true
-	case o.Type == "dispute" && o.Intent != "" && e.ConnectedAccount == "":
-		// A dispute does not include the intent's metadata, so fetch the intent to get the reference. No poll would find the dispute
-		// later, so even "not found" makes Stripe send the event again.
-		if o, err = c.fetchIntent(ctx, string(o.Intent)); err != nil {
+	case news != nil && o.Intent != "" && e.ConnectedAccount == "":
+		// A refund or dispute does not include the intent's metadata, so fetch the intent to get the reference. No poll would find
+		// the news later, so even "not found" makes Stripe send the event again.
+		disputed := o.Type == "dispute"
+		if o, err = c.fetchIntent(ctx, string(o.Intent), withCharge); err != nil {
 			return nil, err
 		}
 		callback.Report, err = c.intentTransaction(o, "")
-		callback.Report.Disputed = true
+		callback.Report.Returns, callback.Report.Disputed = news, callback.Report.Disputed || disputed
 	default:
 		return nil, nil
 	}
-	// The account's other sales, and refunds made in the dashboard, have no reference.
+	// The account's other sales have no reference.
 	if callback.Reference = gateway.Clean(o.reference()); callback.Reference == "" {
 		return nil, nil
 	}
@@ -69,6 +70,20 @@ func (c *client) Verify(ctx context.Context, header http.Header, body []byte) ([
 		return nil, fmt.Errorf("%w: its object has no usable ID, status and amount", gateway.ErrMalformed)
 	}
 	return []gateway.Callback{callback}, nil
+}
+
+// returnsIn returns an event's news about refunds or disputes. It returns nil for an event about anything else.
+// News that is missing or cannot be read gives empty Returns, so that Sekali still reads the payment.
+func (c *client) returnsIn(e event) (news *operation.Returns) {
+	switch o := e.Data.Value.Object; {
+	case o.Type == "refund":
+		news, _ = c.refundReports(o)
+	case e.Type == "charge.refunded":
+		news, _ = c.refundReports(o.Refunds.Value.Data...)
+	case o.Type == "dispute":
+		news = &operation.Returns{Disputes: disputeReports(o)}
+	}
+	return news
 }
 
 // checkSignature accepts the header if any v1 signature matches. Stripe sends two signatures while a secret is being replaced.

@@ -42,10 +42,12 @@ func eventJSON(kind, object string) string {
 	return `{"id":"evt_1","type":"` + kind + `","data":{"object":` + object + `}}`
 }
 
+const ownRefund = "ref_aaaaaaaaaaaaaaaaaaaaaaaaaa-1"
+
 var (
 	paidIntent   = intentJSON(`"status":"succeeded","amount_received":4200`)
 	disputeEvent = eventJSON("charge.dispute.created", `{"object":"dispute","id":"du_1","payment_intent":"pi_1"}`)
-	refundEvent  = eventJSON("refund.updated", `{"object":"refund","id":"re_1","status":"succeeded","amount":4200,"currency":"usd","metadata":{"ref":"ref-1"}}`)
+	refundEvent  = eventJSON("refund.updated", `{"object":"refund","id":"re_1","status":"succeeded","amount":4200,"currency":"usd","metadata":{"ref":"`+ownRefund+`"}}`)
 )
 
 func TestWhatEventsClaim(t *testing.T) {
@@ -53,10 +55,10 @@ func TestWhatEventsClaim(t *testing.T) {
 	for body, want := range map[string][]gateway.Callback{
 		disputeEvent: {{
 			Reference: "pay-1", Key: "evt_1", Label: "charge.dispute.created",
-			Report: operation.Transaction{ID: "pi_1", Status: operation.Succeeded, Amount: dollars, Disputed: true},
+			Report: operation.Transaction{ID: "pi_1", Status: operation.Succeeded, Amount: dollars, Disputed: true, Returns: &operation.Returns{}},
 		}},
 		refundEvent: {{
-			Reference: "ref-1", Key: "evt_1", Label: "refund.updated", AboutRefund: true,
+			Reference: ownRefund, Key: "evt_1", Label: "refund.updated",
 			Report: operation.Transaction{ID: "re_1", Status: operation.Succeeded, Amount: dollars},
 		}},
 		eventJSON("refund.created", `{"object":"refund","id":"re_2","status":"succeeded","metadata":{}}`): nil,

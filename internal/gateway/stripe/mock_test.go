@@ -86,9 +86,15 @@ func TestStripeMockAcceptsEveryRequest(t *testing.T) {
 		require.NoError(t, err, "its sample objects can be read")
 		accepted("read", query)
 	}
+	intent, err := c.fetchIntent(t.Context(), "pi_1", withRefunds)
+	accepted("intent with refunds", err)
+	assert.NotNil(t, intent.Charge.Value.Refunds.Value.Data, "the charge has its list of refunds")
+	disputes, err := c.listOfIntent(t.Context(), disputesPath, "pi_1")
+	accepted("disputes", err)
+	assert.Len(t, disputeReports(disputes...), 1, "its sample dispute can be read")
 	accepted("check", c.Check(t.Context()))
 	search := url.Values{"query": {"metadata['ref']:'pay-1'"}, "limit": {pageSize}, "expand[]": {"data.latest_charge"}}
-	_, err := c.roundTrip[page](t.Context(), c.get(intentsPath+"/search", search), "")
+	_, err = c.roundTrip[page](t.Context(), c.get(intentsPath+"/search", search), "")
 	accepted("search", err)
 
 	_, err = c.roundTrip[object](t.Context(), c.post(intentsPath, "", url.Values{"amount": {"1"}, "currency": {"usd"}, "colour": {"red"}}), "")

@@ -30,13 +30,14 @@ var (
 	errOtherID  = errors.New("reply is about something else")
 )
 
-// object is a PaymentIntent, a refund or a dispute.
+// object is a PaymentIntent, a charge, a refund or a dispute.
 type object struct {
 	ID       wire.Text `json:"id"`
 	Type     wire.Text `json:"object"`
 	Status   wire.Text `json:"status"`
 	Amount   wire.Text `json:"amount"`
 	Currency wire.Text `json:"currency"`
+	Created  wire.Text `json:"created"`
 	Metadata wire.Optional[struct {
 		Reference wire.Text `json:"ref"`
 	}] `json:"metadata"`
@@ -45,7 +46,8 @@ type object struct {
 	CancelReason wire.Text               `json:"cancellation_reason"`
 	LastError    wire.Optional[apiError] `json:"last_payment_error"`
 	Charge       wire.Optional[struct {
-		Disputed bool `json:"disputed"`
+		Disputed bool                `json:"disputed"`
+		Refunds  wire.Optional[page] `json:"refunds"`
 	}] `json:"latest_charge"`
 	NextAction wire.Optional[struct {
 		Redirect struct {
@@ -53,9 +55,16 @@ type object struct {
 		} `json:"redirect_to_url"`
 	}] `json:"next_action"`
 
-	// Intent is the PaymentIntent that a refund or dispute belongs to.
+	// Intent is the PaymentIntent that a charge, refund or dispute belongs to.
 	Intent        wire.Text `json:"payment_intent"`
 	FailureReason wire.Text `json:"failure_reason"`
+	// Refunds is in a charge's event only if the endpoint has an old API version.
+	Refunds wire.Optional[page] `json:"refunds"`
+
+	Evidence wire.Optional[struct {
+		DueBy wire.Text `json:"due_by"`
+	}] `json:"evidence_details"`
+	BalanceChanges wire.List[balanceChange] `json:"balance_transactions"`
 }
 
 func (o object) reference() string { return string(o.Metadata.Value.Reference) }

@@ -14,13 +14,18 @@ import (
 
 const (
 	pageSize = "100"
-	// maxPages bounds the search among one payment's refunds.
+	// maxPages bounds the search among one payment's refunds or disputes.
 	maxPages = 20
+
+	// An intent is always fetched with its charge, because only the charge shows a dispute.
+	withCharge = "latest_charge"
+	// withRefunds also puts the newest refunds in the charge, which usually saves a request for the list.
+	withRefunds = "latest_charge.refunds"
 )
 
 var (
 	errNoSuchIntent = errors.New("no such PaymentIntent at Stripe")
-	errTruncated    = errors.New("the list of refunds is too long to be sure of")
+	errTruncated    = errors.New("the list is too long to be sure of")
 )
 
 // Read fetches intents by ID. If the query has no ID, it looks for the reference.
@@ -30,11 +35,15 @@ func (c *client) Read(ctx context.Context, query gateway.Query) ([]operation.Tra
 	}
 	ids := slices.Concat(query.KnownIDs, query.HintedIDs)
 	if len(ids) == 0 {
-		return c.readByReference(ctx, query.Reference)
+		return c.readByReference(ctx, query)
+	}
+	expand := withCharge
+	if query.WantReturns {
+		expand = withRefunds
 	}
 	var found []operation.Transaction
 	for _, id := range ids {
-		o, err := c.fetchIntent(ctx, id)
+		o, err := c.fetchIntent(ctx, id, expand)
 		// Check the reference only for a hinted ID. A known intent stays ours even if someone edits its metadata in the dashboard.
 		hinted := !slices.Contains(query.KnownIDs, id)
 		if hinted && (errors.Is(err, errNoSuchIntent) || err == nil && o.reference() != query.Reference) {
@@ -46,7 +55,7 @@ func (c *client) Read(ctx context.Context, query gateway.Query) ([]operation.Tra
 		if err != nil {
 			return nil, err
 		}
-		t, err := c.intentTransaction(o, "")
+		t, err := c.readIntent(ctx, query, o)
 		if err != nil {
 			return nil, err
 		}
@@ -57,12 +66,20 @@ func (c *client) Read(ctx context.Context, query gateway.Query) ([]operation.Tra
 
 func isPaid(t operation.Transaction) bool { return t.Status == operation.Succeeded }
 
-// fetchIntent also asks for the intent's charge, because only the charge shows a dispute.
-func (c *client) fetchIntent(ctx context.Context, id string) (object, error) {
+// readIntent returns an intent's transaction, with its refunds and disputes if the query asks for them.
+func (c *client) readIntent(ctx context.Context, query gateway.Query, intent object) (operation.Transaction, error) {
+	t, err := c.intentTransaction(intent, "")
+	if query.WantReturns && isPaid(t) {
+		t.Returns = c.returnsOf(ctx, intent)
+	}
+	return t, err
+}
+
+func (c *client) fetchIntent(ctx context.Context, id, expand string) (object, error) {
 	if !wire.Text(id).IsID() {
 		return object{}, errNoSuchIntent
 	}
-	o, err := c.roundTrip[object](ctx, c.get(intentsPath+"/"+id, url.Values{"expand[]": {"latest_charge"}}), "")
+	o, err := c.roundTrip[object](ctx, c.get(intentsPath+"/"+id, url.Values{"expand[]": {expand}}), "")
 	rejected, _ := errors.AsType[*rejection](err)
 	switch {
 	case rejected != nil && rejected.Status == http.StatusNotFound && rejected.Name == "resource_missing":
@@ -90,12 +107,12 @@ func (c *client) list(ctx context.Context, path string, filter url.Values) (page
 
 // readByReference finds an intent whose ID is unknown, because the reply to its creation was lost or a restore lost its record.
 // Stripe's list shows the newest intents at once. Stripe's search covers older intents, but can be out of date.
-func (c *client) readByReference(ctx context.Context, reference string) ([]operation.Transaction, error) {
+func (c *client) readByReference(ctx context.Context, query gateway.Query) ([]operation.Transaction, error) {
 	filter := url.Values{"limit": {pageSize}, "expand[]": {"data.latest_charge"}}
 	intents, err := c.list(ctx, intentsPath, filter)
-	hasOtherReference := func(o object) bool { return o.reference() != reference }
+	hasOtherReference := func(o object) bool { return o.reference() != query.Reference }
 	if intents.Data = slices.DeleteFunc(intents.Data, hasOtherReference); len(intents.Data) == 0 && intents.HasMore {
-		filter.Set("query", "metadata['ref']:'"+reference+"'")
+		filter.Set("query", "metadata['ref']:'"+query.Reference+"'")
 		intents, err = c.list(ctx, intentsPath+"/search", filter)
 		if rejected, ok := errors.AsType[*rejection](err); ok && rejected.Status == http.StatusBadRequest {
 			return nil, nil // Accounts in India have no search.
@@ -106,7 +123,7 @@ func (c *client) readByReference(ctx context.Context, reference string) ([]opera
 	}
 	var found []operation.Transaction
 	for _, o := range slices.DeleteFunc(intents.Data, hasOtherReference) {
-		t, err := c.intentTransaction(o, "")
+		t, err := c.readIntent(ctx, query, o)
 		if err != nil {
 			return nil, err
 		}
@@ -115,28 +132,40 @@ func (c *client) readByReference(ctx context.Context, reference string) ([]opera
 	return found, nil
 }
 
-// readRefunds looks for our reference among all of the payment's refunds.
+// readRefunds looks for the reference and the known IDs among all of the payment's refunds.
 func (c *client) readRefunds(ctx context.Context, query gateway.Query) ([]operation.Transaction, error) {
+	refunds, err := c.listOfIntent(ctx, refundsPath, query.Target.ID)
+	if err != nil {
+		return nil, err
+	}
 	var found []operation.Transaction
-	filter := url.Values{"payment_intent": {query.Target.ID}, "limit": {pageSize}}
-	for range maxPages {
-		refunds, err := c.list(ctx, refundsPath, filter)
+	for _, o := range refunds {
+		if o.reference() != query.Reference && !slices.Contains(query.KnownIDs, string(o.ID)) {
+			continue
+		}
+		t, err := c.refundTransaction(o)
 		if err != nil {
 			return nil, err
 		}
-		for _, o := range refunds.Data {
-			filter.Set("starting_after", string(o.ID))
-			if o.reference() != query.Reference && !slices.Contains(query.KnownIDs, string(o.ID)) {
-				continue
-			}
-			t, err := c.refundTransaction(o)
-			if err != nil {
-				return nil, err
-			}
-			found = append(found, t)
+		found = append(found, t)
+	}
+	return found, nil
+}
+
+// listOfIntent returns every page of an intent's refunds or disputes.
+func (c *client) listOfIntent(ctx context.Context, path, intentID string) ([]object, error) {
+	var all []object
+	filter := url.Values{"payment_intent": {intentID}, "limit": {pageSize}}
+	for range maxPages {
+		p, err := c.list(ctx, path, filter)
+		if err != nil {
+			return nil, err
 		}
-		if !refunds.HasMore {
-			return found, nil
+		if all = append(all, p.Data...); !p.HasMore {
+			return all, nil
+		}
+		if len(all) > 0 {
+			filter.Set("starting_after", string(all[len(all)-1].ID))
 		}
 	}
 	return nil, errTruncated

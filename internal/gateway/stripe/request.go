@@ -13,8 +13,9 @@ import (
 )
 
 const (
-	intentsPath = "/v1/payment_intents"
-	refundsPath = "/v1/refunds"
+	intentsPath  = "/v1/payment_intents"
+	refundsPath  = "/v1/refunds"
+	disputesPath = "/v1/disputes"
 
 	// A later read uses the cancellation reason to tell an expiry from a cancel.
 	reasonClosed   = "abandoned"

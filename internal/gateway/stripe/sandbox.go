@@ -11,10 +11,10 @@ import (
 var sandbox = gateway.Sandbox{
 	CallsBackWhenUnpaid: true,
 	Recording: gateway.RecordingRules{
-		Fields: strings.Fields(`id object status amount amount_received currency capture_method cancellation_reason failure_reason
+		Fields: strings.Fields(`id object status created amount amount_received currency capture_method cancellation_reason failure_reason
 			payment_intent metadata.ref last_payment_error.type last_payment_error.code last_payment_error.decline_code
 			error.type error.code error.decline_code error.param`),
-		Parents:     []string{"data.", "error.payment_intent."},
+		Parents:     []string{"data.", "error.payment_intent.", "latest_charge.refunds.data."},
 		Credentials: `{"secret_key": "sk_test_example", "webhook_secret": "whsec_example"}`,
 	},
 }

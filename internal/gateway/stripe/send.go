@@ -57,7 +57,7 @@ func (c *client) replyForRejection(call gateway.Call, rejected *rejection) opera
 func (c *client) Close(ctx context.Context, query gateway.Query, transactionID string) (operation.Transaction, error) {
 	if query.Details.ManualCapture {
 		// Read first, because Stripe would also cancel an authorization that the payer has just granted.
-		o, err := c.fetchIntent(ctx, transactionID)
+		o, err := c.fetchIntent(ctx, transactionID, withCharge)
 		if err != nil {
 			return operation.Transaction{}, err
 		}

@@ -53,6 +53,9 @@ func (b *Book) SpendToken(token string) {
 // Quirk uses up a fault that changes the content of this request's reply.
 func (b *Book) Quirk(kind FaultKind) (Fault, bool) {
 	r := b.request
+	if r == nil {
+		return Fault{}, false // A control, such as a refund in the dashboard, has no request that a fault could match.
+	}
 	script := b.engine.takeFault(occasion{
 		slot: kinds[kind].slot, provider: r.Provider, merchant: r.Merchant, reference: r.Reference, call: r.Call,
 		refunds: []string{r.RefundReference},

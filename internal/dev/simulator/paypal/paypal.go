@@ -28,6 +28,7 @@ const (
 	authorizationsPath = "/v2/payments/authorizations"
 	capturesPath       = "/v2/payments/captures"
 	refundsPath        = "/v2/payments/refunds"
+	disputesPath       = "/v1/customer/disputes"
 )
 
 // Provider implements engine.Provider.
@@ -49,6 +50,8 @@ var routes = []wire.Route{
 	{Pattern: "GET " + capturesPath + "/*", Parse: captures.read},
 	{Pattern: "POST " + capturesPath + "/*/refund", Parse: parseRefund},
 	{Pattern: "GET " + refundsPath + "/*", Parse: refunds.read},
+	{Pattern: "GET " + disputesPath, Parse: listDisputes},
+	{Pattern: "GET " + disputesPath + "/*", Parse: readDispute},
 }
 
 // Name implements engine.Provider.

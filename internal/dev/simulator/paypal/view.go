@@ -135,6 +135,9 @@ func (v view) order() body {
 	for _, r := range v.Refunds {
 		add("refunds", v.refund(r))
 	}
+	if v.Dispute.State == engine.DisputeLost {
+		add("refunds", v.reversal(v.Dispute.Amount, v.Dispute.DecidedAt))
+	}
 	order := body{
 		ID: v.ID, Intent: v.kept.Intent, Units: []unitBody{unit},
 		Created: timeText(v.CreatedAt), Updated: timeText(v.UpdatedAt), Links: []link{v.link("self", ordersPath, v.ID)},
@@ -196,6 +199,11 @@ var captureStatuses = map[engine.State]string{
 func (v view) capture() body {
 	c := v.payment(capturesPath, v.captureID(), v.Amount)
 	c.Status = cmp.Or(c.Status, captureStatuses[v.State], "DECLINED")
+	if v.Dispute.State == engine.DisputeLost {
+		if c.Status = "REFUNDED"; v.Refundable() > 0 {
+			c.Status = "PARTIALLY_REFUNDED"
+		}
+	}
 	c.InvoiceID, c.Final = cmp.Or(v.detail.CaptureInvoice, c.InvoiceID), new(!v.detail.NotFinal)
 	if v.hasAuthorization() {
 		c.Supplementary.RelatedIDs["authorization_id"] = v.authorizationID()
@@ -206,13 +214,20 @@ func (v view) capture() body {
 
 var refundStatuses = map[engine.State]string{engine.StatePending: "PENDING", engine.StateSettled: "COMPLETED"}
 
-// refund names its payment only by the "up" link.
+// refund names its payment by the "up" link. A refund that did not come through the API also inherits the payment's references.
 func (v view) refund(r engine.Refund) body {
 	asked := wire.Unmarshal[refundRequest](r.Detail)
+	if r.Detail == nil {
+		asked.CustomID, asked.InvoiceID = v.kept.Unit.CustomID, v.kept.Unit.InvoiceID
+	}
+	updated := v.UpdatedAt
+	if r.State == engine.StateSettled {
+		updated = r.ConfirmedAt
+	}
 	return body{
 		ID: r.ID, Status: cmp.Or(refundStatuses[r.State], "FAILED"), Amount: v.money(r.Amount),
 		CustomID: asked.CustomID, InvoiceID: asked.InvoiceID, Note: asked.Note,
-		Created: timeText(r.CreatedAt), Updated: timeText(v.UpdatedAt),
+		Created: timeText(r.CreatedAt), Updated: timeText(updated),
 		Links: []link{v.link("self", refundsPath, r.ID), v.link("up", capturesPath, v.captureID())},
 	}
 }

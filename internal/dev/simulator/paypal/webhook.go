@@ -52,12 +52,9 @@ func (v view) news() event {
 	case aboutRefund:
 		return about("refund", v.refund(refund))
 	case v.Change.Dispute:
-		return event{Type: "CUSTOMER.DISPUTE.CREATED", ResourceType: "dispute", Resource: v.dispute()}
+		return v.disputeEvent()
 	case v.State == engine.StateReversed:
-		// The resource is a refund that nobody asked for, with the payment's own references.
-		taken := v.refund(engine.Refund{ID: "1V" + v.ID[2:], State: engine.StateSettled, Amount: v.Amount, CreatedAt: v.UpdatedAt})
-		taken.CustomID, taken.InvoiceID = v.kept.Unit.CustomID, v.kept.Unit.InvoiceID
-		return event{Type: "PAYMENT.CAPTURE.REVERSED", ResourceType: "refund", Resource: wire.Marshal(taken)}
+		return event{Type: "PAYMENT.CAPTURE.REVERSED", ResourceType: "refund", Resource: wire.Marshal(v.reversal(v.Amount, v.UpdatedAt))}
 	case v.hasCapture():
 		return about("capture", v.capture())
 	case v.hasAuthorization():
@@ -67,19 +64,6 @@ func (v view) news() event {
 	default:
 		return event{}
 	}
-}
-
-func (v view) dispute() []byte {
-	return wire.Marshal(struct {
-		ID           string              `json:"dispute_id"`
-		Status       string              `json:"status"`
-		Reason       string              `json:"reason"`
-		Stage        string              `json:"dispute_life_cycle_stage"`
-		Amount       money               `json:"dispute_amount"`
-		Transactions []map[string]string `json:"disputed_transactions"`
-	}{"PP-D-" + v.ID[2:], "OPEN", "UNAUTHORISED", "CHARGEBACK", v.money(v.Disputed), []map[string]string{{
-		"seller_transaction_id": v.captureID(), "custom": v.kept.Unit.CustomID, "invoice_number": v.kept.Unit.InvoiceID,
-	}}})
 }
 
 // Announces implements engine.Provider.

@@ -1,7 +1,6 @@
 package stripe
 
 import (
-	"cmp"
 	"net/http"
 
 	"github.com/sekali/sekali/internal/dev/simulator/engine"
@@ -9,8 +8,9 @@ import (
 )
 
 const (
-	chargePrefix  = "ch_"
-	disputePrefix = "du_"
+	chargePrefix = "ch_"
+	// refundsInCharge is how many refunds a charge shows when they are expanded.
+	refundsInCharge = 10
 )
 
 type chargeBody struct {
@@ -29,6 +29,7 @@ type chargeBody struct {
 			CaptureBefore int64 `json:"capture_before,omitempty"`
 		} `json:"card"`
 	} `json:"payment_method_details"`
+	Refunds *page[part] `json:"refunds,omitempty"`
 }
 
 // part is a refund or dispute, which belongs to a charge.
@@ -44,14 +45,15 @@ func (v view) chargeID() string { return v.Aliases[0] }
 
 func (v view) hasCharge() bool { return v.succeeded() || v.declined() || v.Authorized > 0 }
 
-func (v view) disputed() bool { return v.Disputed > 0 || v.State == engine.StateReversed }
-
 func (v view) charge() chargeBody {
 	body := chargeBody{
 		object: v.object("charge", v.chargeID(), "succeeded", v.kept.Amount), Intent: v.ID, Paid: !v.declined(),
 		Captured: v.succeeded(), Refunded: v.State == engine.StateRefunded, Returned: v.Refunded(), Disputed: v.disputed(),
 	}
 	body.Details.Type = "card"
+	if v.refundsExpanded {
+		body.Refunds = new(listPage(v.refunds(), "", refundsInCharge))
+	}
 	switch {
 	case v.succeeded():
 		body.Taken = v.Amount
@@ -63,41 +65,11 @@ func (v view) charge() chargeBody {
 	return body
 }
 
-func (v view) dispute() part {
-	body := part{
-		object: v.object("dispute", v.Aliases[1], "needs_response", cmp.Or(v.Disputed, v.Amount)),
-		Intent: v.ID, Charge: v.chargeID(), Reason: "fraudulent",
-	}
-	// A dispute does not inherit the payment's metadata, and so lacks its reference.
-	if body.Metadata = map[string]string{}; v.State == engine.StateReversed {
-		body.Status = "lost"
-	}
-	return body
-}
-
 func readCharge(in wire.Incoming) engine.Request {
 	return readForm(in).only("").on(engine.CallStatus, chargePrefix, in.ID, func(_ *engine.Book, _ *engine.Record, v view) engine.Reply {
 		if !v.hasCharge() {
 			return missing(in.ID)
 		}
 		return wire.JSON(http.StatusOK, "", v.charge())
-	})
-}
-
-func readDispute(in wire.Incoming) engine.Request {
-	return readForm(in).only("").on(engine.CallStatus, disputePrefix, in.ID, func(_ *engine.Book, _ *engine.Record, v view) engine.Reply {
-		if !v.disputed() {
-			return missing(in.ID)
-		}
-		return wire.JSON(http.StatusOK, "", v.dispute())
-	})
-}
-
-func listDisputes(in wire.Incoming) engine.Request {
-	return listParts(in, func(v view) []part {
-		if !v.disputed() {
-			return nil
-		}
-		return []part{v.dispute()}
 	})
 }

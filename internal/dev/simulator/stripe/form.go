@@ -124,6 +124,7 @@ func (f *form) view(terms engine.Terms, t engine.Transaction) view {
 	v := newView(terms, t)
 	for _, path := range f.list("expand") {
 		v.expanded = v.expanded || strings.HasPrefix(strings.TrimPrefix(path, "data."), "latest_charge")
+		v.refundsExpanded = v.refundsExpanded || strings.HasSuffix(path, "refunds")
 	}
 	return v
 }

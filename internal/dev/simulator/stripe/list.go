@@ -31,13 +31,19 @@ func (f *form) limit() int {
 	return int(limit)
 }
 
-func listReply[T interface{ id() string }](items []T, after string, limit int) engine.Reply {
+type identified interface{ id() string }
+
+func listPage[T identified](items []T, after string, limit int) page[T] {
 	p := page[T]{Object: "list"}
 	p.Data, p.HasMore = wire.Page(items, T.id, after, limit)
-	return wire.JSON(http.StatusOK, "", p)
+	return p
 }
 
-func listParts(in wire.Incoming, parts func(view) []part) engine.Request {
+func listReply[T identified](items []T, after string, limit int) engine.Reply {
+	return wire.JSON(http.StatusOK, "", listPage(items, after, limit))
+}
+
+func listParts[T identified](in wire.Incoming, parts func(view) []T) engine.Request {
 	f := readForm(in).only("payment_intent charge limit starting_after")
 	prefix, id := f.owner()
 	limit := f.limit()

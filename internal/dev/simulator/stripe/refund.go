@@ -37,7 +37,7 @@ func parseRefund(in wire.Incoming) engine.Request {
 	}
 	request := f.on(engine.CallRefund, prefix, id, func(b *engine.Book, r *engine.Record, v view) engine.Reply {
 		switch refund.Amount = cmp.Or(refund.Amount, v.Refundable()); {
-		case v.disputed():
+		case v.chargedBack():
 			return invalid("charge_disputed", "", "The charge has been charged back.")
 		case !v.State.Paid():
 			return invalid("", "", "The PaymentIntent has no successful charge to refund.")
@@ -62,13 +62,14 @@ func readRefund(in wire.Incoming) engine.Request {
 	})
 }
 
-func listRefunds(in wire.Incoming) engine.Request {
-	return listParts(in, func(v view) (parts []part) {
-		for _, r := range slices.Backward(v.Refunds) {
-			parts = append(parts, v.refund(r))
-		}
-		return parts
-	})
+func listRefunds(in wire.Incoming) engine.Request { return listParts(in, view.refunds) }
+
+// refunds lists the newest first.
+func (v view) refunds() (parts []part) {
+	for _, r := range slices.Backward(v.Refunds) {
+		parts = append(parts, v.refund(r))
+	}
+	return parts
 }
 
 func (v view) refundReply(id string) engine.Reply {
@@ -85,6 +86,9 @@ func (v view) refund(r engine.Refund) part {
 		Intent: v.ID, Charge: v.chargeID(), Reason: r.Reason,
 	}
 	body.Created, body.Metadata = r.CreatedAt.Unix(), wire.Unmarshal[map[string]string](r.Detail)
+	if body.Metadata == nil {
+		body.Metadata = map[string]string{} // A refund that was made in the dashboard has none.
+	}
 	if !r.State.Live() {
 		body.Failure = "expired_or_canceled_card"
 	}

@@ -83,8 +83,10 @@ func sourceOf(line engine.Line) json.RawMessage {
 			ID: "po_" + line.TransactionID, Object: "payout", Status: "paid",
 			Amount: line.Amount, Currency: strings.ToLower(line.Currency), Created: line.At.Unix(),
 		})
+	case engine.MovementReversal:
+		return wire.Marshal(v.disputes()[0])
 	default:
-		return wire.Marshal(v.dispute())
+		return wire.Marshal(v.dispute(v.Aliases[1], v.Dispute))
 	}
 }
 

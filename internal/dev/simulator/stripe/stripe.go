@@ -80,6 +80,8 @@ func (Provider) Parse(r *http.Request, body []byte) engine.Request {
 	switch {
 	case !strings.HasPrefix(request.Secret, keyPrefix):
 		request.Process, request.Immediate = nil, refusal{Message: "Invalid API Key provided"}.reply(http.StatusUnauthorized)
+	case deniesDisputes(request.Secret, r.URL.Path):
+		request.Process = wire.Refuse(refusal{Message: "This key may not read disputes."}.reply(http.StatusForbidden))
 	case len(request.IdempotencyKey) > maxKeyLength:
 		request.Process = wire.Refuse(invalid("", "", "Idempotency-Key may have 255 characters."))
 	case len(body) > 0 && !strings.HasPrefix(r.Header.Get("Content-Type"), "application/x-www-form-urlencoded"):

@@ -42,6 +42,8 @@ type view struct {
 	detail detail
 	// expanded puts the charge in place of its ID.
 	expanded bool
+	// refundsExpanded puts the newest refunds in the charge.
+	refundsExpanded bool
 }
 
 func newView(terms engine.Terms, t engine.Transaction) view {
@@ -174,7 +176,7 @@ func (v view) news() (string, []byte) {
 		return refundStates[refund.State].event, wire.Marshal(v.refund(refund))
 	}
 	if v.Change.Dispute || v.State == engine.StateReversed {
-		return "charge.dispute.created", wire.Marshal(v.dispute())
+		return v.disputeNews()
 	}
 	if v.State == engine.StateCreated {
 		return "", nil
