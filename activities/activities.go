@@ -13,7 +13,6 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/sekali/sekali/internal/backoffice/reconcile"
-	"github.com/sekali/sekali/internal/engine/callback"
 	"github.com/sekali/sekali/internal/engine/commit"
 	"github.com/sekali/sekali/internal/engine/gatewaycall"
 	"github.com/sekali/sekali/internal/engine/intake"
@@ -31,7 +30,6 @@ type Activities struct {
 	Gateways   *gatewaycall.Caller
 	Sweeper    *sweep.Sweeper
 	Intake     *intake.Intake
-	Callbacks  *callback.Receiver
 	Reconciler *reconcile.Reconciler
 	Restores   *restorecheck.Detector
 }
@@ -83,9 +81,6 @@ func (a *Activities) runStep(ctx context.Context, in workflows.Input,
 	}
 	if err == nil {
 		err = do(ctx, op)
-	}
-	if err == nil && op.MayFreeRefundReports() {
-		err = a.Callbacks.MatchRefundReports(ctx, op.Payment)
 	}
 	switch {
 	case errors.Is(err, store.ErrBroken):

@@ -40,7 +40,7 @@ func Register(registry interface {
 	registry.RegisterWorkflow(workflows.Sweep)
 	registry.RegisterWorkflow(workflows.Reconcile)
 	registry.RegisterActivity(&activities.Activities{
-		Committer: a.Committer, Gateways: a.Gateways, Sweeper: a.Sweeper, Intake: a.Intake, Callbacks: a.Callbacks, Restores: a.Restores, Reconciler: a.Reconciler,
+		Committer: a.Committer, Gateways: a.Gateways, Sweeper: a.Sweeper, Intake: a.Intake, Restores: a.Restores, Reconciler: a.Reconciler,
 	})
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"go.temporal.io/sdk/client"
@@ -112,7 +113,10 @@ func (a *App) Migrate(ctx context.Context) error {
 	if err := a.Check(ctx); err != nil {
 		return err
 	}
-	return a.Workflows.Install(ctx, a.Config.SweepInterval)
+	if err := a.Workflows.Install(ctx, a.Config.SweepInterval); err != nil {
+		return err
+	}
+	return a.Sweeper.BookOld(ctx, math.MaxInt)
 }
 
 // Check refuses a database with another schema or another master key.

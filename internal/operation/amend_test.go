@@ -92,7 +92,7 @@ func TestARefundIsUndoneWhicheverCallbackComesFirst(t *testing.T) {
 	for _, order := range [][]Status{{Succeeded, Reversed}, {Reversed, Succeeded}} {
 		r := paymentAs(t, txn("t1", Succeeded))
 		refund := r.start(Refund, all, longKeyed)
-		r.commit(func() { r.KeepUnmatchedRefund(txn("r1", order[0])) })
+		r.hearRefunds(unreferenced(txn("r1", order[0])))
 		refund.send(answer(txn("r1", Pending)))
 		require.Equal(t, order[0], refund.Status)
 		refund.signedCallback(txn("r1", order[1]))
@@ -121,7 +121,7 @@ func TestARefundThatWasDecidedWithoutItsGatewayIDStillHearsOfItself(t *testing.T
 			refund := r.start(Refund, all, longKeyed)
 			refund.send(lost)
 			hear := func() {
-				r.commit(func() { r.KeepUnmatchedRefund(c.report) })
+				r.hearRefunds(unreferenced(c.report))
 				refund.advance()
 			}
 			if heardFirst {
@@ -138,31 +138,19 @@ func TestARefundThatWasDecidedWithoutItsGatewayIDStillHearsOfItself(t *testing.T
 	}
 }
 
-func TestADecidedRefundIgnoresReportsThatDisagreeOnTheAmount(t *testing.T) {
-	r := paymentAs(t, txn("t1", Succeeded))
-	refund := r.start(Refund, all, longKeyed)
-	refund.send(lost)
-	r.commit(func() {
-		r.KeepUnmatchedRefund(txn("r1", Pending))
-		r.KeepUnmatchedRefund(costing(short, txn("r1", Succeeded)))
-	})
-	require.NoError(t, refund.resolve(Succeeded))
-	require.Equal(t, Succeeded, refund.Status)
-}
-
 func TestADecidedRefundDoesNotTakeTheReportOfItsReplacement(t *testing.T) {
 	r := paymentAs(t, txn("t1", Succeeded))
 	first := r.start(Refund, all, longKeyed)
 	first.send(lost)
 	require.NoError(t, first.resolve(Failed))
 	second := r.start(Refund, all, longKeyed)
-	r.commit(func() { r.KeepUnmatchedRefund(txn("r2", Succeeded)) })
+	r.hearRefunds(unreferenced(txn("r2", Succeeded)))
 	first.advance()
 	second.send(answer(txn("r2", Pending)))
 	first.advance()
 	require.Equal(t, []Status{Failed, Succeeded}, []Status{first.Status, second.Status})
 
-	r.commit(func() { r.KeepUnmatchedRefund(txn("r1", Succeeded)) })
+	r.hearRefunds(unreferenced(txn("r1", Succeeded)))
 	first.advance()
 	require.Equal(t, OverRefunded, r.Reviews.MostSerious().Reason)
 }
@@ -199,7 +187,7 @@ func TestDecisionIsRefusedWhenNewsChangesTheStatusUnderIt(t *testing.T) {
 	c := r.start(Refund, short, longKeyed)
 	require.NoError(t, c.resolve(Succeeded))
 	c.signedCallback(costing(short, txn("r1", Pending)))
-	r.commit(func() { r.KeepUnmatchedRefund(costing(rupiah(1), txn("r1", Succeeded))) })
+	r.hearRefunds(unreferenced(costing(rupiah(1), txn("r1", Succeeded))))
 
 	require.ErrorContains(t, c.resolve(Succeeded), "has just changed")
 	require.Equal(t, AmountMismatch, c.Reviews.MostSerious().Reason, "nobody has seen the mismatch yet")

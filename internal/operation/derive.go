@@ -12,7 +12,6 @@ func (o *Operation) Advance(now time.Time) {
 	if o.Kind.Amends() && o.Payment.Journal.Changed {
 		o.Payment.Advance(now)
 	}
-	o.matchUnmatchedRefunds(now)
 	o.reviewRejectedLaterCall()
 	attemptRules{o}.replaceAttempt(now)
 	statusRules{o}.chooseMain()
@@ -165,7 +164,7 @@ func (o *Operation) setStatus(status Status, failure Failure, now time.Time) {
 		o.PaidAt = later(orElse(main.PaidAt, now), o.CreatedAt) // Gateways drop fractions of a second, so their time can be too early.
 	}
 	if status.moneyMoved() {
-		o.reviewIfOverRefunded(now)
+		o.reviewIfOverRefunded(o.Reserved, now)
 		o.closeObsoleteReviews(now, CallbackUnconfirmed)
 	}
 	o.closeObsoleteReviews(now, Unresolved, RecordLost, Overdue)

@@ -1,6 +1,9 @@
 package operation
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // RecordReply stores the result of a send, even if the result arrives after the permit's deadline.
 func (o *Operation) RecordReply(permit Permit, reply Reply, now time.Time) {
@@ -34,8 +37,9 @@ func (o *Operation) RecordSignedCallback(reference string, report Transaction, n
 		o.recordUnknownReference(reference, report, now)
 	case report.Status == "" && o.Attempts[attempt-1].find(report.ID) == nil:
 		if report.Disputed {
-			o.openReview(Review{Reason: Disputed, FactID: digest(report.ID)}, now)
+			o.reviewDisputedTransaction(TransactionRef{attempt, report.ID}, now)
 		}
+		o.recordReturns(TransactionRef{attempt, report.ID}, report.Returns, now)
 	default:
 		o.recordSignedReport(attempt, report, now)
 	}
@@ -57,6 +61,9 @@ func (o *Operation) Subject() *Operation {
 	return o
 }
 
+// PaymentOrSelf returns the payment that o acts on, or o itself if it acts on none.
+func (o *Operation) PaymentOrSelf() *Operation { return cmp.Or(o.Payment, o) }
+
 // recordReport records what the gateway says about one transaction. maybeStale means that the report may be older than what is
 // recorded. Then UndoesSuccess is ignored, and a success does not replace an unpaid status that may be its reversal.
 func (o *Operation) recordReport(number int, report Transaction, maybeStale bool, now time.Time) {
@@ -64,6 +71,9 @@ func (o *Operation) recordReport(number int, report Transaction, maybeStale bool
 		o.Payment.recordReport(o.Target.Attempt, report, maybeStale, now)
 		return
 	}
+	// A refund or dispute is recorded after its transaction, and also if the rest of the report is stale.
+	defer o.recordReturns(TransactionRef{number, report.ID}, report.Returns, now)
+	report.Returns = nil
 	attempt := &o.Attempts[number-1]
 	o.recordRejectedReceipt(report.RejectedReceipt)
 	if report.TemporaryID && len(attempt.Transactions) > 0 && attempt.find(report.ID) == nil {

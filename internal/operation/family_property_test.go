@@ -63,7 +63,7 @@ func TestRefundsAreBookedExactlyThroughAnyEvidence(t *testing.T) {
 			case "believe":
 				c.signedCallback(report)
 			case "stray":
-				r.commit(func() { r.KeepUnmatchedRefund(report) })
+				r.hearRefunds(unreferenced(report))
 			case "resolve":
 				_ = c.resolve(anyOutcome(t))
 			case "wait":

@@ -48,6 +48,9 @@ func (r *record) tryStart(kind Kind, amount money.Money, rules Rules) (c *child,
 		}
 	})
 	c.store()
+	if kind == Refund && err == nil {
+		r.refunds = append(r.refunds, c)
+	}
 	return c, err
 }
 
@@ -87,6 +90,37 @@ func (c *child) commit(change func(now time.Time)) {
 	} else if journal.StatusChanged {
 		require.Equal(r.t, "refund."+string(c.Status), journal.Event)
 	}
+	r.matchRefunds()
+}
+
+// matchRefunds does what every commit does for a payment that has unmatched reports.
+func (r *record) matchRefunds() {
+	r.commit(func() {
+		var related []*Operation
+		for _, c := range r.refunds {
+			c.Payment, related = r.Operation, append(related, c.Operation)
+		}
+		for _, outside := range r.MatchRefunds(related, r.now)[len(related):] {
+			r.refunds = append(r.refunds, &child{payment: r, Operation: outside})
+		}
+	})
+	for _, c := range r.refunds {
+		if c.Journal.Changed {
+			c.Version++
+		}
+		c.store()
+	}
+}
+
+// hearRefunds delivers a signed callback about refunds of the payment's transaction t1.
+func (r *record) hearRefunds(reports ...RefundReport) {
+	r.signedCallback(Transaction{ID: "t1", Returns: &Returns{Refunds: reports}})
+	r.matchRefunds()
+}
+
+// unreferenced is a report like Adyen's, which does not show whose refund it is.
+func unreferenced(refund Transaction) RefundReport {
+	return RefundReport{Transaction: refund, HidesReference: true}
 }
 
 func (c *child) advance() { c.commit(func(now time.Time) { c.Advance(now) }) }

@@ -57,6 +57,8 @@ type record struct {
 	dueAt time.Time
 	// children counts the captures, cancels and refunds asked for.
 	children int
+	// refunds lists the accepted refunds and the outside refunds.
+	refunds []*child
 }
 
 func accept(t require.TestingT, method MethodType, rules Rules) *record {

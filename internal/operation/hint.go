@@ -10,8 +10,12 @@ import (
 type Hint struct {
 	Attempt int         `json:"attempt"`
 	Report  Transaction `json:"claim"`
-	At      time.Time   `json:"at"`
+	// Return is set if the hint is about a refund or dispute of the transaction. Report then has only the transaction's ID.
+	Return ExpectedReturn `json:"return,omitzero"`
+	At     time.Time      `json:"at"`
 }
+
+func (hint Hint) aboutReturn() bool { return hint.Return != ExpectedReturn{} }
 
 func newHint(attempt int, report Transaction, now time.Time) Hint {
 	report = Transaction{
@@ -27,12 +31,12 @@ func (o *Operation) RecordCallbackHint(reference string, report Transaction, now
 	if attempt == 0 {
 		return o.recordUnknownReference(reference, report, now)
 	}
-	hint := newHint(attempt, report, now)
-	if hint.differsFrom(o.Attempts) {
+	needsRead := o.keepReturnHints(TransactionRef{attempt, report.ID}, report.Returns, now)
+	if hint := newHint(attempt, report, now); (report.Status != "" || report.Returns == nil) && hint.differsFrom(o.Attempts) {
 		o.keepHint(hint)
 		return true
 	}
-	return false
+	return needsRead
 }
 
 // recordUnknownReference opens a review for a callback about an unknown attempt. During a search it asks for a read instead, and
@@ -64,10 +68,11 @@ func (o *Operation) dropHintsConfirmedByReply() {
 // keepHint asks for a read, and keeps the hint until a read confirms it. If the list is full, a hint about money replaces a hint
 // that is not about money. If there is no such hint to replace, the operation goes to review.
 func (o *Operation) keepHint(hint Hint) {
-	o.ReadsRequested++
-	o.Journal.Changed = true
+	o.requestRead()
 	switch {
-	case slices.ContainsFunc(o.Hints, func(h Hint) bool { return h.Attempt == hint.Attempt && h.Report == hint.Report }):
+	case slices.ContainsFunc(o.Hints, func(h Hint) bool {
+		return h.Attempt == hint.Attempt && h.Report == hint.Report && h.Return == hint.Return
+	}):
 	case len(o.Hints) < maxHints:
 		o.Hints = append(o.Hints, hint)
 	case hint.concernsMoney(o.Attempts):
@@ -77,6 +82,11 @@ func (o *Operation) keepHint(hint Hint) {
 			o.openReviewFor(CallbackUnconfirmed, hint.At)
 		}
 	}
+}
+
+func (o *Operation) requestRead() {
+	o.ReadsRequested++
+	o.Journal.Changed = true
 }
 
 func (o *Operation) attemptNumber(reference string) int {
@@ -92,12 +102,13 @@ func (hint Hint) trackedIn(attempts Attempts) *TrackedTransaction {
 	return attempts[hint.Attempt-1].find(hint.Report.ID)
 }
 
-// confirmedBy reports whether the tracked transaction already includes everything that the hint says.
+// confirmedBy reports whether the tracked transaction already includes everything that the hint says. A hint about a refund or
+// dispute is dropped as soon as a report confirms it.
 func (hint Hint) confirmedBy(attempts Attempts) bool {
 	tracked := hint.trackedIn(attempts)
 	report := hint.Report
 	report.Handle = "" // The handle only helps a read to find the transaction.
-	return tracked != nil && tracked.merged(report) == *tracked
+	return !hint.aboutReturn() && tracked != nil && tracked.merged(report) == *tracked
 }
 
 // concernsMoney reports whether the hint says that money has moved in a way that is not recorded yet.

@@ -1,11 +1,17 @@
 package operation
 
-import "time"
+import (
+	"time"
+
+	"github.com/sekali/sekali/internal/ledger"
+)
 
 // Journal is what has happened to an operation since it was last committed.
 type Journal struct {
 	Changed       bool
 	StatusChanged bool
+	// Created is set for an outside refund that has no row yet.
+	Created bool
 	// Event is the type of the event to publish, if any.
 	Event string
 	// OrderPaid is set when the order has just got its first succeeded payment.
@@ -18,6 +24,11 @@ type Journal struct {
 	// ReviewsChanged is set when the reviews must be stored. ReviewOpenedOrClosed is set when a review has opened or closed.
 	ReviewsChanged, ReviewOpenedOrClosed bool
 	Notes                                []Note
+	// Entries are the ledger entries to store.
+	Entries []ledger.Entry
+	// DisputesChanged is set when the disputes must be stored. DisputeEvents are published before the payment's own events.
+	DisputesChanged bool
+	DisputeEvents   []DisputeEvent
 }
 
 // OrderPaidEvent is the event on which merchants fulfil an order.

@@ -50,13 +50,21 @@ func (o *Operation) refundObstacle() *obstacle {
 			return about(problem.InvalidState, PaymentInReview, "is %s, so a refund could give its money back twice: an operator must resolve its review first", reasonWords[reason])
 		}
 	}
+	hintsDispute := func(h Hint) bool {
+		return h.Return.DisputeID != "" || h.Report.Disputed && !h.confirmedBy(payment.Attempts)
+	}
+	const left = "has %s left to refund, counting disputes, refunds under way and refunds made at the gateway"
 	switch {
-	case slices.ContainsFunc(payment.Hints, func(h Hint) bool { return h.Report.Disputed && !h.confirmedBy(payment.Attempts) }):
+	case slices.ContainsFunc(payment.Hints, hintsDispute):
 		return about(problem.InvalidState, PaymentInReview, "is disputed, says a callback: wait until the gateway's status has been read")
-	case refundable.Minor == 0 || o.Amount.Minor > refundable.Minor:
-		return about(problem.RefundExceedsCaptured, PaymentInReview, "has %s left to refund, counting refunds under way", refundable)
-	default:
+	case o.NeedsPaymentRead() && slices.ContainsFunc(payment.Hints, Hint.aboutReturn):
+		return about(problem.InvalidState, PaymentInReview, "has a new refund, says a callback: wait until the gateway's status has been read")
+	case refundable.Minor > 0 && o.Amount.Minor <= refundable.Minor:
 		return nil
+	case payment.Reviews.hasOpen(OverRefunded):
+		return about(problem.RefundExceedsCaptured, PaymentInReview, left, refundable)
+	default:
+		return about(problem.RefundExceedsCaptured, PaymentEnded, left, refundable)
 	}
 }
 
@@ -65,10 +73,11 @@ var reasonWords = map[Reason]string{
 	CallbackUnconfirmed: "named in a callback that its status does not confirm",
 }
 
-// refundable returns the captured amount, less all the payment's other open and succeeded refunds.
+// refundable returns the captured amount, less the payment's open and lost disputes, and less its other open and succeeded refunds
+// of any origin.
 func (o *Operation) refundable() money.Money {
 	left := o.Payment.Captured()
-	left.Minor -= o.Payment.Reserved
+	left.Minor -= o.Payment.Reserved + o.unmatchedAmount() + o.Payment.AmountDisputed().Minor
 	if o.Status.HoldsOrder() && o.Status != "" {
 		left.Minor += o.Amount.Minor // Reserved includes this refund.
 	}

@@ -114,6 +114,16 @@ func (o *Operation) MainRoute() Route {
 	return o.Attempts[o.Main.Attempt-1].Route
 }
 
+// ReferenceOf returns the reference under which the operation has a transaction at an account. It is empty if there is none.
+func (o *Operation) ReferenceOf(account, transactionID string) string {
+	for i, attempt := range o.Attempts {
+		if attempt.Account == account && attempt.find(transactionID) != nil {
+			return o.ID.Reference(i + 1)
+		}
+	}
+	return ""
+}
+
 func (o *Operation) main() *TrackedTransaction {
 	if o.Main.Attempt == 0 {
 		return nil

@@ -12,9 +12,12 @@ type Progress struct {
 	SendState
 	ReadState
 	StatusState
-	// Only a payment uses AmendmentState and RefundState.
+	// Booked lists the movements that have ledger entries.
+	Booked []Movement `json:"booked,omitempty"`
+	// Only a payment uses AmendmentState, RefundState and Disputes.
 	AmendmentState
 	RefundState
+	Disputes []Dispute `json:"disputes,omitempty"`
 }
 
 // SendState says where the operation is sent, and what has been sent so far.
@@ -26,6 +29,10 @@ type SendState struct {
 	FallbackRoutes []Route `json:"spare,omitempty"`
 	// Target is the payment's transaction that a capture, cancel or refund acts on.
 	Target Target `json:"target,omitzero"`
+	// Outside marks a refund that someone has made at the gateway itself. Sekali never sends it.
+	Outside bool `json:"outside,omitempty"`
+	// OfExtraTransaction marks an outside refund of a second transaction under the payment's reference. It is not in the payment's totals.
+	OfExtraTransaction bool `json:"of_extra,omitempty"`
 	// Loss is set if a database restore has lost a part of the operation's record.
 	Loss Loss `json:"loss,omitzero"`
 }
@@ -81,6 +88,6 @@ type RefundState struct {
 	Refunded int64 `json:"refunded,omitempty"`
 	// RefundRefused allows a refund by payout, because an ordinary refund has failed at the gateway.
 	RefundRefused bool `json:"refund_refused,omitempty"`
-	// UnmatchedRefunds are reports from Adyen's refund callbacks that name only the payment, and match no refund yet.
-	UnmatchedRefunds []Transaction `json:"strays,omitempty"`
+	// UnmatchedRefunds are the gateway's reports that no refund has taken yet. See MatchRefunds.
+	UnmatchedRefunds []UnmatchedRefund `json:"strays,omitempty"`
 }

@@ -32,6 +32,8 @@ type Question struct {
 	Handles   []string
 	// LaterCallInDoubt means that a later call may still take effect. PayPal's adapter must then not report the order as closed.
 	LaterCallInDoubt bool
+	// WantReturns asks for the refunds and disputes of a payment too.
+	WantReturns bool
 	// Close lists pending transactions to close before the read.
 	Close []string
 	sends int
@@ -62,7 +64,7 @@ func (o *Operation) PrepareRead(now time.Time) ReadRequest {
 func (o *Operation) PrepareAuditRead(now time.Time) ReadRequest {
 	read := o.prepareRead(now, true)
 	for i := range read.Questions {
-		read.Questions[i].Close = nil
+		read.Questions[i].Close, read.Questions[i].WantReturns = nil, o.Kind == Charge
 	}
 	return read
 }
@@ -90,6 +92,8 @@ func (o *Operation) question(number int, now time.Time) Question {
 		question.Reference, question.KnownIDs, question.Handles = o.Target.Reference, []string{o.Target.ID}, appendUnique(nil, o.Target.Handle)
 		return question
 	}
+	// The read that finds a payment paid is the usual one, so it does not spend requests on refunds.
+	question.WantReturns = o.Kind == Charge && (!o.PaidAt.IsZero() || slices.ContainsFunc(o.Hints, Hint.aboutReturn))
 	for _, tracked := range attempt.Transactions {
 		question.KnownIDs, question.Handles = appendUnique(question.KnownIDs, tracked.ID), appendUnique(question.Handles, tracked.Handle)
 		if at, ok := (schedule{o}).closeDue(TransactionRef{number, tracked.ID}, &tracked, now); ok && !at.After(now) {

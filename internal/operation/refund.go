@@ -8,8 +8,6 @@ import (
 	"github.com/sekali/sekali/internal/problem"
 )
 
-const maxUnmatchedRefunds = 16
-
 // SetRefundAmount sets the refund's amount, which by default is all that is left. It returns an error if the payment forbids the refund.
 func (o *Operation) SetRefundAmount() error {
 	o.Amount, o.Target = cmp.Or(o.Amount, o.refundable()), o.Payment.target()
@@ -32,7 +30,7 @@ func (o *Operation) GatewayKind() Kind {
 
 func (o *Operation) updateRefundTotals(before Status, now time.Time) {
 	share := func(counts bool) int64 {
-		if counts {
+		if counts && !o.OfExtraTransaction {
 			return o.Amount.Minor
 		}
 		return 0
@@ -40,18 +38,26 @@ func (o *Operation) updateRefundTotals(before Status, now time.Time) {
 	payment := o.Payment
 	reserved := share(o.Status.HoldsOrder()) - share(before != "" && before.HoldsOrder())
 	payment.Reserved += reserved
-	payment.Refunded += share(o.Status == Succeeded) - share(before == Succeeded)
+	refunded := share(o.Status == Succeeded) - share(before == Succeeded)
+	payment.Refunded += refunded
 	o.recordRefundRefusal()
-	if reserved > 0 {
-		payment.reviewIfOverRefunded(now)
+	switch {
+	case reserved > 0 && !o.Outside:
+		payment.reviewIfOverRefunded(payment.Reserved, now)
+	case refunded > 0 && payment.Status.moneyMoved():
+		// An outside refund may take what an open refund has reserved. That is no loss, unless the open refund succeeds too.
+		payment.reviewIfOverRefunded(payment.Refunded, now)
 	}
 }
 
 // recordRefundRefusal allows a refund by payout after an ordinary refund has definitely failed at the gateway. The exception is a
 // refund that failed because the money was already returned, for example by a refund in Stripe's dashboard.
 func (o *Operation) recordRefundRefusal() {
-	if o.failedAtGateway() {
-		o.Payment.RefundRefused = o.Failure.Code != PaymentEnded
+	if !o.failedAtGateway() {
+		return
+	}
+	if o.Payment.RefundRefused = o.Failure.Code != PaymentEnded; !o.Payment.RefundRefused {
+		o.Payment.requestRead() // The read finds out how the money has gone back.
 	}
 }
 
@@ -73,49 +79,14 @@ func (o *Operation) CheckRefundByPayout(others []*Operation) error {
 	}
 }
 
-// reviewIfOverRefunded covers the cases that no check could prevent: a failed refund succeeds later, or a refunded payment turns
-// out to be reversed or smaller.
-func (o *Operation) reviewIfOverRefunded(now time.Time) {
-	if o.Reserved > o.Captured().Minor {
+// NeedsPaymentRead reports whether the payment must be read before each send. No gateway limits a payout to what is left of a
+// payment, so a refund by payout first looks for refunds and disputes that Sekali has not heard of.
+func (o *Operation) NeedsPaymentRead() bool { return o.Kind == Refund && o.GatewayKind() == Payout }
+
+// reviewIfOverRefunded covers the cases that no check could prevent: a failed refund succeeds later, money also goes back outside
+// Sekali, or a refunded payment turns out to be reversed or smaller. refunds is in minor units.
+func (o *Operation) reviewIfOverRefunded(refunds int64, now time.Time) {
+	if refunds > 0 && refunds+o.disputedAmount(DisputeLost) > o.Captured().Minor {
 		o.openReviewFor(OverRefunded, now)
 	}
-}
-
-// KeepUnmatchedRefund keeps a signed report about a refund that names only the payment, until a refund gets that gateway ID.
-func (o *Operation) KeepUnmatchedRefund(report Transaction) {
-	if !slices.Contains(o.UnmatchedRefunds, report) {
-		o.UnmatchedRefunds = append(o.UnmatchedRefunds[max(len(o.UnmatchedRefunds)+1-maxUnmatchedRefunds, 0):], report)
-		o.Journal.Changed = true
-	}
-}
-
-// MayMatchRefundReport reports whether a report that names only the payment may be about this refund. If the refund was decided before it had a
-// gateway ID, only the amount can match. Nothing matches while another refund is open, because the report may be about that refund.
-func (o *Operation) MayMatchRefundReport(report Transaction) bool {
-	attempt := o.Current()
-	decidedWithoutID := o.GatewayKind() == Refund && o.Status.Definite() && len(attempt.Transactions) == 0 && anyInDoubt(attempt.Sends)
-	otherAmount := report.Amount != o.Amount ||
-		slices.ContainsFunc(o.Payment.UnmatchedRefunds, func(unmatched Transaction) bool { return unmatched.ID == report.ID && unmatched.Amount != o.Amount })
-	return decidedWithoutID && !otherAmount && o.Payment.Reserved == o.Payment.Refunded
-}
-
-// MayFreeRefundReports reports whether this refund has ended, so that the payment's unmatched reports may now match another refund.
-func (o *Operation) MayFreeRefundReports() bool {
-	return o.Kind == Refund && !o.Status.Open() && len(o.Payment.UnmatchedRefunds) > 0
-}
-
-// matchUnmatchedRefunds removes the reports about this refund from the payment, and records them as the refund's evidence.
-func (o *Operation) matchUnmatchedRefunds(now time.Time) {
-	if o.Kind != Refund {
-		return
-	}
-	payment := o.Payment
-	payment.UnmatchedRefunds = slices.DeleteFunc(payment.UnmatchedRefunds, func(report Transaction) bool {
-		if o.Current().find(report.ID) == nil && !o.MayMatchRefundReport(report) {
-			return false
-		}
-		o.recordSignedReport(len(o.Attempts), report, now)
-		o.Journal.Changed, payment.Journal.Changed = true, true
-		return true
-	})
 }

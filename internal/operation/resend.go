@@ -151,6 +151,8 @@ func (o *Operation) sendBlocker() string {
 		// Before a restore, the merchant was told that the operation had ended unpaid. The payer can still approve the PayPal
 		// order, so a capture now would charge a canceled payment.
 		return "no: Temporal knows that it was about to end as " + string(o.Loss.Status)
+	case o.Outside:
+		return "never: it was made outside Sekali"
 	case obstacle != nil:
 		return "no. " + obstacle.fact
 	case o.Kind.Amends() && o.Payment.Status != Pending && o.Payment.Status != Authorized:

@@ -17,8 +17,10 @@ const (
 	Overdue Reason = "overdue"
 	// CallbackUnconfirmed means that a callback says that money moved, and reads do not confirm it.
 	CallbackUnconfirmed Reason = "callback_unconfirmed"
-	// UnknownReference means that a callback names an attempt that Sekali has no record of.
+	// UnknownReference means that a callback or a read names an attempt or a refund that Sekali has no record of.
 	UnknownReference Reason = "unknown_reference"
+	// SettlementDifference means that a settlement report disagrees with Sekali's record.
+	SettlementDifference Reason = "settlement_difference"
 	// LateSuccess means that the operation was paid after Sekali had reported it as unpaid.
 	LateSuccess Reason = "late_success"
 	// GatewayDoubt means that the gateway's own result is not reliable. See Transaction.GatewayUnsure.
@@ -44,8 +46,8 @@ const (
 // Reasons lists every reason, from the least serious to the most serious.
 func Reasons() []Reason {
 	return []Reason{
-		Unresolved, RecordLost, Overdue, CallbackUnconfirmed, UnknownReference, LateSuccess, GatewayDoubt, Contradicted, OverRefunded,
-		Disputed, AmountMismatch, RecipientMismatch, SecondTransaction, DuplicatePayment, Halted,
+		Unresolved, RecordLost, Overdue, CallbackUnconfirmed, UnknownReference, SettlementDifference, LateSuccess, GatewayDoubt,
+		Contradicted, OverRefunded, Disputed, AmountMismatch, RecipientMismatch, SecondTransaction, DuplicatePayment, Halted,
 	}
 }
 

@@ -23,7 +23,7 @@ func (o reviewRules) transactionReviews() []Review {
 	var reviews []Review
 	for ref, tracked := range o.Attempts.transactions() {
 		add := func(reason Reason, status Status) {
-			reviews = append(reviews, Review{Reason: reason, FactID: digest(strconv.Itoa(ref.Attempt), tracked.ID, string(status))})
+			reviews = append(reviews, transactionReview(reason, ref, status))
 		}
 		if reason := o.reviewReasonFor(ref, tracked); reason != "" {
 			add(reason, tracked.Status)
@@ -36,6 +36,10 @@ func (o reviewRules) transactionReviews() []Review {
 		}
 	}
 	return reviews
+}
+
+func transactionReview(reason Reason, ref TransactionRef, status Status) Review {
+	return Review{Reason: reason, FactID: digest(strconv.Itoa(ref.Attempt), ref.ID, string(status))}
 }
 
 func (o reviewRules) reviewReasonFor(ref TransactionRef, tracked *TrackedTransaction) Reason {

@@ -35,6 +35,7 @@ type Payment struct {
 	OrderID        string                `json:"order_id"`
 	AmountCaptured string                `json:"amount_captured"`
 	AmountRefunded string                `json:"amount_refunded"`
+	AmountDisputed string                `json:"amount_disputed"`
 	Method         operation.Method      `json:"method"`
 	Capture        string                `json:"capture"`
 	Customer       operation.Customer    `json:"customer,omitzero"`
@@ -85,7 +86,7 @@ func payment(op *operation.Operation) Payment {
 	return Payment{
 		Common: common(op), OrderID: op.OrderID, AmountCaptured: op.Captured().Decimal(),
 		AmountRefunded: money.Money{Minor: op.Refunded, Currency: op.Amount.Currency}.Decimal(),
-		Method:         op.Details.Method, Capture: capture, Customer: op.Details.Customer,
+		AmountDisputed: op.AmountDisputed().Decimal(), Method: op.Details.Method, Capture: capture, Customer: op.Details.Customer,
 		ReturnURL: op.Details.ReturnURL, ExpiresIn: op.Details.ExpiresIn, ExpiresAt: utc(op.ExpiresAt),
 		NextAction: orNull(op.NextAction()), LastChange: orNull(op.Amendment),
 	}
@@ -118,7 +119,10 @@ func orNull[T comparable](value T) *T {
 // RefundOrPayout is a refund or a payout as users see it.
 type RefundOrPayout struct {
 	Common
-	PaymentID   operation.ID          `json:"payment_id,omitempty"`
+	PaymentID operation.ID `json:"payment_id,omitempty"`
+	OrderID   string       `json:"order_id,omitempty"`
+	// Origin is set for a refund. It is "gateway" for a refund that was made outside Sekali, and otherwise "api".
+	Origin      string                `json:"origin,omitempty"`
 	Reference   string                `json:"reference,omitempty"`
 	Reason      string                `json:"reason,omitempty"`
 	Destination operation.Destination `json:"destination,omitzero"`
@@ -128,8 +132,18 @@ func refundOrPayout(op *operation.Operation) RefundOrPayout {
 	m := RefundOrPayout{Common: common(op), PaymentID: op.PaymentID, Reason: op.Details.Reason, Destination: op.Details.Destination}
 	if op.Kind == operation.Payout {
 		m.Reference = op.OrderID
+	} else {
+		m.OrderID, m.Origin = op.OrderID, Origin(op)
 	}
 	return m
+}
+
+// Origin says who has made a refund: "api" or "gateway".
+func Origin(refund *operation.Operation) string {
+	if refund.Outside {
+		return "gateway"
+	}
+	return "api"
 }
 
 // Path is where an operation can be fetched.

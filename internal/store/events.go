@@ -32,14 +32,12 @@ type EventKey struct {
 // commits. So the writer must not wait for any other lock in that time.
 func queueEvents(batch *pgx.Batch, writes []Write) {
 	for _, write := range writes {
-		op, types := write.Op, write.Op.Journal.Events()
-		for i, eventType := range types {
-			sequence := op.Events - len(types) + i + 1
-			queueDeliveries(batch, op, sequence, eventType)
+		for _, event := range write.Events {
+			queueDeliveries(batch, write.Op, event.Sequence, event.Type)
 			batch.Queue(`
 				INSERT INTO events (tenant_id, operation_id, sequence, type, created_at, data)
 				SELECT $1, $2, $3, $4, $5, $6 FROM pg_advisory_xact_lock_shared(2, hashtext($1))`,
-				op.Tenant, op.ID, sequence, eventType, op.UpdatedAt, write.Object)
+				write.Op.Tenant, event.OperationID, event.Sequence, event.Type, event.CreatedAt, event.Data)
 		}
 	}
 }

@@ -11,7 +11,7 @@ import (
 
 // format numbers the layout of an operation's two JSON columns, details and progress. Raise it, together with a migration, when a
 // field or a value is added or changes its meaning. Older processes then leave the new rows alone.
-const format = 3
+const format = 4
 
 // storedProgress is the progress column. PostgreSQL refuses a write that lowers its format.
 type storedProgress struct {
@@ -26,6 +26,9 @@ func progressOf(op *operation.Operation) storedProgress {
 // reviewRowsFormat is the first format in which reviews are rows. Earlier formats mark on each transaction what has been flagged,
 // in fields that are no longer read.
 const reviewRowsFormat = 3
+
+// booksFormat is the first format whose writer also makes ledger entries.
+const booksFormat = 4
 
 // strictJSON reads what version 1 of encoding/json wrote. It refuses an unknown field, which the next write would lose.
 var strictJSON = json.JoinOptions(jsonv1.DefaultOptionsV1(), json.RejectUnknownMembers(true))
@@ -54,6 +57,9 @@ func decodeColumns(op *operation.Operation, flag operation.Flag, details, progre
 	op.Progress = stored.Progress
 	if stored.Format < reviewRowsFormat {
 		op.AdoptOldReviews(flag)
+	}
+	if stored.Format < booksFormat {
+		op.AdoptOldBooks()
 	}
 	return nil
 }

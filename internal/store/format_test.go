@@ -32,7 +32,7 @@ func layout(path string, of reflect.Type) string {
 	for field := range of.Fields() {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 		switch {
-		case name == "-":
+		case name == "-", !field.IsExported(), field.Type == reflect.TypeFor[*operation.Returns](): // Returns are never stored.
 		case name == "" && field.Anonymous:
 			lines.WriteString(layout(path, field.Type))
 		case name == "":

@@ -49,6 +49,17 @@ func (s *Store) Operation(ctx context.Context, tenant string, id operation.ID) (
 	return op, err
 }
 
+// PaymentWithTransaction returns the tenant's payment that has a transaction with this ID at an account.
+func (s *Store) PaymentWithTransaction(ctx context.Context, tenant, account, transactionID string) (*operation.Operation, error) {
+	found, err := s.Search(ctx, SearchQuery{Tenant: tenant, Terms: []string{transactionID}, Limit: maxTimelineRows})
+	for _, op := range found {
+		if op.Kind == operation.Charge && op.ReferenceOf(account, transactionID) != "" {
+			return s.Operation(ctx, tenant, op.ID)
+		}
+	}
+	return nil, cmp.Or(err, ErrNotFound)
+}
+
 // PastProcessing returns the IDs of those operations that are no longer processing.
 func (s *Store) PastProcessing(ctx context.Context, ids []operation.ID) ([]operation.ID, error) {
 	// The subquery hides the number of IDs from the planner, so that one plan serves every call.
@@ -70,8 +81,9 @@ type Write struct {
 	Op *operation.Operation
 	// DueAt is when the operation's next step is due. It is zero when no step is left.
 	DueAt time.Time
-	// Object is the operation as users see it, for its event and its stored answer.
+	// Object is the operation as users see it, for its stored answer.
 	Object []byte
+	Events []Event
 }
 
 // Save commits changed operations and the callback, if any, that changed them. A payment must come before its capture, cancel or
@@ -97,6 +109,13 @@ func queueWrite(batch *pgx.Batch, write Write) {
 	if op.Journal.OrderContested {
 		queueOrderGuard(batch, op)
 	}
+	if op.Journal.Created {
+		batch.Queue(`
+			INSERT INTO operations (id, tenant_id, idempotency_key, kind, live, order_id, payment_id, amount, currency, details, status, progress,
+				created_at, updated_at)
+			VALUES ($1, $2, '', $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $12)`,
+			op.ID, op.Tenant, op.Kind, op.Live, op.OrderID, op.PaymentID, op.Amount.Minor, op.Amount.Currency, op.Details, op.Status, progressOf(op), op.CreatedAt)
+	}
 	// This update has no condition on the version, because the trigger guard_operation (migrations/00001_payments.sql) checks it. Unless the
 	// new version is the stored one plus 1, the whole batch fails with ErrStale. So only one of two racing writers commits. Search terms are
 	// added and never removed, because a payer's code leaves the progress column once it has been paid.
@@ -108,6 +127,7 @@ func queueWrite(batch *pgx.Batch, write Write) {
 		op.ID, op.Version+1, op.Status, flag.Reason, flag.Related, progressOf(op),
 		op.UpdatedAt, nullIfZero(op.PaidAt), nullIfZero(write.DueAt), op.SealedToken != nil, searchTerms(op))
 	queueConflicts(batch, op)
+	queueBooks(batch, op)
 	if op.Journal.ReviewsChanged {
 		queueReviews(batch, op)
 	}

@@ -14,6 +14,7 @@ type Records interface {
 	Admit(ctx context.Context, op *operation.Operation, fingerprint []byte, writes []Write) (Holder, error)
 	Operation(ctx context.Context, tenant string, id operation.ID) (*operation.Operation, error)
 	OperationsOn(ctx context.Context, payment *operation.Operation) ([]*operation.Operation, error)
+	PaymentWithTransaction(ctx context.Context, tenant, account, transactionID string) (*operation.Operation, error)
 	Save(ctx context.Context, writes []Write, callback *Callback) error
 	Halt(ctx context.Context, tenant string, id operation.ID, cause string, now time.Time) (halted bool, err error)
 	LastRestore(ctx context.Context, now time.Time) (noticedAt time.Time, err error)
@@ -25,6 +26,8 @@ type Records interface {
 	// The simulation does not use the methods below.
 	Overdue(ctx context.Context, before time.Time, after OverdueOperation, limit int) ([]OverdueOperation, error)
 	PruneAnswers(ctx context.Context, before time.Time, limit int) (int64, error)
+	Unbooked(ctx context.Context, limit int) (Unbooked, error)
+	Book(ctx context.Context, page Unbooked) error
 	CheckAccountExists(ctx context.Context, id string) error
 	AddAccount(ctx context.Context, a Account) error
 	Accounts(ctx context.Context, tenant string) ([]Account, error)

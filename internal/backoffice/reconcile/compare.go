@@ -3,15 +3,13 @@ package reconcile
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/sekali/sekali/internal/operation"
 )
 
-// compare checks the gateway's findings against the operation before they are recorded. The detail is empty if both agree. compare
+// compare checks the gateway's findings against the operation before they are recorded. There are no details if both agree. compare
 // does not use the evidence rules, because they ignore a status that goes backwards, and so would hide that difference.
-func compare(op *operation.Operation, questions []operation.Question, findings []operation.Finding) (result checkResult, detail string) {
-	var details []string
+func compare(op *operation.Operation, questions []operation.Question, findings []operation.Finding) (result checkResult, details []string) {
 	result.absent = true
 	for i, question := range questions {
 		attempt, finding := op.Attempts[question.Attempt-1], findings[i]
@@ -22,11 +20,31 @@ func compare(op *operation.Operation, questions []operation.Question, findings [
 		case len(finding.Found) > 0:
 			result.absent = false
 			details = append(details, disagreements(attempt.Transactions, finding.Found)...)
+			if op.Kind == operation.Charge && finding.HidesReturns() {
+				gap.Cause, gap.Detail, result.gap = ReadFailed, "the gateway did not list the payment's refunds", gap
+			}
 		case len(attempt.Transactions) > 0 || question.Attempt == len(op.Attempts) && op.Main.Attempt == 0 && !op.Status.Unpaid():
 			gap.Cause, gap.Detail, result.gap = NoStatus, "the gateway has no status call, or does not find "+question.Reference, gap
 		}
 	}
-	return result, strings.Join(details, "; ")
+	return result, details
+}
+
+// newReturns describes the refunds and disputes that a read has just changed in an unsaved copy of a payment.
+func newReturns(payment *operation.Operation, refunds []*operation.Operation) (details []string) {
+	for _, refund := range refunds {
+		switch {
+		case refund.Journal.Created:
+			details = append(details, fmt.Sprintf("refund %s of %s, which was made at the gateway, is %s", refund.ID, refund.Amount, refund.Status))
+		case refund.Journal.StatusChanged:
+			details = append(details, fmt.Sprintf("refund %s is %s", refund.ID, refund.Status))
+		}
+	}
+	for _, event := range payment.Journal.DisputeEvents {
+		dispute := payment.Dispute(event.Dispute)
+		details = append(details, fmt.Sprintf("dispute %s of %s is %s", dispute.ID, dispute.Report.Amount, dispute.Report.Status))
+	}
+	return slices.Compact(details)
 }
 
 func disagreements(ours []operation.TrackedTransaction, theirs []operation.Transaction) []string {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -108,11 +109,16 @@ func (r *run) check(ctx context.Context, tenant string, id operation.ID) (checkR
 	if ctx.Err() != nil {
 		return checkResult{}, ctx.Err()
 	}
-	result, detail := compare(op, request.Questions, findings)
+	result, details := compare(op, request.Questions, findings)
 	before, revision := stateOf(op), op.Revision
 	op.RecordRead(request, findings, r.Committer.Now())
+	refunds, err := r.Committer.MatchRefunds(ctx, op)
+	if err != nil {
+		return checkResult{}, err
+	}
+	detail := strings.Join(append(details, newReturns(op, refunds)...), "; ")
 	after := before
-	if op.Revision != revision {
+	if op.Revision != revision || op.Journal.ReviewOpenedOrClosed && len(op.UnmatchedRefunds) > 0 {
 		if after, err = r.record(ctx, op, request, findings); err != nil {
 			return checkResult{}, err
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sekali/sekali/internal/dev/chaos/check"
 	"github.com/sekali/sekali/internal/dev/devstack/merchant"
+	"github.com/sekali/sekali/internal/ledger"
 	"github.com/sekali/sekali/internal/operation"
 	"github.com/sekali/sekali/internal/resource"
 	"github.com/sekali/sekali/internal/store"
@@ -80,6 +81,9 @@ func copyWrites(writes []store.Write) []store.Write {
 func (db *database) checkWrites(writes []store.Write) error {
 	for _, write := range writes {
 		op, stored := write.Op, db.find(write.Op.ID)
+		if op.Journal.Created {
+			continue
+		}
 		if op.Version != stored.Version || op.Journal.OrderContested && db.otherHolder(op) != op.OrderHeldBy {
 			return store.ErrStale
 		}
@@ -98,6 +102,9 @@ func forbidden(from, to operation.Status) bool {
 
 func (db *database) write(writes []store.Write) {
 	for _, write := range writes {
+		if write.Op.Journal.Created {
+			db.rows = append(db.rows, &row{Operation: *write.Op})
+		}
 		op, journal, stored := write.Op, write.Op.Journal, db.find(write.Op.ID)
 		if journal.OrderContested {
 			db.outdateOtherHolders(op)
@@ -110,6 +117,7 @@ func (db *database) write(writes []store.Write) {
 			db.claims[op.Key] = claim
 		}
 		db.addEvents(write)
+		db.addEntries(journal.Entries)
 		db.world.tellCommit(op)
 		op.Version, op.Journal = op.Version+1, operation.Journal{}
 		newlyDue := !stored.dueAt.Equal(write.DueAt)
@@ -134,14 +142,17 @@ func (db *database) outdateOtherHolders(op *operation.Operation) {
 
 // addEvents gives each event the true time of its commit. The checker compares these times, and the processes' clocks differ.
 func (db *database) addEvents(write store.Write) {
-	types := write.Op.Journal.Events()
-	if len(types) == 0 {
-		return
+	for _, event := range write.Events {
+		data := decode[merchant.Payment](event.Data)
+		data.UpdatedAt = db.world.Now()
+		db.events = append(db.events, check.Event{ID: resource.EventID(event.EventKey), Type: event.Type, Sequence: event.Sequence, Data: data, Timestamp: data.UpdatedAt})
 	}
-	data := decode[merchant.Payment](write.Object)
-	data.UpdatedAt = db.world.Now()
-	for i, eventType := range types {
-		key := store.EventKey{OperationID: write.Op.ID, Sequence: write.Op.Events - len(types) + i + 1}
-		db.events = append(db.events, check.Event{ID: resource.EventID(key), Type: eventType, Sequence: key.Sequence, Data: data, Timestamp: data.UpdatedAt})
+}
+
+func (db *database) addEntries(entries []ledger.Entry) {
+	for _, entry := range entries {
+		if !slices.ContainsFunc(db.entries, func(stored ledger.Entry) bool { return stored.ID == entry.ID }) {
+			db.entries = append(db.entries, entry)
+		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sekali/sekali/internal/dev/chaos/check"
+	"github.com/sekali/sekali/internal/ledger"
 	"github.com/sekali/sekali/internal/operation"
 	"github.com/sekali/sekali/internal/resource"
 	"github.com/sekali/sekali/internal/store"
@@ -24,6 +25,7 @@ type database struct {
 	claims   map[string]store.Claim
 	refusals map[string]*store.AccountRefusal
 	events   []check.Event
+	entries  []ledger.Entry
 	// committed is notified after each commit.
 	committed signal
 }
@@ -87,6 +89,17 @@ func (db *database) OperationsOn(_ context.Context, payment *operation.Operation
 			}
 		}
 		return ops, nil
+	})
+}
+
+func (db *database) PaymentWithTransaction(_ context.Context, _, account, transactionID string) (*operation.Operation, error) {
+	return db.query(func() (*operation.Operation, error) {
+		for _, r := range db.rows {
+			if r.Kind == operation.Charge && r.ReferenceOf(account, transactionID) != "" {
+				return db.load(r), nil
+			}
+		}
+		return nil, store.ErrNotFound
 	})
 }
 

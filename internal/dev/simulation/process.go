@@ -50,7 +50,7 @@ func newProcess(w *world) *process {
 	})
 	e.Intake.Waiter, e.Committer.OnStatusChange, e.Committer.OnEvent = p, func(commit.Change) {}, func(*operation.Operation, string) {}
 	p.Engine, p.reviews = e, review.Service{Committer: e.Committer, Refresher: e.Refresher, Restores: e.Restores}
-	p.activities = activities.Activities{Committer: e.Committer, Gateways: e.Gateways, Intake: e.Intake, Callbacks: e.Callbacks, Restores: e.Restores}
+	p.activities = activities.Activities{Committer: e.Committer, Gateways: e.Gateways, Intake: e.Intake, Restores: e.Restores}
 	return p
 }
 

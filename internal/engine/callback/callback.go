@@ -112,14 +112,9 @@ func (r *Receiver) record(ctx context.Context, source account.Opened, callback g
 	row.OperationID = op.ID
 	var needsAction bool
 	err = r.Committer.ApplyCallback(ctx, op, row, func(now time.Time) {
-		switch {
-		case callback.AboutRefund && op.Kind == operation.Charge:
-			if callback.Signed {
-				op.KeepUnmatchedRefund(callback.Report)
-			}
-		case callback.Signed:
+		if callback.Signed {
 			needsAction = op.RecordSignedCallback(reference, callback.Report, now)
-		default:
+		} else {
 			needsAction = op.RecordCallbackHint(reference, callback.Report, now)
 		}
 	})
@@ -143,7 +138,15 @@ func (r *Receiver) countDuplicate(ctx context.Context, row *store.Callback) {
 
 // findOperation returns the operation that a callback is about, and its reference.
 func (r *Receiver) findOperation(ctx context.Context, source account.Opened, callback gateway.Callback) (*operation.Operation, string, error) {
-	id, _ := operation.FromReference(callback.Reference)
+	id, isOurs := operation.FromReference(callback.Reference)
+	if !isOurs && callback.Signed && callback.Report.Returns != nil {
+		// A person can give a refund any reference in Adyen's dashboard.
+		op, err := r.Store.PaymentWithTransaction(ctx, source.Tenant, source.ID, callback.Report.ID)
+		if err != nil {
+			return nil, "", err
+		}
+		return op, op.ReferenceOf(source.ID, callback.Report.ID), nil
+	}
 	op, err := r.Committer.Load(ctx, source.Tenant, id)
 	switch {
 	case err != nil:
@@ -152,31 +155,9 @@ func (r *Receiver) findOperation(ctx context.Context, source account.Opened, cal
 		return nil, "", store.ErrNotFound // A callback from one provider is no evidence about a send to another.
 	case op.Kind.Amends():
 		return op.Payment, op.Target.Reference, nil
-	case !callback.AboutRefund || op.Kind != operation.Charge:
+	default:
 		return op, callback.Reference, nil
 	}
-	refunds, err := r.Store.OperationsOn(ctx, op)
-	slices.Reverse(refunds) // If two refunds match, the newer one has replaced the older.
-	i := slices.IndexFunc(refunds, func(refund *operation.Operation) bool { return refund.Attempts.HasTransaction(callback.Report.ID) })
-	if i < 0 && callback.Signed {
-		i = slices.IndexFunc(refunds, func(refund *operation.Operation) bool { return refund.MayMatchRefundReport(callback.Report) })
-	}
-	if i < 0 {
-		return op, callback.Reference, err
-	}
-	return refunds[i], refunds[i].ID.Reference(len(refunds[i].Attempts)), nil
-}
-
-// MatchRefundReports gives a payment's unmatched reports to the refunds that an operator decided before they had a gateway ID. Such a
-// refund may have no step left in which to look for its report.
-func (r *Receiver) MatchRefundReports(ctx context.Context, payment *operation.Operation) error {
-	refunds, err := r.Store.OperationsOn(ctx, payment)
-	for _, refund := range slices.Backward(refunds) {
-		if err == nil && slices.ContainsFunc(refund.Payment.UnmatchedRefunds, refund.MayMatchRefundReport) {
-			err = r.Committer.Apply(ctx, refund, refund.Advance)
-		}
-	}
-	return err
 }
 
 func (r *Receiver) signalWorkflow(ctx context.Context, op *operation.Operation) {

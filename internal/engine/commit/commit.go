@@ -4,6 +4,7 @@ package commit
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -115,10 +116,14 @@ func (c *Committer) Create(ctx context.Context, op *operation.Operation, fingerp
 	return holder, err
 }
 
-// commit saves the operation and its payment, if they have changed, and then notifies whoever is waiting.
+// commit saves the operation, its payment and that payment's refunds, if they have changed, and then notifies whoever is waiting.
 func (c *Committer) commit(ctx context.Context, op *operation.Operation, save func([]store.Write) error) error {
+	others, err := c.MatchRefunds(ctx, op)
+	if err != nil {
+		return err
+	}
 	var writes []store.Write
-	for _, changed := range []*operation.Operation{op.Payment, op} {
+	for _, changed := range append([]*operation.Operation{op.Payment, op}, others...) {
 		if changed == nil || !changed.Journal.Changed {
 			continue
 		}
@@ -159,13 +164,13 @@ func (c *Committer) guardEnding(ctx context.Context, op *operation.Operation) (e
 }
 
 // outdatedBy lists the operations whose workflows must be woken after op has changed. op itself is listed if its reviews
-// changed, because Temporal UI shows them, or if one of its captures, cancels or refunds changed it.
-func outdatedBy(op *operation.Operation, asPayment bool) (ids []operation.ID) {
+// changed, because Temporal UI shows them, or if the commit of another operation has changed it.
+func outdatedBy(op *operation.Operation, byAnother bool) (ids []operation.ID) {
 	journal := op.Journal
-	if journal.ReviewOpenedOrClosed || asPayment && journal.Event != "" {
+	if journal.ReviewOpenedOrClosed || byAnother && journal.Event != "" {
 		ids = append(ids, op.ID)
 	}
-	if journal.StatusChanged && !asPayment && op.Amendment.Open() {
+	if journal.StatusChanged && !byAnother && op.Amendment.Open() {
 		ids = append(ids, op.Amendment.ID)
 	}
 	if journal.OrderContested && op.Status == operation.Succeeded && op.OrderHeldBy.ID != "" {
@@ -175,11 +180,26 @@ func outdatedBy(op *operation.Operation, asPayment bool) (ids []operation.ID) {
 }
 
 func (c *Committer) prepare(op *operation.Operation) (write store.Write, err error) {
-	write = store.Write{Op: op, DueAt: op.Next(c.Now()).At}
-	op.Events += len(op.Journal.Events())
+	now := c.Now()
+	op.UpdateBooks(now)
+	write = store.Write{Op: op, DueAt: op.Next(now).At}
+	addEvent := func(eventType string, data []byte) {
+		op.Events++
+		write.Events = append(write.Events, store.Event{OperationID: op.ID, Sequence: op.Events, Type: eventType, CreatedAt: op.UpdatedAt, Data: data})
+	}
+	for _, event := range op.Journal.DisputeEvents {
+		data, err := json.Marshal(resource.NewDispute(op, op.Dispute(event.Dispute)))
+		if err != nil {
+			return write, err
+		}
+		addEvent(event.Type, data)
+	}
 	// A cancel that came too late gets a refusal as its answer, and that is not stored.
 	if (op.Journal.StatusChanged || op.Journal.Event != "") && op.Failure.Code != operation.AlreadyPaid {
 		write.Object, err = resource.JSON(op)
+	}
+	for _, eventType := range op.Journal.Events() {
+		addEvent(eventType, write.Object)
 	}
 	return write, err
 }
@@ -191,9 +211,9 @@ func (c *Committer) publish(ctx context.Context, write store.Write) {
 	if journal.StatusChanged {
 		c.OnStatusChange(Change{ID: op.ID, Status: op.Status, Object: write.Object, IsAnswer: journal.StoreAnswer})
 	}
-	for _, event := range journal.Events() {
-		logEvent(ctx, op, event)
-		c.OnEvent(op, event)
+	for _, event := range write.Events {
+		logEvent(ctx, op, event.Type)
+		c.OnEvent(op, event.Type)
 	}
 }
 

@@ -92,6 +92,11 @@ func (c *Caller) sendOnce(ctx context.Context, op *operation.Operation) error {
 		}
 	}
 
+	unread, err := c.readPaymentFirst(ctx, op)
+	if err != nil {
+		return err
+	}
+
 	// From here on the work is finished even if the activity is cancelled.
 	ctx = context.WithoutCancel(ctx)
 	var permit operation.Permit
@@ -115,6 +120,10 @@ func (c *Caller) sendOnce(ctx context.Context, op *operation.Operation) error {
 		return c.recordReply(ctx, op, func(now time.Time) { op.RecordReply(permit, unused, now) })
 	}
 
+	if unread != "" {
+		return c.recordReply(ctx, op, func(now time.Time) { op.RecordReply(permit, notSent(unread), now) })
+	}
+
 	// If the process dies below, the permit has no reply. The operation becomes
 	// uncertain at the permit's deadline, and its status is read.
 	call := gateway.Call{
@@ -127,6 +136,26 @@ func (c *Caller) sendOnce(ctx context.Context, op *operation.Operation) error {
 	err = c.recordReply(ctx, op, func(now time.Time) { op.RecordReply(permit, reply, now) })
 	c.Accounts.UpdateRefusalAfterSend(ctx, adapter, call, reply)
 	return err
+}
+
+// readPaymentFirst records the payment's refunds and disputes before a refund by payout asks for its permit. If the gateway does
+// not show them, it returns the reason, and the permit must stay unused. The send is then tried again later, like any unsent one.
+func (c *Caller) readPaymentFirst(ctx context.Context, op *operation.Operation) (unread string, err error) {
+	if !op.NeedsPaymentRead() {
+		return "", nil
+	}
+	payment := op.Payment
+	read := payment.PrepareAuditRead(c.Committer.Now())
+	findings, err := c.AskAll(ctx, payment, read)
+	if err != nil {
+		return "", err
+	}
+	for i, question := range read.Questions {
+		if question.Account == payment.MainRoute().Account && findings[i].HidesReturns() {
+			unread = "the payment's gateway did not show its refunds and disputes, so the payout was not sent"
+		}
+	}
+	return unread, c.Committer.Apply(ctx, payment, func(now time.Time) { payment.RecordRead(read, findings, now) })
 }
 
 // callGateway uses a permit. sentAt is when the same attempt first reached the gateway, if it has.

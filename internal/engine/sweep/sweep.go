@@ -29,6 +29,7 @@ const (
 	concurrentWakes = 8
 	pruneBatch      = 5000
 	pruneRuns       = 100
+	bookedPages     = 20
 )
 
 type Sweeper struct {
@@ -41,7 +42,7 @@ type Sweeper struct {
 	woken sync.Map // of store.OverdueOperation to time.Time
 }
 
-// Run wakes every overdue operation, prunes old answers, and returns how many it woke.
+// Run wakes every overdue operation, books what an older process has written, prunes old answers, and returns how many it woke.
 func (s *Sweeper) Run(ctx context.Context) (int, error) {
 	now := s.Committer.Now()
 	for due, at := range s.woken.Range {
@@ -55,7 +56,7 @@ func (s *Sweeper) Run(ctx context.Context) (int, error) {
 		return 0, err
 	}
 	woken, err := s.wakeOverdue(ctx, now.Add(-Grace))
-	return woken, errors.Join(err, s.prune(ctx, now.Add(-s.Retention)))
+	return woken, errors.Join(err, s.BookOld(ctx, bookedPages), s.prune(ctx, now.Add(-s.Retention)))
 }
 
 func (s *Sweeper) wakeOverdue(ctx context.Context, before time.Time) (int, error) {

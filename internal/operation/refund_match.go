@@ -1,0 +1,129 @@
+package operation
+
+import (
+	"slices"
+	"time"
+)
+
+// This file decides whose refund a gateway's report is about: one that Sekali has sent, or an outside refund, which someone has
+// made at the gateway itself.
+
+// UnmatchedRefund is a report that no refund has taken yet. It stays on the payment only while Sekali cannot tell whose it is.
+type UnmatchedRefund struct {
+	RefundReport
+	// Of is the payment's transaction that was refunded.
+	Of TransactionRef `json:"of,omitzero"`
+	// HeardAt is when the report first arrived.
+	HeardAt time.Time `json:"heard_at,omitzero"`
+}
+
+func (o *Operation) keepUnmatchedRefund(of TransactionRef, report RefundReport, now time.Time) {
+	if !slices.ContainsFunc(o.UnmatchedRefunds, func(kept UnmatchedRefund) bool {
+		return kept.ID == report.ID && kept.Status == report.Status && kept.GatewayUnsure == report.GatewayUnsure
+	}) {
+		o.UnmatchedRefunds = append(o.UnmatchedRefunds, UnmatchedRefund{RefundReport: report, Of: of, HeardAt: now})
+		o.Journal.Changed = true
+	}
+}
+
+// MatchRefunds gives each unmatched report to its refund, and creates the refund if it is an outside one. related must list all
+// the operations on this payment. MatchRefunds returns that list with the new refunds added. Commit them together with the payment.
+func (o *Operation) MatchRefunds(related []*Operation, now time.Time) []*Operation {
+	o.UnmatchedRefunds = slices.DeleteFunc(o.UnmatchedRefunds, func(report UnmatchedRefund) bool {
+		refund, wait := o.ownerOf(report, related, now)
+		switch {
+		case wait:
+			return false
+		case refund != nil:
+		case report.Amount.Minor > 0 && report.Amount.Currency == o.Amount.Currency:
+			refund = o.newOutsideRefund(report, now)
+			related = append(related, refund)
+		case report.Status.HoldsOrder():
+			o.openReview(Review{Reason: AmountMismatch, FactID: digest("refund", report.ID)}, now)
+		}
+		if refund != nil {
+			refund.recordRefundReport(report, now)
+		}
+		o.Journal.Changed = true
+		return true
+	})
+	return related
+}
+
+// ownerOf returns the refund that a report is about, or nil for a new outside refund. wait means that Sekali cannot tell yet.
+func (o *Operation) ownerOf(report UnmatchedRefund, related []*Operation, now time.Time) (owner *Operation, wait bool) {
+	named, _ := FromReference(report.Reference)
+	for _, refund := range related {
+		if refund.GatewayKind() == Refund && (refund.ID == named || refund.Attempts.HasTransaction(report.ID)) {
+			return refund, false
+		}
+	}
+	if named.Kind() == Refund && report.Status.HoldsOrder() {
+		// A restore has lost this refund. Repeating its request recovers it. If an operator resolves the review instead, it becomes
+		// an outside refund.
+		review := Review{Reason: UnknownReference, FactID: digest("refund", report.ID)}
+		o.openReview(review, now)
+		return nil, slices.ContainsFunc(o.Reviews, func(r Review) bool { return r.FactID == review.FactID && r.Open() })
+	}
+	for _, refund := range related {
+		switch {
+		case !refund.mayBeReportedAs(report):
+		case refund.Status.Open():
+			return nil, true // A resend brings the refund's ID. If none does, the refund goes to review, and a person decides.
+		case refund.Status == Succeeded, owner == nil && report.HeardAt.After(refund.StatusChangedAt):
+			// A person has decided that the refund succeeded, or that it failed before this report came. In the second case the
+			// report is a late success, which goes to review again.
+			owner = refund
+		}
+	}
+	return owner, false
+}
+
+// mayBeReportedAs reports whether a report that has no reference may be about this refund, whose ID at the gateway is unknown.
+func (o *Operation) mayBeReportedAs(report UnmatchedRefund) bool {
+	if !report.HidesReference || o.GatewayKind() != Refund || report.Amount != o.Amount || len(o.Attempts) == 0 {
+		return false
+	}
+	return len(o.Current().Transactions) == 0 && anyInDoubt(o.Current().Sends)
+}
+
+// newOutsideRefund returns a refund that has no key and no send. Its ID comes from the gateway's ID, so it is created only once.
+func (o *Operation) newOutsideRefund(report UnmatchedRefund, now time.Time) *Operation {
+	refund := &Operation{
+		ID: ID(prefixes[Refund] + "_" + digest(string(o.ID), "outside", report.ID)), Tenant: o.Tenant, Kind: Refund, Live: o.Live,
+		OrderID: o.OrderID, PaymentID: o.ID, Payment: o, Amount: report.Amount,
+		Outside: true, OfExtraTransaction: o.isExtraTransaction(report.Of), AnsweredAt: now, Journal: Journal{Created: true},
+	}
+	attempt := o.Attempts[report.Of.Attempt-1]
+	tracked := attempt.find(report.Of.ID)
+	if tracked == nil {
+		tracked = &TrackedTransaction{ID: report.Of.ID} // Adyen's callback about the refund has overtaken the one about the payment.
+	}
+	refund.Target = o.targetOf(report.Of.Attempt, tracked)
+	refund.AcceptRefund(now, Route{Account: attempt.Account, Provider: attempt.Provider})
+	refund.CreatedAt = earlier(orElse(report.PaidAt, now), now).Truncate(time.Microsecond)
+	return refund
+}
+
+// recordRefundReport records the report as this refund's evidence. Any change counts as news about the payment too.
+func (o *Operation) recordRefundReport(report UnmatchedRefund, now time.Time) {
+	reference := o.ID.Reference(len(o.Attempts))
+	if named, _ := FromReference(report.Reference); named == o.ID {
+		reference = report.Reference
+	}
+	if o.RecordSignedCallback(reference, report.Transaction, now) {
+		o.Payment.bumpRevision()
+	}
+}
+
+// unmatchedAmount sums the payment's unmatched refunds, except those that may be this refund itself.
+func (o *Operation) unmatchedAmount() (minor int64) {
+	var counted []string
+	for _, report := range o.Payment.UnmatchedRefunds {
+		named, _ := FromReference(report.Reference)
+		if report.Status.HoldsOrder() && named != o.ID && !o.mayBeReportedAs(report) && !slices.Contains(counted, report.ID) {
+			minor, counted = minor+report.Amount.Minor, append(counted, report.ID)
+		}
+	}
+	return minor
+}
