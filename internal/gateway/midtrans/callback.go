@@ -41,6 +41,7 @@ func (c *client) Verify(_ context.Context, _ http.Header, body []byte) ([]gatewa
 		Report:    r.baseTransaction(r.PaymentType.Lower() == cardPaymentType, clean),
 		Label:     wire.Cut(clean(r.label()), 40),
 	}
+	payment.Report.Returns = r.outsideReturns(payment.Report)
 	return append([]gateway.Callback{payment}, r.refundCallbacks()...), nil
 }
 
@@ -58,7 +59,7 @@ func (r report) refundCallbacks() []gateway.Callback {
 			label = "refund/confirmed"
 		}
 		callbacks = append(callbacks, gateway.Callback{
-			Reference: string(refund.Key), Key: wire.Digest(r.OrderID, refund.digest()), Report: t, AboutRefund: true, Label: label,
+			Reference: string(refund.Key), Key: wire.Digest(r.OrderID, refund.digest()), Report: t, Label: label,
 		})
 	}
 	return callbacks

@@ -45,7 +45,7 @@ func FuzzVerify(f *testing.F) {
 			return
 		}
 		for _, refund := range callbacks[1:] {
-			require.True(t, refund.AboutRefund)
+			require.True(t, gateway.IsOwnRefund(refund.Reference))
 			requireStorable(t, refund.Report)
 		}
 		// The seeds hold one signature, which signs nothing but this text.

@@ -66,6 +66,7 @@ func (c *client) readTransaction(ctx context.Context, query gateway.Query, id st
 		// Midtrans gives only the time of the authorization, and no time for the capture.
 		t.PaidAt = time.Time{}
 	}
+	t.Returns = body.returns(t)
 	return t, err
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/sekali/sekali/internal/gateway"
 	"github.com/sekali/sekali/internal/gateway/wire"
@@ -89,19 +88,19 @@ func (c *client) explainRefundRejection(ctx context.Context, rejection *gateway.
 	return rejection.Reply()
 }
 
-// readRefunds looks for Sekali's refund_key in the payment's status.
+// readRefunds looks in the payment's status for Sekali's refund_key, and for the known IDs.
 // If the payment is not found, it returns an error, because that says nothing about the payment's refunds.
 func (c *client) readRefunds(ctx context.Context, query gateway.Query) ([]operation.Transaction, error) {
 	body, err := c.fetchStatus(ctx, query.Target.Reference, query.Target.ID, false)
 	if err != nil {
 		return nil, err
 	}
-	if len(body.Refunds) == 0 && strings.HasSuffix(body.TransactionStatus.Lower(), "refund") {
+	if body.hidesRefunds() {
 		return nil, errors.New("the status says that the payment has refunds, but lists none")
 	}
 	var found []operation.Transaction
 	for _, r := range body.Refunds {
-		if string(r.Key) != query.Reference {
+		if string(r.Key) != query.Reference && !slices.Contains(query.KnownIDs, string(r.ID)) {
 			continue
 		}
 		t, err := r.transaction()
@@ -114,10 +113,7 @@ func (c *client) readRefunds(ctx context.Context, query gateway.Query) ([]operat
 }
 
 // madeBySekali reports whether Sekali made the refund, and not someone in the dashboard.
-func (r refund) madeBySekali() bool {
-	_, ours := operation.FromReference(string(r.Key))
-	return ours
-}
+func (r refund) madeBySekali() bool { return gateway.IsOwnRefund(string(r.Key)) }
 
 // transaction returns the refund as pending until the bank confirms it.
 // Midtrans's documentation describes no way for an approved refund to fail.

@@ -63,6 +63,7 @@ type refund struct {
 	ID          wire.Text `json:"refund_chargeback_id"`
 	Key         wire.Text `json:"refund_key"`
 	Amount      wire.Text `json:"refund_amount"`
+	CreatedAt   wire.Text `json:"created_at"`
 	ConfirmedAt wire.Text `json:"bank_confirmed_at"`
 }
 

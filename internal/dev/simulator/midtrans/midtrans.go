@@ -114,8 +114,10 @@ func (Provider) KeyInUse(*engine.Book) engine.Reply {
 	return refusal{code: http.StatusAccepted, message: "The request is still being processed."}.reply(false)
 }
 
-// Announces implements engine.Provider.
-func (Provider) Announces(engine.Terms, engine.Transaction) bool { return true }
+// Announces implements engine.Provider. Midtrans has no status for a lost dispute, so the status stays chargeback.
+func (Provider) Announces(_ engine.Terms, t engine.Transaction) bool {
+	return !t.Change.Dispute || t.Dispute.State != engine.DisputeLost
+}
 
 // Callback implements engine.Provider.
 func (Provider) Callback(secret string, terms engine.Terms, t engine.Transaction) (engine.Message, error) {

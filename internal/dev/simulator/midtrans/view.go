@@ -130,12 +130,22 @@ func (v view) report() transactionBody {
 		if !r.State.Live() {
 			continue // Midtrans has no word for a failed refund, so it just disappears.
 		}
-		body.RefundAmount = rupiahText(v.Refunded())
 		body.Refunds = append(body.Refunds, refundBody{
 			RefundChargebackID: numberOf(r.ID), RefundChargebackUUID: r.ID, RefundAmount: rupiahText(r.Amount),
 			RefundKey: keyOf(r), Reason: r.Reason, RefundMethod: "online",
 			CreatedAt: timeText(r.CreatedAt), BankConfirmedAt: timeText(r.ConfirmedAt),
 		})
+	}
+	if v.Disputed > 0 {
+		// Midtrans does not document how a chargeback's amount is shown. The name refund_chargeback_id suggests this list.
+		id := v.ID + "-chargeback"
+		body.Refunds = append(body.Refunds, refundBody{
+			RefundChargebackID: numberOf(id), RefundChargebackUUID: id, RefundAmount: rupiahText(v.Disputed),
+			RefundMethod: "offline", CreatedAt: timeText(v.Dispute.OpenedAt),
+		})
+	}
+	if len(body.Refunds) > 0 {
+		body.RefundAmount = rupiahText(v.Refunded() + v.Disputed)
 	}
 	return body
 }
