@@ -19,7 +19,7 @@ import (
 const refusedMessage = "The card was refused."
 
 // webhookItem has the signed fields of a callback, and the signature. Anyone could have written the unsigned fields.
-// The only unsigned field that Sekali reads is reason, and only to forbid a refund by payout.
+// Sekali reads only two unsigned fields: reason, to forbid a refund by payout, and a dispute's deadline, to show it.
 type webhookItem struct {
 	PSPReference      wire.Text                     `json:"pspReference"`
 	OriginalReference wire.Text                     `json:"originalReference"`
@@ -31,6 +31,7 @@ type webhookItem struct {
 	Reason            wire.Text                     `json:"reason"`
 	Additional        wire.Optional[struct {
 		Signature wire.Text `json:"hmacSignature"`
+		DueBy     wire.Text `json:"defensePeriodEndsAt"`
 	}] `json:"additionalData"`
 }
 
@@ -89,9 +90,6 @@ func (i webhookItem) callback() (gateway.Callback, bool) {
 	}
 	// A capture, cancel or refund has its own pspReference, and names its payment in originalReference.
 	report := operation.Transaction{ID: string(cmp.Or(i.OriginalReference, i.PSPReference)), Amount: i.Amount.Value.money()}
-	refund := func(status operation.Status) {
-		report.ID, report.Status, callback.AboutRefund = string(i.PSPReference), status, true
-	}
 	// An event that undoes a success, such as CAPTURE_FAILED, also has success "true".
 	switch label {
 	case "AUTHORISATION":
@@ -114,21 +112,22 @@ func (i webhookItem) callback() (gateway.Callback, bool) {
 		report.RejectedReceipt = string(i.PSPReference)
 	case "EXPIRE", "OFFER_CLOSED":
 		report.Status = operation.Expired
-	case "NOTIFICATION_OF_CHARGEBACK", "CHARGEBACK", "SECOND_CHARGEBACK":
-		report.Disputed = true
 	case "REFUND":
-		refund(operation.Succeeded)
+		report = i.refundReport(operation.Transaction{Status: operation.Succeeded})
 	case "REFUND false":
-		refund(operation.Failed)
-		report.Failure = operation.Failure{Code: gateway.RefusalCode(string(i.Reason)), Message: "Adyen took the refund, and then turned it down."}
+		failure := operation.Failure{Code: gateway.RefusalCode(string(i.Reason)), Message: "Adyen took the refund, and then turned it down."}
+		report = i.refundReport(operation.Transaction{Status: operation.Failed, Failure: failure})
 	case "REFUND_FAILED":
 		// Adyen usually refunds again by itself, so the refund's amount must stay reserved.
-		refund(operation.Succeeded)
-		report.GatewayUnsure = true
+		report = i.refundReport(operation.Transaction{Status: operation.Succeeded, GatewayUnsure: true})
 	case "REFUNDED_REVERSED":
-		refund(operation.Reversed)
+		report = i.refundReport(operation.Transaction{Status: operation.Reversed})
 	default:
-		return callback, false
+		dispute, known := disputeEvents[label]
+		if !known {
+			return callback, false
+		}
+		report = i.disputeReport(report.ID, dispute)
 	}
 	callback.Report = report
 	return callback, i.PSPReference.IsID() && wire.Text(report.ID).IsID()

@@ -53,18 +53,16 @@ func TestWhatEachWebhookSays(t *testing.T) {
 		"CANCELLATION false":     {ID: "P1", RejectedReceipt: "M1"},
 		"TECHNICAL_CANCEL true":  {ID: "P1", Status: operation.Canceled},
 		"EXPIRE true":            {ID: "P1", Status: operation.Expired},
-		"CHARGEBACK true":        {ID: "P1", Disputed: true},
 		"REFUND true":            {ID: "M1", Status: operation.Succeeded},
 		"REFUND_FAILED true":     {ID: "M1", Status: operation.Succeeded, GatewayUnsure: true},
 		"REFUNDED_REVERSED true": {ID: "M1", Status: operation.Reversed},
 	} {
 		code, success, _ := strings.Cut(event, " ")
-		callbacks, err := c.Verify(t.Context(), nil, c.webhook("TestMerchant", "pay-1", code, success))
+		callbacks, err := c.Verify(t.Context(), nil, c.webhook("TestMerchant", refundReference, code, success))
 		require.NoError(t, err)
 		require.Len(t, callbacks, 1, event)
 		want.Amount = price
 		assert.Equal(t, want, callbacks[0].Report, event)
-		assert.Equal(t, want.ID == "M1", callbacks[0].AboutRefund, event)
 	}
 }
 

@@ -16,6 +16,7 @@ import (
 const (
 	eventTechnicalCancel = "TECHNICAL_CANCEL"
 	eventReversal        = "CANCEL_OR_REFUND"
+	eventChargeback      = "CHARGEBACK"
 )
 
 var amsterdam = time.FixedZone("CET", 60*60)
@@ -41,15 +42,14 @@ func (n notice) on(t engine.Transaction) engine.Transaction {
 // noticeOf gives a version's news, which has no Event if there is none.
 func noticeOf(terms engine.Terms, t engine.Transaction) notice {
 	if refund, aboutRefund := t.FindRefund(t.Change.RefundID); aboutRefund {
-		return refundNotice(refund, t.Change.RefundFrom)
+		return refundNotice(t, refund)
 	}
-	// What Adyen starts by itself has a pspReference of its own.
-	own := notice{PSPReference: "SIM" + strings.ToUpper(wire.Derive(t.ID, strconv.Itoa(t.Version))[:13])}
+	own := notice{PSPReference: derivedReference(t.ID, strconv.Itoa(t.Version))}
 	switch held := t.Change.From == engine.StateAuthorized; {
 	case t.Change.Note != nil:
 		return wire.Unmarshal[notice](t.Change.Note)
 	case t.Change.Dispute:
-		own.Event, own.Amount = "CHARGEBACK", amount{t.Currency, t.Disputed}
+		return disputeNotice(t)
 	case t.State == engine.StateReversed:
 		own = cmp.Or(wire.Unmarshal[notice](t.Detail), own)
 		own.Event = "CAPTURE_FAILED"
@@ -70,15 +70,39 @@ func noticeOf(terms engine.Terms, t engine.Transaction) notice {
 	return own
 }
 
+// disputeNotice words the opening or the result of a dispute.
+func disputeNotice(t engine.Transaction) notice {
+	n := notice{PSPReference: derivedReference(t.ID, "dispute"), Amount: amount{t.Currency, t.Dispute.Amount}}
+	switch t.Dispute.State {
+	case engine.DisputeOpen:
+		n.Event = eventChargeback
+	case engine.DisputeLost:
+		n.Event = "DISPUTE_DEFENSE_PERIOD_ENDED"
+	case engine.DisputeWon:
+		// With Adyen's default settings, this event has the payment's pspReference and no originalReference.
+		n.Event, n.PSPReference = "CHARGEBACK_REVERSED", ""
+	}
+	return n
+}
+
+// derivedReference makes the pspReference of something that Adyen starts by itself.
+func derivedReference(paymentID, topic string) string {
+	return "SIM" + strings.ToUpper(wire.Derive(paymentID, topic)[:13])
+}
+
 // refundNotice words the undoing of a success as an event that itself succeeds.
-func refundNotice(refund engine.Refund, from engine.State) notice {
-	n := wire.Unmarshal[notice](refund.Detail)
+func refundNotice(t engine.Transaction, refund engine.Refund) notice {
+	// A refund from the Customer Area has no request, and so no Detail.
+	n := notice{Event: "REFUND", PSPReference: refund.ID, Amount: amount{t.Currency, refund.Amount}}
+	if refund.Detail != nil {
+		n = wire.Unmarshal[notice](refund.Detail)
+	}
 	switch {
 	case refund.State == engine.StatePending:
 		n.Event = ""
 	case refund.State == engine.StateReversed:
 		n.Event = "REFUNDED_REVERSED"
-	case refund.State == engine.StateFailed && from == engine.StatePending:
+	case refund.State == engine.StateFailed && t.Change.RefundFrom == engine.StatePending:
 		n.Rejection = "Refund was refused"
 	case refund.State == engine.StateFailed:
 		n.Event = "REFUND_FAILED"
@@ -122,6 +146,9 @@ func (Provider) Callback(secret string, terms engine.Terms, t engine.Transaction
 	}
 	key, err := hex.DecodeString(hmacKey(secret))
 	i.AdditionalData = map[string]string{"hmacSignature": i.signature(key)}
+	if n.Event == eventChargeback {
+		i.AdditionalData["defensePeriodEndsAt"] = t.Dispute.DueBy.In(amsterdam).Format(time.RFC3339)
+	}
 	if n.Event == eventReversal {
 		if i.AdditionalData["modification.action"] = "cancel"; t.State.Paid() {
 			i.AdditionalData["modification.action"] = "refund"
