@@ -173,3 +173,95 @@ func TestXenditReadsNeverCostASend(t *testing.T) {
 	}
 	assert.NotContains(t, fmt.Sprint(b.sim.Requests(simulator.Filter{})), "RATE_LIMIT_EXCEEDED")
 }
+
+// xenditReturns reads the payment with WantReturns.
+func (f *flow) xenditReturns() operation.Returns {
+	query := f.query
+	query.WantReturns = true
+	found, err := f.adapter.Read(f.t.Context(), query)
+	require.NoError(f.t, err)
+	require.Len(f.t, found, 1)
+	require.NotNil(f.t, found[0].Returns)
+	return *found[0].Returns
+}
+
+func TestXenditReportsADashboardRefund(t *testing.T) {
+	t.Parallel()
+	for _, words := range []string{"", "no-disputes"} {
+		b := xenditBench(t, words)
+		f := b.payment(b.channel("card")).begin().finish(operation.Succeeded)
+		own := f.then(operation.Refund, money.Major(10, "IDR")).begin().finish(operation.Succeeded)
+		_, err := b.sim.RefundInDashboard(simulator.Target{Reference: f.query.Reference}, simulator.PartOptions{Amount: 700})
+		require.NoError(t, err)
+		b.advance(time.Second)
+
+		outside := f.returnsHeardIn("refund.succeeded").Refunds[0]
+		assert.Equal(t, money.Major(700, "IDR"), outside.Amount)
+		assert.NotZero(t, outside.PaidAt)
+		assert.Equal(t, []operation.RefundReport{outside, {Transaction: own.known, Reference: own.query.Reference}}, f.xenditReturns().Refunds)
+
+		poll := f.then(operation.Refund, outside.Amount)
+		poll.query.KnownIDs = []string{outside.ID}
+		poll.read()
+		assert.Equal(t, outside.Transaction, poll.known)
+	}
+}
+
+func TestXenditReportsADisputeAndItsResultUnderOneID(t *testing.T) {
+	t.Parallel()
+	for _, want := range []operation.DisputeStatus{operation.DisputeWon, operation.DisputeLost} {
+		b := xenditBench(t, "")
+		f := b.payment(b.channel("card")).begin().finish(operation.Succeeded)
+		target, part := simulator.Target{Reference: f.query.Reference}, money.Major(700, "IDR")
+		disputed, err := b.sim.DisputePart(target, simulator.PartOptions{Amount: 700})
+		require.NoError(t, err)
+		opened := f.returnsHeardIn("dispute.action_required").Disputes[0]
+		assert.Equal(t, operation.DisputeOpen, opened.Status)
+		assert.Equal(t, part, opened.Amount)
+		assert.WithinDuration(t, disputed.Dispute.DueBy, opened.DueBy, time.Second)
+		assert.Equal(t, []operation.DisputeReport{opened}, f.xenditReturns().Disputes)
+
+		decide, left := b.sim.WinDispute, f.known.Amount
+		if want == operation.DisputeLost {
+			decide, left.Minor = b.sim.LoseDispute, left.Minor-part.Minor
+		}
+		_, err = decide(target)
+		require.NoError(t, err)
+		decided := f.returnsHeardIn("dispute." + string(want)).Disputes[0]
+		assert.Equal(t, opened.ID, decided.ID)
+		assert.Equal(t, want, decided.Status)
+		assert.Greater(t, decided.Stage, opened.Stage)
+		assert.Equal(t, []operation.DisputeReport{decided}, f.xenditReturns().Disputes)
+
+		f.then(operation.Refund, left).begin().finish(operation.Succeeded)
+	}
+}
+
+func TestXenditFindsAWalletsChargebackInTheTransactionList(t *testing.T) {
+	t.Parallel()
+	b := xenditBench(t, "")
+	f := b.payment(b.channel("ewallet/dana")).begin().finish(operation.Succeeded)
+	target := simulator.Target{Reference: f.query.Reference}
+	_, err := b.sim.DisputePart(target, simulator.PartOptions{Amount: 70})
+	require.NoError(t, err)
+	want := operation.DisputeReport{ID: f.known.ID, Status: operation.DisputeLost, Stage: 1, Amount: money.Major(70, "IDR")}
+	assert.Equal(t, []operation.DisputeReport{want}, f.xenditReturns().Disputes)
+
+	_, err = b.sim.WinDispute(target)
+	require.NoError(t, err)
+	want.Status, want.Stage = operation.DisputeWon, 2
+	assert.Equal(t, []operation.DisputeReport{want}, f.xenditReturns().Disputes)
+}
+
+func TestXenditListsRefundsOnlyWhenWantedAndPossible(t *testing.T) {
+	t.Parallel()
+	for channel, extra := range map[string]int{"card": 1, "ewallet/dana": 1, "virtual_account/bca": 0} {
+		b := xenditBench(t, "")
+		f := b.payment(b.channel(channel)).begin().finish(operation.Succeeded)
+		start := b.requests.Load()
+		f.read()
+		plain := b.requests.Load() - start
+		assert.Zero(t, f.xenditReturns(), channel)
+		assert.EqualValues(t, extra, b.requests.Load()-start-2*plain, channel)
+	}
+}

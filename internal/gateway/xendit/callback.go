@@ -17,8 +17,8 @@ import (
 	"github.com/sekali/sekali/internal/operation"
 )
 
-// disputeLookUpTimeout is well below the 30 s for which Xendit waits for Sekali to acknowledge a callback.
-const disputeLookUpTimeout = 3 * time.Second
+// lookUpTimeout is well below the 30 s for which Xendit waits for Sekali to acknowledge a callback.
+const lookUpTimeout = 3 * time.Second
 
 // Verify checks x-callback-token. The token is a fixed secret and covers no field, so every report is only a hint to read.
 func (c *client) Verify(ctx context.Context, header http.Header, body []byte) ([]gateway.Callback, error) {
@@ -44,7 +44,10 @@ func (c *client) Verify(ctx context.Context, header http.Header, body []byte) ([
 		callback.Report = o.charge()
 		callback.Report.Handle = o.paymentID()
 	case "refund.succeeded", "refund.failed":
-		callback.Report, callback.AboutRefund = o.refund(), true
+		if !gateway.IsOwnRefund(callback.Reference) {
+			return c.outsideRefundCallback(ctx, event.Name, o)
+		}
+		callback.Report = o.refund()
 	case "payout.succeeded", "payout.failed", "payout.reversed":
 		callback.Report = o.payout()
 	default:
@@ -59,33 +62,76 @@ func (c *client) Verify(ctx context.Context, header http.Header, body []byte) ([
 	return []gateway.Callback{callback}, nil
 }
 
+// lookUp fetches the payment or payment request that a callback is about.
+func (c *client) lookUp(ctx context.Context, collection, id string) (object, error) {
+	ctx, cancel := clock.WithTimeout(ctx, lookUpTimeout)
+	defer cancel()
+	return c.withReserve().fetch(ctx, collection, id)
+}
+
+// outsideRefundCallback reports a refund that Sekali did not send, as news about its payment.
+// A person can give such a refund any reference or none, so Sekali fetches the payment for its reference.
+func (c *client) outsideRefundCallback(ctx context.Context, event wire.Text, o object) ([]gateway.Callback, error) {
+	refund := o.refundReport()
+	if !wire.Text(refund.ID).IsID() {
+		return nil, fmt.Errorf("%w: a refund needs a usable ID", gateway.ErrMalformed)
+	}
+	var payment object
+	var err error
+	switch {
+	case o.RequestID.IsID():
+		payment, err = c.lookUp(ctx, requestsPath, string(o.RequestID))
+	case o.paymentID() != "":
+		payment, err = c.lookUp(ctx, paymentsPath, o.paymentID())
+	}
+	// Xendit refuses the look-up for a payment of one of its older products, which cannot be Sekali's.
+	if err != nil && !isPermanentRefusal(err) {
+		return nil, fmt.Errorf("find the refunded payment: %w", err)
+	}
+	if !gateway.IsOwnReference(string(payment.Reference)) || !payment.RequestID.IsID() {
+		return nil, nil
+	}
+	report := operation.Transaction{ID: string(payment.RequestID), Handle: payment.paymentID(), Returns: &operation.Returns{}}
+	if _, err := checkComplete(refund.Transaction); err == nil {
+		report.Returns.Refunds = []operation.RefundReport{refund}
+	}
+	return []gateway.Callback{{
+		Reference: gateway.Clean(string(payment.Reference)), Key: wire.Digest(event, wire.Text(refund.ID), o.Status),
+		Report: report, Label: string(event),
+	}}, nil
+}
+
 var errNoReference = errors.New("no payment with a reference was found")
 
 // disputeCallback reads a dispute callback, whose fields are at the top level of the body.
 // A dispute names the payment but not the payment request, which is Sekali's ID for the transaction. Its reference may be null.
 // So Sekali fetches the payment to get both.
 func (c *client) disputeCallback(ctx context.Context, event wire.Text, body []byte) ([]gateway.Callback, error) {
-	dispute, err := wire.Decode[object](body)
-	if err != nil || !dispute.ID.IsID() {
+	d, err := wire.Decode[dispute](body)
+	if err != nil || !d.ID.IsID() {
 		return nil, fmt.Errorf("%w: a dispute needs a usable ID", gateway.ErrMalformed)
 	}
+	// Without the request's ID, no read can confirm the report, so the report goes to review.
+	report := operation.Transaction{ID: string(d.ID), Status: operation.Succeeded, Disputed: true}
 	var payment object
-	if dispute.paymentID() != "" {
-		ctx, cancel := clock.WithTimeout(ctx, disputeLookUpTimeout)
-		defer cancel()
-		payment, err = c.withReserve().fetch(ctx, paymentsPath, dispute.paymentID())
+	if d.PaymentID.IsID() {
+		report.Handle = string(d.PaymentID)
+		payment, err = c.lookUp(ctx, paymentsPath, report.Handle)
 	}
-	reference := gateway.Clean(string(cmp.Or(payment.Reference, dispute.Reference)))
-	if reference == "" && dispute.paymentID() != "" {
+	reference := gateway.Clean(string(cmp.Or(payment.Reference, d.Reference)))
+	switch {
+	case reference == "" && report.Handle != "":
 		// No poll would find the dispute later, so even "not found" makes Xendit send the callback again.
 		return nil, fmt.Errorf("find the disputed payment: %w", cmp.Or(err, errNoReference))
-	}
-	// Without the request's ID, no read can confirm the report, so the report goes to review.
-	report := operation.Transaction{ID: string(dispute.ID), Handle: dispute.paymentID(), Status: operation.Succeeded, Disputed: true}
-	if payment.RequestID.IsID() {
+	case !gateway.IsOwnReference(reference):
+		return nil, nil
+	case payment.RequestID.IsID():
 		report.ID = string(payment.RequestID)
 	}
-	return []gateway.Callback{{
-		Reference: reference, Key: wire.Digest(event, dispute.ID, dispute.Status), Report: report, Label: gateway.Clean(string(event)),
-	}}, nil
+	if news, ok := d.report(); ok {
+		report.Returns = &operation.Returns{Disputes: []operation.DisputeReport{news}}
+	}
+	// A dispute can have one status twice, when Xendit asks for more evidence.
+	key := wire.Digest(event, d.ID, d.Status, d.Reason, d.Updated)
+	return []gateway.Callback{{Reference: reference, Key: key, Report: report, Label: gateway.Clean(string(event))}}, nil
 }

@@ -45,15 +45,19 @@ func TestVerify(t *testing.T) {
 }
 
 func TestADisputeCallbackIsNeverLost(t *testing.T) {
+	reference := ownReference
 	dispute := func(reference string) []byte {
 		return []byte(`{"event":"dispute.lost","id":"mi-dspt-1","status":"LOST","amount":{"initial":"1.00"},"payment_id":"py-1","reference_id":` + reference + `}`)
 	}
-	up, out := newFake(t, map[string]canned{"": paymentIn("SUCCEEDED")}), newFake(t, map[string]canned{"": down})
+	up, out := newFake(t, map[string]canned{"": paidToSekali}), newFake(t, map[string]canned{"": down})
 	callbacks, err := up.Verify(t.Context(), authentic, dispute("null"))
 	require.NoError(t, err)
 	require.Len(t, callbacks, 1)
 	assert.Equal(t, reference, callbacks[0].Reference)
-	assert.Equal(t, operation.Transaction{ID: "pr-1", Handle: "py-1", Status: operation.Succeeded, Disputed: true}, callbacks[0].Report)
+	lost := operation.DisputeReport{ID: "mi-dspt-1", Status: operation.DisputeLost, Stage: stageDecided, Amount: money.Major(1, idr)}
+	assert.Equal(t, operation.Transaction{
+		ID: "pr-1", Handle: "py-1", Status: operation.Succeeded, Disputed: true, Returns: &operation.Returns{Disputes: []operation.DisputeReport{lost}},
+	}, callbacks[0].Report)
 
 	callbacks, err = out.Verify(t.Context(), authentic, dispute(`"`+reference+`"`))
 	require.NoError(t, err)

@@ -66,14 +66,19 @@ type page struct {
 	HasMore *bool    `json:"has_more"`
 }
 
-// list fetches one page. It uses at most half of the remaining time, so that a list that hangs leaves time for later look-ups.
-func (c *client) list(ctx context.Context, path string) (page, error) {
+// getList requests a list. It uses at most half of the remaining time, so that a list that hangs leaves time for later look-ups.
+func (c *client) getList(ctx context.Context, path string) (gateway.Response, error) {
 	if deadline, ok := ctx.Deadline(); ok {
 		var cancel context.CancelFunc
 		ctx, cancel = clock.WithTimeout(ctx, deadline.Sub(clock.Now(ctx))/2)
 		defer cancel()
 	}
-	response, err := c.roundTrip(ctx, c.request(http.MethodGet, path), "")
+	return c.roundTrip(ctx, c.request(http.MethodGet, path), "")
+}
+
+// list fetches one page.
+func (c *client) list(ctx context.Context, path string) (page, error) {
+	response, err := c.getList(ctx, path)
 	if err != nil {
 		return page{}, err
 	}
@@ -88,20 +93,20 @@ func (c *client) list(ctx context.Context, path string) (page, error) {
 	return p, nil
 }
 
-// withReference returns the objects with exactly this reference, and errIncomplete if more pages follow.
-func (p page) withReference(reference string) ([]object, error) {
-	ours := slices.DeleteFunc(slices.Clone(p.Data), func(o object) bool { return string(o.Reference) != reference })
+// truncated returns errIncomplete if more pages follow.
+func (p page) truncated() error {
 	if p.HasMore != nil && *p.HasMore {
-		return ours, errIncomplete
+		return errIncomplete
 	}
-	return ours, nil
+	return nil
 }
 
 // listByReference returns the objects that Xendit lists under the reference.
 // It also returns an error unless the list is complete. Any refusal, even a 404, means "cannot tell" and never "not found".
 func (c *client) listByReference(ctx context.Context, collection, reference string) ([]object, error) {
 	p, err := c.list(ctx, collection+"?limit=50&reference_id="+url.QueryEscape(reference))
-	ours, truncated := p.withReference(reference)
+	ours := slices.DeleteFunc(slices.Clone(p.Data), func(o object) bool { return string(o.Reference) != reference })
+	truncated := p.truncated()
 	unfiltered := slices.ContainsFunc(p.Data, func(o object) bool { return !strings.Contains(string(o.Reference), reference) })
 	if unfiltered && p.HasMore == nil {
 		truncated = errIncomplete

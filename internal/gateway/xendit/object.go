@@ -13,7 +13,7 @@ import (
 	"github.com/sekali/sekali/internal/operation"
 )
 
-// object has the fields of Xendit's payment requests, payments, refunds, payouts and disputes, and of the entries in the
+// object has the fields of Xendit's payment requests, payments, refunds and payouts, and of the entries in the
 // account's transaction list.
 type object struct {
 	ID              wire.Text `json:"id"`
@@ -29,6 +29,7 @@ type object struct {
 	Reference wire.Text `json:"reference_id"`
 
 	Type        wire.Text `json:"type"`
+	Cashflow    wire.Text `json:"cashflow"`
 	Status      wire.Text `json:"status"`
 	FailureCode wire.Text `json:"failure_code"`
 	Created     wire.Text `json:"created"`

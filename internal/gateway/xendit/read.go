@@ -3,8 +3,6 @@ package xendit
 import (
 	"cmp"
 	"context"
-	"errors"
-	"net/url"
 	"slices"
 
 	"github.com/sekali/sekali/internal/gateway"
@@ -35,6 +33,9 @@ type findings struct {
 	errMayHideMoney error
 	// errMayHideOthers is the error of a look-up that could only have found more transactions.
 	errMayHideOthers error
+	// entriesOf has each charge's entries in the account's transaction list, by the charge's ID. entriesErr is that list's error.
+	entriesOf  map[string][]object
+	entriesErr error
 }
 
 // result returns the outcome of the read.
@@ -97,11 +98,12 @@ func (c *client) readRefunds(ctx context.Context, query gateway.Query) (r findin
 	if err != nil {
 		return findings{errMayHideMoney: err}
 	}
-	p, err := c.list(ctx, refundsPath+"?payment_id="+url.QueryEscape(payment))
-	refunds, truncated := p.withReference(query.Reference)
-	r.errMayHideOthers = cmp.Or(err, truncated)
-	for _, o := range refunds {
-		r.errMayHideMoney = cmp.Or(r.add(o.refund()), r.errMayHideMoney)
+	p, err := c.refundsPage(ctx, payment)
+	r.errMayHideOthers = cmp.Or(err, p.truncated())
+	for _, o := range p.Data {
+		if refund := o.refund(); string(o.Reference) == query.Reference || slices.Contains(query.KnownIDs, refund.ID) {
+			r.errMayHideMoney = cmp.Or(r.add(refund), r.errMayHideMoney)
+		}
 	}
 	return r
 }
@@ -124,8 +126,8 @@ func (c *client) readCharges(ctx context.Context, query gateway.Query) findings 
 		r.found = slices.DeleteFunc(r.found, func(t operation.Transaction) bool { return isPaid(t) && !slices.Contains(r.paidAmountKnown, t.ID) })
 	}
 	for i, t := range r.found {
-		if isPaid(t) && !t.Disputed && channelOf(query.Details.Method).disputable() {
-			r.found[i].Disputed = c.disputed(ctx, t.Handle)
+		if isPaid(t) {
+			c.addReturns(ctx, &r.found[i], r, query)
 		}
 	}
 	return r
@@ -159,16 +161,6 @@ func (c *client) addPayments(ctx context.Context, r *findings, ids []string, que
 	return fetchErr
 }
 
-// disputed reports whether Xendit lists a dispute of the payment. Xendit refuses this list to some accounts.
-// No dispute is lost if the list fails: the callback's report waits for a read that confirms it, and otherwise goes to review.
-func (c *client) disputed(ctx context.Context, payment string) bool {
-	if payment == "" {
-		return false
-	}
-	p, _ := c.list(ctx, disputesPath+"?payment_id="+url.QueryEscape(payment))
-	return slices.ContainsFunc(p.Data, func(dispute object) bool { return string(dispute.PaymentID) == payment })
-}
-
 // paymentIDOf returns the ID of the target's payment. If the payment request did not name its payment, it reads Xendit for the ID.
 func (c *client) paymentIDOf(ctx context.Context, target operation.Target) (string, error) {
 	if target.Handle != "" {
@@ -180,5 +172,5 @@ func (c *client) paymentIDOf(ctx context.Context, target operation.Target) (stri
 			return t.Handle, nil
 		}
 	}
-	return "", cmp.Or(err, errors.New("the payment's ID is not yet known at Xendit"))
+	return "", cmp.Or(err, errNoPaymentID)
 }

@@ -40,7 +40,9 @@ func (c *client) applyTransactionList(ctx context.Context, r *findings, fetched 
 		}
 		entriesOf[i] = append(entriesOf[i], entry)
 	}
+	r.entriesOf, r.entriesErr = map[string][]object{}, err
 	for i := range r.found {
+		r.entriesOf[r.found[i].ID] = entriesOf[i]
 		r.applyEntries(&r.found[i], entriesOf[i], query.Amount)
 	}
 }

@@ -29,16 +29,24 @@ type disputeBody struct {
 
 // hasDisputeObject reports whether the Disputes API shows a dispute. It covers cards and QR payments.
 func (v view) hasDisputeObject() bool {
-	return v.Disputed > 0 && (v.Channel == channelCards || v.Channel == "QRIS")
+	return v.Dispute.State != "" && (v.Channel == channelCards || v.Channel == "QRIS")
+}
+
+var disputeStatuses = map[engine.DisputeState]string{
+	engine.DisputeOpen: "ACTION_REQUIRED", engine.DisputeWon: "WON", engine.DisputeLost: "LOST",
 }
 
 func (v view) dispute() disputeBody {
+	d := v.Dispute
 	body := disputeBody{
-		ID: "mi-dspt-" + strings.TrimPrefix(v.paymentID(), paymentPrefix), ChannelCode: v.Channel, Status: "ACTION_REQUIRED",
+		ID: "mi-dspt-" + strings.TrimPrefix(v.paymentID(), paymentPrefix), ChannelCode: v.Channel, Status: disputeStatuses[d.State],
 		Currency: v.Currency, PaymentID: v.paymentID(), ReferenceID: v.Reference,
-		CreatedAt: timeText(v.UpdatedAt), UpdatedAt: timeText(v.UpdatedAt), DueDate: timeText(v.UpdatedAt.Add(14 * wire.Day)),
+		CreatedAt: timeText(d.OpenedAt), UpdatedAt: timeText(d.OpenedAt), DueDate: timeText(d.DueBy),
 	}
-	body.Amount.Initial = strconv.FormatInt(v.Disputed, 10) + ".00"
+	body.Amount.Initial = strconv.FormatInt(d.Amount, 10) + ".00"
+	if d.State != engine.DisputeOpen {
+		body.Amount.Terminal, body.UpdatedAt = new(body.Amount.Initial), timeText(d.DecidedAt)
+	}
 	return body
 }
 

@@ -127,10 +127,13 @@ func (v view) transactions() []transactionBody {
 	case v.State == engine.StateReversed:
 		paid.Status = "REVERSED"
 	}
-	if v.Disputed == 0 || v.hasDisputeObject() {
+	if v.Dispute.State == "" || v.hasDisputeObject() {
 		return []transactionBody{paid}
 	}
 	taken := paid
-	taken.ID, taken.Type, taken.Amount, taken.Cashflow = paid.ID+"-cb", "CHARGEBACK", v.Disputed, "MONEY_OUT"
+	taken.ID, taken.Type, taken.Amount, taken.Cashflow = paid.ID+"-cb", "CHARGEBACK", v.Dispute.Amount, "MONEY_OUT"
+	if v.Dispute.State == engine.DisputeWon {
+		taken.Status = "REVERSED"
+	}
 	return []transactionBody{taken, paid}
 }

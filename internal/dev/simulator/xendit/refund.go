@@ -13,7 +13,7 @@ import (
 const refundReasons = "FRAUDULENT DUPLICATE REQUESTED_BY_CUSTOMER CANCELLATION OTHERS"
 
 type refundRequest struct {
-	ReferenceID string `json:"reference_id"`
+	ReferenceID string `json:"reference_id,omitempty"`
 	PaymentID   string `json:"payment_id"`
 	Reason      string `json:"reason"`
 	Amount      amount `json:"amount"`
@@ -48,7 +48,7 @@ func (r refundRequest) run(b *engine.Book, record *engine.Record, v view) engine
 	switch {
 	case rules.refundWindow == 0, v.issuer() == otherIssuer:
 		return badRequest("REFUND_NOT_SUPPORTED", "The channel has no refunds")
-	case !v.State.Paid(), v.Disputed > 0, b.Now.Sub(v.SettledAt) >= rules.refundWindow:
+	case !v.State.Paid(), v.Disputed > 0 && v.Refundable() == 0, b.Now.Sub(v.SettledAt) >= rules.refundWindow:
 		return badRequest("INELIGIBLE_TRANSACTION", "The payment cannot be refunded")
 	case rules.fullRefundOnly && rupiah < v.Amount:
 		return badRequest("PARTIAL_REFUND_NOT_SUPPORTED", "The channel has no partial refunds")
@@ -80,7 +80,10 @@ func listRefunds(in wire.Incoming) engine.Request {
 func (v view) refund(r engine.Refund) refundBody {
 	body := refundBody{
 		ID: r.ID, ChannelCode: v.Channel, stamps: v.stamps(statusOf(r.State)),
-		ReferenceID: r.Key, PaymentID: v.paymentID(), Reason: r.Reason, Amount: amount(r.Amount), Currency: v.Currency,
+		ReferenceID: r.Key, PaymentID: v.paymentID(), Reason: cmp.Or(r.Reason, "OTHERS"), Amount: amount(r.Amount), Currency: v.Currency,
+	}
+	if r.State == engine.StateSettled {
+		body.Updated = timeText(r.ConfirmedAt)
 	}
 	if body.Created = timeText(r.CreatedAt); !r.State.Live() {
 		body.Status, body.FailureCode = "FAILED", "REFUND_FAILED"

@@ -182,7 +182,7 @@ func (v view) news() (string, []byte) {
 		return "refund." + strings.ToLower(body.Status), wire.Marshal(body)
 	case v.Change.Dispute && v.hasDisputeObject():
 		body := v.dispute()
-		body.Event = "dispute.action_required"
+		body.Event = "dispute." + strings.ToLower(body.Status)
 		return body.Event, wire.Marshal(body)
 	case v.Payout, aboutRefund, v.Change.Dispute:
 		return "", nil
