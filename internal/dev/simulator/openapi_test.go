@@ -94,22 +94,22 @@ func TestAdyenAgreesWithItsOpenAPIFiles(t *testing.T) {
 func TestPayPalAgreesWithItsOpenAPIFiles(t *testing.T) {
 	t.Parallel()
 	orders, payments := loadSpec(t, "paypal-2.32/checkout_orders_v2.json"), loadSpec(t, "paypal-2.32/payments_payment_v2.json")
-	// The files describe neither a webhook's envelope nor a dispute.
+	disputes := loadSpec(t, "paypal-2.32/customer_disputes_v1.json")
+	// The files do not describe a webhook's envelope.
 	resources := map[string]*openapi3.SchemaRef{
 		"checkout-order": orders.Components.Schemas["order"], "authorization": payments.Components.Schemas["authorization-2"],
 		"capture": payments.Components.Schemas["capture-2"], "refund": payments.Components.Schemas["refund"],
+		"dispute": disputes.Components.Schemas["dispute"],
 	}
 	require.Error(t, conforms(resources["capture"], `{"status":"PAID"}`), "the check can fail")
 	for name, scenario := range paypalScenarios {
 		t.Run(name, func(t *testing.T) {
 			c := newPayPal(t)
-			checkReplies(t, c, "/paypal", orders, payments)
+			checkReplies(t, c, "/paypal", orders, payments, disputes)
 			c.checkWebhook = func(d document) {
 				var event struct{ Resource json.RawMessage }
 				require.NoError(t, json.Unmarshal([]byte(d.raw), &event))
-				if kind := d.at("resource_type"); kind != "dispute" {
-					assert.NoError(t, conforms(resources[kind], string(event.Resource)), d.raw)
-				}
+				assert.NoError(t, conforms(resources[d.at("resource_type")], string(event.Resource)), d.raw)
 			}
 			scenario(t, c)
 		})

@@ -144,6 +144,7 @@ func paypalRefusals(t *testing.T, c *client) {
 // paypalScenarios also run under the check against PayPal's OpenAPI files.
 var paypalScenarios = map[string]func(*testing.T, *client){
 	"approval": paypalApproval, "cards": paypalCards, "holds": paypalHolds, "refusals": paypalRefusals, "3ds": paypalThreeDS,
+	"returns": paypalReturns,
 }
 
 func TestPayPal(t *testing.T) {

@@ -116,6 +116,9 @@ func TestConformance(t *testing.T) {
 			runMovement(bank.Name, payoutTo(bank))
 		}
 		run("forged_callback", forgedCallbacksAreRefused)
+		run("dashboard_refund", dashboardRefundIsReported)
+		run("won_dispute", func(b *bench) { disputeIsReported(b, operation.DisputeWon) })
+		run("lost_dispute", func(b *bench) { disputeIsReported(b, operation.DisputeLost) })
 	}
 }
 
