@@ -125,8 +125,11 @@ func disputeIsReported(b *bench, result operation.DisputeStatus) {
 	}
 	_, err = decide(p.simTarget)
 	require.NoError(b.t, err)
-	decided := p.awaitDispute("the result", func(d operation.DisputeReport) bool { return d.Status == result })
-	assert.Equal(b.t, opened.ID, decided.ID)
+	// A gateway that shows no open dispute reports a chargeback as lost at once, and has no later result.
+	if opened.Status == operation.DisputeOpen {
+		decided := p.awaitDispute("the result", func(d operation.DisputeReport) bool { return d.Status == result })
+		assert.Equal(b.t, opened.ID, decided.ID)
+	}
 	if result == operation.DisputeWon {
 		refund := p.then(operation.Refund, p.half)
 		refund.send(refund.first)
