@@ -42,7 +42,8 @@ var adyenLayout = layout{
 		{field: fieldNetCurrency, required: true, headers: headers("Net Currency")},
 		{field: fieldNetDebit, required: true, isAmount: true, headers: headers("Net Debit (NC), Net Debit")},
 		{field: fieldNetCredit, required: true, isAmount: true, headers: headers("Net Credit (NC), Net Credit")},
-		{field: fieldCommission, isAmount: true, headers: headers("Commission (NC), Commission")},
+		// Adyen shows a fee as one commission or in three parts, depending on the contract.
+		{field: fieldCommission, required: true, orElse: fieldMarkup, isAmount: true, headers: headers("Commission (NC), Commission")},
 		{field: fieldMarkup, isAmount: true, headers: headers("Markup (NC), Markup")},
 		{field: fieldSchemeFees, isAmount: true, headers: headers("Scheme Fees (NC), Scheme Fees")},
 		{field: fieldInterchange, isAmount: true, headers: headers("Interchange (NC), Interchange")},
@@ -104,7 +105,7 @@ func translateAdyen(rec *record) (ledger.Row, bool) {
 
 func creditLessDebit(rec *record, credit, debit field, currency money.Currency) money.Money {
 	if rec.text(credit) == "" && rec.text(debit) == "" {
-		rec.fail(credit, errors.New("is empty, and so is the debit: fill one in, or download the report again"))
+		rec.fail(credit, errors.New("is not an amount, and the row has no debit either: fill one in, or download the report again"))
 	}
 	in, out := rec.amount(credit, currency), rec.amount(debit, currency)
 	// The column gives the direction, so a minus sign on a debit only repeats it.

@@ -98,6 +98,9 @@ func parseNumber(c cell) (number, error) {
 	if allDigits(c.text) {
 		return number{whole: c.text}, nil
 	}
+	if isScientific(c.text) {
+		return number{}, errors.New("is in scientific notation, which may have lost digits: format the column as a number, and save again")
+	}
 	// Indonesians write "Rp 150.000,-" for a whole amount.
 	text := strings.TrimSuffix(strings.TrimSuffix(c.text, ",-"), ".-")
 	first, last := strings.IndexAny(text, "0123456789"), strings.LastIndexAny(text, "0123456789")

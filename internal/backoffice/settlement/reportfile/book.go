@@ -3,6 +3,7 @@ package reportfile
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -98,14 +99,23 @@ func openBook(file *os.File, knownHeaders func([]cell) int) (*book, error) {
 	return openCSV(content, knownHeaders)
 }
 
-// countingReader counts the bytes that pass through it.
-type countingReader struct {
-	io.Reader
-	count int64
+var errLongRow = fmt.Errorf("is longer than the limit of %d MiB", maxRowBytes>>20)
+
+// rowLimiter enforces maxRowBytes, because the CSV and XML readers have no limit of their own. Its user advances rowStart.
+type rowLimiter struct {
+	source           io.Reader
+	offset, rowStart int64
+	lastByte         byte
+	exceeded         bool
 }
 
-func (c *countingReader) Read(buffer []byte) (int, error) {
-	n, err := c.Reader.Read(buffer)
-	c.count += int64(n)
+func (l *rowLimiter) Read(buffer []byte) (int, error) {
+	if l.exceeded = l.offset-l.rowStart > maxRowBytes; l.exceeded {
+		return 0, errLongRow
+	}
+	n, err := l.source.Read(buffer)
+	if n > 0 {
+		l.offset, l.lastByte = l.offset+int64(n), buffer[n-1]
+	}
 	return n, err
 }

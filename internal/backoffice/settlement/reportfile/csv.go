@@ -11,13 +11,12 @@ import (
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/runes"
 	"golang.org/x/text/transform"
 )
 
 // csvSampleBytes is how much of a file is searched for the header, to learn the delimiter.
 const csvSampleBytes = 64 << 10
-
-var errLongRow = fmt.Errorf("is longer than the limit of %d MiB: look for a quote that is not closed", maxRowBytes>>20)
 
 type csvFile struct {
 	content   *io.SectionReader
@@ -71,14 +70,18 @@ func appendTextCells(cells []cell, values []string) []cell {
 
 func (f csvFile) scan(onProgress progress, visit func(sheetRow) error) error {
 	size := f.content.Size()
-	raw := &countingReader{Reader: io.NewSectionReader(f.content, 0, size)}
-	text := &csvText{source: decodeText(bufio.NewReaderSize(raw, 64<<10)), replaceCR: f.endsLinesWithCR}
+	raw := io.NewSectionReader(f.content, 0, size)
+	text := &rowLimiter{source: decodeText(bufio.NewReaderSize(raw, 64<<10))}
+	if f.endsLinesWithCR {
+		text.source = transform.NewReader(text.source, runes.Map(crToLF))
+	}
 	reader := csv.NewReader(text)
 	reader.Comma, reader.FieldsPerRecord, reader.ReuseRecord, reader.TrimLeadingSpace = f.delimiter, -1, true, f.delimiter != '\t'
 	row := sheetRow{delimited: true}
 	for count := 0; ; count++ {
 		if count%progressInterval == 0 {
-			onProgress(raw.count, size)
+			done, _ := raw.Seek(0, io.SeekCurrent) // asking for the position cannot fail
+			onProgress(done, size)
 		}
 		text.rowStart = reader.InputOffset()
 		values, err := reader.Read()
@@ -86,8 +89,8 @@ func (f csvFile) scan(onProgress progress, visit func(sheetRow) error) error {
 			onProgress(size, size)
 			return nil
 		}
-		if text.overLimit {
-			return fmt.Errorf("row %d %w", row.line+1, errLongRow)
+		if text.exceeded {
+			return fmt.Errorf("row %d %w: look for a quote that is not closed", row.line+1, errLongRow)
 		}
 		if syntax, ok := errors.AsType[*csv.ParseError](err); ok {
 			return fmt.Errorf("row %d has a quote that is misplaced or not closed: correct it, or download the report again", syntax.StartLine)
@@ -104,25 +107,9 @@ func (f csvFile) scan(onProgress progress, visit func(sheetRow) error) error {
 	}
 }
 
-// csvText feeds a csv.Reader, which has no limit on a row's length and does not accept CR alone as a line break.
-type csvText struct {
-	source           io.Reader
-	replaceCR        bool
-	offset, rowStart int64
-	lastByte         byte
-	overLimit        bool
-}
-
-func (t *csvText) Read(buffer []byte) (int, error) {
-	if t.overLimit = t.offset-t.rowStart > maxRowBytes; t.overLimit {
-		return 0, errLongRow
+func crToLF(r rune) rune {
+	if r == '\r' {
+		return '\n'
 	}
-	n, err := t.source.Read(buffer)
-	if t.replaceCR {
-		copy(buffer, bytes.ReplaceAll(buffer[:n], []byte("\r"), []byte("\n")))
-	}
-	if n > 0 {
-		t.offset, t.lastByte = t.offset+int64(n), buffer[n-1]
-	}
-	return n, err
+	return r
 }

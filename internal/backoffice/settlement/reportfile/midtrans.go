@@ -165,12 +165,12 @@ func (m *midtransFile) signedAmount(rec *record, rowType ledger.Type, amount mon
 		return amount.Negated()
 	}
 	// The other types can go either way. They are money to the merchant if this file writes money out as negative.
-	m.debitsAreNegative.settle(rec.report, func(other *record) { m.observeAmountSign(other, midtransType(other)) })
-	if m.debitsAreNegative.value {
+	known := m.debitsAreNegative.settle(rec.report, func(other *record) { m.observeAmountSign(other, midtransType(other)) })
+	if !known && m.feesAreNegative.settle(rec.report, m.observeFeeSign) && m.feesAreNegative.value || m.debitsAreNegative.value {
 		return amount
 	}
-	if rowType == ledger.Adjustment {
-		rec.fail(fieldAmount, errors.New("is an adjustment, and the file does not show its direction: write all money out as negative"))
+	if rowType == ledger.Adjustment || rowType == ledger.Reversal && !known {
+		rec.fail(fieldAmount, errors.New("may be money in or money out: write all money out as negative, or export a longer period"))
 	}
 	return amount.Negated()
 }

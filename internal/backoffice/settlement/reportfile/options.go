@@ -34,7 +34,7 @@ type Options struct {
 
 // RegisterFlags adds the flags that this package's messages name. The caller sets Provider, MerchantAccount and OnProgress.
 func (o *Options) RegisterFlags(flags *pflag.FlagSet) {
-	flags.StringToStringVar(&o.Columns, "column", nil, `the header of a column that is not recognized, such as amount="Nilai Bruto" (repeatable)`)
+	flags.StringToStringVar(&o.Columns, "column", nil, `a column's header, if it is not recognized: amount="Nilai Bruto" (repeatable)`)
 	flags.StringVar(&o.TimeZone, "time-zone", "", "the IANA time zone of times that name none (default Asia/Jakarta for Midtrans)")
 	flags.StringVar(&o.DecimalSeparator, "decimal-separator", "", `"." or ",": needed if the file does not show what 150.000 means`)
 	flags.StringVar(&o.DateOrder, "date-order", "", "dmy, mdy or ymd: needed if the file does not show what 01/02/2027 means")

@@ -28,17 +28,23 @@ type record struct {
 	err    error
 }
 
-// cell returns an empty cell if the file lacks the column, or if the value is a placeholder for "nothing".
-func (r *record) cell(f field) cell {
+// written returns an empty cell if the file lacks the column.
+func (r *record) written(f field) cell {
 	position, ok := r.header.positions[f]
 	if !ok || position >= len(r.cells) {
 		return cell{}
 	}
-	switch r.cells[position].text {
+	return r.cells[position]
+}
+
+// cell is like written, but it also treats a placeholder for "nothing" as empty.
+func (r *record) cell(f field) cell {
+	c := r.written(f)
+	switch c.text {
 	case "-", "–", "—", "N/A", "n/a", "NULL", "null":
 		return cell{}
 	}
-	return r.cells[position]
+	return c
 }
 
 func (r *record) text(f field) string { return r.cell(f).text }
@@ -52,13 +58,13 @@ func (r *record) fail(f field, problem error) {
 		r.err = fmt.Errorf(`row %d needs a column for %s: export it, or name its header with --column %s="HEADER"`, r.line, f, f)
 		return
 	}
-	r.err = fmt.Errorf("row %d, column %q: %s %w", r.line, r.header.titles[r.header.positions[f]], quote(r.text(f)), problem)
+	r.err = fmt.Errorf("row %d, column %q: %s %w", r.line, r.header.titles[r.header.positions[f]], quote(r.written(f).text), problem)
 }
 
 // require fails if the cell is empty.
 func (r *record) require(f field) {
 	if r.text(f) == "" {
-		r.fail(f, errors.New("is empty: fill it in, or download the report again"))
+		r.fail(f, errors.New("is not a value: fill it in, or download the report again"))
 	}
 }
 
@@ -75,7 +81,12 @@ func quote(text string) string {
 	return strconv.Quote(text)
 }
 
-var scientificID = regexp.MustCompile(`^\d([.,]\d+)?[eE]\+\d+$`)
+var scientific = regexp.MustCompile(`^-?\d([.,]\d+)?[eE]\+\d+$`)
+
+// isScientific recognizes how a spreadsheet writes a number that is too long for its cell: 8.8E+15.
+func isScientific(text string) bool {
+	return strings.Contains(text, "+") && scientific.MatchString(text)
+}
 
 // id reads a reference or an ID.
 func (r *record) id(f field) string {
@@ -84,7 +95,7 @@ func (r *record) id(f field) string {
 		c.text = strings.TrimSuffix(c.text, ".0")
 	}
 	switch {
-	case c.numeric && (len(c.text) > spreadsheetDigits || !allDigits(c.text)), strings.Contains(c.text, "+") && scientificID.MatchString(c.text):
+	case c.numeric && (len(c.text) > spreadsheetDigits || !allDigits(c.text)), isScientific(c.text):
 		r.fail(f, errors.New("is an ID that a spreadsheet has turned into a number, which loses digits: import the file as it was downloaded"))
 	case len(c.text) > maxIDBytes:
 		r.fail(f, fmt.Errorf("is longer than the limit of %d bytes for an ID: check that this is the right column", maxIDBytes))

@@ -123,6 +123,9 @@ func (r *record) isNote() bool {
 	if countFilled(r.cells) == 1 {
 		return true
 	}
+	if r.unterminated && len(r.cells) > 2 && len(r.cells) < len(r.header.titles) {
+		return false // This is a data row that is cut off before its date.
+	}
 	return r.text(fieldType) == "" && r.text(fieldStatus) == "" && (r.text(fieldReference) == "" || !r.hasAmount())
 }
 
