@@ -20,8 +20,9 @@ const filterTime = "2006-01-02T15:04:05.000Z"
 
 // rowTypes lists the types of transaction that are not adjustments.
 var rowTypes = map[wire.Text]ledger.Type{
-	"PAYMENT": ledger.Charge, "REFUND": ledger.Refund, "CHARGEBACK": ledger.Dispute, "WITHDRAWAL": ledger.Withdrawal,
-	"DISBURSEMENT": ledger.Payout, "BATCH_DISBURSEMENT": ledger.Payout, "REMITTANCE_PAYOUT": ledger.Payout,
+	"PAYMENT": ledger.Charge, "IN_PERSON_PAYMENT": ledger.Charge, "REMITTANCE_COLLECTION_PAYMENT": ledger.Charge,
+	"REFUND": ledger.Refund, "CHARGEBACK": ledger.Dispute, "WITHDRAWAL": ledger.Withdrawal,
+	"DISBURSEMENT": ledger.Payout, "BATCH_DISBURSEMENT": ledger.Payout, "REMITTANCE": ledger.Payout, "REMITTANCE_PAYOUT": ledger.Payout,
 }
 
 // accountEntry is an entry in the account's transaction list, with the fields that only a settlement report needs.
