@@ -2,6 +2,8 @@ package providers
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -9,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/sekali/sekali/internal/backoffice/settlement/reportfile"
 	"github.com/sekali/sekali/internal/dev/simulator"
 	"github.com/sekali/sekali/internal/gateway"
 	"github.com/sekali/sekali/internal/ledger"
@@ -19,9 +22,14 @@ import (
 // outsideSales is more than one page at any gateway.
 const outsideSales = 520
 
-// eachReader runs a test on every gateway that has an API for its report, in an account that pays fees.
-func eachReader(t *testing.T, test func(*testing.T, *bench)) {
-	for _, name := range []string{"xendit", "stripe", "paypal"} {
+var (
+	withReportAPI  = []string{"xendit", "stripe", "paypal"}
+	withReportFile = []string{"midtrans", "adyen"}
+)
+
+// withFees runs a test on each of the gateways, in an account that pays fees.
+func withFees(t *testing.T, names []string, test func(*testing.T, *bench)) {
+	for _, name := range names {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			all := All()
@@ -80,8 +88,54 @@ func (b *bench) tradeOutside() {
 	b.advance(time.Minute)
 }
 
+func (b *bench) sumsToTheLedger(rows []ledger.Row) {
+	got, keys := map[string]int64{}, map[string]bool{}
+	for _, row := range rows {
+		keys[row.Key] = true
+		if got["cost"] += row.Fee.Minor + row.Tax.Minor; row.Type == ledger.Fee {
+			got["cost"] += row.Amount.Minor
+		}
+		got["balance"] += row.Amount.Minor + row.Fee.Minor + row.Tax.Minor
+		if row.Type == ledger.Charge || row.Type == ledger.Withdrawal {
+			got[string(row.Type)] += row.Amount.Minor
+		}
+	}
+	want := map[string]int64{}
+	for _, m := range b.sim.Ledger(simulator.Filter{}).Movements {
+		amount, err := money.Parse(m.Major(), money.Currency(m.Currency))
+		require.NoError(b.t, err)
+		change := amount.Minor * (m.BalanceChange() / m.Amount)
+		switch want["balance"] += change; m.Kind {
+		case simulator.MovementFee, simulator.MovementTax:
+			want["cost"] += change
+		case simulator.MovementCharge, simulator.MovementWithdrawal:
+			want[string(m.Kind)] += change
+		default:
+		}
+	}
+	assert.Equal(b.t, want, got)
+	assert.Equal(b.t, len(rows), len(keys), "each row has a key of its own")
+}
+
+func TestReportFilesSumToTheGatewaysLedger(t *testing.T) {
+	withFees(t, withReportFile, func(t *testing.T, b *bench) {
+		b.tradeOutside()
+		file, err := b.sim.Report(b.merchant.Key)
+		require.NoError(t, err)
+		path := filepath.Join(t.TempDir(), "report.csv")
+		require.NoError(t, os.WriteFile(path, file, 0o600))
+		var rows []ledger.Row
+		_, err = reportfile.Read(path, reportfile.Options{Provider: b.provider.Name}, func(row ledger.Row) error {
+			rows = append(rows, row)
+			return nil
+		})
+		require.NoError(t, err)
+		b.sumsToTheLedger(rows)
+	})
+}
+
 func TestSettlementRowsSumToTheGatewaysLedger(t *testing.T) {
-	eachReader(t, func(t *testing.T, b *bench) {
+	withFees(t, withReportAPI, func(t *testing.T, b *bench) {
 		start := time.Now().Add(-time.Hour)
 		_, part := amounts(b.channel("card"))
 		b.payment(b.channel("card")).begin().finish(operation.Succeeded).then(operation.Refund, part).begin().finish(operation.Succeeded)
@@ -91,30 +145,7 @@ func TestSettlementRowsSumToTheGatewaysLedger(t *testing.T) {
 
 		rows, pages := b.report(start)
 		assert.Greater(t, pages, 2)
-		got, keys := map[string]int64{}, map[string]bool{}
-		for _, row := range rows {
-			keys[row.Key] = true
-			got["cost"] += row.Fee.Minor + row.Tax.Minor
-			got["balance"] += row.Amount.Minor + row.Fee.Minor + row.Tax.Minor
-			if row.Type == ledger.Charge || row.Type == ledger.Withdrawal {
-				got[string(row.Type)] += row.Amount.Minor
-			}
-		}
-		want := map[string]int64{}
-		for _, m := range b.sim.Ledger(simulator.Filter{}).Movements {
-			amount, err := money.Parse(m.Major(), money.Currency(m.Currency))
-			require.NoError(t, err)
-			change := amount.Minor * (m.BalanceChange() / m.Amount)
-			switch want["balance"] += change; m.Kind {
-			case simulator.MovementFee, simulator.MovementTax:
-				want["cost"] += change
-			case simulator.MovementCharge, simulator.MovementWithdrawal:
-				want[string(m.Kind)] += change
-			default:
-			}
-		}
-		assert.Equal(t, want, got)
-		assert.Len(t, keys, len(rows), "each row has a key of its own")
+		b.sumsToTheLedger(rows)
 
 		overlap, _ := b.report(start.Add(30 * 24 * time.Hour))
 		assert.Less(t, len(overlap), 20, "the period leaves out the old sales")
@@ -124,7 +155,7 @@ func TestSettlementRowsSumToTheGatewaysLedger(t *testing.T) {
 }
 
 func TestSettlementRowsHaveTheIDsThatAReadGives(t *testing.T) {
-	eachReader(t, func(t *testing.T, b *bench) {
+	withFees(t, withReportAPI, func(t *testing.T, b *bench) {
 		_, part := amounts(b.channel("card"))
 		paid := b.payment(b.channel("card")).begin().finish(operation.Succeeded)
 		ours := map[ledger.Type]*flow{ledger.Charge: paid, ledger.Refund: paid.then(operation.Refund, part).begin().finish(operation.Succeeded)}
@@ -150,7 +181,7 @@ func TestSettlementRowsHaveTheIDsThatAReadGives(t *testing.T) {
 }
 
 func TestABadReplyIsNeverAnEmptyReport(t *testing.T) {
-	eachReader(t, func(t *testing.T, b *bench) {
+	withFees(t, withReportAPI, func(t *testing.T, b *bench) {
 		read := func(kind simulator.FaultKind, code int) error {
 			b.sim.ClearFaults(simulator.Filter{})
 			b.inject(kind, code, simulator.CallStatus)

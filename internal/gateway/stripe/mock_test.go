@@ -96,6 +96,8 @@ func TestStripeMockAcceptsEveryRequest(t *testing.T) {
 	search := url.Values{"query": {"metadata['ref']:'pay-1'"}, "limit": {pageSize}, "expand[]": {"data.latest_charge"}}
 	_, err = c.roundTrip[page](t.Context(), c.get(intentsPath+"/search", search), "")
 	accepted("search", err)
+	_, err = readReport(t, c) // The mock gives a charge the source of a fee, so its sample cannot be read.
+	accepted("settlement", err)
 
 	_, err = c.roundTrip[object](t.Context(), c.post(intentsPath, "", url.Values{"amount": {"1"}, "currency": {"usd"}, "colour": {"red"}}), "")
 	require.ErrorContains(t, err, "Stripe 400", "the check can fail")

@@ -64,10 +64,3 @@ func TestAnUnreadableBalanceTransactionFailsItsPage(t *testing.T) {
 		require.ErrorContains(t, err, want, body)
 	}
 }
-
-// The mock's sample has no real source, so only the verdict on the request counts.
-func TestStripeMockAcceptsTheSettlementRequest(t *testing.T) {
-	page, err := readReport(t, openURL(t, startMock(t).String()))
-	require.NoError(t, err)
-	assert.NotEmpty(t, page.Rows)
-}
