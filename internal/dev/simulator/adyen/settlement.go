@@ -55,6 +55,9 @@ func reportRow(b *engine.Book, line engine.Line) []string {
 		"Net Currency": line.Currency, "Net Debit (NC)": positive(-line.Net()), "Net Credit (NC)": positive(line.Net()),
 		"Commission (NC)": positive(line.Fee),
 	}
+	if line.Kind == engine.MovementChargeback || line.Kind == engine.MovementChargebackReturn {
+		cells["Modification Reference"] = derivedReference(line.TransactionID, "dispute")
+	}
 	if t := line.Transaction; t.ID != "" {
 		method := strings.Replace(t.Channel, methodCard, "visa", 1)
 		cells["Psp Reference"], cells["Merchant Reference"] = t.ID, t.Reference
