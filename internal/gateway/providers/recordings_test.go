@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/sekali/sekali/internal/gateway"
 	"github.com/sekali/sekali/internal/gateway/recording"
 )
 
@@ -64,4 +65,31 @@ func TestAReplayFailsWhenTheAdapterAndTheRecordingDisagree(t *testing.T) {
 		first.Exchanges = append(first.Exchanges, first.Exchanges[0])
 		assert.ErrorContains(t, changed.Replay(t.Context(), All()), "no longer sends")
 	})
+}
+
+func TestARecordingKeepsReturnsWithoutTheirText(t *testing.T) {
+	for _, provider := range All() {
+		if provider.Name != "stripe" && provider.Name != "paypal" {
+			continue
+		}
+		b := newBench(t, provider)
+		p := newPaidCard(b)
+		_, err := b.sim.RefundInDashboard(p.simTarget, p.simHalf)
+		require.NoError(t, err)
+		_, err = b.sim.FailTransfer(p.simTarget)
+		require.NoError(t, err)
+
+		recorder := recording.NewRecorder(provider, b.account)
+		p.query.WantReturns = true
+		found, err := recorder.Wrap("card", b.adapter.(gateway.SandboxGateway)).Read(t.Context(), p.query)
+		require.NoError(t, err)
+		assert.NotEmpty(t, found[0].Returns.Refunds[0].Failure.Message, "the caller still gets the text")
+		paths, err := recorder.Save(t.Context(), t.TempDir())
+		require.NoError(t, err)
+		require.Len(t, paths, 1, "the step replays")
+		saved, err := recording.Load(paths[0])
+		require.NoError(t, err)
+		require.NoError(t, saved.Replay(t.Context(), All()))
+		assert.Empty(t, saved.Steps[0].Understood.Transactions[0].Returns.Refunds[0].Failure.Message)
+	}
 }
