@@ -26,6 +26,7 @@ tags:
   - name: payments
   - name: refunds
   - name: payouts
+  - name: books
   - name: events
   - name: webhooks
   - name: service
@@ -291,6 +292,58 @@ paths:
       parameters: *paged
       responses: *timeline
 
+  /v1/disputes:
+    get:
+      operationId: listDisputes
+      tags: [books]
+      summary: List disputes, newest first
+      description: Needs the `read` scope.
+      parameters:
+        - {name: payment_id, in: query, schema: {type: string}}
+        - {name: status, in: query, schema: {$ref: "#/components/schemas/DisputeStatus"}}
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+      responses:
+        "200":
+          description: One page.
+          content: {application/json: {schema: {$ref: "#/components/schemas/DisputeList"}}}
+        <<: *errors
+
+  /v1/disputes/{id}:
+    parameters: *id
+    get:
+      operationId: getDispute
+      tags: [books]
+      summary: Get a dispute
+      description: Needs the `read` scope.
+      responses:
+        "200":
+          description: The dispute as it stands.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Dispute"}}}
+        <<: *errors
+
+  /v1/ledger_entries:
+    get:
+      operationId: listLedgerEntries
+      tags: [books]
+      summary: List ledger entries, newest first by `occurred_at`
+      description: Needs the `read` scope. An entry can be booked after its `occurred_at`, so a past period can still gain entries.
+      parameters:
+        - &entryPayment {name: payment_id, in: query, description: "Matches the payment's refunds, disputes and fees too.", schema: {type: string}}
+        - &entryType {name: type, in: query, schema: {$ref: "#/components/schemas/LedgerEntryType"}}
+        - &entryAccount {name: gateway_account, in: query, schema: {type: string}}
+        - $ref: "#/components/parameters/OccurredAfter"
+        - $ref: "#/components/parameters/OccurredBefore"
+        - &entryAfter {name: created_after, in: query, description: Another name for `occurred_after`., schema: &time {type: string, format: date-time}}
+        - &entryBefore {name: created_before, in: query, description: Another name for `occurred_before`., schema: *time}
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+      responses:
+        "200":
+          description: One page.
+          content: {application/json: {schema: {$ref: "#/components/schemas/LedgerEntryList"}}}
+        <<: *errors
+
   /v1/events:
     get:
       operationId: listEvents
@@ -300,7 +353,7 @@ paths:
         Needs the `read` scope. To follow events, pass the `id` of the last one that you handled as `cursor`.
         No event can later appear before one that you have been given. A cursor also works if a restore from backup lost its event.
       parameters:
-        - {name: payment_id, in: query, description: Matches the payment's refunds too., schema: {type: string}}
+        - {name: payment_id, in: query, description: Matches the payment's refunds and disputes too., schema: {type: string}}
         - {name: type, in: query, schema: {$ref: "#/components/schemas/EventType"}}
         - $ref: "#/components/parameters/Limit"
         - $ref: "#/components/parameters/Cursor"
@@ -526,8 +579,10 @@ components:
     Cursor: {name: cursor, in: query, allowEmptyValue: true, description: The `next_cursor` of the page before., schema: {type: string}}
     Status: {name: status, in: query, schema: {$ref: "#/components/schemas/Status"}}
     NeedsReview: {name: needs_review, in: query, schema: {type: boolean}}
-    CreatedAfter: {name: created_after, in: query, description: Includes the instant., schema: &time {type: string, format: date-time}}
+    CreatedAfter: {name: created_after, in: query, description: Includes the instant., schema: *time}
     CreatedBefore: {name: created_before, in: query, description: Excludes the instant., schema: *time}
+    OccurredAfter: {name: occurred_after, in: query, description: Includes the instant., schema: *time}
+    OccurredBefore: {name: occurred_before, in: query, description: Excludes the instant., schema: *time}
     PaidAfter: {name: paid_after, in: query, description: Includes the instant., schema: *time}
     PaidBefore: {name: paid_before, in: query, description: Excludes the instant., schema: *time}
 
@@ -714,6 +769,7 @@ components:
         order_id: {type: string}
         amount_captured: {$ref: "#/components/schemas/Amount"}
         amount_refunded: {$ref: "#/components/schemas/Amount"}
+        amount_disputed: {type: string, description: The sum of the open and lost disputes. Events and stored answers from older versions lack it.}
         method: {$ref: "#/components/schemas/Method"}
         capture: {$ref: "#/components/schemas/CaptureMode"}
         customer: {$ref: "#/components/schemas/Customer"}
@@ -730,6 +786,11 @@ components:
         <<: *common
         object: {type: string, enum: [refund]}
         payment_id: {type: string}
+        order_id: {type: string, description: Events and stored answers from older versions lack it.}
+        origin:
+          type: string
+          description: "`gateway` for a refund that was made outside Sekali. Events and stored answers from older versions lack it."
+          enum: [api, gateway]
         reason: {type: string}
         destination: {$ref: "#/components/schemas/Destination"}
     Payout:
@@ -741,6 +802,54 @@ components:
         reference: {type: string}
         destination: {$ref: "#/components/schemas/Destination"}
         description: {type: string}
+    DisputeStatus:
+      type: string
+      enum: [open, won, lost]
+    Dispute:
+      type: object
+      description: A chargeback or a claim against a payment. Answer it at the gateway.
+      required: [id, object, status, livemode, payment_id, order_id, amount, currency, due_by, gateway, gateway_account, gateway_id,
+        created_at, updated_at]
+      properties:
+        id: {type: string}
+        object: {type: string, enum: [dispute]}
+        status: {$ref: "#/components/schemas/DisputeStatus"}
+        livemode: {type: boolean}
+        payment_id: {type: string}
+        order_id: {type: string}
+        amount: {$ref: "#/components/schemas/Amount"}
+        currency: {$ref: "#/components/schemas/Currency"}
+        due_by: {type: string, format: date-time, nullable: true, description: "The deadline for your response, if the gateway gives one."}
+        gateway: {type: string}
+        gateway_account: {type: string}
+        gateway_id: {type: string, description: "The gateway's ID for the dispute, or else for the disputed transaction."}
+        created_at: *time
+        updated_at: *time
+    LedgerEntryType:
+      type: string
+      description: |
+        - `refund`: of any origin, and also one that is made by payout.
+        - `reversal`: the gateway has undone a charge, refund or payout.
+        - `dispute`: negative when the gateway takes the money, and positive when it gives the money back.
+        - `withdrawal`: from the gateway's balance to your bank account.
+        - `adjustment`: a correction of an earlier entry, or a change that the gateway has made to the balance.
+      enum: [charge, refund, payout, reversal, dispute, fee, tax, withdrawal, adjustment]
+    LedgerEntry:
+      type: object
+      description: One movement of money at a gateway account. It never changes.
+      required: [id, object, type, amount, currency, gateway_account, gateway_id, object_id, payment_id, occurred_at, recorded_at]
+      properties:
+        id: {type: string}
+        object: {type: string, enum: [ledger_entry]}
+        type: {$ref: "#/components/schemas/LedgerEntryType"}
+        amount: {type: string, description: A signed decimal string in major units. Positive is money to you., example: "-4500"}
+        currency: {$ref: "#/components/schemas/Currency"}
+        gateway_account: {type: string}
+        gateway_id: {type: string, description: "The gateway's ID for the movement, or Sekali's reference if only an operator has confirmed it."}
+        object_id: {type: string, nullable: true, description: "The payment, refund, payout or dispute. Null for an entry about the account itself."}
+        payment_id: {type: string, nullable: true}
+        occurred_at: {type: string, format: date-time, description: "When the money moved, or else when Sekali heard of it."}
+        recorded_at: {type: string, format: date-time, description: When Sekali booked the entry.}
     Attempt:
       type: object
       description: One gateway transaction, or an attempt that has none.
@@ -790,7 +899,8 @@ components:
     ReviewReason:
       type: string
       enum: [unresolved, overdue, callback_unconfirmed, unknown_reference, late_success, gateway_doubt, contradicted, over_refunded,
-        disputed, amount_mismatch, recipient_mismatch, second_transaction, duplicate_payment, record_lost, halted]
+        disputed, amount_mismatch, recipient_mismatch, second_transaction, duplicate_payment, record_lost, halted,
+        settlement_difference]
     Review:
       type: object
       description: Why a person is needed.
@@ -803,7 +913,7 @@ components:
       required: [at, kind, detail]
       properties:
         at: *time
-        kind: {type: string, enum: [request, repeat, send, reply, read, close, callback, attempt, review, operator, state]}
+        kind: {type: string, enum: [request, repeat, send, reply, read, close, callback, attempt, review, operator, dispute, state]}
         detail: {type: string, description: Text for people. Its wording may change.}
         times: {type: integer, description: "How often it happened, if more than once."}
         last_at: *time
@@ -817,7 +927,8 @@ components:
         refund.processing, refund.uncertain, refund.pending, refund.authorized, refund.succeeded, refund.failed,
         refund.canceled, refund.expired, refund.reversed, refund.needs_review,
         payout.processing, payout.uncertain, payout.pending, payout.authorized, payout.succeeded, payout.failed,
-        payout.canceled, payout.expired, payout.reversed, payout.needs_review]
+        payout.canceled, payout.expired, payout.reversed, payout.needs_review,
+        dispute.opened, dispute.won, dispute.lost]
     Event:
       type: object
       required: [id, type, timestamp, sequence, data]
@@ -833,12 +944,14 @@ components:
         - $ref: "#/components/schemas/Payment"
         - $ref: "#/components/schemas/Refund"
         - $ref: "#/components/schemas/Payout"
+        - $ref: "#/components/schemas/Dispute"
       discriminator:
         propertyName: object
         mapping:
           payment: "#/components/schemas/Payment"
           refund: "#/components/schemas/Refund"
           payout: "#/components/schemas/Payout"
+          dispute: "#/components/schemas/Dispute"
 
     WebhookEndpointParams:
       type: object
@@ -847,7 +960,7 @@ components:
         url: {type: string, maxLength: 2000, description: An HTTPS address on the public internet.}
         event_types: &eventTypes
           type: array
-          description: Event types, or `order.*`, `payment.*`, `refund.*` and `payout.*`. Empty means every event.
+          description: Event types, or `order.*`, `payment.*`, `refund.*`, `payout.*` and `dispute.*`. Empty means every event.
           items: {type: string}
     RotationParams:
       type: object
@@ -930,6 +1043,16 @@ components:
       <<: *list
       properties:
         data: {type: array, items: {$ref: "#/components/schemas/Payout"}}
+        next_cursor: *nextCursor
+    DisputeList:
+      <<: *list
+      properties:
+        data: {type: array, items: {$ref: "#/components/schemas/Dispute"}}
+        next_cursor: *nextCursor
+    LedgerEntryList:
+      <<: *list
+      properties:
+        data: {type: array, items: {$ref: "#/components/schemas/LedgerEntry"}}
         next_cursor: *nextCursor
     Timeline:
       <<: *list

@@ -65,6 +65,9 @@ func TestDescriptionHasExactlyTheCodes(t *testing.T) {
 		{"FailureCode", constants(t, "internal/operation", "FailureCode")},
 		{"MethodType", constants(t, "internal/operation", "MethodType")},
 		{"ActionType", constants(t, "internal/operation", "ActionType")},
+		{"DisputeStatus", constants(t, "internal/operation", "DisputeStatus")},
+		{"DisputeStatus", constants(t, "client", "DisputeStatus")},
+		{"LedgerEntryType", constants(t, "internal/ledger", "Type")},
 		{"DeliveryStatus", constants(t, "internal/store", "DeliveryStatus")},
 		{"EventType", slices.DeleteFunc(webhook.EventTypes(), func(name string) bool { return strings.HasSuffix(name, "*") })},
 	} {

@@ -93,7 +93,7 @@ func (s server) listOperations(kind operation.Kind) tenantHandler {
 
 func readFilter(q *query, kind operation.Kind) store.Filter {
 	filter := store.Filter{
-		Kind: kind, Status: q.status("status"), NeedsReview: q.boolean("needs_review"),
+		Kind: kind, Status: q.oneOf("status", operation.Statuses()), NeedsReview: q.boolean("needs_review"),
 		CreatedAfter: q.time("created_after"), CreatedBefore: q.time("created_before"),
 		PaidAfter: q.time("paid_after"), PaidBefore: q.time("paid_before"),
 	}

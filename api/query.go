@@ -13,7 +13,6 @@ import (
 
 	"github.com/gin-gonic/gin"
 
-	"github.com/sekali/sekali/internal/operation"
 	"github.com/sekali/sekali/internal/problem"
 	"github.com/sekali/sekali/internal/resource"
 	"github.com/sekali/sekali/internal/store"
@@ -64,12 +63,23 @@ func (q *query) text(name string) string {
 	return value
 }
 
-func (q *query) status(name string) operation.Status {
-	status := operation.Status(strings.ToLower(q.text(name)))
-	if status != "" && !slices.Contains(operation.Statuses(), status) {
-		q.refuse(name, fmt.Sprintf("must be one of %v", operation.Statuses()))
+// eitherName returns the name by which the query gives a parameter that has two names.
+func (q *query) eitherName(name, alias string) string {
+	if !q.remaining.Has(alias) {
+		return name
 	}
-	return status
+	if q.remaining.Has(name) {
+		q.refuse(alias, "means the same as "+name+", so give only one of them")
+	}
+	return alias
+}
+
+func (q *query) oneOf[T ~string](name string, allowed []T) T {
+	value := T(strings.ToLower(q.text(name)))
+	if value != "" && !slices.Contains(allowed, value) {
+		q.refuse(name, fmt.Sprintf("must be one of %v", allowed))
+	}
+	return value
 }
 
 func (q *query) eventType(name string) string {
@@ -113,10 +123,15 @@ func (q *query) page() (cursor string, limit int, err error) {
 			q.refuse("limit", fmt.Sprintf("must be from 1 to %d", maxLimit))
 		}
 	}
+	return cursor, limit, q.finish("list")
+}
+
+// finish refuses every parameter that has not been read, and returns the first error.
+func (q *query) finish(what string) error {
 	for name := range q.remaining {
-		q.refuse(name, "is not a parameter of this list")
+		q.refuse(name, "is not a parameter of this "+what)
 	}
-	return cursor, limit, q.err
+	return q.err
 }
 
 // eventPage is like page, for a list whose cursor is an event's ID.

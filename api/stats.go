@@ -15,11 +15,8 @@ func (s server) showStats(c *gin.Context, grant store.Grant) error {
 	if text := q.text("days"); text != "" {
 		days, _ = strconv.Atoi(text) // invalid text gives a number that Stats.Read refuses as out of range
 	}
-	for name := range q.remaining {
-		q.refuse(name, "is not a parameter of this route")
-	}
-	if q.err != nil {
-		return q.err
+	if err := q.finish("route"); err != nil {
+		return err
 	}
 	report, err := s.Stats.Read(c.Request.Context(), grant.Tenant, days)
 	if err == nil {

@@ -14,7 +14,7 @@ const followInterval = time.Second
 // the payment, and a duplicate payment makes none.
 const OrderPaid = "order.paid"
 
-// Event is a change to a payment, refund or payout.
+// Event is a change to a payment, refund, payout or dispute.
 type Event struct {
 	ID string `json:"id"`
 	// Type is such as "order.paid", "payment.reversed" or "refund.failed".
@@ -30,6 +30,7 @@ type Event struct {
 	Payment *Payment `json:"-"`
 	Refund  *Refund  `json:"-"`
 	Payout  *Payout  `json:"-"`
+	Dispute *Dispute `json:"-"`
 }
 
 // UnmarshalJSON also decodes the event's object.
@@ -46,6 +47,8 @@ func (e *Event) UnmarshalJSON(data []byte) error {
 		return json.Unmarshal(e.Data, &e.Refund)
 	case "payout":
 		return json.Unmarshal(e.Data, &e.Payout)
+	case "dispute":
+		return json.Unmarshal(e.Data, &e.Dispute)
 	default:
 		return nil
 	}
@@ -55,7 +58,7 @@ func (e *Event) UnmarshalJSON(data []byte) error {
 type EventFilter struct {
 	// After is the ID of the last event that you handled.
 	After string
-	// PaymentID matches the payment's refunds too.
+	// PaymentID matches the payment's refunds and disputes too.
 	PaymentID string
 	Type      string
 }

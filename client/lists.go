@@ -27,11 +27,16 @@ func (f Filter) query() url.Values {
 	for name, at := range map[string]time.Time{
 		"created_after": f.CreatedAfter, "created_before": f.CreatedBefore, "paid_after": f.PaidAfter, "paid_before": f.PaidBefore,
 	} {
-		if !at.IsZero() {
-			values[name] = at.Format(time.RFC3339Nano)
-		}
+		values[name] = timeParam(at)
 	}
 	return queryOf(values)
+}
+
+func timeParam(at time.Time) string {
+	if at.IsZero() {
+		return ""
+	}
+	return at.Format(time.RFC3339Nano)
 }
 
 func queryOf(values map[string]string) url.Values {

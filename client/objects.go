@@ -44,9 +44,11 @@ type Object struct {
 // Payment is money taken for an order.
 type Payment struct {
 	Object
-	OrderID        string     `json:"order_id"`
-	AmountCaptured string     `json:"amount_captured"`
-	AmountRefunded string     `json:"amount_refunded"`
+	OrderID        string `json:"order_id"`
+	AmountCaptured string `json:"amount_captured"`
+	AmountRefunded string `json:"amount_refunded"`
+	// AmountDisputed is the sum of the open and lost disputes.
+	AmountDisputed string     `json:"amount_disputed"`
 	Method         Method     `json:"method"`
 	Capture        string     `json:"capture"`
 	Customer       Customer   `json:"customer"`
@@ -62,7 +64,10 @@ type Payment struct {
 // Refund is money given back.
 type Refund struct {
 	Object
-	PaymentID   string       `json:"payment_id"`
+	PaymentID string `json:"payment_id"`
+	OrderID   string `json:"order_id"`
+	// Origin is "api", or "gateway" for a refund that was made outside Sekali.
+	Origin      string       `json:"origin"`
 	Reason      string       `json:"reason"`
 	Destination *Destination `json:"destination"`
 }

@@ -10,7 +10,7 @@ import (
 
 // EventTypes lists what an endpoint's filter may name.
 func EventTypes() []string {
-	types := []string{"order.*", operation.OrderPaidEvent, "payment.disputed"}
+	types := []string{"order.*", operation.OrderPaidEvent, "payment.disputed", "dispute.*", "dispute.opened", "dispute.won", "dispute.lost"}
 	for _, object := range []string{"payment", "refund", "payout"} {
 		types = append(types, object+".*", object+".needs_review")
 		for _, status := range operation.Statuses() {

@@ -15,7 +15,9 @@ CREATE TABLE IF NOT EXISTS ledger_entries (
     occurred_at timestamptz NOT NULL,
     recorded_at timestamptz NOT NULL DEFAULT now()
 );
-CREATE INDEX IF NOT EXISTS ledger_entries_by_time ON ledger_entries (tenant_id, occurred_at, id);
+CREATE INDEX IF NOT EXISTS ledger_entries_by_time ON ledger_entries (tenant_id, account_id, occurred_at, id);
+-- This index finds a rare type among millions of charges. It leaves the charges out, so that a payment does not write to it.
+CREATE INDEX IF NOT EXISTS ledger_entries_by_type ON ledger_entries (account_id, type, occurred_at, id) WHERE type <> 'charge';
 CREATE INDEX IF NOT EXISTS ledger_entries_by_payment ON ledger_entries (payment_id) WHERE payment_id IS NOT NULL;
 
 -- +goose StatementBegin

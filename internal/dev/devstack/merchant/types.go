@@ -55,12 +55,17 @@ func (o Order) Pay(key string) Request { return Post("/v1/payments", key, o) }
 // Payment is a payment as the API shows it.
 type Payment struct {
 	Order
-	ID             string     `json:"id"`
-	Status         string     `json:"status"`
-	AmountCaptured string     `json:"amount_captured"`
-	Attempts       []Attempt  `json:"attempts"`
-	NextAction     NextAction `json:"next_action"`
-	Failure        struct {
+	ID             string `json:"id"`
+	Status         string `json:"status"`
+	AmountCaptured string `json:"amount_captured"`
+	AmountRefunded string `json:"amount_refunded"`
+	AmountDisputed string `json:"amount_disputed"`
+	// PaymentID and Origin are set for a refund.
+	PaymentID  string     `json:"payment_id"`
+	Origin     string     `json:"origin"`
+	Attempts   []Attempt  `json:"attempts"`
+	NextAction NextAction `json:"next_action"`
+	Failure    struct {
 		Code    string `json:"code"`
 		Message string `json:"message"`
 	} `json:"failure"`

@@ -1,0 +1,108 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sekali/sekali/internal/ledger"
+)
+
+// StoredEntry is a ledger entry, with the time when Sekali booked it.
+type StoredEntry struct {
+	ledger.Entry
+	RecordedAt time.Time
+}
+
+// EntryFilter narrows a tenant's ledger entries. A zero field matches everything.
+type EntryFilter struct {
+	Account   string
+	PaymentID string
+	Type      ledger.Type
+	// From includes the instant, and Until does not.
+	From, Until time.Time
+}
+
+const entryColumns = `e.id, e.tenant_id, e.account_id, e.type, e.amount, e.currency, e.object_id, coalesce(e.payment_id, ''), e.gateway_id,
+	e.occurred_at, e.recorded_at`
+
+func (e *StoredEntry) columns() []any {
+	return []any{
+		&e.ID, &e.Tenant, &e.Account, &e.Type, &e.Amount.Minor, &e.Amount.Currency, &e.ObjectID, &e.PaymentID, &e.GatewayID,
+		&e.OccurredAt, &e.RecordedAt,
+	}
+}
+
+func scanStoredEntry(row pgx.CollectableRow) (entry StoredEntry, err error) {
+	err = row.Scan(entry.columns()...)
+	return entry, err
+}
+
+// entryPage is the query for one page of entries, given a comparison with the cursor and a direction. The indexes keep each account's
+// entries in order, so the query takes a page from each account and merges the pages. A quiet account is then as fast as a busy one.
+const entryPage = `(
+	SELECT page.* FROM gateway_accounts a, LATERAL (
+		SELECT * FROM ledger_entries
+		WHERE tenant_id = $1 AND account_id = a.id AND ($3 = '' OR payment_id = $3) AND ($4 = '' OR type = $4)
+			AND ($5::timestamptz IS NULL OR occurred_at >= $5) AND ($6::timestamptz IS NULL OR occurred_at < $6)
+			AND ($8 = '' OR (occurred_at, id) %[1]s ($7, $8))
+		ORDER BY occurred_at %[2]s, id %[2]s LIMIT $9) page
+	WHERE a.tenant_id = $1 AND $2 IN ('', a.id) ORDER BY page.occurred_at %[2]s, page.id %[2]s LIMIT $9) e `
+
+var newestEntries, oldestEntries = fmt.Sprintf(entryPage, "<", "DESC"), fmt.Sprintf(entryPage, ">", "ASC")
+
+func (f EntryFilter) pageArguments(tenant string, after ledger.Entry, limit int) []any {
+	return []any{replan, tenant, f.Account, f.PaymentID, f.Type, nullIfZero(f.From), nullIfZero(f.Until), after.OccurredAt, after.ID, limit}
+}
+
+// LedgerEntries lists a tenant's entries, newest first, starting after the entry that cursor names.
+func (s *Store) LedgerEntries(ctx context.Context, tenant string, f EntryFilter, cursor string, limit int) (_ []StoredEntry, err error) {
+	after := ledger.Entry{ID: cursor}
+	if cursor != "" {
+		after.OccurredAt, err = s.queryOne(ctx, pgx.RowTo[time.Time],
+			"SELECT occurred_at FROM ledger_entries WHERE id = $1 AND tenant_id || '' = $2", cursor, tenant)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return s.queryAll(ctx, scanStoredEntry, "SELECT "+entryColumns+" FROM "+newestEntries+"ORDER BY e.occurred_at DESC, e.id DESC",
+		f.pageArguments(tenant, after, limit)...)
+}
+
+// DescribedEntry is an entry with the merchant's own words about its payment or payout.
+type DescribedEntry struct {
+	StoredEntry
+	// OrderID is the reference in the case of a payout.
+	OrderID  string
+	Metadata map[string]string
+}
+
+// EachEntry visits a tenant's entries, oldest first. It reads a page at a time, and holds no connection while visit runs. Entries never
+// change, so it visits each entry that was stored before the call exactly once.
+func (s *Store) EachEntry(ctx context.Context, tenant string, f EntryFilter, visit func(DescribedEntry) error) error {
+	const pageSize = 1000
+	scan := func(row pgx.CollectableRow) (entry DescribedEntry, err error) {
+		err = row.Scan(append(entry.columns(), &entry.OrderID, &entry.Metadata)...)
+		return entry, err
+	}
+	for after := (ledger.Entry{}); ; {
+		// The LIMIT keeps the planner to one lookup for each entry. A hash join would read every operation for each page.
+		page, err := s.queryAll(ctx, scan, "SELECT "+entryColumns+", coalesce(o.order_id, ''), o.details->'metadata' FROM "+oldestEntries+`
+			LEFT JOIN LATERAL (SELECT order_id, details FROM operations WHERE id = coalesce(e.payment_id, e.object_id) LIMIT 1) o ON true
+			ORDER BY e.occurred_at, e.id`, f.pageArguments(tenant, after, pageSize)...)
+		if err != nil {
+			return err
+		}
+		for _, entry := range page {
+			if err := visit(entry); err != nil {
+				return err
+			}
+			after = entry.Entry
+		}
+		if len(page) < pageSize {
+			return nil
+		}
+	}
+}
