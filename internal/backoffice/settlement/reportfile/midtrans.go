@@ -110,6 +110,9 @@ func (m *midtransFile) translate(rec *record) (ledger.Row, bool) {
 		ownID = row.GatewayID
 	default:
 		row.GatewayID = transactionID
+		if row.Type == ledger.Reversal && row.Amount.Minor > 0 { // Money that comes back undoes a refund, not the payment.
+			row.GatewayID = rec.id(fieldRefundID)
+		}
 	}
 	if ownID != "" {
 		row.Key = idKey(string(row.Type), ownID)

@@ -137,6 +137,16 @@ func TestMidtransSignsFollowTheLedgerWhateverTheFileDoes(t *testing.T) {
 	}
 }
 
+func TestMidtransReversalsNameWhatTheyUndo(t *testing.T) {
+	rows := mustRead(t, save(t, `Date,Order ID,Transaction ID,Refund ID,Type,Status,Amount
+2027-01-05,a,tx-1,,Reversal,deny,-100
+2027-01-05,b,tx-2,77,Refund,success,-10
+2027-01-06,b,tx-2,77,Reversal,success,10
+2027-01-06,c,tx-3,,Reversal,success,10
+`), midtrans)
+	assert.Equal(t, []string{"tx-1", "77", "77", ""}, each(rows, func(row ledger.Row) string { return row.GatewayID }))
+}
+
 func TestOtherMidtransLayoutsNeedNoFlags(t *testing.T) {
 	for report, want := range map[string]string{
 		"order_id,gross_amount,transaction_status,transaction_time\na,150000.00,refund,2027-01-05T10:00:00+08:00"://
