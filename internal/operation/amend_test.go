@@ -92,8 +92,9 @@ func TestARefundIsUndoneWhicheverCallbackComesFirst(t *testing.T) {
 	for _, order := range [][]Status{{Succeeded, Reversed}, {Reversed, Succeeded}} {
 		r := paymentAs(t, txn("t1", Succeeded))
 		refund := r.start(Refund, all, longKeyed)
+		permit, _ := refund.tryPermit()
 		r.hearRefunds(unreferenced(txn("r1", order[0])))
-		refund.send(answer(txn("r1", Pending)))
+		refund.reply(permit, answer(txn("r1", Pending)))
 		require.Equal(t, order[0], refund.Status)
 		refund.signedCallback(txn("r1", order[1]))
 		require.Equal(t, Reversed, refund.Status)
@@ -129,8 +130,14 @@ func TestARefundThatWasDecidedWithoutItsGatewayIDStillHearsOfItself(t *testing.T
 				require.Equal(t, Uncertain, refund.Status, "it may be another refund, and a resend can still tell")
 			}
 			require.NoError(t, refund.resolve(c.decided))
+			r.wait(time.Second)
 			if !heardFirst {
 				hear()
+			}
+			if heardFirst && c.decided == Failed {
+				// The operator could see the report, and has decided that it is not this refund.
+				require.Equal(t, []Status{Failed, Succeeded}, []Status{refund.Status, r.refunds[1].Status})
+				continue
 			}
 			require.Equal(t, c.want, refund.Status)
 			require.Equal(t, c.reason, refund.Reviews.MostSerious().Reason)
@@ -144,9 +151,10 @@ func TestADecidedRefundDoesNotTakeTheReportOfItsReplacement(t *testing.T) {
 	first.send(lost)
 	require.NoError(t, first.resolve(Failed))
 	second := r.start(Refund, all, longKeyed)
+	permit, _ := second.tryPermit()
+	r.wait(time.Second)
 	r.hearRefunds(unreferenced(txn("r2", Succeeded)))
-	first.advance()
-	second.send(answer(txn("r2", Pending)))
+	second.reply(permit, answer(txn("r2", Pending)))
 	first.advance()
 	require.Equal(t, []Status{Failed, Succeeded}, []Status{first.Status, second.Status})
 
@@ -183,15 +191,13 @@ func TestARefundThatSucceedsAfterItWasReplacedGoesToReview(t *testing.T) {
 }
 
 func TestDecisionIsRefusedWhenNewsChangesTheStatusUnderIt(t *testing.T) {
-	r := paymentAs(t, txn("t1", Succeeded))
-	c := r.start(Refund, short, longKeyed)
-	require.NoError(t, c.resolve(Succeeded))
-	c.signedCallback(costing(short, txn("r1", Pending)))
-	r.hearRefunds(unreferenced(costing(rupiah(1), txn("r1", Succeeded))))
+	r := paymentAs(t, txn("t1", Authorized))
+	c := r.start(Capture, all, stateProtected)
+	c.send(lost)
+	r.signedCallback(txn("t1", Succeeded))
 
-	require.ErrorContains(t, c.resolve(Succeeded), "has just changed")
-	require.Equal(t, AmountMismatch, c.Reviews.MostSerious().Reason, "nobody has seen the mismatch yet")
-	require.NoError(t, c.resolve(Succeeded))
+	require.ErrorContains(t, c.resolve(Failed), "has just changed")
+	require.Equal(t, Succeeded, c.Status)
 }
 
 func TestDecisionIsRefusedWhenAReviewIsRaisedUnderIt(t *testing.T) {

@@ -40,29 +40,35 @@ func (c *child) checkNoSpin(t *rapid.T) {
 func TestRefundsAreBookedExactlyThroughAnyEvidence(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		r := paymentAs(t, txn("t1", Succeeded))
-		refunds := []*child{r.start(Refund, rupiah(price.Minor/2), longKeyed)}
+		r.start(Refund, rupiah(price.Minor/2), longKeyed)
 		for range 12 {
-			c := pick(t, "refund", refunds...)
+			c := pick(t, "refund", r.refunds...)
 			report := costing(pick(t, "amount", c.Amount, c.Amount, c.Amount, rupiah(1)), txn(string(c.ID), pick(t, "status", Pending, Succeeded, Failed, Reversed)))
-			switch pick(t, "step", "start", "send", "read", "believe", "stray", "resolve", "wait", "start", "send", "reverse") {
+			if slices.ContainsFunc(r.refunds, func(other *child) bool { return other != c && other.Attempts.HasTransaction(report.ID) }) {
+				continue // A gateway never gives two refunds one ID.
+			}
+			switch pick(t, "step", "start", "send", "read", "believe", "unreferenced", "outside", "resolve", "wait", "start", "send", "reverse") {
 			case "start":
 				left := r.Captured().Minor - r.Reserved
 				amount := pick(t, "asked", all, rupiah(price.Minor/2), rupiah(price.Minor/4), rupiah(price.Minor+1))
-				next, err := r.tryStart(Refund, amount, pick(t, "rules", longKeyed, unprotected))
-				require.Equal(t, left > 0 && amount.Minor <= left, err == nil, "%v", err)
-				if err == nil {
-					refunds = append(refunds, next)
-				}
+				_, err := r.tryStart(Refund, amount, pick(t, "rules", longKeyed, unprotected))
+				fits := left > 0 && amount.Minor <= left
+				require.True(t, fits == (err == nil) || fits && len(r.UnmatchedRefunds) > 0, "%v", err)
 			case "send":
 				if permit, granted := c.tryPermit(); granted {
 					require.Equal(t, Succeeded, r.Status, "a refund of a payment that is not paid")
+					require.False(t, c.Outside, "an outside refund was sent")
+					require.LessOrEqual(t, r.Reserved, r.Captured().Minor, "a refund beyond what is left")
 					c.reply(permit, pick(t, "reply", answer(report), lost, notSent, refused))
 				}
 			case "read":
 				c.read(pick(t, "found", nil, []Transaction{report})...)
 			case "believe":
 				c.signedCallback(report)
-			case "stray":
+			case "outside":
+				report.ID = pick(t, "outside", "o1", "o2")
+				r.hearRefunds(RefundReport{Transaction: report})
+			case "unreferenced":
 				r.hearRefunds(unreferenced(report))
 			case "resolve":
 				_ = c.resolve(anyOutcome(t))
@@ -72,14 +78,14 @@ func TestRefundsAreBookedExactlyThroughAnyEvidence(t *testing.T) {
 			case "reverse":
 				r.signedCallback(txn("t1", Reversed))
 			}
-			checkBooks(t, r, refunds)
+			checkBooks(t, r)
 		}
 	})
 }
 
-func checkBooks(t *rapid.T, r *record, refunds []*child) {
+func checkBooks(t *rapid.T, r *record) {
 	var reserved, refunded int64
-	for _, c := range refunds {
+	for _, c := range r.refunds {
 		if c.Status.Open() || c.Status == Succeeded {
 			reserved += c.Amount.Minor
 		}
@@ -89,7 +95,7 @@ func checkBooks(t *rapid.T, r *record, refunds []*child) {
 	}
 	require.Equal(t, reserved, r.Reserved)
 	require.Equal(t, refunded, r.Refunded)
-	require.True(t, reserved <= r.Captured().Minor || r.Reviews.MostSerious().Reason == OverRefunded, "an excess went unnoticed")
+	require.True(t, refunded <= r.Captured().Minor || r.Reviews.MostSerious().Reason == OverRefunded, "an excess went unnoticed")
 }
 
 func TestCapturesAndCancelsOnlyFollowTheGateway(t *testing.T) {

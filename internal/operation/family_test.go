@@ -62,6 +62,7 @@ func (r *record) start(kind Kind, amount money.Money, rules Rules) *child {
 
 func (c *child) store() {
 	var err error
+	c.payment.book(c.Operation)
 	c.Payment, c.Journal = nil, Journal{}
 	c.stored, err = json.Marshal(c.Operation)
 	require.NoError(c.payment.t, err)

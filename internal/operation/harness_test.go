@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/sekali/sekali/internal/ledger"
 	"github.com/sekali/sekali/internal/money"
 	. "github.com/sekali/sekali/internal/operation"
 )
@@ -59,6 +60,8 @@ type record struct {
 	children int
 	// refunds lists the accepted refunds and the outside refunds.
 	refunds []*child
+	// entries is the ledger of the payment and its refunds.
+	entries []ledger.Entry
 }
 
 func accept(t require.TestingT, method MethodType, rules Rules) *record {
@@ -84,6 +87,7 @@ func (r *record) commit(change func()) {
 	before := *r.Operation
 	before.Reviews = slices.Clone(r.Reviews)
 	change()
+	r.book(r.Operation)
 	journal := r.Journal
 	r.Journal = Journal{}
 	if !journal.Changed {
@@ -92,6 +96,9 @@ func (r *record) commit(change func()) {
 	}
 	if before.Status != "" {
 		r.checkChange(before, journal)
+	}
+	for _, event := range journal.DisputeEvents {
+		r.events = append(r.events, event.Type)
 	}
 	if journal.Event != "" {
 		r.events = append(r.events, journal.Event)
@@ -106,6 +113,35 @@ func (r *record) commit(change func()) {
 	reloaded := r.Next(r.now)
 	require.True(r.t, reloaded.Action == step.Action && reloaded.At.Equal(step.At), "the plan changed in storage")
 	require.False(r.t, r.Status.Open() && step.Action == DoNothing, "an open operation rests")
+}
+
+// book stores the entries of a changed operation, and checks that they add up to what its status says.
+func (r *record) book(op *Operation) {
+	if !op.Journal.Changed {
+		return
+	}
+	op.UpdateBooks(r.now)
+	for _, entry := range op.Journal.Entries {
+		require.False(r.t, slices.ContainsFunc(r.entries, func(e ledger.Entry) bool { return e.ID == entry.ID }), "an entry's ID was used twice")
+		r.entries = append(r.entries, entry)
+	}
+	var paid, booked int64
+	for _, attempt := range op.Attempts {
+		for _, tracked := range attempt.Transactions {
+			if tracked.Status == Succeeded {
+				paid += tracked.Amount.Minor
+			}
+		}
+	}
+	if paid == 0 && op.Status == Succeeded && !op.Kind.Amends() {
+		paid = op.Amount.Minor
+	}
+	for _, entry := range r.entries {
+		if entry.ObjectID == string(op.ID) {
+			booked += entry.Amount.Minor
+		}
+	}
+	require.Equal(r.t, paid, max(booked, -booked), "the entries do not add up to what has been paid")
 }
 
 func (r *record) checkChange(before Operation, journal Journal) {

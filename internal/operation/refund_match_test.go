@@ -1,0 +1,112 @@
+package operation_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	. "github.com/sekali/sekali/internal/operation"
+)
+
+func outside(id string, minor int64, status Status) RefundReport {
+	return RefundReport{Transaction: costing(rupiah(minor), txn(id, status))}
+}
+
+func returning(returns Returns) Transaction {
+	transaction := txn("t1", Succeeded)
+	transaction.Returns = &returns
+	return transaction
+}
+
+func TestAnOutsideRefundCountsAgainstWhatIsLeftUntilItFails(t *testing.T) {
+	r := paymentAs(t, txn("t1", Succeeded))
+	for range 2 {
+		r.hearRefunds(outside("o1", short.Minor, Pending))
+	}
+	require.Len(t, r.refunds, 1)
+	require.True(t, r.refunds[0].Outside)
+	_, err := r.tryStart(Refund, short, longKeyed)
+	require.ErrorContains(t, err, "has IDR 100000 left to refund")
+	_, granted := r.refunds[0].tryPermit()
+	require.False(t, granted)
+
+	r.hearRefunds(outside("o1", short.Minor, Succeeded))
+	require.Equal(t, short.Minor, r.Refunded)
+	r.hearRefunds(outside("o1", short.Minor, Reversed))
+	require.Equal(t, price, r.start(Refund, all, longKeyed).Amount)
+	r.is(Succeeded, "")
+}
+
+func TestAnOutsideRefundIsNotTakenForOurUncertainOne(t *testing.T) {
+	const part = 10_000_000
+	for _, hidesReference := range []bool{false, true} {
+		r := paymentAs(t, txn("t1", Succeeded))
+		ours := r.start(Refund, rupiah(part), longKeyed)
+		ours.send(lost)
+		report := outside("o1", part, Succeeded)
+		report.HidesReference = hidesReference
+		r.hearRefunds(report)
+		require.Equal(t, Uncertain, ours.Status)
+		_, err := r.tryStart(Refund, short, longKeyed)
+		require.ErrorContains(t, err, "has IDR 300000 left to refund", "the two may be different money")
+
+		r.wait(time.Minute)
+		ours.read()
+		ours.send(answer(costing(rupiah(part), txn("r1", Succeeded))))
+		require.Equal(t, []string{"charge 500000", "refund -100000", "refund -100000"}, r.ledger())
+		require.Equal(t, []bool{false, true}, []bool{r.refunds[0].Outside, r.refunds[1].Outside})
+		require.Empty(t, r.UnmatchedRefunds)
+	}
+}
+
+func TestAnUnsentRefundFailsIfAnOutsideRefundHasTakenTheMoney(t *testing.T) {
+	r := paymentAs(t, txn("t1", Succeeded))
+	ours := r.start(Refund, all, longKeyed)
+	r.hearRefunds(unreferenced(txn("o1", Succeeded)))
+	_, granted := ours.tryPermit()
+	require.False(t, granted)
+	require.Equal(t, PaymentEnded, ours.Failure.Code)
+	r.is(Succeeded, "")
+	require.Equal(t, price.Minor, r.Reserved)
+}
+
+func TestARefundThatARestoreLostWaitsForItsKeyOrAnOperator(t *testing.T) {
+	for _, keyRepeated := range []bool{true, false} {
+		r := paymentAs(t, txn("t1", Succeeded))
+		r.hearRefunds(RefundReport{Transaction: txn("r1", Succeeded), Reference: NewID(Refund, "tenant", "2").Reference(1)})
+		r.is(Succeeded, UnknownReference)
+		_, err := r.tryStart(Refund, short, longKeyed)
+		require.ErrorContains(t, err, "has IDR 0 left to refund")
+
+		if keyRepeated {
+			r.start(Refund, all, longKeyed)
+		} else {
+			require.NoError(t, r.resolve(Succeeded))
+		}
+		r.matchRefunds()
+		require.Equal(t, []string{"charge 500000", "refund -500000"}, r.ledger())
+		require.Equal(t, !keyRepeated, r.refunds[0].Outside)
+	}
+}
+
+func TestACallbackAboutARefundIsReadUntilTheGatewayShowsIt(t *testing.T) {
+	news := Returns{Refunds: []RefundReport{outside("o1", short.Minor, Succeeded)}}
+	r := paymentAs(t, txn("t1", Succeeded))
+	require.True(t, r.hintCallback(1, Transaction{ID: "t1", Returns: &news}))
+	require.Empty(t, r.UnmatchedRefunds, "an unsigned callback is no evidence")
+	require.True(t, r.PrepareRead(r.now).Questions[0].WantReturns)
+
+	byPayout := &Operation{ID: "ref_payout", Kind: Refund, Payment: r.Operation, Amount: rupiah(1), Details: Details{Destination: Destination{Bank: "bca"}}}
+	require.ErrorContains(t, byPayout.SetRefundAmount(), "has a new refund")
+
+	require.Greater(t, r.follow(time.Minute, func() { r.read(returning(Returns{})) }), 3)
+	r.read(returning(news))
+	r.matchRefunds()
+	require.Empty(t, r.Hints)
+	require.Equal(t, short.Minor, r.Refunded)
+
+	r.hintCallback(1, Transaction{ID: "t1", Returns: &Returns{Refunds: []RefundReport{outside("never shown", 1, Succeeded)}}})
+	r.follow(time.Hour, func() { r.read(returning(news)) })
+	r.is(Succeeded, CallbackUnconfirmed)
+}
