@@ -14,8 +14,12 @@ import (
 
 // onIndonesianGateways runs a test on each gateway that has virtual accounts and QRIS.
 func onIndonesianGateways(t *testing.T, test func(t *testing.T, s *shop, provider string)) {
+	onGateways(t, []string{"midtrans", "xendit"}, test)
+}
+
+func onGateways(t *testing.T, providers []string, test func(t *testing.T, s *shop, provider string)) {
 	t.Parallel()
-	for _, provider := range []string{"midtrans", "xendit"} {
+	for _, provider := range providers {
 		t.Run(provider, func(t *testing.T) {
 			t.Parallel()
 			test(t, shopAt(t, provider), provider)

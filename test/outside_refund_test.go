@@ -2,6 +2,7 @@ package test
 
 import (
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -10,16 +11,6 @@ import (
 	"github.com/sekali/sekali/internal/dev/devstack/merchant"
 	"github.com/sekali/sekali/internal/dev/simulator"
 )
-
-func onEveryGateway(t *testing.T, test func(t *testing.T, s *shop, provider string)) {
-	t.Parallel()
-	for _, provider := range simulator.Providers() {
-		t.Run(provider, func(t *testing.T) {
-			t.Parallel()
-			test(t, shopAt(t, provider), provider)
-		})
-	}
-}
 
 // aFifthOf returns a fifth of a payment, in its gateway's own unit.
 func (s *shop) aFifthOf(id string) int64 {
@@ -49,7 +40,7 @@ func (s *shop) kept(id string) (minor int64) {
 }
 
 func TestDashboardRefundIsHeardByCallbackAndCountsAgainstWhatIsLeft(t *testing.T) {
-	onEveryGateway(t, func(t *testing.T, s *shop, provider string) {
+	onGateways(t, simulator.Providers(), func(t *testing.T, s *shop, provider string) {
 		id := s.paid(provider)
 		whole := s.kept(id)
 		s.refundInDashboard(id, simulator.PartOptions{Amount: s.aFifthOf(id)})
@@ -68,17 +59,15 @@ func TestDashboardRefundIsHeardByCallbackAndCountsAgainstWhatIsLeft(t *testing.T
 }
 
 func TestDashboardRefundWithNoCallbackIsFoundByReconciliation(t *testing.T) {
-	onEveryGateway(t, func(t *testing.T, s *shop, provider string) {
-		if provider == "adyen" {
-			return // Adyen has no status call, so only its settlement report shows such a refund.
-		}
+	// Adyen has no status call, so only its settlement report shows such a refund.
+	onGateways(t, []string{"midtrans", "xendit", "stripe", "paypal"}, func(t *testing.T, s *shop, provider string) {
 		id := s.paid(provider)
 		s.mute()
 		s.refundInDashboard(id, simulator.PartOptions{})
 		report := s.reconcile()
 		require.Len(t, report.Differences, 1)
 		assert.Contains(t, report.Differences[0].Detail, "made at the gateway")
-		s.eventually("the refund is polled to its end", func() bool { return s.origins(id)["gateway"] == 1 })
+		s.await(s.list[merchant.Payment]("/v1/refunds?payment_id=" + id)[0].ID, "succeeded")
 		assert.Zero(t, s.kept(id))
 		again := s.reconcile()
 		assert.Equal(t, []int{2, 0, 0}, []int{again.Checked, again.Different, again.Unchecked})
@@ -86,16 +75,20 @@ func TestDashboardRefundWithNoCallbackIsFoundByReconciliation(t *testing.T) {
 }
 
 func TestDashboardRefundIsNotConfusedWithOurUncertainRefundOfTheSameAmount(t *testing.T) {
-	onEveryGateway(t, func(t *testing.T, s *shop, provider string) {
+	onGateways(t, simulator.Providers(), func(t *testing.T, s *shop, provider string) {
 		id := s.paid(provider)
 		whole := s.kept(id)
 		cut := s.fault(simulator.Fault{Kind: simulator.ResetBefore, Call: simulator.CallRefund, Times: simulator.Always})
-		fifth := map[string]string{"IDR": "30000"}[s.payment(id).Currency]
-		ours := s.await(s.accepted(merchant.Refund{PaymentID: id, Amount: fifth}.Send("ours")), "uncertain").ID
+		ours := s.await(s.accepted(merchant.Refund{PaymentID: id, Amount: "30000"}.Send("ours")), "uncertain").ID
 		s.refundInDashboard(id, simulator.PartOptions{Amount: s.aFifthOf(id)})
 		assert.Equal(t, "uncertain", s.payment(ours).Status)
 
 		require.NoError(t, stack.Simulator.RemoveFault(cut))
+		if provider == "xendit" { // Xendit has no key for refunds, so Sekali does not send again.
+			s.eventually("the dashboard's refund is recorded", func() bool { return s.origins(id)["gateway"] == 1 })
+			assert.Equal(t, "uncertain", s.payment(ours).Status)
+			return
+		}
 		s.await(ours, "succeeded")
 		s.eventually("both are recorded", func() bool { return len(s.origins(id)) == 2 })
 		assert.Equal(t, 2, s.moved(simulator.MovementRefund))
@@ -125,7 +118,7 @@ func TestRefundByPayoutReadsTheGatewayFirst(t *testing.T) {
 }
 
 func TestDisputeTakesMoneyUntilItIsWon(t *testing.T) {
-	onEveryGateway(t, func(t *testing.T, s *shop, provider string) {
+	onGateways(t, simulator.Providers(), func(t *testing.T, s *shop, provider string) {
 		id := s.paid(provider)
 		whole := s.kept(id)
 		_, err := stack.Simulator.DisputePart(simulator.Target{Reference: id}, simulator.PartOptions{Amount: s.aFifthOf(id)})

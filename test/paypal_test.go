@@ -108,7 +108,7 @@ func TestPayPalDisputeGoesToReview(t *testing.T) {
 	id := s.paid("paypal")
 	s.act(stack.Simulator.Dispute, id)
 	s.eventually("it is in review", func() bool { return s.payment(id).Review.Reason == "disputed" })
-	assert.Equal(t, []string{"order.paid", "payment.succeeded", "payment.disputed"}, s.events(id))
+	assert.Equal(t, []string{"order.paid", "payment.succeeded", "dispute.opened", "payment.disputed"}, s.events(id))
 }
 
 func TestPayPalReversalGoesToReviewAndARefundDoesNot(t *testing.T) {

@@ -129,8 +129,6 @@ type Callback struct {
 	// Signed makes the report evidence. Set it only if the signature covers the report's IDs, status and amount, or for
 	// a dispute or reversal that PayPal has verified. Any other report is only a hint to read.
 	Signed bool
-	// AboutRefund marks a report about a refund. Reference may then be the reference of the refunded payment.
-	AboutRefund bool
 	// Label is the gateway's own word for the status.
 	Label string
 }

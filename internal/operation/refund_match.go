@@ -92,7 +92,7 @@ func (o *Operation) newOutsideRefund(report UnmatchedRefund, now time.Time) *Ope
 	refund := &Operation{
 		ID: ID(prefixes[Refund] + "_" + digest(string(o.ID), "outside", report.ID)), Tenant: o.Tenant, Kind: Refund, Live: o.Live,
 		OrderID: o.OrderID, PaymentID: o.ID, Payment: o, Amount: report.Amount,
-		Outside: true, OfExtraTransaction: o.isExtraTransaction(report.Of), AnsweredAt: now, Journal: Journal{Created: true},
+		Outside: true, OfExtraTransaction: o.isExtraTransaction(report.Of), Journal: Journal{Created: true},
 	}
 	attempt := o.Attempts[report.Of.Attempt-1]
 	tracked := attempt.find(report.Of.ID)

@@ -26,6 +26,8 @@ func TestAnOutsideRefundCountsAgainstWhatIsLeftUntilItFails(t *testing.T) {
 	}
 	require.Len(t, r.refunds, 1)
 	require.True(t, r.refunds[0].Outside)
+	require.Equal(t, Pending, r.refunds[0].Status)
+	require.Equal(t, []string{"o1"}, r.refunds[0].PrepareRead(r.now).Questions[0].KnownIDs, "it is polled by its ID")
 	_, err := r.tryStart(Refund, short, longKeyed)
 	require.ErrorContains(t, err, "has IDR 100000 left to refund")
 	_, granted := r.refunds[0].tryPermit()

@@ -101,7 +101,7 @@ func (o *Operation) QuestionsBeforeLateSend(now time.Time) []Question {
 // EndsAsNeverSent reports whether the uncommitted change ends the operation unpaid only because the row shows no send that reached
 // a gateway, or no code that was shown. After a restore, the row may be wrong about that.
 func (o *Operation) EndsAsNeverSent() bool {
-	return o.Journal.StoreAnswer && o.Status.Unpaid() && (!anyMayHaveReached(o.Current().Sends) || o.EndsWithoutGatewayRecord())
+	return o.Journal.StoreAnswer && !o.Outside && o.Status.Unpaid() && (!anyMayHaveReached(o.Current().Sends) || o.EndsWithoutGatewayRecord())
 }
 
 // EndsWithoutGatewayRecord reports whether the uncommitted change is an unpaid ending that only Sekali knows about, such as the

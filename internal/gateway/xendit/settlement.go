@@ -28,8 +28,7 @@ var rowTypes = map[wire.Text]ledger.Type{
 // accountEntry is an entry in the account's transaction list, with the fields that only a settlement report needs.
 type accountEntry struct {
 	object
-	Cashflow wire.Text `json:"cashflow"`
-	Fee      struct {
+	Fee struct {
 		Xendit wire.Text `json:"xendit_fee"`
 		Tax    wire.Text `json:"value_added_tax"`
 		Status wire.Text `json:"status"`

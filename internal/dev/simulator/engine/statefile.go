@@ -56,6 +56,11 @@ func (e *Engine) restore(state savedState) error {
 		if r == nil || len(r.Versions) == 0 || e.providers[r.Versions[0].Provider] == nil {
 			return errors.New("a transaction is empty or has an unknown provider")
 		}
+		for i := range r.Versions {
+			if t := &r.Versions[i]; t.Disputed > 0 && t.Dispute.State == "" { // An older simulator saved only the amount.
+				t.Dispute = Dispute{State: DisputeOpen, Amount: t.Disputed, OpenedAt: t.UpdatedAt, DueBy: t.UpdatedAt.Add(responseTime)}
+			}
+		}
 		e.index(r)
 		e.schedule(e.merchant(r.Versions[0].Merchant), r)
 	}
