@@ -56,9 +56,8 @@ func (o *Operation) recordRefundRefusal() {
 	if !o.failedAtGateway() {
 		return
 	}
-	if o.Payment.RefundRefused = o.Failure.Code != PaymentEnded; !o.Payment.RefundRefused {
-		o.Payment.requestRead() // The read finds out how the money has gone back.
-	}
+	o.Payment.RefundRefused = o.Failure.Code != PaymentEnded
+	o.Payment.requestRead() // The cause may be an outside refund or a dispute that Sekali has not heard of.
 }
 
 func (o *Operation) failedAtGateway() bool {

@@ -253,15 +253,15 @@ func TestXenditFindsAWalletsChargebackInTheTransactionList(t *testing.T) {
 	assert.Equal(t, []operation.DisputeReport{want}, f.xenditReturns().Disputes)
 }
 
-func TestXenditListsRefundsOnlyWhenWantedAndPossible(t *testing.T) {
+func TestXenditListsRefundsOnlyWhenWanted(t *testing.T) {
 	t.Parallel()
-	for channel, extra := range map[string]int{"card": 1, "ewallet/dana": 1, "virtual_account/bca": 0} {
+	for _, channel := range []string{"card", "ewallet/dana", "virtual_account/bca"} {
 		b := xenditBench(t, "")
 		f := b.payment(b.channel(channel)).begin().finish(operation.Succeeded)
 		start := b.requests.Load()
 		f.read()
 		plain := b.requests.Load() - start
 		assert.Zero(t, f.xenditReturns(), channel)
-		assert.EqualValues(t, extra, b.requests.Load()-start-2*plain, channel)
+		assert.EqualValues(t, 1, b.requests.Load()-start-2*plain, channel)
 	}
 }

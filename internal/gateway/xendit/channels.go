@@ -98,7 +98,7 @@ func (c channel) card() bool { return c.code == "CARDS" }
 // disputable reports whether Xendit's Disputes API covers the channel.
 func (c channel) disputable() bool { return c.card() || c.action == operation.ActionQR }
 
-// mayHaveRefunds is false for virtual accounts and stores, which not even Xendit's dashboard can refund.
+// mayHaveRefunds is false for virtual accounts and stores, for which Xendit documents no refunds.
 func (c channel) mayHaveRefunds() bool {
 	return c.action != operation.ActionBankTransfer && c.action != operation.ActionStore
 }

@@ -34,15 +34,13 @@ func (c *client) addReturns(ctx context.Context, t *operation.Transaction, r fin
 	if err != nil && !isPermanentRefusal(err) {
 		return
 	}
-	if channel.mayHaveRefunds() {
-		if !query.WantReturns {
-			return
-		}
-		if returns.Refunds, err = c.listRefunds(ctx, *t); err != nil {
-			return
-		}
+	if !query.WantReturns {
+		return
 	}
-	t.Returns = &returns
+	// Xendit documents no refunds for some channels. Sekali asks anyway, because a refund by payout relies on this list.
+	if returns.Refunds, err = c.listRefunds(ctx, *t); err == nil || !channel.mayHaveRefunds() && !isTransient(err) {
+		t.Returns = &returns
+	}
 }
 
 // readDisputes returns the disputes that can be read, and marks the transaction as disputed if Xendit lists any.
