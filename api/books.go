@@ -5,6 +5,7 @@ import (
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/sekali/sekali/internal/backoffice/export"
 	"github.com/sekali/sekali/internal/ledger"
 	"github.com/sekali/sekali/internal/operation"
 	"github.com/sekali/sekali/internal/resource"
@@ -16,13 +17,14 @@ func (s server) bookRoutes(router *gin.Engine) {
 	router.GET("/v1/disputes", s.withScope(s.listDisputes, tenant.Read))
 	router.GET("/v1/disputes/:id", s.withScope(s.showDispute, tenant.Read))
 	router.GET("/v1/ledger_entries", s.withScope(s.listEntries, tenant.Read))
+	router.GET("/v1/ledger_entries/export", s.withScope(s.exportEntries, tenant.Read))
 }
 
 func (s server) listDisputes(c *gin.Context, grant store.Grant) error {
 	q := newQuery(c)
 	filter := store.DisputeFilter{
 		Tenant: grant.Tenant, PaymentID: operation.ID(q.text("payment_id")),
-		Status: q.oneOf("status", []operation.DisputeStatus{operation.DisputeOpen, operation.DisputeWon, operation.DisputeLost}),
+		Status: q.oneOf("status", resource.DisputeStatuses()),
 	}
 	cursor, limit, err := q.page()
 	if err != nil {
@@ -65,6 +67,18 @@ func (s server) listEntries(c *gin.Context, grant store.Grant) error {
 	}
 	writePage(c, entries, limit, func(last int) string { return entries[last].ID })
 	return nil
+}
+
+func (s server) exportEntries(c *gin.Context, grant store.Grant) (err error) {
+	q := newQuery(c)
+	request := export.Entries{Tenant: grant.Tenant, EntryFilter: readEntryFilter(q)}
+	if request.Zone, err = export.ParseZone(q.text("time_zone")); err != nil {
+		return err
+	}
+	if err := q.finish("export"); err != nil {
+		return err
+	}
+	return request.Download(c.Request.Context(), s.Store, c.Writer)
 }
 
 func readEntryFilter(q *query) store.EntryFilter {

@@ -344,6 +344,31 @@ paths:
           content: {application/json: {schema: {$ref: "#/components/schemas/LedgerEntryList"}}}
         <<: *errors
 
+  /v1/ledger_entries/export:
+    get:
+      operationId: exportLedgerEntries
+      tags: [books]
+      summary: Download ledger entries as CSV, oldest first
+      description: >-
+        Needs the `read` scope. The file is streamed. If it cannot be finished, or you read nothing for a minute,
+        the connection is broken, so that your HTTP client reports an error.
+      parameters:
+        - *entryPayment
+        - *entryType
+        - *entryAccount
+        - $ref: "#/components/parameters/OccurredAfter"
+        - $ref: "#/components/parameters/OccurredBefore"
+        - *entryAfter
+        - *entryBefore
+        - {name: time_zone, in: query, description: The IANA zone of the times in the file., schema: {type: string, default: UTC}}
+      responses:
+        "200":
+          description: UTF-8 with a byte order mark. The first row names the columns.
+          headers:
+            Content-Disposition: {schema: {type: string}}
+          content: {text/csv: {schema: {type: string}}}
+        <<: *errors
+
   /v1/events:
     get:
       operationId: listEvents

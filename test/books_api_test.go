@@ -85,7 +85,8 @@ func TestDisputesAndEntriesAreListedForTheirTenantAlone(t *testing.T) {
 	assert.ElementsMatch(t, []string{"charge 100", "refund -10.50", "dispute -30", "dispute 30"}, s.listedEntries("payment_id="+won))
 	assert.Subset(t, s.events(won), []string{"dispute.opened", "dispute.won"})
 	assert.Len(t, s.list[merchant.Event]("/v1/events?type=dispute.opened"), 2)
-	t.Log("\n", s.timeline(won), "\n", s.timeline(refund.ID))
+	assert.Contains(t, s.timeline(won).String(), "dispute "+dispute.ID+" for USD 30 is won")
+	assert.Contains(t, s.timeline(refund.ID)[0].Detail, "a refund of USD 10.50 was made at the gateway, outside Sekali")
 
 	entry := s.list[merchant.LedgerEntry]("/v1/ledger_entries?type=refund")[0]
 	assert.Equal(t, []string{refund.ID, won, s.AccountID}, []string{entry.ObjectID, entry.PaymentID, entry.GatewayAccount})

@@ -80,6 +80,11 @@ func (s *shop) everyPage() (pages map[string]string, unresolved []string) {
 	s.callBack(merchant.Payment{Attempts: []merchant.Attempt{lost}}, "200", "settlement", s.ServerKey, http.StatusOK)
 	payout := shopAt(s.t, "xendit").accepted(merchant.NewPayout("WD/2027/0007").Send("payout"))
 	unresolved = s.outage("INV/2027/0051", "INV/2027/0052", "INV/2027/0053", "INV/2027/0054", "INV/2027/0055", "INV/2027/0056")
+	stripe := s.addAccount("stripe", 9)
+	contested := stripe.paidInDollars("INV/2027/0060", nil)
+	stripe.seenDashboardRefund(contested, 10_50)
+	stripe.seenDispute(contested, 30_00)
+	stripe.insertDifference(contested)
 
 	own := "?tenant=" + s.ID
 	return map[string]string{
@@ -87,7 +92,8 @@ func (s *shop) everyPage() (pages map[string]string, unresolved []string) {
 		"search-callback": "/" + own + "&q=ref+" + lost.TransactionID, "search-nothing": "/?q=" + strings.Repeat("y", 200),
 		"status": "/operations" + own, "review": "/review" + own, "conflicts": "/conflicts" + own, "trouble": "/review?tenant=" + strings.Repeat("z", 200),
 		"payment": "/operations/" + captured, "payment-awkward": "/operations/" + awkward, "payment-disputed": "/operations/" + disputed,
-		"refund": "/operations/" + refund, "payout": "/operations/" + payout,
+		"refund": "/operations/" + refund, "payout": "/operations/" + payout, "payment-books": "/operations/" + contested,
+		"books": "/books" + own + "&time_zone=Asia/Jakarta", "books-start": "/books",
 	}, unresolved
 }
 

@@ -55,7 +55,10 @@ func TestConsoleNeedsItsPassword(t *testing.T) {
 	password, _ := address.User.Password()
 	for _, user := range []*url.Userinfo{nil, url.User(password), url.UserPassword("dev", password[1:]), url.UserPassword("dev", s.APIKey)} {
 		address.User = user
-		for path, form := range map[string]url.Values{"/": nil, "/review": nil, "/conflicts": nil, "/operations/x": nil, "/operations/x/resolve": {}} {
+		for path, form := range map[string]url.Values{
+			"/": nil, "/review": nil, "/conflicts": nil, "/books/entries.csv": nil,
+			"/operations/x": nil, "/operations/x/resolve": {},
+		} {
 			status, header, _ := s.visit(address.String()+path, form)
 			assert.Equal(t, http.StatusUnauthorized, status, path)
 			assert.Contains(t, header.Get("WWW-Authenticate"), "Basic")

@@ -18,7 +18,11 @@ import (
 // exported returns the rows of an export, each by column name.
 func (s *shop) exported(args ...string) []map[string]string {
 	s.t.Helper()
-	out := s.command(append([]string{"export", "--tenant", s.ID}, args...)...)
+	return s.csvRows(s.command(append([]string{"export", "--tenant", s.ID}, args...)...))
+}
+
+func (s *shop) csvRows(out string) []map[string]string {
+	s.t.Helper()
 	records, err := csv.NewReader(strings.NewReader(strings.TrimPrefix(out, "\uFEFF"))).ReadAll()
 	require.NoError(s.t, err)
 	var rows []map[string]string
@@ -51,7 +55,7 @@ func TestExportIsSafeInASpreadsheetAndKeepsToTheTimeZone(t *testing.T) {
 	assert.Subset(t, rows[0], map[string]string{
 		"id": paid, "order_id": "'=1+1", "description": order.Description, "amount": "150000", "amount_refunded": "150000", "status": "succeeded",
 	})
-	assert.Subset(t, rows[1], map[string]string{"id": refund, "object": "refund", "payment_id": paid})
+	assert.Subset(t, rows[1], map[string]string{"id": refund, "object": "refund", "payment_id": paid, "origin": "api"})
 	assert.Subset(t, rows[2], map[string]string{"object": "payout", "account_number": "'0012345678"})
 	assert.Len(t, s.exported("--since", "1d", "--objects", "refunds,payouts"), 2)
 

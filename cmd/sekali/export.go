@@ -14,20 +14,25 @@ import (
 	"github.com/sekali/sekali/internal/app"
 	"github.com/sekali/sekali/internal/backoffice/export"
 	"github.com/sekali/sekali/internal/operation"
+	"github.com/sekali/sekali/internal/store"
 )
 
+// exportFlags is the text of the flags that select what to export.
+type exportFlags struct {
+	period  periodFlags
+	objects []string
+	account string
+	paid    bool
+}
+
 func exportCommand() *cobra.Command {
-	var periodInput periodFlags
-	var request export.Request
-	var objects []string
+	var input exportFlags
 	var output string
 	cmd := &cobra.Command{
-		Use: "export", Short: "Write a period's payments, refunds and payouts as CSV", Args: cobra.NoArgs,
-		RunE: withTenantFilter(func(cmd *cobra.Command, a *app.App, tenant string) (err error) {
-			if request.Period, request.Zone, err = periodInput.parse(tenant, time.Now()); err != nil {
-				return err
-			}
-			if request.Kinds, err = parseKinds(objects); err != nil {
+		Use: "export", Short: "Write a period's payments, refunds and payouts, or its ledger entries, as CSV", Args: cobra.NoArgs,
+		RunE: withTenantFilter(func(cmd *cobra.Command, a *app.App, tenant string) error {
+			request, err := input.parse(cmd, a, tenant)
+			if err != nil {
 				return err
 			}
 			if output != "" {
@@ -36,16 +41,51 @@ func exportCommand() *cobra.Command {
 			if cmd.Flags().Changed("json") {
 				return errors.New("--json needs --output, since the CSV itself goes to standard output")
 			}
-			_, err = export.Write(cmd.Context(), a.Store, cmd.OutOrStdout(), request)
+			_, err = request.Write(cmd.Context(), a.Store, cmd.OutOrStdout())
 			return err
 		}),
 	}
-	periodInput.register(cmd)
+	input.period.register(cmd)
 	flags := cmd.Flags()
-	flags.StringSliceVar(&objects, "objects", []string{"payments", "refunds", "payouts"}, "what to export")
-	flags.BoolVar(&request.ByPaidAt, "paid", false, "select by when it was paid, not by when it was accepted")
+	flags.StringSliceVar(&input.objects, "objects", []string{"payments", "refunds", "payouts"}, "some of payments,refunds,payouts; or ledger_entries")
+	flags.StringVar(&input.account, "gateway-account", "", "only this gateway account's")
+	flags.BoolVar(&input.paid, "paid", false, "select by when it was paid, not by when it was accepted")
 	flags.StringVarP(&output, "output", "o", "", "a file to write, in place of standard output")
 	return cmd
+}
+
+func (f exportFlags) parse(cmd *cobra.Command, a *app.App, tenant string) (export.Request, error) {
+	// An unknown account is refused, because a mistyped ID would look like an account with nothing to show.
+	if cmd.Flags().Changed("gateway-account") {
+		account, err := a.Store.Account(cmd.Context(), f.account)
+		switch {
+		case errors.Is(err, store.ErrNotFound):
+			return nil, fmt.Errorf("there is no gateway account %q", f.account)
+		case err != nil:
+			return nil, err
+		case tenant != "" && tenant != account.Tenant:
+			return nil, fmt.Errorf("gateway account %s belongs to tenant %s, not to %s", f.account, account.Tenant, tenant)
+		}
+		tenant = account.Tenant
+	}
+	period, zone, err := f.period.parse(tenant, time.Now())
+	switch {
+	case err != nil:
+		return nil, err
+	case !slices.ContainsFunc(f.objects, namesEntries):
+		kinds, err := parseKinds(f.objects)
+		return export.Operations{Period: period, Kinds: kinds, Account: f.account, ByPaidAt: f.paid, Zone: zone}, err
+	case len(f.objects) > 1:
+		return nil, errors.New("--objects ledger_entries must stand alone, because entries have their own columns")
+	case f.paid:
+		return nil, errors.New("--paid does not apply to ledger_entries, which are always selected by when the money moved")
+	default:
+		return export.Entries{Tenant: tenant, Account: f.account, From: period.From, Until: period.Until, Zone: zone}, nil
+	}
+}
+
+func namesEntries(object string) bool {
+	return slices.Contains([]string{"ledger_entries", "ledger-entries", "entries"}, strings.ToLower(strings.TrimSpace(object)))
 }
 
 func parseKinds(objects []string) ([]operation.Kind, error) {
@@ -58,7 +98,7 @@ func parseKinds(objects []string) ([]operation.Kind, error) {
 		}
 	}
 	if len(kinds) == 0 || len(kinds) < len(objects) {
-		return nil, errors.New("--objects must be some of payments,refunds,payouts")
+		return nil, errors.New("--objects must be some of payments,refunds,payouts; or ledger_entries")
 	}
 	return kinds, nil
 }
@@ -74,7 +114,7 @@ func exportToFile(cmd *cobra.Command, a *app.App, request export.Request, path s
 		return fmt.Errorf("--output: %w", err)
 	}
 	defer os.Remove(partial.Name())
-	rows, err := export.Write(cmd.Context(), a.Store, partial, request)
+	rows, err := request.Write(cmd.Context(), a.Store, partial)
 	if err := errors.Join(err, partial.Close()); err != nil {
 		return err
 	}

@@ -33,6 +33,7 @@ func main() {
 		migrateCommand(), serveCommand(), workerCommand(), reconcileCommand(), lostCommand(), exportCommand(), doctorCommand(), versionCommand(),
 		commandGroup("tenant", "Manage tenants", tenantCreateCommand()),
 		commandGroup("review", "Work through what needs a person", reviewListCommand(), reviewRecheckCommand(), reviewResolveCommand()),
+		commandGroup("dispute", "List disputes, and record a result that the gateway does not report", disputeListCommand(), disputeResolveCommand()),
 		commandGroup("key", "Manage API keys", keyCreateCommand(), keyListCommand(), keyRevokeCommand()),
 		commandGroup("sending", "Stop or resume sending through every account, as after a restore",
 			sendingCommand("off", "Send nothing; status is still read and callbacks are taken", false),

@@ -99,10 +99,14 @@ func reviewResolveCommand() *cobra.Command {
 			return errors.Join(failures...)
 		}),
 	}
+	addDecisionFlags(cmd, &decision, "succeeded, failed, canceled, expired, reversed or the present status; dismissed for a callback")
+	return cmd
+}
+
+func addDecisionFlags(cmd *cobra.Command, decision *operation.Decision, outcomes string) {
 	flags := cmd.Flags()
-	flags.StringVar((*string)(&decision.Outcome), "outcome", "", "succeeded, failed, canceled, expired, reversed or the present status; dismissed for a callback")
+	flags.StringVar((*string)(&decision.Outcome), "outcome", "", outcomes)
 	flags.StringVar(&decision.Operator, "operator", "", "your name, for the timeline")
 	flags.StringVar(&decision.Reason, "reason", "", "how you know, for the timeline")
 	requireFlags(cmd, "outcome", "operator", "reason")
-	return cmd
 }

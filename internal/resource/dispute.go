@@ -25,6 +25,11 @@ type Dispute struct {
 	UpdatedAt      time.Time               `json:"updated_at"`
 }
 
+// DisputeStatuses lists the statuses that users can filter by.
+func DisputeStatuses() []operation.DisputeStatus {
+	return []operation.DisputeStatus{operation.DisputeOpen, operation.DisputeWon, operation.DisputeLost}
+}
+
 // NewDispute returns one of a payment's disputes as users see it.
 func NewDispute(payment *operation.Operation, dispute *operation.Dispute) Dispute {
 	report, route := dispute.Report, payment.Attempts[dispute.Of.Attempt-1].Route

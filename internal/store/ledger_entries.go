@@ -8,6 +8,8 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sekali/sekali/internal/ledger"
+	"github.com/sekali/sekali/internal/money"
+	"github.com/sekali/sekali/internal/operation"
 )
 
 // StoredEntry is a ledger entry, with the time when Sekali booked it.
@@ -20,6 +22,7 @@ type StoredEntry struct {
 type EntryFilter struct {
 	Account   string
 	PaymentID string
+	PayoutID  string
 	Type      ledger.Type
 	// From includes the instant, and Until does not.
 	From, Until time.Time
@@ -43,18 +46,18 @@ func scanStoredEntry(row pgx.CollectableRow) (entry StoredEntry, err error) {
 // entryPage is the query for one page of entries, given a comparison with the cursor and a direction. The indexes keep each account's
 // entries in order, so the query takes a page from each account and merges the pages. A quiet account is then as fast as a busy one.
 const entryPage = `(
-	SELECT page.* FROM gateway_accounts a, LATERAL (
+	SELECT page.*, a.provider FROM gateway_accounts a, LATERAL (
 		SELECT * FROM ledger_entries
 		WHERE tenant_id = $1 AND account_id = a.id AND ($3 = '' OR payment_id = $3) AND ($4 = '' OR type = $4)
 			AND ($5::timestamptz IS NULL OR occurred_at >= $5) AND ($6::timestamptz IS NULL OR occurred_at < $6)
-			AND ($8 = '' OR (occurred_at, id) %[1]s ($7, $8))
+			AND ($10 = '' OR object_id = $10 AND payment_id IS NULL) AND ($8 = '' OR (occurred_at, id) %[1]s ($7, $8))
 		ORDER BY occurred_at %[2]s, id %[2]s LIMIT $9) page
 	WHERE a.tenant_id = $1 AND $2 IN ('', a.id) ORDER BY page.occurred_at %[2]s, page.id %[2]s LIMIT $9) e `
 
 var newestEntries, oldestEntries = fmt.Sprintf(entryPage, "<", "DESC"), fmt.Sprintf(entryPage, ">", "ASC")
 
 func (f EntryFilter) pageArguments(tenant string, after ledger.Entry, limit int) []any {
-	return []any{replan, tenant, f.Account, f.PaymentID, f.Type, nullIfZero(f.From), nullIfZero(f.Until), after.OccurredAt, after.ID, limit}
+	return []any{replan, tenant, f.Account, f.PaymentID, f.Type, nullIfZero(f.From), nullIfZero(f.Until), after.OccurredAt, after.ID, limit, f.PayoutID}
 }
 
 // LedgerEntries lists a tenant's entries, newest first, starting after the entry that cursor names.
@@ -71,9 +74,11 @@ func (s *Store) LedgerEntries(ctx context.Context, tenant string, f EntryFilter,
 		f.pageArguments(tenant, after, limit)...)
 }
 
-// DescribedEntry is an entry with the merchant's own words about its payment or payout.
+// DescribedEntry is an entry with its gateway, and with the merchant's own words about its payment or payout.
 type DescribedEntry struct {
 	StoredEntry
+	Live     bool
+	Provider string
 	// OrderID is the reference in the case of a payout.
 	OrderID  string
 	Metadata map[string]string
@@ -84,12 +89,14 @@ type DescribedEntry struct {
 func (s *Store) EachEntry(ctx context.Context, tenant string, f EntryFilter, visit func(DescribedEntry) error) error {
 	const pageSize = 1000
 	scan := func(row pgx.CollectableRow) (entry DescribedEntry, err error) {
-		err = row.Scan(append(entry.columns(), &entry.OrderID, &entry.Metadata)...)
+		err = row.Scan(append(entry.columns(), &entry.Live, &entry.Provider, &entry.OrderID, &entry.Metadata)...)
 		return entry, err
 	}
 	for after := (ledger.Entry{}); ; {
 		// The LIMIT keeps the planner to one lookup for each entry. A hash join would read every operation for each page.
-		page, err := s.queryAll(ctx, scan, "SELECT "+entryColumns+", coalesce(o.order_id, ''), o.details->'metadata' FROM "+oldestEntries+`
+		page, err := s.queryAll(ctx, scan, "SELECT "+entryColumns+`,
+				(SELECT live FROM tenants WHERE id = $1), e.provider, coalesce(o.order_id, ''), o.details->'metadata'
+			FROM `+oldestEntries+`
 			LEFT JOIN LATERAL (SELECT order_id, details FROM operations WHERE id = coalesce(e.payment_id, e.object_id) LIMIT 1) o ON true
 			ORDER BY e.occurred_at, e.id`, f.pageArguments(tenant, after, pageSize)...)
 		if err != nil {
@@ -105,4 +112,25 @@ func (s *Store) EachEntry(ctx context.Context, tenant string, f EntryFilter, vis
 			return nil
 		}
 	}
+}
+
+// EntrySum is the sum of the entries that have one type, currency and kind of object.
+type EntrySum struct {
+	Type ledger.Type
+	// ObjectKind is empty for entries about a dispute, or about the account itself.
+	ObjectKind operation.Kind
+	Amount     money.Money
+}
+
+// SumEntries sums a tenant's entries from `from` and before until. An empty account means every account.
+func (s *Store) SumEntries(ctx context.Context, tenant, account string, from, until time.Time) ([]EntrySum, error) {
+	return s.queryAll(ctx, func(row pgx.CollectableRow) (sum EntrySum, err error) {
+		var prefix operation.ID
+		err = row.Scan(&sum.Type, &prefix, &sum.Amount.Currency, &sum.Amount.Minor)
+		sum.ObjectKind = prefix.Kind()
+		return sum, err
+	}, `SELECT type, left(object_id, 4), currency, sum(amount)::bigint FROM ledger_entries
+		WHERE tenant_id = $1 AND account_id = ANY (ARRAY(SELECT id FROM gateway_accounts WHERE tenant_id = $1 AND $2 IN ('', id)))
+			AND occurred_at >= $3 AND occurred_at < $4
+		GROUP BY 1, 2, 3`, replan, tenant, account, from, until)
 }

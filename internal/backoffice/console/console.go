@@ -1,5 +1,5 @@
-// Package console is the operators' web console. It has search, lists, timelines, the review queue and the conflict chart. It works
-// across all tenants, and uses no JavaScript.
+// Package console is the operators' web console. It has search, lists, timelines, the review queue, the books and the conflict
+// chart. It works across all tenants, and uses no JavaScript.
 package console
 
 import (
@@ -38,6 +38,8 @@ func Handler(a *app.App) http.Handler {
 	mux.HandleFunc("GET /operations", c.handlePage(c.byStatus))
 	mux.HandleFunc("GET /operations/{id}", c.handlePage(c.operation))
 	mux.HandleFunc("GET /review", c.handlePage(c.queue))
+	mux.HandleFunc("GET /books", c.handlePage(c.books))
+	mux.HandleFunc("GET /books/entries.csv", c.handlePage(c.downloadEntries))
 	mux.HandleFunc("GET /conflicts", c.handlePage(c.conflicts))
 	mux.HandleFunc("GET /", c.handlePage(noSuchPage))
 	for path, handler := range map[string]http.HandlerFunc{

@@ -22,7 +22,7 @@ func TestEveryReviewReasonIsExplained(t *testing.T) {
 }
 
 func TestAmountsAreGroupedInThrees(t *testing.T) {
-	for decimal, want := range map[string]string{"0.125": "0.125", "500": "500", "1000.50": "1 000.50", "150000000": "150 000 000"} {
+	for decimal, want := range map[string]string{"0.125": "0.125", "500": "500", "-500": "-500", "-150000": "-150 000", "1000.50": "1 000.50", "150000000": "150 000 000"} {
 		assert.Equal(t, strings.ReplaceAll(want, " ", "\u202f"), groupDigits(decimal))
 	}
 }

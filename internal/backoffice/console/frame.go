@@ -24,6 +24,8 @@ type frame struct {
 	Tenants tenants
 	// Tenant is the ID of the selected tenant, or empty for all tenants.
 	Tenant string
+	// Zone names the time zone of the page's times. It is empty for UTC.
+	Zone   string
 	status int
 }
 

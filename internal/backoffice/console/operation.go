@@ -1,9 +1,12 @@
 package console
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/sekali/sekali/internal/backoffice/review"
@@ -21,6 +24,7 @@ type operationPage struct {
 	Shown operation.NextAction
 	// Refunds lists this payment's refunds. Others lists the other operations that have the same order.
 	Refunds, Others []row
+	Entries         []store.StoredEntry
 	Timeline        []timeline.Entry
 	TemporalURL     string
 }
@@ -40,6 +44,9 @@ func (c console) operation(w http.ResponseWriter, r *http.Request, f frame) erro
 			return err
 		}
 	}
+	if s.Entries, err = c.entriesOf(ctx, op); err != nil {
+		return err
+	}
 	sameOrder, err := c.Store.Search(ctx, store.SearchQuery{Tenant: op.Tenant, Order: op.OrderID, Limit: review.MaxLimit})
 	if err != nil {
 		return err
@@ -53,6 +60,17 @@ func (c console) operation(w http.ResponseWriter, r *http.Request, f frame) erro
 	}
 	f.Title = string(op.ID)
 	return render(w, "operation.html", f, s)
+}
+
+// entriesOf lists the ledger entries of a payment, refund or payout, oldest first. A payment's include those of its refunds.
+func (c console) entriesOf(ctx context.Context, op *operation.Operation) ([]store.StoredEntry, error) {
+	filter := store.EntryFilter{PaymentID: string(cmp.Or(op.PaymentID, op.ID))}
+	if op.Kind == operation.Payout {
+		filter = store.EntryFilter{PayoutID: string(op.ID)}
+	}
+	entries, err := c.Store.LedgerEntries(ctx, op.Tenant, filter, "", review.MaxLimit)
+	slices.Reverse(entries)
+	return slices.DeleteFunc(entries, func(e store.StoredEntry) bool { return op.Kind == operation.Refund && e.ObjectID != string(op.ID) }), err
 }
 
 // temporalURL returns the page of Temporal UI that lists an operation's first workflow and any follow-ups.

@@ -1,53 +1,44 @@
-// Package export writes payments, refunds and payouts as CSV that is safe to open in a spreadsheet.
+// Package export writes operations and ledger entries as CSV that is safe to open in a spreadsheet.
 package export
 
 import (
-	"cmp"
+	"bufio"
 	"context"
 	"encoding/csv"
+	"encoding/json/v2"
 	"io"
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
 	"unicode"
 
-	"github.com/sekali/sekali/internal/money"
-	"github.com/sekali/sekali/internal/operation"
+	"github.com/sekali/sekali/internal/problem"
 	"github.com/sekali/sekali/internal/store"
 )
 
 // Request says what to export.
-type Request struct {
-	store.Period
-	Kinds []operation.Kind
-	// ByPaidAt selects operations by the time when they were paid, not by the time when they were accepted.
-	ByPaidAt bool
-	// Zone is the time zone that times are written in.
-	Zone *time.Location
+type Request interface {
+	// Write streams the CSV, and returns how many rows follow its header.
+	Write(ctx context.Context, s *store.Store, out io.Writer) (rows int, err error)
 }
 
 // byteOrderMark tells Excel that a CSV file is UTF-8.
 const byteOrderMark = "\uFEFF"
 
-var header = []string{
-	"id", "object", "tenant", "livemode", "status", "amount", "currency", "amount_captured", "amount_refunded",
-	"order_id", "payment_id", "method", "gateway", "gateway_account", "gateway_reference", "transaction_id",
-	"bank", "account_number", "account_name", "description", "failure_code", "review_reason", "created_at", "paid_at",
-}
-
-// Write streams the CSV, and returns how many rows follow its header.
-func Write(ctx context.Context, s *store.Store, out io.Writer, request Request) (rows int, err error) {
-	if _, err := io.WriteString(out, byteOrderMark); err != nil {
+// writeTable streams the rows that fill adds, and returns how many they are. It buffers its output, so nothing has been written if
+// fill fails before its first row.
+func writeTable(out io.Writer, header []string, fill func(add func(row []string) error) error) (rows int, err error) {
+	buffer := bufio.NewWriterSize(out, 64<<10)
+	if _, err := buffer.WriteString(byteOrderMark); err != nil {
 		return 0, err
 	}
-	table := csv.NewWriter(out)
+	table := csv.NewWriter(buffer) // It adds no buffer of its own to one of this size.
 	if err := table.Write(header); err != nil {
 		return 0, err
 	}
-	err = s.EachOperation(ctx, request.Period, request.Kinds, request.ByPaidAt, func(op *operation.Operation) error {
+	err = fill(func(row []string) error {
 		rows++
-		return table.Write(row(op, request.Zone))
+		return table.Write(row)
 	})
 	if err != nil {
 		return rows, err
@@ -56,20 +47,23 @@ func Write(ctx context.Context, s *store.Store, out io.Writer, request Request) 
 	return rows, table.Error()
 }
 
-func row(op *operation.Operation, zone *time.Location) []string {
-	var captured, refunded string
-	if op.Kind == operation.Charge {
-		captured, refunded = op.Captured().Decimal(), money.Money{Minor: op.Refunded, Currency: op.Amount.Currency}.Decimal()
+// ParseZone returns the time zone with an IANA name. An empty name means UTC.
+func ParseZone(name string) (*time.Location, error) {
+	zone, err := time.LoadLocation(name)
+	if err != nil {
+		return nil, problem.Invalid("time_zone", "must be an IANA time zone, such as Asia/Jakarta")
 	}
-	route, to := op.MainRoute(), op.Details.Destination
-	return []string{
-		string(op.ID), op.Kind.Object(), op.Tenant, strconv.FormatBool(op.Live), string(op.Status),
-		op.Amount.Decimal(), string(op.Amount.Currency), captured, refunded,
-		escapeText(op.OrderID), string(op.PaymentID), escapeText(op.Details.Method.Channel()),
-		route.Provider, route.Account, op.ID.Reference(cmp.Or(op.Main.Attempt, len(op.Attempts))), escapeText(op.Main.ID),
-		escapeText(to.Bank), escapeText(to.AccountNumber), escapeText(to.AccountName), escapeText(cmp.Or(op.Details.Description, op.Details.Reason)),
-		string(op.Failure.Code), string(op.Reviews.MostSerious().Reason), formatTime(op.CreatedAt, zone), formatTime(op.PaidAt, zone),
+	return zone, nil
+}
+
+// formatMetadata writes metadata as a JSON object. A semicolon becomes a JSON escape. Otherwise escapeText might add an apostrophe
+// after it, and so change a value.
+func formatMetadata(metadata map[string]string) string {
+	if len(metadata) == 0 {
+		return ""
 	}
+	text, _ := json.Marshal(metadata, json.Deterministic(true)) // Strings that were decoded from JSON always encode.
+	return escapeText(strings.ReplaceAll(string(text), ";", `\u003b`))
 }
 
 func formatTime(t time.Time, zone *time.Location) string {

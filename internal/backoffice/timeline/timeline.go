@@ -16,7 +16,7 @@ import (
 // Entry is one line of a timeline.
 type Entry struct {
 	At time.Time `json:"at"`
-	// Kind is request, repeat, send, reply, read, close, callback, attempt, review, operator or state.
+	// Kind is request, repeat, send, reply, read, close, callback, attempt, review, operator, dispute or state.
 	Kind   string `json:"kind"`
 	Detail string `json:"detail"`
 	// Times and LastAt are set when the same thing happened more than once.
@@ -86,6 +86,10 @@ func (r *Reader) entriesOf(ctx context.Context, op *operation.Operation, prefixW
 }
 
 func requestEntry(op *operation.Operation) Entry {
+	if op.Outside {
+		detail := fmt.Sprintf("%s: a refund of %s was made at the gateway, outside Sekali", op.ID, op.Amount)
+		return Entry{At: op.CreatedAt.UTC(), Kind: "request", Detail: detail}
+	}
 	what := fmt.Sprintf("a %s of %s", op.Kind, op.Amount)
 	switch op.Kind {
 	case operation.Charge:
