@@ -13,6 +13,7 @@ type (
 	Target        = engine.Target
 	PayOptions    = engine.PayOptions
 	PartOptions   = engine.PartOptions
+	Dispute       = engine.Dispute
 	DisputeState  = engine.DisputeState
 	Fault         = engine.Fault
 	FaultKind     = engine.FaultKind
@@ -150,3 +151,6 @@ const (
 	DisputeWon  = engine.DisputeWon
 	DisputeLost = engine.DisputeLost
 )
+
+// MerchantID returns the ID under which the ledger and the logs list the merchant that has this key.
+func MerchantID(key string) string { return engine.MerchantID(key) }

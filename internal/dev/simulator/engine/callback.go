@@ -28,10 +28,13 @@ type Delivery struct {
 	Reference     string    `json:"reference"`
 	TransactionID string    `json:"transaction_id"`
 	// Version and State are those of the transaction as the callback tells it.
-	Version int    `json:"version"`
-	State   State  `json:"state"`
-	URL     string `json:"url"`
-	Attempt int    `json:"attempt"`
+	Version int   `json:"version"`
+	State   State `json:"state"`
+	// RefundID is set if the callback is about a refund, and Dispute if it is about the dispute.
+	RefundID string       `json:"refund_id,omitempty"`
+	Dispute  DisputeState `json:"dispute,omitempty"`
+	URL      string       `json:"url"`
+	Attempt  int          `json:"attempt"`
 	// Status is the receiver's HTTP status, or 0 with Error set.
 	Status int       `json:"status"`
 	Error  string    `json:"error,omitempty"`
@@ -76,7 +79,8 @@ func (b *Book) Notify(t Transaction) {
 // notify sends the callback of a new version, as the fault script allows.
 func (b *Book) notify(r *Record, version Transaction) {
 	e, c := b.engine, b.callback(r, version)
-	if b.silent || b.merchant.Settings.NoCallbacks || len(c.terms.CallbackURLs) == 0 || !e.announces(r, version) {
+	refund, _ := version.FindRefund(version.Change.RefundID)
+	if b.silent || refund.Silent || b.merchant.Settings.NoCallbacks || len(c.terms.CallbackURLs) == 0 || !e.announces(r, version) {
 		return
 	}
 	var fault Fault
@@ -126,7 +130,10 @@ func (c callback) attempt(url string, number int) Delivery {
 	e, t := c.engine, c.version
 	d := Delivery{
 		Merchant: t.Merchant, Reference: t.Reference, TransactionID: t.ID,
-		Version: t.Version, State: t.State, URL: url, Attempt: number, Fault: c.fault,
+		Version: t.Version, State: t.State, URL: url, Attempt: number, Fault: c.fault, RefundID: t.Change.RefundID,
+	}
+	if t.Change.Dispute {
+		d.Dispute = t.Dispute.State
 	}
 	status, err := c.post(url)
 	if d.Status = status; err != nil {

@@ -121,6 +121,8 @@ type Refund struct {
 	ConfirmedAt time.Time `json:"confirmed_at,omitzero"`
 	// Stalled marks a pending refund that the clock does not finish.
 	Stalled bool `json:"stalled,omitempty"`
+	// Silent marks a refund of which no change sends a callback.
+	Silent bool `json:"silent,omitempty"`
 	// Detail holds what only the provider understands.
 	Detail json.RawMessage `json:"detail,omitempty"`
 }

@@ -25,7 +25,7 @@ func (b *Book) Refund(r *Record, refund Refund) Transaction {
 func (e *Engine) RefundInDashboard(target Target, options PartOptions) (Transaction, error) {
 	undisputed := need{"no money in dispute", func(t Transaction) bool { return t.Disputed == 0 }}
 	return e.actOnPart(target, options, undisputed, func(b *Book, r *Record, amount int64) Transaction {
-		return b.Refund(r, Refund{ID: b.NewID(e.providers[r.Current().Provider].RefundIDFormat()), Amount: amount})
+		return b.Refund(r, Refund{ID: b.NewID(e.providers[r.Current().Provider].RefundIDFormat()), Amount: amount, Silent: options.Silent})
 	})
 }
 
