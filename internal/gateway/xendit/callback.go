@@ -84,9 +84,11 @@ func (c *client) outsideRefundCallback(ctx context.Context, event wire.Text, o o
 	case o.paymentID() != "":
 		payment, err = c.lookUp(ctx, paymentsPath, o.paymentID())
 	}
-	// Xendit refuses the look-up for a payment of one of its older products, which cannot be Sekali's.
-	if err != nil && !isPermanentRefusal(err) {
-		return nil, fmt.Errorf("find the refunded payment: %w", err)
+	// Xendit refuses the look-up for a payment of one of its older products, which cannot be Sekali's. For an ID of the Payments API,
+	// even "not found" or a refused key makes Xendit send the callback again, because no poll would find the refund later.
+	mayBeOwn := strings.HasPrefix(string(o.RequestID), "pr-") || strings.HasPrefix(o.paymentID(), "py-")
+	if mayBeOwn && payment.Reference == "" || err != nil && !isPermanentRefusal(err) {
+		return nil, fmt.Errorf("find the refunded payment: %w", cmp.Or(err, errNoReference))
 	}
 	if !gateway.IsOwnReference(string(payment.Reference)) || !payment.RequestID.IsID() {
 		return nil, nil

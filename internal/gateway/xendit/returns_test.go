@@ -33,14 +33,16 @@ func TestAnOutsideRefundsCallbackIsAboutItsPayment(t *testing.T) {
 		assert.Equal(t, "pr-1", callbacks[0].Report.ID)
 		assert.Equal(t, "rfd-1", callbacks[0].Report.Returns.Refunds[0].ID)
 	}
-	for _, other := range []canned{paymentIn("SUCCEEDED"), {404, notFound}, {400, `{"error_code":"API_VALIDATION_ERROR"}`}} {
-		callbacks, err := newFake(t, map[string]canned{"": other}).Verify(t.Context(), authentic, refund(`"payment_id":"py-1"`))
+	for id, other := range map[string]canned{"py-1": paymentIn("SUCCEEDED"), "ewc_1": {404, notFound}, "qr_1": {400, `{"error_code":"API_VALIDATION_ERROR"}`}} {
+		callbacks, err := newFake(t, map[string]canned{"": other}).Verify(t.Context(), authentic, refund(`"payment_id":"`+id+`"`))
 		require.NoError(t, err)
 		assert.Empty(t, callbacks, "another system's payment")
 	}
-	_, err := newFake(t, map[string]canned{"": down}).Verify(t.Context(), authentic, refund(`"payment_id":"py-1"`))
-	require.Error(t, err)
-	assert.NotErrorIs(t, err, gateway.ErrMalformed, "Xendit is asked to send it again")
+	for _, failure := range []canned{down, {404, notFound}, {401, `{"error_code":"INVALID_API_KEY"}`}} {
+		_, err := newFake(t, map[string]canned{"": failure}).Verify(t.Context(), authentic, refund(`"payment_id":"py-1"`))
+		require.Error(t, err)
+		assert.NotErrorIs(t, err, gateway.ErrMalformed, "Xendit is asked to send it again")
+	}
 }
 
 func TestReturnsAreGivenOnlyWhenTheListsAreComplete(t *testing.T) {
