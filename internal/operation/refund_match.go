@@ -35,6 +35,8 @@ func (o *Operation) MatchRefunds(related []*Operation, now time.Time) []*Operati
 		case wait:
 			return false
 		case refund != nil:
+		case report.Status == Failed && report.HidesReference:
+			// Adyen has refused a refund, so no money has moved. It is probably Sekali's own, which an operator has ended meanwhile.
 		case report.Amount.Minor > 0 && report.Amount.Currency == o.Amount.Currency:
 			refund = o.newOutsideRefund(report, now)
 			related = append(related, refund)
