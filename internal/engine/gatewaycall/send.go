@@ -92,6 +92,8 @@ func (c *Caller) sendOnce(ctx context.Context, op *operation.Operation) error {
 		}
 	}
 
+	// A process can be paused for hours between the read and the permit. Each of the payment's attempts may take one timeout to read.
+	readTooOldAt := c.Committer.Now().Add(c.Timeout * time.Duration(len(op.PaymentOrSelf().Attempts)+1))
 	unread, err := c.readPaymentFirst(ctx, op)
 	if err != nil {
 		return err
@@ -120,6 +122,9 @@ func (c *Caller) sendOnce(ctx context.Context, op *operation.Operation) error {
 		return c.recordReply(ctx, op, func(now time.Time) { op.RecordReply(permit, unused, now) })
 	}
 
+	if op.NeedsPaymentRead() && grantedAt.After(readTooOldAt) {
+		unread = "the read of the payment was too old, so the payout was not sent"
+	}
 	if unread != "" {
 		return c.recordReply(ctx, op, func(now time.Time) { op.RecordReply(permit, notSent(unread), now) })
 	}
