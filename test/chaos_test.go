@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sekali/sekali/internal/dev/chaos"
+	"github.com/sekali/sekali/internal/dev/chaos/check"
 	"github.com/sekali/sekali/internal/gateway/providers"
 )
 
@@ -32,13 +33,14 @@ func TestChaosBreaksNoGuarantee(t *testing.T) {
 		assert.Equal(t, "0", string(fields[name]), name)
 	}
 	var report struct {
-		Payments   int            `json:"payments"`
-		Operations int            `json:"operations"`
-		ByKind     map[string]int `json:"operations_by_kind"`
-		ByGateway  map[string]int `json:"operations_by_gateway"`
-		InReview   int            `json:"in_review"`
-		Faults     map[string]int `json:"faults"`
-		Effects    []chaos.Effect `json:"effects"`
+		Payments   int                `json:"payments"`
+		Operations int                `json:"operations"`
+		ByKind     map[string]int     `json:"operations_by_kind"`
+		ByGateway  map[string]int     `json:"operations_by_gateway"`
+		InReview   int                `json:"in_review"`
+		Faults     map[string]int     `json:"faults"`
+		Effects    []chaos.Effect     `json:"effects"`
+		Books      check.BooksChecked `json:"books"`
 		Naive      struct {
 			DoubleCharges int `json:"double_charges"`
 		} `json:"naive_client"`
@@ -51,6 +53,9 @@ func TestChaosBreaksNoGuarantee(t *testing.T) {
 		assert.Positive(t, report.ByGateway[provider.Name], provider.Name)
 	}
 	assert.Less(t, report.InReview, report.Payments/5) // in a small run, one restore loses a large share
+	assert.Greater(t, report.Books.Entries, report.Payments/2)
+	assert.Positive(t, report.Books.DashboardRefunds)
+	assert.Positive(t, report.Books.Disputes)
 	assert.Positive(t, report.Naive.DoubleCharges)
 	for _, kind := range []string{
 		"kill", "sigstop", "postgres_crash", "temporal_restart", "workflow_reset", "workflow_deleted",

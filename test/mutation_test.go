@@ -98,6 +98,10 @@ func (o *Operation) findObstacle() *obstacle {
 	return o.findObstacleIntact()
 }`},
 	}},
+	{"the payment is read before a refund by payout", "", check.OverRefund, []patch{
+		{sendFile, `(func \(c \*Caller\) readPaymentFirst)(\()`, `
+func (c *Caller) readPaymentFirst(context.Context, *operation.Operation) (string, error) { return "", nil }`},
+	}},
 	{"Adyen may repeat what failed", "", check.DoubleCharge, []patch{
 		{"internal/gateway/adyen/callback.go", `(func \(i webhookItem\) callback)(\()`, `
 func (i webhookItem) callback() (gateway.Callback, bool) {

@@ -22,14 +22,18 @@ func TestSimulatePrintsTheSameDigestInEveryProcess(t *testing.T) {
 	assert.Equal(t, string(first), string(again))
 
 	var report struct {
-		Operations int            `json:"operations"`
-		Faults     map[string]int `json:"faults"`
-		Violations *int           `json:"violations"`
-		Digest     string         `json:"digest"`
+		Operations int                        `json:"operations"`
+		Faults     map[string]int             `json:"faults"`
+		Books      map[string]json.RawMessage `json:"books"`
+		Violations *int                       `json:"violations"`
+		Digest     string                     `json:"digest"`
 	}
 	require.NoError(t, json.Unmarshal(first, &report))
 	assert.GreaterOrEqual(t, report.Operations, 300)
 	assert.Positive(t, report.Faults["crash"])
+	for _, name := range []string{"entries", "dashboard_refunds", "disputes"} {
+		assert.Regexp(t, `^[1-9]`, string(report.Books[name]), name)
+	}
 	assert.Equal(t, new(0), report.Violations)
 	assert.Len(t, report.Digest, 64)
 

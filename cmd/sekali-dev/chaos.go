@@ -81,6 +81,7 @@ func printChaos(w io.Writer, report chaos.Report) {
 	for _, e := range report.Effects {
 		fmt.Fprintf(table, "%s\t%d\t%d %s\n", e.Fault, e.Happened, e.Effects, e.Counting)
 	}
+	printBooks(table, report.Books)
 	ours, naive := report.Verdict, report.Naive
 	fmt.Fprint(table, "\n\tSekali\tNaive client\n")
 	for _, row := range []struct {

@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/time/rate"
 
+	"github.com/sekali/sekali/internal/dev/chaos/check"
 	"github.com/sekali/sekali/internal/dev/simulation"
 )
 
@@ -91,6 +92,7 @@ func tellOrder(w io.Writer, seed uint64, order int) error {
 func printSimulation(w io.Writer, report simulation.Report, took time.Duration) {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	printFaults(table, report.Faults)
+	printBooks(table, report.Books)
 	fmt.Fprintf(table, "\nSeed\t%d\nOrders\t%d\nOperations\t%d in %s\nSent to review\t%d\nViolations\t%d\nDigest\t%s\n",
 		report.Seed, report.Orders, report.Operations, took.Round(time.Second/10), report.InReview, report.Violations, report.Digest)
 	_ = table.Flush()
@@ -102,6 +104,14 @@ func printFaults(table *tabwriter.Writer, faults map[string]int) {
 		fmt.Fprintf(table, "  %s\t%d%c", kind, faults[kind], "\t\t\n"[i%3])
 	}
 	fmt.Fprintln(table)
+}
+
+func printBooks(table *tabwriter.Writer, books check.BooksChecked) {
+	fmt.Fprintf(table, "\nCompared with the gateways' ledgers\n  Entries\t%d\n  Dashboard refunds\t%d\n  Disputes\t%d\n",
+		books.Entries, books.DashboardRefunds, books.Disputes)
+	for _, reason := range slices.Sorted(maps.Keys(books.Allowed)) {
+		fmt.Fprintf(table, "  Allowed to differ: %s\t%d\n", reason, books.Allowed[reason])
+	}
 }
 
 // printFailures lists the first violations, tells the shortest of their stories, and returns that story's order.

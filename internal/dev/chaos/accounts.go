@@ -19,26 +19,36 @@ const gatewayLatency = 30 * time.Millisecond
 // gateway. Where payments or payouts can fail over, the first account is behind
 // the front and a spare one is not.
 func (w *world) addAccounts(ctx context.Context, tenant devstack.Tenant) error {
-	configure := func(account devstack.Tenant, err error) error {
-		if err != nil {
-			return err
+	at := func(g *plan.Gateway) func(devstack.Tenant, error) error {
+		return func(account devstack.Tenant, err error) error {
+			if err != nil {
+				return err
+			}
+			return w.configure(gatewayAccount{account, g})
 		}
-		return w.stack.Simulator.Configure(account.ServerKey, simulator.Settings{Latency: gatewayLatency, CallbackURL: w.stack.URL + account.CallbackPath})
 	}
 	err := errors.Join(
-		configure(tenant, nil),
-		configure(w.stack.AddAccount(ctx, tenant, plan.Adyen.Name, 0)),
-		configure(w.stack.AddAccount(ctx, tenant, plan.Stripe.Name, 0)),
+		at(&plan.PayPal)(tenant, nil),
+		at(&plan.Adyen)(w.stack.AddAccount(ctx, tenant, plan.Adyen.Name, 0)),
+		at(&plan.Stripe)(w.stack.AddAccount(ctx, tenant, plan.Stripe.Name, 0)),
 	)
-	for _, provider := range []string{plan.Midtrans.Name, plan.Xendit.Name} {
-		first, firstErr := w.front.AddAccount(ctx, tenant, provider, 0)
-		spare, spareErr := w.stack.AddAccount(ctx, tenant, provider, 1)
-		err = errors.Join(err, configure(first, firstErr), configure(spare, spareErr))
+	for _, g := range []*plan.Gateway{&plan.Midtrans, &plan.Xendit} {
+		first, firstErr := w.front.AddAccount(ctx, tenant, g.Name, 0)
+		spare, spareErr := w.stack.AddAccount(ctx, tenant, g.Name, 1)
+		err = errors.Join(err, at(g)(first, firstErr), at(g)(spare, spareErr))
 		w.mu.Lock()
 		w.firsts, w.spares = append(w.firsts, first.ServerKey), append(w.spares, spare.ServerKey)
 		w.mu.Unlock()
 	}
 	return err
+}
+
+func (w *world) configure(account gatewayAccount) error {
+	w.mu.Lock()
+	w.accounts[account.AccountID] = account
+	w.mu.Unlock()
+	settings := simulator.Settings{Latency: gatewayLatency, CallbackURL: w.stack.URL + account.CallbackPath}
+	return w.stack.Simulator.Configure(account.ServerKey, settings)
 }
 
 func refuseConnections(ctx context.Context, w *world, s strike) error {

@@ -74,6 +74,8 @@ type run struct {
 	*world
 	follower  follower
 	operators operators
+	// booksClosed is set once the books must agree with the gateways'.
+	booksClosed bool
 }
 
 // Run plays the seed's plan on a new stack with [Settings]. An error means that
@@ -129,6 +131,13 @@ func (r *run) play(ctx context.Context) (check.Records, error) {
 	}
 	r.say("Expiring the gateway's keys, landing the held requests and repeating old ones")
 	if err := r.aftershock(ctx); err != nil {
+		return records, err
+	}
+	if records, err = r.settle(ctx); err != nil || !check.Judge(records).Settled() {
+		return records, err
+	}
+	r.say("Closing the books")
+	if err := r.closeBooks(ctx); err != nil {
 		return records, err
 	}
 	return r.settle(ctx)

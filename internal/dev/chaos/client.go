@@ -86,9 +86,9 @@ func (c *checkout) play(ctx context.Context) {
 			c.holder(ctx, c, payment)
 		}
 	}
-	if c.refunds != nil {
+	if c.refunds != nil || c.returns.planned() {
 		if payment = c.follow(ctx, payment, "pending", "authorized"); payment.Status == "succeeded" {
-			c.refund(ctx, payment)
+			together(func() { c.refund(ctx, payment) }, func() { c.takeMoneyBack(ctx, payment) })
 		}
 	}
 }
@@ -117,6 +117,7 @@ func (c *checkout) newCall(e errand) *call {
 	intent := e.Intent
 	intent.Key = fmt.Sprintf("%s/%d", c.orderID, len(c.calls)+1)
 	intent.ID = plan.ObjectID(e.Operation, c.tenant.ID, intent.Key)
+	intent.AskedAt = time.Now()
 	subject := intent.ID
 	if e.Operation == check.Capture || e.Operation == check.Cancel {
 		subject = e.PaymentID // The gateway knows these by their payment.

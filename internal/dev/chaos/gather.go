@@ -83,7 +83,10 @@ func (r *run) gather(ctx context.Context) (check.Records, error) {
 		}
 		records.Events = append(records.Events, events...)
 	}
-	return records.WithGateway(r.stack.Simulator), nil
+	if r.booksClosed {
+		records.Books, err = r.gatherBooks(ctx)
+	}
+	return records.WithGateway(r.stack.Simulator), err
 }
 
 // releaseAll lets every delayed request land, and waits until it has.

@@ -68,7 +68,7 @@ func (c *checkout) payment(channel plan.Channel, expiresIn int, manual bool) err
 	}
 	e := errand{
 		step:      c.paying,
-		Operation: check.Payment, Amount: strconv.FormatInt(c.amount, 10), Manual: manual, Gateway: c.gateway.Name, Guard: channel.PaymentGuard(),
+		Operation: check.Payment, Amount: strconv.FormatInt(c.amount, 10), Manual: manual, Gateway: c.gateway.Name, Guard: c.gateway.PaymentGuard(channel),
 		request: func(key, amount string) merchant.Request { return order.For(amount, key) },
 	}
 	if channel != c.channel {
@@ -102,36 +102,55 @@ func (c *checkout) amend(ctx context.Context, operation check.Operation, p merch
 // refund asks for all of the script's refunds at once.
 func (c *checkout) refund(ctx context.Context, p merchant.Payment) {
 	c.world.fail(unlessTooLate(c.bank().Settle(plan.Target(p)))) // Midtrans refunds a card only then.
-	e := errand{step: c.sending, Operation: check.Refund, PaymentID: p.ID, Gateway: c.gateway.Name, Guard: c.gateway.Refunds}
+	var refunds []func()
+	for _, percent := range c.refunds {
+		refunds = append(refunds, func() {
+			e := c.refundErrand(p, percent, c.channel.ByPayout())
+			if !c.transfer(ctx, e) {
+				return
+			}
+			if c.returns.byPayout {
+				c.refundInDashboard(p)
+				e = c.refundErrand(p, percent, true)
+				e.SecondTry, e.step = true, step{route: routeOf(&plan.Xendit, plan.XenditPayout, false)}
+				c.world.count("refund_by_payout_after_dashboard")
+			}
+			c.sendAgain(ctx, e)
+		})
+	}
+	together(refunds...)
+}
+
+func (c *checkout) refundErrand(p merchant.Payment, percent int64, byPayout bool) errand {
+	e := errand{step: c.sending, Operation: check.Refund, PaymentID: p.ID, Amount: c.share(percent), Gateway: c.gateway.Name, Guard: c.gateway.Refunds}
 	var destination merchant.Destination
-	if c.channel.ByPayout() {
+	if byPayout {
 		e.Gateway, e.Guard, destination = plan.Xendit.Name, plan.XenditPayout, account
 	}
 	e.request = func(key, amount string) merchant.Request {
 		return merchant.Refund{PaymentID: p.ID, Amount: amount, Destination: destination}.Send(key)
 	}
-	var refunds []func()
-	for _, percent := range c.refunds {
-		one := e
-		one.Amount = c.share(percent)
-		refunds = append(refunds, func() { c.transfer(ctx, one) })
-	}
-	together(refunds...)
+	return e
 }
 
 func (c *checkout) payOut(ctx context.Context) {
-	c.transfer(ctx, errand{
+	e := errand{
 		step:      c.sending,
 		Operation: check.Payout, Amount: strconv.FormatInt(c.amount, 10), Gateway: plan.Xendit.Name, Guard: plan.XenditPayout,
 		request: func(key, amount string) merchant.Request {
 			return merchant.Payout{Reference: c.orderID, Amount: amount, Currency: plan.Xendit.Currency, Destination: account}.Send(key)
 		},
-	})
+	}
+	if c.transfer(ctx, e) {
+		c.sendAgain(ctx, e)
+	}
 }
 
-// transfer sends a refund or payout to its fate. Once told of a failure, the
-// shop sends it again under a new key, which doubles it if that was false.
-func (c *checkout) transfer(ctx context.Context, e errand) {
+// sendAgain uses a new key after a failure, which doubles the money if the failure was false.
+func (c *checkout) sendAgain(ctx context.Context, e errand) { c.insist(ctx, c.newCall(e), 0) }
+
+// transfer sends a refund or payout to its fate, and reports whether the shop was told of a failure.
+func (c *checkout) transfer(ctx context.Context, e errand) (failed bool) {
 	first := e
 	if c.fate.stalls {
 		first.faults = append([]simulator.Fault{{Kind: simulator.TransferStalls}}, e.faults...)
@@ -140,9 +159,7 @@ func (c *checkout) transfer(ctx context.Context, e errand) {
 	if sent.ID != "" && c.fate.end != nil {
 		sent = c.meetFate(ctx, sent)
 	}
-	if sent.Status == "failed" || sent.Status == "reversed" {
-		c.insist(ctx, c.newCall(e), 0)
-	}
+	return sent.Status == "failed" || sent.Status == "reversed"
 }
 
 func (c *checkout) meetFate(ctx context.Context, sent merchant.Payment) merchant.Payment {

@@ -69,7 +69,7 @@ func (o *operators) work(ctx context.Context, w *world) error {
 	for _, it := range queue.Data {
 		if it.Object == "callback" {
 			callbacks = append(callbacks, it.ID)
-		} else if outcome := plan.HonestOutcome(w.stack.Simulator, it); outcome != "" && !o.gaveUp(it, outcome) {
+		} else if outcome := plan.HonestOutcome(w.stack.Simulator, it); outcome != "" && !o.gaveUp(it, outcome) && !w.awaitsLostKey(it) {
 			o.items++
 			twice := o.items%2 == 1
 			desks.Go(func() error {
@@ -80,6 +80,14 @@ func (o *operators) work(ctx context.Context, w *world) error {
 	}
 	dismiss(ctx, w, callbacks)
 	return desks.Wait()
+}
+
+// awaitsLostKey reports whether the item is about a refund that a restore has lost, and whose client is still repeating its key.
+// Resolving the item would record that refund as one that was made at the gateway.
+func (w *world) awaitsLostKey(it plan.Item) bool {
+	return slices.Contains(it.Reasons, "unknown_reference") && slices.ContainsFunc(w.checkouts, func(c *checkout) bool {
+		return c.recovering() && slices.ContainsFunc(c.snapshot().Intents, func(intent *check.Intent) bool { return intent.ID == it.ID })
+	})
 }
 
 // dismiss closes the items about references that a restore lost. Their clients are repeating the keys.
@@ -113,7 +121,7 @@ func (o *operators) resolve(ctx context.Context, w *world, it plan.Item, outcome
 // decide runs one command, and returns its error's text. An operator who is
 // told of a newer review sees it at the next look, and decides again.
 func (o *operators) decide(ctx context.Context, w *world, it plan.Item, outcome, operator string) (refusal string) {
-	decision := check.Decision{ID: it.ID, Operator: operator, Outcome: outcome, Saw: it.Reasons, Look: o.looks, Result: check.Accepted}
+	decision := check.Decision{ID: it.ID, Operator: operator, Outcome: outcome, Saw: it.Reasons, Look: o.looks, At: time.Now(), Result: check.Accepted}
 	_, err := w.stack.Sekali(ctx, resolveCommand(operator, outcome, it.ID)...)
 	w.count(decided)
 	o.mu.Lock()

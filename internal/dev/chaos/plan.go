@@ -36,6 +36,7 @@ type script struct {
 	holder  holder
 	refunds []int64
 	fate    fate
+	returns returns
 	// The steps are the first payment, any other, a capture or cancel, and a refund or payout.
 	paying, fallback, amending, sending step
 	// afterwards is done to a workflow once everything has been answered. It may be zero.
@@ -56,7 +57,7 @@ type step struct {
 }
 
 func planOrders(seed uint64, count int) []script {
-	d := plan.NewDice(seed, 1)
+	d, forReturns := plan.NewDice(seed, 1), plan.NewDice(seed, 4)
 	scripts := make([]script, count)
 	for i := range scripts {
 		s := script{
@@ -76,6 +77,8 @@ func planOrders(seed uint64, count int) []script {
 		s.planSteps(d)
 		if reviewed {
 			s.paying.habit = patient
+		} else {
+			s.planReturns(forReturns)
 		}
 		scripts[i] = s
 	}

@@ -13,6 +13,8 @@ import (
 	"github.com/sekali/sekali/internal/dev/chaos/check"
 	"github.com/sekali/sekali/internal/dev/devstack"
 	"github.com/sekali/sekali/internal/dev/devstack/merchant"
+	"github.com/sekali/sekali/internal/dev/plan"
+	"github.com/sekali/sekali/internal/dev/simulator"
 )
 
 const (
@@ -134,7 +136,8 @@ func (c *checkout) hearOfRestore(ctx context.Context, losses map[string]check.Lo
 
 func (c *checkout) repeatLostKeys(ctx context.Context, next *call) {
 	for server := 0; next != nil; server++ {
-		done := recovered(next, c.post(ctx, next, server, requestTimeout))
+		response := c.post(ctx, next, server, requestTimeout)
+		done := recovered(next, response) || response.Status == http.StatusConflict && c.needless(next)
 		if !done && !sleep(ctx, retryPause) {
 			return
 		}
@@ -160,6 +163,19 @@ func recovered(call *call, r merchant.Response) bool {
 	problem, _ := merchant.Decode[merchant.Problem](r) // The checker reports a body that does not decode.
 	early := slices.Contains([]string{"", "processing", "uncertain"}, problem.PaymentStatus)
 	return !early && (call.Operation == check.Cancel || call.Operation == check.Capture && problem.PaymentStatus != "pending")
+}
+
+// needless reports whether the call is a refund that has moved no money, of a payment whose money has gone back without Sekali.
+// The shop accepts a refusal of such a key, after it has looked at the gateway's records.
+func (c *checkout) needless(call *call) bool {
+	filter := simulator.Filter{Reference: call.intent.ID}
+	var moved int64
+	for _, m := range c.bank().Ledger(filter).Movements {
+		moved += m.BalanceChange()
+	}
+	onItsWay := slices.ContainsFunc(c.bank().Requests(filter), func(r simulator.LoggedRequest) bool { return r.Result == simulator.ResultWaiting })
+	return call.Operation == check.Refund && moved == 0 && !onItsWay &&
+		slices.ContainsFunc(c.bank().Transactions(simulator.Filter{Reference: call.PaymentID}), plan.HasReturns)
 }
 
 func (c *checkout) recovering() bool {

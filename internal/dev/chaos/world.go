@@ -28,9 +28,11 @@ const (
 
 // world is the stack that a run happens in.
 type world struct {
-	stack     *devstack.Stack
-	temporal  client.Client
-	tenants   [tenants]devstack.Tenant
+	stack    *devstack.Stack
+	temporal client.Client
+	tenants  [tenants]devstack.Tenant
+	// accounts has every tenant's gateway accounts, by ID.
+	accounts  map[string]gatewayAccount
 	inbox     *inbox
 	checkouts []*checkout
 	// background is the clients' and gateways' work after a restore, which no order waits for.
@@ -89,7 +91,7 @@ func newWorld(ctx context.Context, stack *devstack.Stack, abort context.CancelCa
 	}
 	w := &world{
 		stack: stack, abort: abort, inbox: newInbox(), faults: map[string]int{}, effects: map[string]int{},
-		link: link, front: front, temporalServer: &victim{Process: stack.Temporal},
+		accounts: map[string]gatewayAccount{}, link: link, front: front, temporalServer: &victim{Process: stack.Temporal},
 		sekali: [processes]*victim{{Process: stack.API}, {Process: api}, {Process: worker, unprobed: true}},
 	}
 	var setup errgroup.Group

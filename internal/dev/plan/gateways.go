@@ -29,6 +29,10 @@ type Gateway struct {
 	TransfersFail bool
 	// ReadsOnlyByID says that it cannot find a payment by our reference, so only a callback leads to one that a restore lost.
 	ReadsOnlyByID bool
+	// ShowsOnlyChargeback says that it shows a dispute only as money that is taken, so an operator must record a win.
+	ShowsOnlyChargeback bool
+	// ReportFile says that its settlement report is a file, and not an API.
+	ReportFile bool
 }
 
 // Channel is one way to pay.
@@ -50,6 +54,11 @@ type Channel struct {
 // ByPayout reports whether money cannot go back the way that it came.
 func (c Channel) ByPayout() bool {
 	return c.NoRefunds || slices.Contains([]string{"virtual_account", "store", "online_banking"}, c.Method.Type)
+}
+
+// Disputable reports whether the payer can dispute a payment.
+func (c Channel) Disputable() bool {
+	return slices.Contains([]string{"card", "qris", "paypal"}, c.Method.Type)
 }
 
 // ShowsCode reports whether the payer can pay only with a code or an address that Sekali passes on.
@@ -74,7 +83,7 @@ var (
 )
 
 var Midtrans = Gateway{
-	Name: "midtrans", Currency: "IDR", PriceStep: 500,
+	Name: "midtrans", Currency: "IDR", PriceStep: 500, ShowsOnlyChargeback: true, ReportFile: true,
 	Fallback: MidtransCard, Declines: true, Expires: true, Refunds: check.Guard{KeyWindow: 7 * day},
 	// No token is invalid: one refused after a lost send stays uncertain until
 	// its review, which is due later than a run ends.
@@ -126,7 +135,7 @@ var (
 
 var Adyen = Gateway{
 	Name: "adyen", Currency: "IDR", PriceStep: 500, AlsoCalls: simulator.CallCapture, Replays500: true, TransfersFail: true,
-	Fallback: adyenCard, Declines: true, Refunds: adyenKeyed,
+	Fallback: adyenCard, Declines: true, Refunds: adyenKeyed, ReportFile: true,
 	Channels: []Option[Channel]{
 		{90, adyenCard},
 		{10, Channel{Method: merchant.Card("shopper:deny"), Guard: adyenKeyed}},

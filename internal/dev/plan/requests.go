@@ -28,10 +28,10 @@ func (o Order) For(amount, key string) merchant.Request {
 	return merchant.Post("/v1/payments", key, o)
 }
 
-// PaymentGuard is the channel's guard as the checker needs it.
-func (c Channel) PaymentGuard() check.Guard {
+// PaymentGuard is a channel's guard as the checker needs it.
+func (g *Gateway) PaymentGuard(c Channel) check.Guard {
 	guard := c.Guard
-	guard.Inert = c.ShowsCode()
+	guard.Inert, guard.ShowsOnlyChargeback = c.ShowsCode(), g.ShowsOnlyChargeback
 	return guard
 }
 

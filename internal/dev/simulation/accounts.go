@@ -45,3 +45,12 @@ var accounts = sync.OnceValue(func() (all []account) {
 	add(plan.Xendit.Name, spareHost)
 	return all
 })
+
+// merchants gives the simulator's merchant ID for each account's ID.
+var merchants = sync.OnceValue(func() map[string]string {
+	ids := map[string]string{}
+	for _, a := range accounts() {
+		ids[a.ID] = simulator.MerchantID(a.key)
+	}
+	return ids
+})

@@ -74,6 +74,7 @@ func (s *shop) newKey(e errand) *check.Intent {
 	intent := e.Intent
 	intent.Key = fmt.Sprintf("%x/%d", s.seed, len(s.order.Intents)+1)
 	intent.ID, intent.Gateway = plan.ObjectID(e.Operation, tenantID, intent.Key), e.route.Gateway.Name
+	intent.AskedAt = s.Now().Add(s.gatewaySkew)
 	s.order.Intents = append(s.order.Intents, &intent)
 	subject := intent.ID
 	if e.Operation == check.Capture || e.Operation == check.Cancel {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sekali/sekali/internal/dev/chaos/check"
+	"github.com/sekali/sekali/internal/dev/devstack/merchant"
 	"github.com/sekali/sekali/internal/ledger"
 	"github.com/sekali/sekali/internal/operation"
 	"github.com/sekali/sekali/internal/resource"
@@ -156,6 +157,22 @@ func (db *database) objects() (objects []check.Object) {
 		}
 	}
 	return objects
+}
+
+// books returns the entries and the disputes as the API would list them.
+func (db *database) books() *check.Books {
+	books := &check.Books{Merchants: merchants()}
+	for _, e := range db.entries {
+		books.Entries = append(books.Entries, merchant.LedgerEntry{
+			ID: e.ID, Type: string(e.Type), Amount: e.Amount.Decimal(), Currency: string(e.Amount.Currency), GatewayAccount: e.Account, ObjectID: e.ObjectID,
+		})
+	}
+	for _, r := range db.rows {
+		for i := range r.Disputes {
+			books.Disputes = append(books.Disputes, decode[merchant.Dispute](must(json.Marshal(resource.NewDispute(&r.Operation, &r.Disputes[i])))))
+		}
+	}
+	return books
 }
 
 func decode[T any](data []byte) (value T) {

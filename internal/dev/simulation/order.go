@@ -61,6 +61,9 @@ func (w *world) digest(records check.Records) [sha256.Size]byte {
 	for _, m := range records.Movements {
 		add(m.At.UnixNano(), string(m.Kind), m.TransactionID, m.Major())
 	}
+	for _, entry := range records.Books.Entries {
+		add(0, entry.ID, entry.Amount)
+	}
 	add(w.jitter.Int64())
 	return sha256.Sum256(text)
 }

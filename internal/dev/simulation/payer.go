@@ -5,14 +5,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sekali/sekali/internal/clock"
 	"github.com/sekali/sekali/internal/dev/chaos/check"
 	"github.com/sekali/sekali/internal/dev/devstack/merchant"
 	"github.com/sekali/sekali/internal/dev/plan"
 	"github.com/sekali/sekali/internal/dev/simulator"
-	"github.com/sekali/sekali/internal/gateway"
-	"github.com/sekali/sekali/internal/money"
-	"github.com/sekali/sekali/internal/operation"
 )
 
 // This file has what happens at the gateway without Sekali. Each act may come too late for the transaction's state, and then does nothing.
@@ -90,38 +86,14 @@ func (s *shop) surpriseAfterPayment(p merchant.Payment, channel plan.Channel) {
 		surprise("second_transaction", 6, s.gateways.Duplicate)
 	}
 	if !channel.ByPayout() {
-		s.refundInDashboard(operation.ID(p.ID), channel)
+		s.mayRefundInDashboard("refund_in_dashboard", 6, p, channel)
 	}
-	if channel.Method.Type == "card" || channel.Method.Type == "qris" {
-		surprise("dispute", 6, s.gateways.Dispute)
+	if channel.Disputable() {
+		s.mayDispute(p)
 	}
 }
 
-// refundInDashboard refunds a payment at the gateway, under a reference that is not Sekali's. It borrows the adapter to write the request.
-func (s *shop) refundInDashboard(id operation.ID, channel plan.Channel) {
-	d, taken := s.take("refund_in_dashboard", 6)
-	refund := operation.Operation{Kind: operation.Refund, Payment: s.database.loadWithPayment(id)}
-	if !taken || s.refundedByPayout || refund.SetRefundAmount() != nil {
-		return
-	}
-	s.refundedInDashboard = true
-	adapter, err := s.anyProcess().Accounts.Open(s.ctx, refund.Payment.MainRoute().Account)
-	if err != nil {
-		return
-	}
-	if !channel.WholeRefunds && d.Percent(50) {
-		refund.Amount = must(money.Parse(s.share(50), refund.Amount.Currency))
-	}
-	_, _ = s.gateways.Settle(simulator.Target{TransactionID: refund.Target.ID}) // Midtrans refunds a card only after this.
-	s.count("refund_in_dashboard")
-	ctx, cancel := clock.WithTimeout(s.ctx, gatewayTimeout)
-	defer cancel()
-	reference := check.DashboardReference + "-" + string(id[4:12])
-	adapter.Send(ctx, gateway.Call{Kind: operation.Refund, Reference: reference, Key: reference, Amount: refund.Amount, Target: refund.Target})
-}
-
-// announce repeats a callback until Sekali acknowledges it. It is for news that no poll would find. If all its callbacks are lost,
-// only reconciliation finds such news, and the simulation does not reconcile.
+// announce repeats a callback until Sekali acknowledges it. It is for news that no poll would find.
 func (s *shop) announce(t simulator.Transaction) {
 	acknowledges := func(d simulator.Delivery) bool {
 		return d.TransactionID == t.ID && d.Version == t.Version && d.Status == http.StatusOK

@@ -32,8 +32,7 @@ type shop struct {
 	price int64
 	tries int
 	// adyenRetries makes each capture and refund fail once, after which Adyen repeats it by itself.
-	adyenRetries                          bool
-	refundedInDashboard, refundedByPayout bool
+	adyenRetries bool
 
 	// busy counts the script's tasks.
 	busy  int
@@ -57,7 +56,7 @@ func newShop(w *world) *shop {
 func (s *shop) play() {
 	if d := s.roll("start"); d.Percent(payoutPercent) {
 		s.gateway, s.price = &plan.Xendit, 150_000
-		s.transfer(s.payout())
+		s.transfer(s.payout(), func() {})
 	} else {
 		s.pay()
 	}
@@ -107,12 +106,16 @@ func (s *shop) pay() {
 	if channel.Method.Type == "card" && d.Percent(holdPercent) {
 		order.Capture = "manual"
 	}
-	e := errand{
-		Operation: check.Payment, Amount: strconv.FormatInt(s.price, 10), Manual: order.Capture != "", Guard: channel.PaymentGuard(),
+	s.request(s.paymentErrand(order, channel), func(p merchant.Payment) { s.seeThrough(p, channel) })
+}
+
+func (s *shop) paymentErrand(order plan.Order, channel plan.Channel) errand {
+	g := s.gateway
+	return errand{
+		Operation: check.Payment, Amount: strconv.FormatInt(s.price, 10), Manual: order.Capture != "", Guard: g.PaymentGuard(channel),
 		route: routeOf(g, channel.Guard, channel.Inert), calls: g.PaymentCalls(),
 		body: func(amount string) []byte { return order.For(amount, "").Body },
 	}
-	s.request(e, func(p merchant.Payment) { s.seeThrough(p, channel) })
 }
 
 func routeOf(g *plan.Gateway, guard check.Guard, inert bool) plan.Route {

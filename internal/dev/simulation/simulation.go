@@ -34,6 +34,8 @@ type Report struct {
 	ByGateway  map[string]int          `json:"operations_by_gateway"`
 	// InReview counts the operations that needed a person.
 	InReview int `json:"in_review"`
+	// Books says how much of the books was checked.
+	Books check.BooksChecked `json:"books"`
 	// Faults counts the faults that took effect, by kind.
 	Faults map[string]int `json:"faults"`
 	// Violations is how many there were, and Failures lists the first of them.
@@ -99,6 +101,7 @@ func (r *Report) add(played outcome) {
 	r.Operations += verdict.Operations
 	r.InReview += verdict.InReview
 	r.Violations += len(verdict.Violations)
+	r.Books.Add(verdict.Books)
 	addCounts(r.ByKind, verdict.ByKind)
 	addCounts(r.ByGateway, verdict.ByGateway)
 	addCounts(r.Faults, played.faults)

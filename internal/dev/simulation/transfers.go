@@ -48,12 +48,20 @@ func (s *shop) refund(p merchant.Payment, channel plan.Channel) {
 		shares = []int64{100}
 	}
 	for _, percent := range shares {
-		s.transfer(s.refundErrand(p.ID, s.share(percent), channel.ByPayout()))
+		if !channel.ByPayout() {
+			s.mayRefundEqualAmount(p, percent)
+		}
+		s.transfer(s.refundErrand(p.ID, s.share(percent), channel.ByPayout()), func() {
+			if !channel.ByPayout() {
+				s.mayRefundInDashboard("refund_in_dashboard_after_failure", 30, p, channel)
+			}
+		})
 	}
 }
 
 // transfer sends a refund or a payout. After a failure it sends the money again under a new key, which doubles it if the failure was false.
-func (s *shop) transfer(e errand) {
+// afterFailure runs before that.
+func (s *shop) transfer(e errand, afterFailure func()) {
 	if s.happens("transfer_stalls", 12) {
 		must(s.gateways.AddFault(simulator.Fault{Kind: simulator.TransferStalls}))
 	}
@@ -73,15 +81,14 @@ func (s *shop) transfer(e errand) {
 			s.count("sends_throttled")
 			s.throttleSends(max(s.lastOutageEnd-s.elapsed, 0) + d.Between(time.Minute, 6*time.Hour))
 		}
+		afterFailure()
 		again := e
-		// Sekali does not record refunds in a dashboard. It can know of one only if the gateway refuses its own refund because of it.
-		sekaliKnowsAll := !s.refundedInDashboard || sent.Failure.Code == "payment_ended"
-		if e.Operation == check.Refund && s.gateway.Currency == plan.Xendit.Currency && sekaliKnowsAll && s.roll("refund again").Percent(40) {
+		if e.Operation == check.Refund && s.gateway.Currency == plan.Xendit.Currency && s.roll("refund again").Percent(50) {
 			again = s.refundErrand(e.PaymentID, e.Amount, true)
-			again.SecondTry, s.refundedByPayout = true, true
+			again.SecondTry = true
 		}
 		if s.tries++; s.tries <= 2*maxTries {
-			s.transfer(again)
+			s.transfer(again, afterFailure)
 		}
 	})
 }

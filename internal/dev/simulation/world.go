@@ -76,10 +76,17 @@ const (
 	calmAtMost = 50 * day
 )
 
-// play runs the shop's script with faults, and then gives Sekali time without faults to finish its work.
+// play runs the shop's script with faults, and then gives Sekali time without faults to finish its work. The books are closed last.
 func (w *world) play() {
 	w.shop.play()
 	w.stopFaults()
+	if w.settle(); w.closeBooks() {
+		w.settle()
+	}
+}
+
+// settle returns when Sekali and its operators have no work left.
+func (w *world) settle() {
 	for end := w.elapsed + calmAtMost; w.elapsed < end; {
 		w.Sleep(calmAtLeast)
 		w.operators.callToEveryItem()
@@ -96,7 +103,7 @@ func (w *world) play() {
 func (w *world) records() check.Records {
 	records := check.Records{
 		Orders: []*check.Order{&w.shop.order}, Decisions: w.operators.decisions,
-		Objects: w.database.objects(), Events: w.database.events, Drained: true,
+		Objects: w.database.objects(), Events: w.database.events, Books: w.database.books(), Drained: true,
 	}
 	return records.WithGateway(w.gateways)
 }

@@ -34,6 +34,7 @@ const (
 	DecidedTwice     Kind = "decided_twice"
 	OverRefund       Kind = "over_refund"
 	Unresolved       Kind = "unresolved"
+	WrongBooks       Kind = "wrong_books"
 )
 
 // rule looks at one intent, or at all of an order's, and says what is wrong, if anything.
@@ -53,6 +54,8 @@ var (
 	holders   = []Operation{Payment, Payout}
 	transfers = []Operation{Refund, Payout}
 	objects   = []Operation{Payment, Refund, Payout}
+	// listed adds the objects that no client has asked for.
+	listed = []Operation{Payment, Refund, Payout, outsideRefund}
 )
 
 var rules = []rule{
@@ -75,14 +78,21 @@ var rules = []rule{
 	{kind: WrongRecord, guarantee: "G5", heals: true, of: payments, ofIntent: wrongRefundTotal},
 	{kind: WrongRecord, guarantee: "G5", heals: true, of: transfers, ofIntent: wrongTransfer},
 	{kind: WrongRecord, guarantee: "G5", heals: true, of: []Operation{Capture, Cancel}, ofIntent: wrongAmendment},
-	{kind: DuplicateEvent, guarantee: "G6", of: objects, ofIntent: duplicateEvent},
-	{kind: MissingEvent, guarantee: "G6", heals: true, of: objects, ofIntent: missingEvent},
+	{kind: WrongRecord, guarantee: "G5", heals: true, of: payments, ofIntent: onBooks(wrongOutsideRefunds)},
+	{kind: WrongRecord, guarantee: "G5", heals: true, of: payments, ofIntent: onBooks(wrongDisputes)},
+	{kind: WrongBooks, guarantee: "G5", heals: true, of: objects, ofIntent: onBooks(wrongEntries)},
+	{kind: DuplicateEvent, guarantee: "G6", of: listed, ofIntent: duplicateEvent},
+	{kind: DuplicateEvent, guarantee: "G6", of: payments, ofIntent: duplicateDisputeEvent},
+	{kind: MissingEvent, guarantee: "G6", heals: true, of: listed, ofIntent: missingEvent},
+	{kind: MissingEvent, guarantee: "G6", heals: true, of: payments, ofIntent: missingDisputeEvent},
 	{kind: FalseOrderPaid, guarantee: "G6", of: payments, ofOrder: falseOrderPaid},
 	{kind: MissingOrderPaid, guarantee: "G6", of: payments, ofOrder: missingOrderPaid},
 	{kind: DecidedTwice, guarantee: "G6", of: objects, ofIntent: decidedTwice},
 	{kind: OverRefund, guarantee: "G7", of: payments, ofIntent: overRefund},
 	{kind: OverRefund, guarantee: "G7", of: []Operation{Refund}, ofIntent: sentWhileDisputed},
-	{kind: Unresolved, guarantee: "G8", heals: true, of: objects, ofIntent: unresolved},
+	{kind: OverRefund, guarantee: "G7", of: []Operation{Refund}, ofIntent: sentBeyondWhatWasLeft},
+	{kind: OverRefund, guarantee: "G7", heals: true, of: payments, ofIntent: onBooks(unflaggedExcess)},
+	{kind: Unresolved, guarantee: "G8", heals: true, of: listed, ofIntent: unresolved},
 }
 
 // Violation is one broken guarantee.
@@ -114,8 +124,9 @@ type Verdict struct {
 	WebhooksMissing int `json:"webhooks_missing"`
 	Unresolved      int `json:"unresolved"`
 	// InReview counts those that needed a person, and Resolved those of them that no longer do.
-	InReview int `json:"in_review"`
-	Resolved int `json:"resolved"`
+	InReview int          `json:"in_review"`
+	Resolved int          `json:"resolved"`
+	Books    BooksChecked `json:"books,omitzero"`
 	// Statuses counts the payments by their last status.
 	Statuses map[string]int `json:"statuses"`
 	// Violations lists what is counted above, and every other kind.
@@ -152,12 +163,18 @@ func Judge(r Records) Verdict {
 		for i, intent := range order.Intents {
 			ofOrder[i] = all.byID[intent.ID]
 			v.count(ofOrder[i])
+			ofOrder = append(ofOrder, ofOrder[i].outsideRefunds()...)
 		}
 		for _, rule := range rules {
 			for _, detail := range rule.apply(ofOrder) {
 				v.Violations = append(v.Violations, Violation{rule.kind, rule.guarantee, order.Tenant, order.ID, detail, rule.heals})
 			}
 		}
+	}
+	if r.Books != nil {
+		var wrong []Violation
+		v.Books, wrong = judgeAccounts(r, all)
+		v.Violations = append(v.Violations, wrong...)
 	}
 	if r.Heard != nil {
 		v.Violations = append(v.Violations, r.Heard.judge(r.Events, r.Restores)...)

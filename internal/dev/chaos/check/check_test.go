@@ -70,7 +70,7 @@ func (s *scene) captured(amount int64) *scene {
 // refund has the gateway settle a refund of "a", which the API shows with a status.
 func (s *scene) refund(id string, amount int64, status string) *scene {
 	s.ask(Refund, id, "a", amount).request(simulator.CallRefund, simulator.ResultProcessed)
-	s.Transactions[0].Refunds = append(s.Transactions[0].Refunds, simulator.Refund{Key: id + "-1", State: simulator.StateSettled})
+	s.Transactions[0].Refunds = append(s.Transactions[0].Refunds, simulator.Refund{ID: "gateway_" + id, Key: id + "-1", State: simulator.StateSettled})
 	s.book("a", simulator.MovementRefund, amount).Movements[len(s.Movements)-1].RefundReference = id + "-1"
 	return s.become(id, status, "")
 }
@@ -126,7 +126,7 @@ func (s *scene) send(state simulator.State) *scene {
 }
 
 func (s *scene) book(id string, kind simulator.MovementKind, amount int64) *scene {
-	s.Movements = append(s.Movements, simulator.Movement{Kind: kind, Reference: id + "-1", TransactionID: id, Amount: amount})
+	s.Movements = append(s.Movements, simulator.Movement{Kind: kind, Merchant: "M1", At: s.now, Reference: id + "-1", TransactionID: id, Amount: amount})
 	return s
 }
 
@@ -148,7 +148,7 @@ func (s *scene) object(id string) *Object {
 func (s *scene) announce(id, eventType string) *scene {
 	event := Event{ID: fmt.Sprint(id, s.tick().Unix()), Type: eventType, Sequence: 1, Data: s.object(id).Payment, Timestamp: s.now}
 	for _, earlier := range s.Events {
-		if earlier.Data.ID == id {
+		if earlier.subject() == id {
 			event.Sequence++
 		}
 	}

@@ -13,7 +13,7 @@ type Decision struct {
 	// Look numbers the look at the queue. Two operators who share one decide the same thing at once.
 	Look   int
 	Result Result
-	// At is when the operator began. Only a run with disputes sets it.
+	// At is when the operator began.
 	At time.Time
 	// Wrong marks a decision that the gateway's own records did not support.
 	Wrong bool

@@ -36,6 +36,16 @@ func (e *Event) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, (*fields)(e))
 }
 
+func (e Event) aboutDispute() bool { return strings.HasPrefix(e.Type, "dispute.") }
+
+// subject is the ID of the operation whose sequence has the event. For a dispute, that is its payment.
+func (e Event) subject() string {
+	if e.aboutDispute() {
+		return e.Data.PaymentID
+	}
+	return e.Data.ID
+}
+
 // Heard is the events that reached the shops, each copy included. It must be
 // read before the API's list of events is.
 type Heard struct {
@@ -126,11 +136,13 @@ func duplicateEvent(f *file) string {
 }
 
 func missingEvent(f *file) string {
-	last := "processing"
-	for i, event := range f.events {
-		if event.Sequence != i+1 {
-			return fmt.Sprintf("its event %d has sequence %d", i+1, event.Sequence)
+	for i, sequence := range f.sequences {
+		if sequence != i+1 {
+			return fmt.Sprintf("its event %d has sequence %d", i+1, sequence)
 		}
+	}
+	last := "processing"
+	for _, event := range f.events {
 		last = event.Data.Status
 	}
 	if f.object != nil && f.status() != last {

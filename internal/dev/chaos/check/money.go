@@ -47,7 +47,7 @@ func falseFailure(f *file) string {
 	switch {
 	case !ok || f.wronglyEnded():
 		return ""
-	case f.outstanding() > 0 || slices.ContainsFunc(f.charges(), func(charge simulator.Movement) bool { return !f.paidLate(charge) }):
+	case f.Operation != Payment && f.outstanding() > 0 || slices.ContainsFunc(f.charges(), func(charge simulator.Movement) bool { return !f.paidLate(charge) }):
 		return "it was reported " + said + ", and the gateway moved the money"
 	case unpaid(f.status()) && !f.gatewaySaidNo() && !f.decidedAs(f.status()):
 		return "it is " + f.status() + ", and neither the gateway nor an operator said so"
@@ -126,8 +126,6 @@ func wrongRecord(f *file) string {
 		return ""
 	case slices.ContainsFunc(charges, f.unpreventable) && ended && !f.decidedOn("late_success", "duplicate_payment"):
 		return "it was paid after it was reported to have ended, and is not in review"
-	case len(f.booked(simulator.MovementChargeback)) > 0 && !f.decidedOn("disputed"):
-		return "it has a chargeback, and no operator has been shown that"
 	case live > 1 && !f.decidedOn("second_transaction"):
 		return fmt.Sprintf("%d transactions are paid, held or payable, and it is not in review", live)
 	case live > len(charges) && !holdsOrder(status) && !f.decidedOn("second_transaction"):

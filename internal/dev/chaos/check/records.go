@@ -29,28 +29,28 @@ type Records struct {
 	// Objects and Events are the API's.
 	Objects []Object
 	Events  []Event
+	// Books is nil until the news that no callback brings has been looked for. The rules on the books wait until then.
+	Books *Books
 
 	// The rest is the gateway's.
 	Transactions []simulator.Transaction
 	Movements    []simulator.Movement
 	Requests     []simulator.LoggedRequest
+	Deliveries   []simulator.Delivery
 }
 
 // WithGateway returns the records with the gateway's part filled in.
 func (r Records) WithGateway(sim *simulator.Simulator) Records {
 	var all simulator.Filter
 	r.Requests, r.Transactions, r.Movements = sim.Requests(all), sim.Transactions(all), sim.Ledger(all).Movements
+	r.Deliveries = sim.Deliveries(all)
 	return r
 }
-
-// DashboardReference starts the reference of a refund that was made at the gateway, and not through Sekali.
-const DashboardReference = "dashboard"
 
 // Object is a payment, refund or payout as the API shows it.
 type Object struct {
 	merchant.Payment
-	AmountRefunded string `json:"amount_refunded"`
-	LastChange     struct {
+	LastChange struct {
 		ID     string `json:"id"`
 		Status string `json:"status"`
 	} `json:"last_change"`
@@ -75,6 +75,8 @@ const (
 	Cancel  Operation = "cancel"
 	Refund  Operation = "refund"
 	Payout  Operation = "payout"
+	// outsideRefund is a refund with the origin "gateway". No client has asked for it.
+	outsideRefund Operation = "outside refund"
 )
 
 // Intent is one idempotency key and every reply that it got.
@@ -91,9 +93,11 @@ type Intent struct {
 	Manual bool
 	// SecondTry marks a refund by payout that the shop asks for because an ordinary refund has failed.
 	SecondTry bool
-	Gateway   string
-	Guard     Guard
-	Replies   []Reply
+	// AskedAt is when the key was made, by the gateway's clock.
+	AskedAt time.Time
+	Gateway string
+	Guard   Guard
+	Replies []Reply
 }
 
 // Guard is what a gateway promises about one kind of request on one channel.
@@ -113,6 +117,8 @@ type Guard struct {
 	LaterCalls bool
 	// Inert says that what the request makes moves no money until its code is shown, or a further call is made.
 	Inert bool
+	// ShowsOnlyChargeback says that a dispute shows only as money that is taken, with no word on whether it is still open.
+	ShowsOnlyChargeback bool
 }
 
 // Reply is one HTTP response to a client.
@@ -133,16 +139,27 @@ type file struct {
 	object *Object
 	// events are those that the API lists, and lostEvents those that only a shop has.
 	events, lostEvents []Event
+	// disputeEvents are a payment's. sequences numbers them together with its own events.
+	disputeEvents []Event
+	sequences     []int
 	// decisions are those that took effect, or may have.
 	decisions []Decision
 	restores  restores
 	// states are those of its transactions or, for a refund, of the gateway's refunds.
-	states    []simulator.State
-	movements []simulator.Movement
-	requests  []simulator.LoggedRequest
-	// dashboard has the movements of a payment's refunds that were not made through Sekali.
-	dashboard []simulator.Movement
-	drained   bool
+	states     []simulator.State
+	movements  []simulator.Movement
+	requests   []simulator.LoggedRequest
+	deliveries []simulator.Delivery
+	drained    bool
+	// inDashboard and disputed are a payment's dashboard refunds and disputes, as the gateway has them.
+	inDashboard []dashboardRefund
+	disputed    []simulator.Transaction
+	// refundIDs are the gateway's IDs for the refunds that it has made under this file's references.
+	refundIDs []string
+	// books is the same for all files. entries and disputes are this file's part of it.
+	books    *Books
+	entries  []merchant.LedgerEntry
+	disputes []merchant.Dispute
 	// payment is the file that this one acts on, and dependents those that act on this one.
 	payment    *file
 	dependents []*file
@@ -159,10 +176,12 @@ func join(r Records) files {
 	all := files{byID: map[string]*file{}}
 	for _, order := range r.Orders {
 		for _, intent := range order.Intents {
-			f := &file{Intent: decodeReplies(*intent), order: order, restores: r.Restores, drained: r.Drained, payment: all.byID[intent.PaymentID]}
-			if all.byID[intent.ID] = f; f.payment != nil {
-				f.payment.dependents = append(f.payment.dependents, f)
-			}
+			all.add(decodeReplies(*intent), order, r)
+		}
+	}
+	for _, object := range r.Objects {
+		if payment := all.byID[object.PaymentID]; object.Origin == "gateway" && payment != nil && all.byID[object.ID] == nil {
+			all.add(&Intent{Operation: outsideRefund, ID: object.ID, PaymentID: payment.ID, Gateway: payment.Gateway}, payment.order, r)
 		}
 	}
 	for i, object := range r.Objects {
@@ -177,19 +196,21 @@ func join(r Records) files {
 	for _, transaction := range r.Transactions {
 		f := all.of(owner(transaction.Reference))
 		f.states = append(f.states, transaction.State)
+		if transaction.Dispute.State != "" {
+			f.disputed = append(f.disputed, transaction)
+		}
 		for _, refund := range transaction.Refunds {
-			if owner(refund.Key) == DashboardReference {
+			if refund.Key == "" {
+				f.inDashboard = append(f.inDashboard, dashboardRefund{refund, majorOf(refund.Amount, transaction.Decimals)})
 				continue
 			}
 			f := all.of(owner(refund.Key))
-			f.states = append(f.states, refund.State)
+			f.states, f.refundIDs = append(f.states, refund.State), append(f.refundIDs, refund.ID)
 		}
 	}
 	for _, movement := range r.Movements {
-		if owner(movement.RefundReference) == DashboardReference {
-			f := all.of(owner(movement.Reference))
-			f.dashboard = append(f.dashboard, movement)
-			continue
+		if movement.Reference == "" {
+			continue // A withdrawal belongs to no operation.
 		}
 		f := all.of(owner(cmp.Or(movement.RefundReference, movement.Reference)))
 		f.movements = append(f.movements, movement)
@@ -197,14 +218,31 @@ func join(r Records) files {
 	for _, request := range r.Requests {
 		all.log(request)
 	}
+	for _, delivery := range r.Deliveries {
+		if f := all.byID[owner(delivery.Reference)]; f != nil {
+			f.deliveries = append(f.deliveries, delivery)
+		}
+	}
+	all.addBooks(r.Books)
 	return all
+}
+
+func (all *files) add(intent *Intent, order *Order, r Records) {
+	f := &file{Intent: intent, order: order, restores: r.Restores, drained: r.Drained, books: r.Books, payment: all.byID[intent.PaymentID]}
+	if all.byID[intent.ID] = f; f.payment != nil {
+		f.payment.dependents = append(f.payment.dependents, f)
+	}
 }
 
 func (all *files) addEvents(r Records) {
 	for i, event := range r.Events {
-		f := all.of(event.Data.ID)
-		event.position = i
-		f.events = append(f.events, event)
+		f := all.of(event.subject())
+		event.position, f.sequences = i, append(f.sequences, event.Sequence)
+		if event.aboutDispute() {
+			f.disputeEvents = append(f.disputeEvents, event)
+		} else {
+			f.events = append(f.events, event)
+		}
 	}
 	if r.Heard == nil {
 		return
@@ -266,14 +304,24 @@ func (f *file) review() string {
 func (f *file) amends() bool { return f.Operation == Capture || f.Operation == Cancel }
 
 // worth reads an amount in major units exactly. What is no number is worth nothing.
-func worth(major string) *big.Rat {
-	if value, ok := new(big.Rat).SetString(major); ok {
+func worth(text string) *big.Rat {
+	if value, ok := new(big.Rat).SetString(text); ok {
 		return value
 	}
 	return new(big.Rat)
 }
 
 func same(a, b string) bool { return worth(a).Cmp(worth(b)) == 0 }
+
+func majorOf(amount int64, decimals int) *big.Rat {
+	return worth(simulator.Movement{Amount: amount, Decimals: decimals}.Major())
+}
+
+// major writes an amount for a message.
+func major(amount *big.Rat) string {
+	decimals, _ := amount.FloatPrec()
+	return amount.FloatString(decimals)
+}
 
 func total(movements []simulator.Movement) *big.Rat {
 	sum := new(big.Rat)

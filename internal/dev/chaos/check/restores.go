@@ -31,9 +31,14 @@ func (all restores) lost(id string) bool {
 	return slices.ContainsFunc(all, func(r Restore) bool { return r.Losses[id].Whole })
 }
 
+// changed reports whether a restore set the operation back, or removed it.
+func (all restores) changed(id string) bool {
+	return slices.ContainsFunc(all, func(r Restore) bool { _, changed := r.Losses[id]; return changed })
+}
+
 func (all restores) lostEvent(event Event) bool {
 	return slices.ContainsFunc(all, func(r Restore) bool {
-		loss, changed := r.Losses[event.Data.ID]
+		loss, changed := r.Losses[event.subject()]
 		return changed && event.Sequence > loss.EventsKept && event.Timestamp.Before(r.At)
 	})
 }
@@ -44,6 +49,12 @@ func (all restores) forgot(id string, replied, by time.Time) bool {
 		_, changed := r.Losses[id]
 		return changed && replied.After(r.BackupBegan) && replied.Before(r.At) && !by.Before(r.At)
 	})
+}
+
+// lostAndPointless reports whether a restore has lost a refund that moved no money, of a payment whose money has gone back another way.
+// Sekali refuses its key, as it would refuse any new refund.
+func (f *file) lostAndPointless() bool {
+	return f.Operation == Refund && f.restores.lost(f.ID) && f.outstanding() == 0 && len(f.payment.inDashboard)+len(f.payment.disputed) > 0
 }
 
 // rememberedReplies leaves out the replies that Sekali can no longer know it gave.

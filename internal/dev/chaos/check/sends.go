@@ -137,14 +137,17 @@ func (f *file) succeededThroughout(from, until time.Time) (succeeded bool) {
 	return succeeded
 }
 
-// sentWhileDisputed finds a refund whose permit must have been granted after Sekali had announced a dispute, and before any decision.
+// sentWhileDisputed finds a refund whose permit must have been granted after Sekali had announced a dispute, and before any decision or result.
 func sentWhileDisputed(f *file) string {
 	for _, request := range f.requests {
 		disputed := slices.ContainsFunc(f.payment.events, func(e Event) bool {
 			return e.Type == "payment.disputed" && e.Timestamp.Before(request.ReceivedAt.Add(-longestSend))
 		})
 		decided := slices.ContainsFunc(f.payment.decisions, func(d Decision) bool { return d.At.Before(request.ReceivedAt.Add(transit)) })
-		if opens(request.Call) && disputed && !decided {
+		ended := slices.ContainsFunc(f.payment.disputeEvents, func(e Event) bool {
+			return e.Type != "dispute.opened" && e.Timestamp.Before(request.ReceivedAt.Add(transit))
+		})
+		if opens(request.Call) && disputed && !decided && !ended {
 			return "it was sent while its payment was disputed"
 		}
 	}

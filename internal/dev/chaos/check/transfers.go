@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math/big"
-	"slices"
 
 	"github.com/sekali/sekali/internal/dev/simulator"
 )
@@ -22,6 +21,9 @@ func (f *file) returned() []simulator.Movement {
 
 // outstanding counts the transfers whose money has not come back.
 func (f *file) outstanding() int { return len(f.sent()) - len(f.returned()) }
+
+// netSent sums the transfers whose money has not come back. For a payment, those are its dashboard refunds.
+func (f *file) netSent() *big.Rat { return new(big.Rat).Sub(total(f.sent()), total(f.returned())) }
 
 func sentTwice(f *file) string {
 	if sent := len(f.sent()); sent > 1 {
@@ -46,28 +48,11 @@ func paidOutTwice(order []*file) string {
 	return ""
 }
 
-// mayHaveAnothersReport finds a refund that Adyen never made, and that waits for a person as a late success. Adyen's report may name
-// only the payment, so Sekali cannot tell it from the report of another refund with the same amount.
-func (f *file) mayHaveAnothersReport() bool {
-	return f.Guard.Unreadable && f.status() == "succeeded" && f.review() == "late_success" && f.outstanding() == 0
-}
-
-func (f *file) paidButEnded() bool {
-	return f.outstanding() > 0 && f.wronglyEnded() && unpaid(f.status())
-}
-
-// hasTwin reports whether the payment has another refund of the same amount that meets a condition.
-func (f *file) hasTwin(meets func(*file) bool) bool {
-	return f.payment != nil && slices.ContainsFunc(f.payment.dependents, func(d *file) bool {
-		return d != f && d.object != nil && same(d.object.Amount, f.object.Amount) && meets(d)
-	})
-}
-
 func lostTransfer(f *file) string {
 	switch status := f.status(); {
-	case f.object == nil && f.accepted():
+	case f.object == nil && f.accepted() && !f.lostAndPointless():
 		return acceptedAndGone
-	case f.paidButEnded() && f.hasTwin((*file).mayHaveAnothersReport):
+	case f.lostItsReport():
 		return ""
 	case f.outstanding() == 0 || f.overruled() || status == "succeeded" || status == "pending" && f.hasTransaction(simulator.StatePending):
 		return ""
@@ -83,7 +68,7 @@ func wrongTransfer(f *file) string {
 		return ""
 	case status == "succeeded" && f.Guard.Unreadable && f.review() == "gateway_doubt" && f.hasTransaction(simulator.StateFailed):
 		return "" // Adyen may try a failed refund again by itself, so a person decides.
-	case f.mayHaveAnothersReport() && (len(f.payment.dashboard) > 0 || f.hasTwin((*file).paidButEnded)):
+	case f.hasAnothersReport():
 		return ""
 	case status == "succeeded" && f.outstanding() == 0 && f.wronglyDecided("succeeded"):
 		return unflaggedContradiction(f)
@@ -98,11 +83,11 @@ func wrongTransfer(f *file) string {
 	}
 }
 
-// refunded sums a payment's refunds, as the API shows them, whose status counts.
-func (f *file) refunded(counts func(status string) bool) *big.Rat {
+// refunded sums those of a payment's refunds that count, as the API shows them.
+func (f *file) refunded(counts func(*file) bool) *big.Rat {
 	sum := new(big.Rat)
 	for _, d := range f.dependents {
-		if d.object != nil && counts(d.status()) {
+		if d.object != nil && counts(d) {
 			sum.Add(sum, worth(d.object.Amount))
 		}
 	}
@@ -110,30 +95,31 @@ func (f *file) refunded(counts func(status string) bool) *big.Rat {
 }
 
 func wrongRefundTotal(f *file) string {
-	sum := f.refunded(func(status string) bool { return status == "succeeded" })
+	sum := f.refunded(func(d *file) bool { return d.status() == "succeeded" })
 	if f.object != nil && worth(f.object.AmountRefunded).Cmp(sum) != 0 {
 		return fmt.Sprintf("it shows %s as refunded, and its refunds come to %s", f.object.AmountRefunded, sum.RatString())
 	}
 	return ""
 }
 
-// overRefund counts refunds by payout, which no gateway ties to the payment.
+// overRefund is about the refunds that Sekali makes. It counts refunds by payout, which no gateway ties to the payment.
 // It also counts what Sekali accepted, since a gateway may refuse the excess.
 func overRefund(f *file) string {
-	charged, gone := total(f.booked(simulator.MovementCharge)), total(f.dashboard)
+	charged, gone := total(f.booked(simulator.MovementCharge)), new(big.Rat)
 	if f.wronglyDecided("succeeded") {
 		return ""
 	}
 	for _, d := range f.dependents {
-		if d.overruled() || d.wronglyEnded() && (f.review() != "" || f.decidedOn("over_refunded")) {
+		if d.overruled() || (d.wronglyEnded() || d.hasAnothersReport()) && (f.review() != "" || f.decidedOn("over_refunded")) {
 			return ""
 		}
-		gone.Add(gone, total(d.sent())).Sub(gone, total(d.returned()))
+		gone.Add(gone, d.netSent())
 	}
 	if gone.Cmp(charged) > 0 {
 		return fmt.Sprintf("the ledger has refunds of %s for a charge of %s", gone.RatString(), charged.RatString())
 	}
-	if accepted := f.refunded(holdsOrder); accepted.Cmp(charged) > 0 {
+	accepted := f.refunded(func(d *file) bool { return d.Operation == Refund && holdsOrder(d.status()) })
+	if accepted.Cmp(charged) > 0 {
 		return fmt.Sprintf("refunds of %s were accepted for a charge of %s", accepted.RatString(), charged.RatString())
 	}
 	return ""

@@ -1,10 +1,10 @@
 package check
 
 import (
-	"fmt"
 	"testing"
 	"time"
 
+	"github.com/sekali/sekali/internal/dev/devstack/merchant"
 	"github.com/sekali/sekali/internal/dev/simulator"
 )
 
@@ -21,19 +21,24 @@ func TestAWrongDecisionMustReachReviewOnceTheGatewayShowsIt(t *testing.T) {
 		s.paid("a").refund("r", price, "uncertain").guess("r", "failed").payOut("s", "a", price, "succeeded")
 		return s.become("r", "succeeded", "late_success").shows("20000")
 	}
-	swapped := func(s *scene, amount int64, review string) {
+	swapped := func(s *scene, takes, review string) {
 		s.paid("a").refund("r", 4000, "uncertain").guess("r", "failed")
-		s.ask(Refund, "s", "a", amount).become("s", "succeeded", review).shows(fmt.Sprint(amount)).intent().Guard.Unreadable = true
+		s.ask(Refund, "s", "a", 4000).become("s", "succeeded", review).shows("4000").intent().Guard.Unreadable = true
+		s.object("s").Attempts = []merchant.Attempt{{TransactionID: takes}}
 	}
 	expect(t, verdicts{
-		"its report taken by an equal refund": {func(s *scene) { swapped(s, 4000, "late_success") }, nil},
-		"taken in silence":                    {func(s *scene) { swapped(s, 4000, "") }, []Kind{LostPayment, WrongRecord}},
-		"taken by another amount":             {func(s *scene) { swapped(s, 3000, "late_success") }, []Kind{LostPayment, WrongRecord}},
-		"found and flagged":                   {func(s *scene) { failed(s).become("a", "succeeded", "late_success") }, nil},
-		"found in silence":                    {func(s *scene) { failed(s).become("a", "succeeded", "") }, []Kind{WrongRecord}},
-		"never found":                         {func(s *scene) { failed(s) }, []Kind{LostPayment, WrongRecord}},
-		"paid again and flagged":              {func(s *scene) { failed(s).paid("b").become("a", "succeeded", "duplicate_payment") }, nil},
-		"paid again, with another flag":       {func(s *scene) { failed(s).paid("b").become("a", "succeeded", "late_success") }, []Kind{DoubleCharge}},
+		"its report taken by an equal refund": {func(s *scene) { swapped(s, "gateway_r", "late_success") }, nil},
+		"its report taken for a dashboard refund": {func(s *scene) {
+			s.paid("a").refund("r", 4000, "uncertain").guess("r", "failed").atAdyen().outside("o", 4000).shows("4000")
+			s.object("o").Attempts = []merchant.Attempt{{TransactionID: "gateway_r"}}
+		}, nil},
+		"taken in silence":              {func(s *scene) { swapped(s, "gateway_r", "") }, []Kind{LostPayment, WrongRecord}},
+		"taken by no refund":            {func(s *scene) { swapped(s, "", "late_success") }, []Kind{LostPayment, WrongRecord}},
+		"found and flagged":             {func(s *scene) { failed(s).become("a", "succeeded", "late_success") }, nil},
+		"found in silence":              {func(s *scene) { failed(s).become("a", "succeeded", "") }, []Kind{WrongRecord}},
+		"never found":                   {func(s *scene) { failed(s) }, []Kind{LostPayment, WrongRecord}},
+		"paid again and flagged":        {func(s *scene) { failed(s).paid("b").become("a", "succeeded", "duplicate_payment") }, nil},
+		"paid again, with another flag": {func(s *scene) { failed(s).paid("b").become("a", "succeeded", "late_success") }, []Kind{DoubleCharge}},
 		"paid out again and flagged": {func(s *scene) {
 			payoutFailed(s).payOut("q", "", price, "succeeded").become("p", "succeeded", "duplicate_payment")
 		}, nil},
@@ -59,27 +64,17 @@ func TestFaultsThatNeedDays(t *testing.T) {
 		s.now = s.now.Add(time.Hour)
 		s.payOut("s", "a", price, "succeeded").shows("10000")
 	}
-	inDashboard := func(s *scene) *scene {
-		s.paid("a").book("a", simulator.MovementRefund, 4000).Movements[1].RefundReference = DashboardReference + "-1"
-		return s
-	}
 	waiting := func(s *scene, review string) {
 		s.accept("a").send(simulator.StatePending).become("a", "pending", review).Drained = true
 	}
 	expect(t, verdicts{
 		"on its way when the order was paid": {func(s *scene) { secondPayout(s, time.Second) }, nil},
 		"sent after the order was paid":      {func(s *scene) { secondPayout(s, time.Minute) }, []Kind{OrderShared}},
-		"dispute seen": {func(s *scene) {
-			disputed(s).announce("a", "payment.disputed").decide("succeeded", "disputed", Accepted)
-		}, nil},
-		"dispute unseen": {func(s *scene) { disputed(s).decide("succeeded", "late_success", Accepted) }, []Kind{WrongRecord}},
 		"dispute announced twice": {func(s *scene) {
 			disputed(s).announce("a", "payment.disputed").announce("a", "payment.disputed").decide("succeeded", "disputed", Accepted)
 		}, []Kind{DuplicateEvent}},
 		"refunded after the decision on a dispute": {func(s *scene) { refundedAfterDispute(s, time.Minute) }, nil},
 		"refunded before that decision":            {func(s *scene) { refundedAfterDispute(s, 2*time.Hour) }, []Kind{OverRefund}},
-		"the rest refunded by payout":              {func(s *scene) { inDashboard(s).payOut("s", "a", 6000, "succeeded").shows("6000") }, nil},
-		"more refunded by payout":                  {func(s *scene) { inDashboard(s).payOut("s", "a", 6001, "succeeded").shows("6001") }, []Kind{OverRefund}},
 		"pending for ever":                         {func(s *scene) { waiting(s, "") }, []Kind{Unresolved}},
 		"pending and in review":                    {func(s *scene) { waiting(s, "overdue") }, nil},
 	})
