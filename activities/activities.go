@@ -13,6 +13,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/sekali/sekali/internal/backoffice/reconcile"
+	"github.com/sekali/sekali/internal/backoffice/settlement"
 	"github.com/sekali/sekali/internal/engine/commit"
 	"github.com/sekali/sekali/internal/engine/gatewaycall"
 	"github.com/sekali/sekali/internal/engine/intake"
@@ -31,6 +32,7 @@ type Activities struct {
 	Sweeper    *sweep.Sweeper
 	Intake     *intake.Intake
 	Reconciler *reconcile.Reconciler
+	Settlement *settlement.Service
 	Restores   *restorecheck.Detector
 }
 

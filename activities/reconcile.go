@@ -12,6 +12,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/sekali/sekali/internal/backoffice/reconcile"
+	"github.com/sekali/sekali/internal/backoffice/settlement"
 	"github.com/sekali/sekali/internal/store"
 	"github.com/sekali/sekali/workflows"
 )
@@ -21,11 +22,11 @@ const maxListed = 100
 
 // CompareWithGateways reconciles the hours before until. A retry continues from the last heartbeat.
 func (a *Activities) CompareWithGateways(ctx context.Context, in workflows.ReconcileInput, until time.Time) (reconcile.Report, error) {
-	rate := cmp.Or(in.Rate, reconcile.DefaultRate)
-	if in.Hours < 1 || reconcile.CheckRate(rate) != nil {
-		return reconcile.Report{}, temporal.NewNonRetryableApplicationError("hours or rate is out of range", "InvalidInput", nil)
+	period, rate, err := checkReconcileInput(in, until)
+	if err != nil {
+		return reconcile.Report{}, err
 	}
-	report := reconcile.NewReport(store.Period{Tenant: in.Tenant, From: until.Add(-time.Duration(in.Hours) * time.Hour), Until: until})
+	report := reconcile.NewReport(period)
 	if activity.HasHeartbeatDetails(ctx) {
 		if err := activity.GetHeartbeatDetails(ctx, &report); err != nil {
 			return report, err
@@ -48,4 +49,28 @@ func (a *Activities) CompareWithGateways(ctx context.Context, in workflows.Recon
 	}
 	slog.InfoContext(ctx, "reconciled", "checked", report.Checked, "different", report.Different, "unchecked", report.Unchecked)
 	return report, nil
+}
+
+// SyncSettlement reads the settlement reports of the hours before until. An account that fails is listed in the result. A retry
+// starts again, which books nothing twice.
+func (a *Activities) SyncSettlement(ctx context.Context, in workflows.ReconcileInput, until time.Time) (settlement.SyncReport, error) {
+	period, rate, err := checkReconcileInput(in, until)
+	if err != nil {
+		return settlement.SyncReport{}, err
+	}
+	defer heartbeat(ctx)()
+	report, err := a.Settlement.Sync(ctx, period, "", settlement.Options{Rate: rate})
+	report.Differences = report.Differences[:min(len(report.Differences), maxListed)]
+	report.Synced = report.Synced[:min(len(report.Synced), maxListed)]
+	report.Skipped = report.Skipped[:min(len(report.Skipped), maxListed)]
+	report.Failed = report.Failed[:min(len(report.Failed), maxListed)]
+	return report, err
+}
+
+func checkReconcileInput(in workflows.ReconcileInput, until time.Time) (period store.Period, rate float64, err error) {
+	rate = cmp.Or(in.Rate, reconcile.DefaultRate)
+	if in.Hours < 1 || reconcile.CheckRate(rate) != nil {
+		return period, 0, temporal.NewNonRetryableApplicationError("hours or rate is out of range", "InvalidInput", nil)
+	}
+	return store.Period{Tenant: in.Tenant, From: until.Add(-time.Duration(in.Hours) * time.Hour), Until: until}, rate, nil
 }

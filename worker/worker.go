@@ -41,6 +41,7 @@ func Register(registry interface {
 	registry.RegisterWorkflow(workflows.Reconcile)
 	registry.RegisterActivity(&activities.Activities{
 		Committer: a.Committer, Gateways: a.Gateways, Sweeper: a.Sweeper, Intake: a.Intake, Restores: a.Restores, Reconciler: a.Reconciler,
+		Settlement: a.Settlement,
 	})
 }
 

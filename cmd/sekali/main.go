@@ -34,6 +34,7 @@ func main() {
 		commandGroup("tenant", "Manage tenants", tenantCreateCommand()),
 		commandGroup("review", "Work through what needs a person", reviewListCommand(), reviewRecheckCommand(), reviewResolveCommand()),
 		commandGroup("dispute", "List disputes, and record a result that the gateway does not report", disputeListCommand(), disputeResolveCommand()),
+		commandGroup("settlement", "Compare the gateways' settlement reports with the books", settlementImportCommand(), settlementSyncCommand()),
 		commandGroup("key", "Manage API keys", keyCreateCommand(), keyListCommand(), keyRevokeCommand()),
 		commandGroup("sending", "Stop or resume sending through every account, as after a restore",
 			sendingCommand("off", "Send nothing; status is still read and callbacks are taken", false),

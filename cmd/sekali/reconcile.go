@@ -67,13 +67,20 @@ func lostCommand() *cobra.Command {
 	return cmd
 }
 
-// progressBar shows nothing unless standard error is a terminal.
-func progressBar(ctx context.Context, s *store.Store, period store.Period) *progressbar.ProgressBar {
+// prepareForProgressBar returns false unless standard error is a terminal.
+func prepareForProgressBar() bool {
 	if !term.IsTerminal(int(os.Stderr.Fd())) {
-		return progressbar.DefaultSilent(-1)
+		return false
 	}
 	// Log lines would break the progress bar. The report lists each difference anyway.
 	slog.SetDefault(slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError})))
+	return true
+}
+
+func progressBar(ctx context.Context, s *store.Store, period store.Period) *progressbar.ProgressBar {
+	if !prepareForProgressBar() {
+		return progressbar.DefaultSilent(-1)
+	}
 	total, err := s.CountPeriod(ctx, period)
 	if err != nil || total == 0 {
 		total = -1 // -1 shows a spinner

@@ -12,6 +12,7 @@ import (
 
 	"github.com/sekali/sekali/internal/backoffice/reconcile"
 	"github.com/sekali/sekali/internal/backoffice/review"
+	"github.com/sekali/sekali/internal/backoffice/settlement"
 	"github.com/sekali/sekali/internal/backoffice/stats"
 	"github.com/sekali/sekali/internal/backoffice/timeline"
 	"github.com/sekali/sekali/internal/config"
@@ -47,6 +48,7 @@ type App struct {
 	// These are the back office, which operators use.
 	Reviews    review.Service
 	Reconciler *reconcile.Reconciler
+	Settlement *settlement.Service
 	Timelines  *timeline.Reader
 	Stats      stats.Reader
 }
@@ -95,6 +97,7 @@ func (a *App) wire(clock func() time.Time) {
 
 	a.Reviews = review.Service{Store: db, Committer: committer, Refresher: a.Refresher, Restores: a.Restores}
 	a.Reconciler = &reconcile.Reconciler{Store: db, Committer: committer, Gateways: a.Gateways, Refresher: a.Refresher}
+	a.Settlement = &settlement.Service{Store: db, Committer: committer, Accounts: a.Accounts, Reconciler: a.Reconciler}
 	a.Timelines = &timeline.Reader{Store: db, Duplicates: a.Duplicates}
 	a.Stats = stats.Reader{Store: db, Duplicates: a.Duplicates, Now: a.Now}
 

@@ -21,6 +21,8 @@ type Difference struct {
 	Owner     operation.ID
 	Kind      ledger.DifferenceKind
 	Reference string
+	// GatewayID is stored only in the queue's item for an unknown reference.
+	GatewayID string
 	// OperationID is empty if the reference names no operation. The review queue then has the item UnknownReferenceID.
 	OperationID        operation.ID
 	UnknownReferenceID string
@@ -56,4 +58,43 @@ func (s *Store) OpenDifferences(ctx context.Context, tenant, account string, fro
 				OR EXISTS (SELECT FROM callbacks WHERE account_id = d.account_id AND key = d.id AND needs_review))
 		ORDER BY occurred_at, id LIMIT $5`, replan, tenant, account, from, until, limit)
 	return open, total, err
+}
+
+// AddDifferences stores the differences that are new. One that has no operation also gets an item in the review queue.
+func (s *Store) AddDifferences(ctx context.Context, differences []Difference, now time.Time) error {
+	if len(differences) == 0 {
+		return nil
+	}
+	batch := &pgx.Batch{}
+	for _, d := range differences {
+		batch.Queue(`
+			INSERT INTO settlement_differences VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
+			ON CONFLICT (id) DO UPDATE SET review_number = $8 WHERE settlement_differences.review_number <> $8`,
+			d.ID, d.Tenant, d.Account, d.Owner, d.Kind, d.Reference, d.OperationID, d.ReviewNumber, d.ClearedBy,
+			d.Amount.Minor, d.Amount.Currency, d.OccurredAt)
+		if d.OperationID == "" {
+			batch.Queue(`
+				INSERT INTO callbacks (account_id, key, tenant_id, reference, transaction_id, label, needs_review, first_at, last_at)
+				VALUES ($1, $2, $3, $4, $5, $6, true, $7, $7) ON CONFLICT DO NOTHING`,
+				d.Account, d.ID, d.Tenant, d.Reference, d.GatewayID, d.Amount.String()+" in a settlement report", now)
+		}
+	}
+	return s.commit(ctx, batch)
+}
+
+// ClearableDifferences lists an account's differences about some owners that a report can still clear.
+func (s *Store) ClearableDifferences(ctx context.Context, account string, owners []operation.ID) ([]Difference, error) {
+	return s.queryAll(ctx, func(row pgx.CollectableRow) (d Difference, err error) {
+		err = row.Scan(d.columns()...)
+		return d, err
+	}, "SELECT "+differenceColumns+` FROM settlement_differences
+		WHERE owner_id = ANY (ARRAY(SELECT unnest($2::text[]))) AND cleared_at IS NULL AND cleared_by <> '' AND account_id = $1`, account, owners)
+}
+
+// ClearDifference marks a difference as cleared. If it has no operation, it also leaves the review queue.
+func (s *Store) ClearDifference(ctx context.Context, d Difference, now time.Time) error {
+	batch := &pgx.Batch{}
+	batch.Queue("UPDATE settlement_differences SET cleared_at = $2 WHERE id = $1", d.ID, now)
+	batch.Queue("UPDATE callbacks SET needs_review = false WHERE account_id = $1 AND key = $2", d.Account, d.ID)
+	return s.commit(ctx, batch)
 }

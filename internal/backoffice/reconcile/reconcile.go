@@ -22,6 +22,8 @@ const (
 	pageSize            = 200
 	maxConcurrentChecks = 16
 	maxReadTries        = 3
+
+	leftAlone = "left alone after too many failures in a row"
 )
 
 // Reconciler runs reconciliations.
@@ -110,6 +112,7 @@ func (r *run) check(ctx context.Context, tenant string, id operation.ID) (checkR
 		return checkResult{}, ctx.Err()
 	}
 	result, details := compare(op, request.Questions, findings)
+	result.read = operation.ReadResultOf(findings)
 	before, revision := stateOf(op), op.Revision
 	op.RecordRead(request, findings, r.Committer.Now())
 	refunds, err := r.Committer.MatchRefunds(ctx, op)
@@ -144,7 +147,7 @@ func (r *run) record(ctx context.Context, tried *operation.Operation, request op
 
 // read reads one attempt's status within the account's rate, and tries again if the read fails.
 func (r *run) read(ctx context.Context, op *operation.Operation, question operation.Question) operation.Finding {
-	pacer, finding := r.pacer(question.Account), operation.Finding{ReadError: "left alone after too many failures in a row"}
+	pacer, finding := r.pacer(question.Account), operation.Finding{ReadError: leftAlone}
 	for try := 0; finding.ReadError != "" && try < maxReadTries && pacer.wait(ctx); try++ {
 		var err error
 		if finding, err = r.Gateways.Ask(ctx, op, question); err != nil {

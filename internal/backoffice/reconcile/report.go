@@ -82,6 +82,7 @@ type UncheckedGroup struct {
 
 // checkResult is the result of checking one operation. The zero value means that the gateway agrees with the record.
 type checkResult struct {
+	read       operation.ReadResult
 	absent     bool
 	gap        *UncheckedGroup
 	difference *Difference

@@ -110,6 +110,16 @@ func (d *Directory) Open(ctx context.Context, id string) (Opened, error) {
 	return opened, nil
 }
 
+// MerchantName returns the merchant that an account's credentials name. It is empty for a provider whose credentials name none.
+func (d *Directory) MerchantName(account Opened) (string, error) {
+	merchantOf := d.providers[account.Provider].Merchant
+	if merchantOf == nil {
+		return "", nil
+	}
+	credentials, err := d.box.Open(account.ID, account.sealed)
+	return merchantOf(credentials), err
+}
+
 func hostOf(row store.Account) string { return row.Provider + " " + row.BaseURL }
 
 func (d *Directory) openStored(row store.Account) (gateway.Gateway, error) {
