@@ -4,6 +4,7 @@ name: sekali
 x-sekali: &sekali
   image: sekali:local
   read_only: true
+  tmpfs: [/tmp] # a large settlement report is sorted here
   environment: &sekali-environment
     SEKALI_DATABASE_URL: postgres://sekali:${SEKALI_DB_PASSWORD:?set it in .env}@postgres/sekali
     SEKALI_MASTER_KEY: ${SEKALI_MASTER_KEY:?set it in .env}

@@ -1,8 +1,11 @@
 package settlement
 
 import (
+	"cmp"
 	"context"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/sekali/sekali/internal/ledger"
 	"github.com/sekali/sekali/internal/operation"
@@ -23,8 +26,11 @@ type batch struct {
 	clearable map[operation.ID][]store.Difference
 }
 
+// compareAll stores one batch while it compares the next.
 func (r *run) compareAll(ctx context.Context, staged *stage) error {
-	return staged.eachBatch(func(groups [][]row) error {
+	saving, ctx := errgroup.WithContext(ctx)
+	saving.SetLimit(1)
+	err := staged.eachBatch(func(groups [][]row) error {
 		b := &batch{run: r, clearable: map[operation.ID][]store.Difference{}}
 		if groups[0][0].owner == "" {
 			b.bookAccountRows(groups[0])
@@ -33,14 +39,20 @@ func (r *run) compareAll(ctx context.Context, staged *stage) error {
 		if err := b.compare(ctx, groups); err != nil {
 			return err
 		}
-		if err := r.book(ctx, b.bookings); err != nil {
-			return err
-		}
-		if err := r.Store.AddSettledMovements(ctx, b.settled); err != nil {
-			return err
-		}
-		return r.Store.AddDifferences(ctx, b.unknown, r.Committer.Now())
+		saving.Go(func() error { return b.save(ctx) })
+		return nil
 	})
+	return cmp.Or(saving.Wait(), err)
+}
+
+func (b *batch) save(ctx context.Context) error {
+	if err := b.book(ctx, b.bookings); err != nil {
+		return err
+	}
+	if err := b.Store.AddSettledMovements(ctx, b.settled); err != nil {
+		return err
+	}
+	return b.Store.AddDifferences(ctx, b.unknown, b.Committer.Now())
 }
 
 // compare loads an operation only if its ledger entries do not explain its rows.

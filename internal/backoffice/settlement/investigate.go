@@ -75,8 +75,9 @@ func attemptOf(op *operation.Operation, reference string) *operation.Attempt {
 type investigation struct {
 	*batch
 	rows []row
-	// read is the result of reading the owner at the gateway.
-	read operation.ReadResult
+	// asked is set once the gateway has had its chance to explain the rows. read is the result of that read.
+	asked bool
+	read  operation.ReadResult
 	// reported has the keys of the rows that have been reported as differences.
 	reported map[string]bool
 
@@ -134,7 +135,9 @@ func (in *investigation) compare(ctx context.Context) (err error) {
 		return err
 	}
 	in.family, in.books = append([]*operation.Operation{in.owner}, others...), all[in.owner.ID]
-	in.addUnbookedMovements()
+	if in.asked {
+		in.addUnbookedMovements()
+	}
 	in.matches = matchRows(in.rows, in.books, in.read == operation.ReadWorked)
 	_, latest := takenByDisputes(in.rows, in.books)
 	for i, m := range in.matches {
@@ -186,8 +189,11 @@ func (in *investigation) revisions() (sum int) {
 
 // readGateway reads the owner if a row differs, and also each refund that such a row names.
 func (in *investigation) readGateway(ctx context.Context) (err error) {
-	if !anyDiffers(in.matches) || in.habits().noStatusCall {
+	if !anyDiffers(in.matches) {
 		return nil
+	}
+	if in.asked = true; in.habits().noStatusCall {
+		return in.compare(ctx)
 	}
 	if in.read, err = in.reads.Operation(ctx, in.account.Tenant, in.owner.ID); err != nil {
 		return err

@@ -3,6 +3,7 @@ package settlement
 import (
 	"cmp"
 	"context"
+	"os"
 
 	"github.com/lanrat/extsort"
 
@@ -35,7 +36,8 @@ func (r *run) newStage(ctx context.Context) *stage {
 	s := &stage{run: r, input: make(chan string, batchSize)}
 	ctx, s.close = context.WithCancel(ctx)
 	var sorter *extsort.StringSorter
-	sorter, s.sorted, s.errors = extsort.Strings(s.input, &extsort.Config{ChunkSize: sortChunk, NumWorkers: 1, SortedChanBuffSize: batchSize})
+	config := &extsort.Config{ChunkSize: sortChunk, NumWorkers: 1, SortedChanBuffSize: batchSize, TempFilesDir: os.TempDir()}
+	sorter, s.sorted, s.errors = extsort.Strings(s.input, config)
 	go sorter.Sort(ctx)
 	return s
 }
