@@ -46,7 +46,7 @@ func (r *record) amount(f field, currency money.Currency) money.Money {
 		r.fail(f, err)
 	}
 	if c.numeric && amount.Minor != 0 || n.grouped && n.symbol == "" {
-		r.checkStorage(f)
+		r.checkAmountStorage(f, n)
 	}
 	return amount
 }

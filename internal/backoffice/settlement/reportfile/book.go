@@ -13,8 +13,6 @@ import (
 const (
 	// maxRowBytes bounds the memory for one row. A quote that is never closed would otherwise make the whole file one row.
 	maxRowBytes = 1 << 20
-	// maxUnpackedBytes is about four times the size of a million Adyen rows in an XLSX file.
-	maxUnpackedBytes = 4 << 30
 	// progressInterval is the number of rows between two progress reports.
 	progressInterval = 1000
 )
@@ -49,7 +47,7 @@ type sheetRow struct {
 
 type cell struct {
 	text string
-	// numeric is true for a number in an XLSX file. Its decimal separator is always a point.
+	// numeric is true for a value in an XLSX file that has the form of a stored number. Its decimal separator is always a point.
 	numeric bool
 }
 
@@ -75,7 +73,7 @@ var otherFormats = []struct{ start, advice string }{
 }
 
 // openBook tells the format by the content, because a file's name is often wrong.
-func openBook(file *os.File, knownHeaders func([]cell) int) (*book, error) {
+func openBook(file *os.File, s settings) (*book, error) {
 	info, err := file.Stat()
 	if err != nil {
 		return nil, err
@@ -94,9 +92,9 @@ func openBook(file *os.File, knownHeaders func([]cell) int) (*book, error) {
 		}
 	}
 	if bytes.HasPrefix(start, []byte("PK\x03\x04")) {
-		return openXLSX(content)
+		return openXLSX(file.Name(), s.onProgress)
 	}
-	return openCSV(content, knownHeaders)
+	return openCSV(content, s.knownHeaders)
 }
 
 var errLongRow = fmt.Errorf("is longer than the limit of %d MiB", maxRowBytes>>20)

@@ -40,32 +40,3 @@ func (c *convention[T]) conflict(what string) error {
 	}
 	return fmt.Errorf("does not have the same %s as %s: write all values in one way, or download the report again", what, c.source)
 }
-
-// columnStorage detects a spreadsheet that has opened a CSV file with the formats of another country. The spreadsheet then converts
-// what it can, wrongly (05/01/2027 becomes 1 May, and 150.000 becomes 150), and leaves the rest as text (13/01/2027 and 1.500.000).
-type columnStorage struct {
-	number, text string
-}
-
-// checkStorage is called for values that such a spreadsheet may have converted, and for values that it would have left as text.
-func (r *record) checkStorage(f field) {
-	if r.delimited {
-		return
-	}
-	storage := r.report.storage[f]
-	if storage == nil {
-		storage = &columnStorage{}
-		r.report.storage[f] = storage
-	}
-	same, other := &storage.text, storage.number
-	if r.cell(f).numeric {
-		same, other = &storage.number, storage.text
-	}
-	if other != "" {
-		r.fail(f, fmt.Errorf("and %s are a mix of numbers and text, so a spreadsheet may have misread this column: "+
-			"import the file as it was downloaded", other))
-	}
-	if *same == "" {
-		*same = r.describe(f)
-	}
-}

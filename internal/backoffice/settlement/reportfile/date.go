@@ -51,7 +51,7 @@ func (r *record) wallClock() (clock time.Time, zone string, err error) {
 	text := r.text(fieldTime)
 	if clock, ok := parseSerial(text, r.report.uses1904); ok {
 		if clock.Day() <= 12 && clock.Day() != int(clock.Month()) {
-			r.checkStorage(fieldTime)
+			r.checkDateStorage()
 		}
 		return clock, "", nil
 	}
@@ -65,7 +65,7 @@ func (r *record) wallClock() (clock time.Time, zone string, err error) {
 		return first.clock, date.zone, nil
 	case len(date.readings) == 1:
 		order.observe(r, fieldTime, first.order)
-		r.checkStorage(fieldTime)
+		r.checkDateStorage()
 	case !slices.ContainsFunc(date.readings, func(other reading) bool { return !other.clock.Equal(first.clock) }):
 		return first.clock, date.zone, nil
 	case !order.settle(r.report, observeDateOrder):

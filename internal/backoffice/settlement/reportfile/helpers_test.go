@@ -90,7 +90,6 @@ func typedCells(t testing.TB, text string) [][]any {
 	return rows
 }
 
-// saveXLSX writes with Excelize, so that the reader is checked against a writer that shares no code with it.
 func saveXLSX(t testing.TB, prepare func(*excelize.File)) string {
 	file := excelize.NewFile()
 	prepare(file)

@@ -28,7 +28,7 @@ type Options struct {
 	DateOrder string
 	// Sheet names a sheet of an XLSX file. The default is the only sheet that has the report's columns.
 	Sheet string
-	// OnProgress, if set, is called from time to time with the bytes read so far and the bytes in all.
+	// OnProgress, if set, is called from time to time with the work done so far and the work in all. Only their ratio has a meaning.
 	OnProgress func(done, total int64)
 }
 

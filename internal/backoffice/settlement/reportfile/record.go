@@ -95,8 +95,8 @@ func (r *record) id(f field) string {
 		c.text = strings.TrimSuffix(c.text, ".0")
 	}
 	switch {
-	case c.numeric && (len(c.text) > spreadsheetDigits || !allDigits(c.text)), isScientific(c.text):
-		r.fail(f, errors.New("is an ID that a spreadsheet has turned into a number, which loses digits: import the file as it was downloaded"))
+	case c.numeric && (!allDigits(c.text) || r.mayHaveLostDigits(f, c.text)), isScientific(c.text):
+		r.fail(f, errors.New("is an ID that a spreadsheet may have turned into a number, which loses digits: import the gateway's CSV file"))
 	case len(c.text) > maxIDBytes:
 		r.fail(f, fmt.Errorf("is longer than the limit of %d bytes for an ID: check that this is the right column", maxIDBytes))
 	case strings.ContainsFunc(c.text, func(r rune) bool { return r == unicode.ReplacementChar || unicode.IsControl(r) }):

@@ -20,6 +20,8 @@ type report struct {
 	zones map[string]*time.Location
 	// storage remembers how each column of an XLSX file stores its values.
 	storage map[field]*columnStorage
+	// amountsAreText is known once an amount of an XLSX file shows that no spreadsheet has converted it.
+	amountsAreText convention[bool]
 }
 
 // findReport chooses the sheet: the one that the user names, or else the only visible one with a complete header.

@@ -56,7 +56,7 @@ func Read(path string, options Options, visit func(ledger.Row) error) (Summary, 
 		return Summary{}, err
 	}
 	defer file.Close()
-	book, err := openBook(file, settings.knownHeaders)
+	book, err := openBook(file, settings)
 	if err != nil {
 		return Summary{}, err
 	}

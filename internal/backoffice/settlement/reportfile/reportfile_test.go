@@ -3,6 +3,7 @@ package reportfile
 import (
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -253,8 +254,11 @@ func bothFormats(t testing.TB, text string) map[string]string {
 }
 
 func TestALargeFileIsReadWholeWithProgress(t *testing.T) {
-	const count = stringsPerBlock * cachedBlocks // With two IDs in each row, the strings do not fit the cache.
-	for format, path := range bothFormats(t, manyPayments(count)) {
+	const count = 10_000 // The sheet and its strings are too large to stay in memory.
+	temporary := t.TempDir()
+	paths := bothFormats(t, manyPayments(count))
+	t.Setenv("TMPDIR", temporary)
+	for format, path := range paths {
 		var fractions []float64
 		rows := mustRead(t, path, Options{Provider: "midtrans", OnProgress: func(done, total int64) {
 			fractions = append(fractions, float64(done)/float64(total))
@@ -267,6 +271,9 @@ func TestALargeFileIsReadWholeWithProgress(t *testing.T) {
 		assert.InDelta(t, 0.5, fractions[len(fractions)/2], 0.2, format)
 		assert.Equal(t, 1.0, fractions[len(fractions)-1], format)
 	}
+	left, err := os.ReadDir(temporary)
+	require.NoError(t, err)
+	assert.Empty(t, left)
 }
 
 func BenchmarkRead(b *testing.B) {

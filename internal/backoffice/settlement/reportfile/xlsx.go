@@ -1,106 +1,110 @@
 package reportfile
 
 import (
-	"archive/zip"
-	"encoding/xml"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"path"
-	"strings"
+	"os"
+	"regexp"
+
+	"github.com/xuri/excelize/v2"
 )
 
-// An XLSX file is read with archive/zip and an XML lexer, not with Excelize. Excelize's row reader does not tell a number from a text,
-// which decides what 150.125 means. It also ends silently at broken XML, and its memory grows with the number of strings.
+// maxPartInMemory is the size above which Excelize keeps a sheet or the shared strings in a temporary file.
+const maxPartInMemory = 256 << 10
 
-const workbookPath = "xl/workbook.xml"
-
-type workbookXML struct {
-	Properties struct {
-		Date1904 bool `xml:"date1904,attr"`
-	} `xml:"workbookPr"`
-	Sheets []struct {
-		Name         string `xml:"name,attr"`
-		State        string `xml:"state,attr"`
-		Relationship string `xml:"id,attr"`
-	} `xml:"sheets>sheet"`
-}
-
-type relationshipsXML struct {
-	Items []struct {
-		ID     string `xml:"Id,attr"`
-		Type   string `xml:"Type,attr"`
-		Target string `xml:"Target,attr"`
-	} `xml:"Relationship"`
+type workbook struct {
+	file *excelize.File
+	size workbookSize
 }
 
 func damaged(err error) error {
 	return fmt.Errorf("the XLSX file is damaged or incomplete, so download it again: %w", err)
 }
 
-func openXLSX(content *io.SectionReader) (*book, error) {
-	archive, err := zip.NewReader(content, content.Size())
-	if err != nil {
-		return nil, damaged(err)
-	}
-	if err := checkArchive(archive); err != nil {
-		return nil, err
-	}
-	var workbook workbookXML
-	var relationships relationshipsXML
-	err = errors.Join(decodePart(archive, workbookPath, &workbook), decodePart(archive, "xl/_rels/workbook.xml.rels", &relationships))
-	if err != nil {
-		return nil, damaged(err)
-	}
-	partPaths, stringsPath := map[string]string{}, ""
-	for _, item := range relationships.Items {
-		target, absolute := strings.CutPrefix(item.Target, "/")
-		if !absolute {
-			target = path.Join(path.Dir(workbookPath), target)
-		}
-		partPaths[item.ID] = target
-		if strings.HasSuffix(item.Type, "/sharedStrings") {
-			stringsPath = target
-		}
-	}
-	shared, err := loadSharedStrings(archive, stringsPath)
+func openXLSX(path string, onProgress progress) (*book, error) {
+	// The check is the first half of the progress, and the rows are the second half.
+	size, err := checkArchive(path, func(done, total int64) { onProgress(done, 2*total) })
 	if err != nil {
 		return nil, err
 	}
-	result := &book{uses1904: workbook.Properties.Date1904, close: shared.close}
-	for _, item := range workbook.Sheets {
-		part := worksheet{archive: archive, path: partPaths[item.Relationship], shared: shared}
-		result.sheets = append(result.sheets, sheet{name: item.Name, hidden: item.State != "" && item.State != "visible", scan: part.scan})
+	// Excelize leaves its temporary files behind if it cannot open a workbook, so they get a folder of their own.
+	folder, err := os.MkdirTemp("", "sekali-report-")
+	if err != nil {
+		return nil, fmt.Errorf("reading an XLSX file needs temporary files, so set TMPDIR to a writable folder: %w", err)
+	}
+	file, err := excelize.OpenFile(path, excelize.Options{
+		RawCellValue: true, TmpDir: folder, UnzipSizeLimit: maxUnpackedBytes, UnzipXMLSizeLimit: maxPartInMemory,
+	})
+	if err != nil {
+		return nil, errors.Join(damaged(err), os.RemoveAll(folder))
+	}
+	result := &book{close: func() { _, _ = file.Close(), os.RemoveAll(folder) }}
+	if err := (workbook{file, size}).describe(result); err != nil {
+		result.close()
+		return nil, damaged(err)
 	}
 	return result, nil
 }
 
-// checkArchive can trust the declared sizes, because archive/zip refuses a part that is longer than it declares.
-func checkArchive(archive *zip.Reader) error {
-	var unpacked uint64
-	for _, part := range archive.File {
-		if unpacked += min(part.UncompressedSize64, maxUnpackedBytes+1); unpacked > maxUnpackedBytes {
-			return fmt.Errorf("the file unpacks to more than the limit of %d GiB: export a shorter period, or use CSV", maxUnpackedBytes>>30)
-		}
-	}
-	if _, err := fs.Stat(archive, workbookPath); err == nil {
-		return nil
-	}
-	for _, name := range []string{"content.xml", "xl/workbook.bin"} {
-		if _, err := fs.Stat(archive, name); err == nil {
-			return errors.New("the file is an .ods or .xlsb spreadsheet: open it, and save it as .xlsx")
-		}
-	}
-	return errors.New("the file is a zip archive: " + unpackAdvice)
-}
-
-func decodePart(archive *zip.Reader, name string, value any) error {
-	const maxBytes = 16 << 20 // These parts only list the sheets.
-	file, err := archive.Open(name)
+// describe gives the book its sheets and its date system.
+func (w workbook) describe(b *book) error {
+	properties, err := w.file.GetWorkbookProps()
 	if err != nil {
 		return err
 	}
-	defer file.Close()
-	return xml.NewDecoder(io.LimitReader(file, maxBytes)).Decode(value)
+	b.uses1904 = properties.Date1904 != nil && *properties.Date1904
+	for _, name := range w.file.GetSheetList() {
+		visible, err := w.file.GetSheetVisible(name)
+		if err != nil {
+			return err
+		}
+		scan := func(onProgress progress, visit func(sheetRow) error) error { return w.scan(name, onProgress, visit) }
+		b.sheets = append(b.sheets, sheet{name: name, hidden: !visible, scan: scan})
+	}
+	return nil
+}
+
+func (w workbook) scan(sheetName string, onProgress progress, visit func(sheetRow) error) error {
+	rows, err := w.file.Rows(sheetName)
+	if err != nil {
+		return damaged(err)
+	}
+	defer rows.Close()
+	half := w.size.bytes
+	var row sheetRow
+	for row.line = 1; rows.Next(); row.line++ {
+		if row.line%progressInterval == 0 {
+			onProgress(half+half*int64(row.line)/int64(max(row.line, w.size.rows)), 2*half)
+		}
+		values, err := rows.Columns()
+		if err != nil {
+			return damaged(fmt.Errorf("row %d: %w", row.line, err))
+		}
+		row.cells = row.cells[:0]
+		for _, value := range values {
+			c := textCell(value)
+			c.numeric = looksStored(value)
+			row.cells = append(row.cells, c)
+		}
+		if err := visit(row); err != nil {
+			return err
+		}
+	}
+	if err := rows.Error(); err != nil {
+		return damaged(err)
+	}
+	onProgress(2*half, 2*half)
+	return nil
+}
+
+var (
+	// storedNumber matches how programs store a number: 150000, 1001.0, -4.88, 1.5E7 or 7.0000000000000007E-2, but not 007 or 4.50.
+	storedNumber = regexp.MustCompile(`^-?((0|[1-9]\d*)(\.0|\.\d*[1-9])?|\d\.\d+[eE]-?\d+|\d[eE]-\d+)$`)
+	// thousands matches a number such as 150.125, which may also be an Indonesian text.
+	thousands = regexp.MustCompile(`^-?[1-9]\d{0,2}\.\d{3}$`)
+)
+
+// looksStored tells a number from a text by its form, because Excelize's row reader does not give a cell's type.
+func looksStored(value string) bool {
+	return storedNumber.MatchString(value) && !thousands.MatchString(value)
 }

@@ -11,6 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/xuri/excelize/v2"
+
+	"github.com/sekali/sekali/internal/ledger"
 )
 
 var sheetHeader = []any{"Date", "Order ID", "Amount", "Fee"}
@@ -29,11 +31,24 @@ func TestCellsThatASpreadsheetHasSpoiledAreRefused(t *testing.T) {
 		`"8815302345678900" is an ID that a spreadsheet`: {{"2027-01-05", 8815302345678900, 1}},
 		`"13/01/2027" and "46508" in row 2 are a mix`:    {{firstOfMay, "a", 1}, {"13/01/2027", "b", 1}},
 		`"1.500.000" and "150" in row 2 are a mix`:       {{"2027-01-05", "a", 150}, {"2027-01-05", "b", "1.500.000"}},
-		`"TRUE" is not an amount`:                        {{"2027-01-05", "a", true}},
+		`"8.8153023456789E+15" is an ID`:                 {{"2027-01-05", "8.8153023456789E+15", 1}},
+		`"150.125" is ambiguous`:                         {{"2027-01-05", "a", 150.125}, {"2027-01-05", "b", 4.88}},
+		`"150.000" is ambiguous`:                         {{"2027-01-05", "a", "150.000"}},
+		`"150.125" and "4.88" in row 2 are a mix`:        {{"2027-01-05", "a", "150.000", 4.88}, {"2027-01-05", "b", "1.500.000", 150.125}},
 	} {
 		_, _, err := readRows(saveSheet(t, append([][]any{sheetHeader}, rows...)), midtrans)
 		assert.ErrorContains(t, err, want)
 	}
+}
+
+func TestTextThatLooksLikeANumberIsSettledByOtherCells(t *testing.T) {
+	path := saveSheet(t, [][]any{
+		sheetHeader, {"2027-01-05", "8815302345678900", "500", "115"}, {"2027-01-05", "8815302345678901", "150.125", "5.005"},
+		{"2027-01-05", "007", "150.000", "4,50"}, {"2027-01-05", "12e45", "1.500.000"},
+	})
+	assert.Equal(t, []string{
+		"8815302345678900 charge 500 -115", "8815302345678901 charge 150125 -5005", "007 charge 150000 -4.50", "12e45 charge 1500000 0",
+	}, each(mustRead(t, path, midtrans), func(row ledger.Row) string { return row.Reference + " " + amounts(row) }))
 }
 
 func TestDateSerialsMayCountFrom1904(t *testing.T) {
@@ -105,9 +120,9 @@ func TestSheetsOfOtherWritersAreRead(t *testing.T) {
 }
 
 func TestABrokenOrOversizedArchiveIsRefused(t *testing.T) {
-	declare := func(name string, size uint64) string {
+	declare := func(name string, size uint64, checksum uint32) string {
 		return saveZip(t, func(writer *zip.Writer) {
-			_, err := writer.CreateRaw(&zip.FileHeader{Name: name, UncompressedSize64: size})
+			_, err := writer.CreateRaw(&zip.FileHeader{Name: name, UncompressedSize64: size, CRC32: checksum})
 			require.NoError(t, err)
 		})
 	}
@@ -115,12 +130,15 @@ func TestABrokenOrOversizedArchiveIsRefused(t *testing.T) {
 		return saveSheetXML(t, strings.Replace(handWrittenSheet, old, replacement, 1))
 	}
 	for want, path := range map[string]string{
-		"zip archive: unpack it":          declare("report.csv", 0),
-		"more than the limit of 4 GiB":    declare(workbookPath, maxUnpackedBytes+1),
+		"zip archive: unpack it":          declare("report.csv", 0, 0),
+		".ods or .xlsb":                   declare("content.xml", 0, 0),
+		"checksum error":                  declare("xl/workbook.xml", 0, 1),
+		"64 MiB besides its cells":        declare("xl/workbook.xml", maxOtherBytes+1, 0),
+		"more than the limit of 2 GiB":    declare("xl/workbook.xml", maxUnpackedBytes+1, 0),
 		"download it again: zip":          save(t, "PK\x03\x04 cut off"),
-		"row 7: unexpected EOF":           edit("</x:sheetData></x:worksheet>", ""),
-		"no shared string":                edit(`t="d"`, `t="s"`),
-		"row 7 is longer than the limit ": edit("hint", strings.Repeat("x", 3*maxRowBytes)),
+		"unexpected EOF":                  edit("</x:sheetData></x:worksheet>", ""),
+		"sheet1.xml: XML syntax error":    edit("order ", "A & B"),
+		"a cell is longer than the limit": edit("hint", strings.Repeat("x", 3*maxRowBytes)),
 	} {
 		_, _, err := readRows(path, midtrans)
 		assert.ErrorContains(t, err, want)
