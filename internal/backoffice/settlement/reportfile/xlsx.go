@@ -99,7 +99,8 @@ func (w workbook) scan(sheetName string, onProgress progress, visit func(sheetRo
 
 var (
 	// storedNumber matches how programs store a number: 150000, 1001.0, -4.88, 1.5E7 or 7.0000000000000007E-2, but not 007 or 4.50.
-	storedNumber = regexp.MustCompile(`^-?((0|[1-9]\d*)(\.0|\.\d*[1-9])?|\d\.\d+[eE]-?\d+|\d[eE]-\d+)$`)
+	// It leaves out 1.23457E+11 and above, which is how a spreadsheet shows a number whose digits do not fit.
+	storedNumber = regexp.MustCompile(`^-?((0|[1-9]\d*)(\.0|\.\d*[1-9])?|\d\.\d+[eE]\d+|\d(\.\d+)?[eE](-\d+|\+0*(\d|10)))$`)
 	// thousands matches a number such as 150.125, which may also be an Indonesian text.
 	thousands = regexp.MustCompile(`^-?[1-9]\d{0,2}\.\d{3}$`)
 )

@@ -33,6 +33,7 @@ func TestCellsThatASpreadsheetHasSpoiledAreRefused(t *testing.T) {
 		`"1.500.000" and "150" in row 2 are a mix`:       {{"2027-01-05", "a", 150}, {"2027-01-05", "b", "1.500.000"}},
 		`"8.8153023456789E+15" is an ID`:                 {{"2027-01-05", "8.8153023456789E+15", 1}},
 		`"150.125" is ambiguous`:                         {{"2027-01-05", "a", 150.125}, {"2027-01-05", "b", 4.88}},
+		`"1.23457E+11" is in scientific notation`:        {{"2027-01-05", "a", "1.23457E+11"}},
 		`"150.000" is ambiguous`:                         {{"2027-01-05", "a", "150.000"}},
 		`"150.125" and "4.88" in row 2 are a mix`:        {{"2027-01-05", "a", "150.000", 4.88}, {"2027-01-05", "b", "1.500.000", 150.125}},
 	} {
@@ -117,6 +118,9 @@ func TestSheetsOfOtherWritersAreRead(t *testing.T) {
 	rows := mustRead(t, saveSheetXML(t, handWrittenSheet), midtrans)
 	assert.Equal(t, []string{"charge ref=order 1 id= payment= IDR 4.88 fee=IDR -0.07 tax=0 01-05 07:30"}, each(rows, describe))
 	assert.Equal(t, 7, rows[0].Line)
+
+	rows = mustRead(t, saveSheetXML(t, strings.Replace(handWrittenSheet, "4.8799999999999999", "1.155E+02", 1)), midtrans)
+	assert.Equal(t, []string{"charge 115.50 -0.07"}, each(rows, amounts))
 }
 
 func TestABrokenOrOversizedArchiveIsRefused(t *testing.T) {
