@@ -44,8 +44,8 @@ func TestConsoleShowsTheBooksOfAPeriodAndAnAccount(t *testing.T) {
 	books := "/books?tenant=" + s.ID
 	page := s.console(books, nil, http.StatusOK)
 	assert.Equal(t, map[string]string{
-		"Gross": "100", "Refunds": "-10.50", "Disputes": "-30", "Fees": "0", "Tax": "0", "Net": "59.50",
-		"Payouts": "0", "Withdrawals": "0", "Other adjustments": "0", "Change in gateway balance": "59.50",
+		"Gross": "100.00", "Refunds": "-10.50", "Disputes": "-30.00", "Fees": "0.00", "Tax": "0.00", "Net": "59.50",
+		"Payouts": "0.00", "Withdrawals": "0.00", "Other adjustments": "0.00", "Change in gateway balance": "59.50",
 	}, statementOn(page))
 	for _, text := range []string{dispute.ID, dispute.DueBy.Format("Due 2 Jan 2006, 15:04"), paid + "-1", "The report has another amount"} {
 		assert.Contains(t, page, text)

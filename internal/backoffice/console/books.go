@@ -46,16 +46,27 @@ type statementLine struct {
 	Total        bool
 }
 
+func (l statementLine) hasFraction() bool { return strings.Contains(l.Amount, ".") }
+
 func tableOf(s statement.Statement) statementTable {
 	line := func(name string, minor int64, total bool) statementLine {
 		return statementLine{name, money.Money{Minor: minor, Currency: s.Currency}.Decimal(), total}
 	}
-	return statementTable{s.Currency, []statementLine{
+	table := statementTable{s.Currency, []statementLine{
 		line("Gross", s.Gross, false), line("Refunds", s.Refunds, false), line("Disputes", s.Disputes, false),
 		line("Fees", s.Fees, false), line("Tax", s.Tax, false), line("Net", s.Net(), true),
 		line("Payouts", s.Payouts, false), line("Withdrawals", s.Withdrawals, false), line("Other adjustments", s.Adjustments, false),
 		line("Change in gateway balance", s.BalanceChange(), true),
 	}}
+	// If one line has a fraction, all lines show one, so that the digits line up.
+	if slices.ContainsFunc(table.Lines, statementLine.hasFraction) {
+		for i, line := range table.Lines {
+			if !line.hasFraction() {
+				table.Lines[i].Amount += "." + strings.Repeat("0", s.Currency.Exponent())
+			}
+		}
+	}
+	return table
 }
 
 func (c console) books(w http.ResponseWriter, r *http.Request, f frame) (err error) {
