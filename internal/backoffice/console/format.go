@@ -89,7 +89,7 @@ var reasonExplanations = map[operation.Reason]string{
 	operation.GatewayDoubt:         "The gateway cannot vouch for its own result.",
 	operation.Contradicted:         "An operator decided that it succeeded, and the gateway says that it did not.",
 	operation.OverRefunded:         "More has gone back than the payment kept.",
-	operation.Disputed: "The gateway reports a dispute. Have the merchant respond there. The gateway's result closes this review, " +
+	operation.Disputed: "The gateway reports a chargeback or claim. Have the merchant respond there. The gateway's result closes this review, " +
 		"unless the dispute was already lost when we first heard of it. Open and lost disputes are subtracted from what is left to refund.",
 	operation.AmountMismatch:    "The gateway's amount or currency is not ours.",
 	operation.RecipientMismatch: "The gateway's payout is to someone else.",
