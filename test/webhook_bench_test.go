@@ -27,23 +27,11 @@ func BenchmarkWebhookLatency(b *testing.B) {
 // BenchmarkWebhookCost compares a tenant that has no endpoint with one that has
 // a healthy one, in alternating rounds. A round lasts until its last webhook has arrived.
 func BenchmarkWebhookCost(b *testing.B) {
-	const payments, clients = 200, 16
 	plain, hooked := newShop(b), newShop(b)
 	r := hooked.receiver(http.StatusOK)
 	round := func(s *shop) time.Duration {
-		began, owed := time.Now(), len(r.got())+payments
-		var group errgroup.Group
-		group.SetLimit(clients)
-		for range payments {
-			group.Go(func() error {
-				response, err := s.api.Do(b.Context(), cardPayment(rand.Text()))
-				if err == nil && response.Status != http.StatusCreated {
-					b.Errorf("HTTP %d: %s", response.Status, response.Body)
-				}
-				return err
-			})
-		}
-		require.NoError(b, group.Wait())
+		began, owed := time.Now(), len(r.got())+paymentsInARound
+		payAtOnce(b, s)
 		if s == hooked {
 			r.await(owed)
 		}
@@ -56,9 +44,27 @@ func BenchmarkWebhookCost(b *testing.B) {
 		with += round(hooked) + round(hooked)
 		without += round(plain)
 	}
-	each := float64(2 * payments * b.N)
+	each := float64(2 * paymentsInARound * b.N)
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(each/without.Seconds(), "payments/s-without")
 	b.ReportMetric(each/with.Seconds(), "payments/s-with")
 	b.ReportMetric(100*(1-without.Seconds()/with.Seconds()), "cost-%")
+}
+
+const paymentsInARound = 200
+
+// payAtOnce makes one round of card payments from 16 clients.
+func payAtOnce(b *testing.B, s *shop) {
+	var group errgroup.Group
+	group.SetLimit(16)
+	for range paymentsInARound {
+		group.Go(func() error {
+			response, err := s.api.Do(b.Context(), cardPayment(rand.Text()))
+			if err == nil && response.Status != http.StatusCreated {
+				b.Errorf("HTTP %d: %s", response.Status, response.Body)
+			}
+			return err
+		})
+	}
+	require.NoError(b, group.Wait())
 }
