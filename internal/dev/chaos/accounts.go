@@ -47,7 +47,7 @@ func (w *world) configure(account gatewayAccount) error {
 	w.mu.Lock()
 	w.accounts[account.AccountID] = account
 	w.mu.Unlock()
-	settings := simulator.Settings{Latency: gatewayLatency, CallbackURL: w.stack.URL + account.CallbackPath}
+	settings := simulator.Settings{Latency: gatewayLatency, CallbackURL: w.stack.URL + account.CallbackPath, Fees: fees}
 	return w.stack.Simulator.Configure(account.ServerKey, settings)
 }
 

@@ -3,12 +3,21 @@ package chaos
 import (
 	"context"
 	"errors"
+	"os"
+	"path/filepath"
+	"time"
 
 	"github.com/sekali/sekali/internal/dev/chaos/check"
 	"github.com/sekali/sekali/internal/dev/devstack"
 	"github.com/sekali/sekali/internal/dev/plan"
 	"github.com/sekali/sekali/internal/dev/simulator"
 )
+
+// readRate is how many reads a second each account gets while the books are closed.
+const readRate = "100"
+
+// fees are what every account pays.
+var fees = simulator.Fees{BasisPoints: 290, Flat: 30, Dispute: 1500, TaxBasisPoints: 1100}
 
 // gatewayAccount is one account of one tenant. Its Tenant has the account's ID and key.
 type gatewayAccount struct {
@@ -18,7 +27,10 @@ type gatewayAccount struct {
 
 // closeBooks does what a finance team does at month end, with the real commands. It finds the news that no callback has brought.
 func (r *run) closeBooks(ctx context.Context) error {
-	if _, err := r.stack.Sekali(ctx, "reconcile", "--since", "1d", "--rate", "100"); err != nil {
+	if _, err := r.stack.Sekali(ctx, "reconcile", "--since", "1d", "--rate", readRate); err != nil {
+		return err
+	}
+	if err := r.readReports(ctx); err != nil {
 		return err
 	}
 	books, err := r.gatherBooks(ctx)
@@ -32,6 +44,31 @@ func (r *run) closeBooks(ctx context.Context) error {
 		}
 	}
 	r.booksClosed = true
+	return err
+}
+
+// readReports gives Sekali every account's settlement report, which is the only source of fees.
+func (r *run) readReports(ctx context.Context) error {
+	until := time.Now().Add(2 * keysExpire).Format(time.RFC3339) // The gateways' clock has jumped ahead.
+	_, err := r.stack.Sekali(ctx, "settlement", "sync", "--since", "1d", "--until", until, "--rate", readRate)
+	for _, account := range r.accounts {
+		if account.gateway.ReportFile {
+			err = errors.Join(err, r.importReport(ctx, account))
+		}
+	}
+	return err
+}
+
+func (r *run) importReport(ctx context.Context, account gatewayAccount) error {
+	report, err := r.stack.Simulator.Report(account.ServerKey)
+	if err != nil {
+		return err
+	}
+	file := filepath.Join(r.stack.Dir, account.AccountID+".csv")
+	if err := os.WriteFile(file, report, 0o600); err != nil {
+		return err
+	}
+	_, err = r.stack.Sekali(ctx, "settlement", "import", "--gateway-account", account.AccountID, "--rate", readRate, file)
 	return err
 }
 
