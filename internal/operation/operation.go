@@ -114,6 +114,15 @@ func (o *Operation) MainRoute() Route {
 	return o.Attempts[o.Main.Attempt-1].Route
 }
 
+// GatewayReference returns the reference under which the gateway shows an attempt. An outside refund has none of its own, so it
+// shows under its payment's.
+func (o *Operation) GatewayReference(attempt int) string {
+	if o.Outside {
+		return o.Target.Reference
+	}
+	return o.ID.Reference(attempt)
+}
+
 // ReferenceOf returns the reference under which the operation has a transaction at an account. It is empty if there is none.
 func (o *Operation) ReferenceOf(account, transactionID string) string {
 	for i, attempt := range o.Attempts {

@@ -95,7 +95,7 @@ func payment(op *operation.Operation) Payment {
 func attempts(op *operation.Operation) []Attempt {
 	var all []Attempt
 	for i, attempt := range op.Attempts {
-		entry := Attempt{Gateway: attempt.Provider, GatewayAccount: attempt.Account, Reference: op.ID.Reference(i + 1)}
+		entry := Attempt{Gateway: attempt.Provider, GatewayAccount: attempt.Account, Reference: op.GatewayReference(i + 1)}
 		if len(attempt.Transactions) == 0 {
 			entry.Outcome = op.AttemptStatus(i + 1)
 			all = append(all, entry)

@@ -25,7 +25,7 @@ var templateFuncs = template.FuncMap{
 	"channel":    func(m operation.Method) string { return strings.NewReplacer("_", " ", "/", ", ").Replace(m.Channel()) },
 	"difference": func(kind ledger.DifferenceKind) string { return differenceExplanations[kind] },
 	"count":      formatCount,
-	"reference":  func(id operation.ID, index int) string { return id.Reference(index + 1) },
+	"reference":  func(op *operation.Operation, index int) string { return op.GatewayReference(index + 1) },
 	"words":      func(reason operation.Reason) string { return strings.ReplaceAll(string(reason), "_", " ") },
 	"meaning":    func(reason operation.Reason) string { return reasonExplanations[reason] },
 }

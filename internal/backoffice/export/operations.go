@@ -60,7 +60,7 @@ func operationRow(op *operation.Operation, zone *time.Location) []string {
 		string(op.ID), op.Kind.Object(), op.Tenant, strconv.FormatBool(op.Live), string(op.Status),
 		op.Amount.Decimal(), string(op.Amount.Currency), captured, refunded,
 		escapeText(op.OrderID), string(op.PaymentID), escapeText(op.Details.Method.Channel()),
-		route.Provider, route.Account, op.ID.Reference(cmp.Or(op.Main.Attempt, len(op.Attempts))), escapeText(op.Main.ID),
+		route.Provider, route.Account, op.GatewayReference(cmp.Or(op.Main.Attempt, len(op.Attempts))), escapeText(op.Main.ID),
 		escapeText(to.Bank), escapeText(to.AccountNumber), escapeText(to.AccountName), escapeText(cmp.Or(op.Details.Description, op.Details.Reason)),
 		string(op.Failure.Code), string(op.Reviews.MostSerious().Reason), formatTime(op.CreatedAt, zone), formatTime(op.PaidAt, zone),
 		formatMetadata(op.Details.Metadata), origin, disputed,
