@@ -36,13 +36,15 @@ func TestLargeReportImportsQuicklyInConstantMemory(t *testing.T) {
 	}{{"first import", *reportRows}, {"repeat", 0}} {
 		cmd := exec.CommandContext(t.Context(), filepath.Join(binDir(), "sekali"), "settlement", "import", "--json", "--gateway-account", s.AccountID, path)
 		cmd.Env, cmd.Stderr, started = append(os.Environ(), stack.Environ()...), os.Stderr, time.Now()
+		postgresCPU := stack.Postgres.CPU()
 		out, err := cmd.Output()
 		require.NoError(t, err)
 		took, peakMB := time.Since(started), cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss>>10
 		load, err := os.ReadFile("/proc/loadavg")
 		require.NoError(t, err)
-		t.Logf("%s: %s, peak memory %d MB, %s of CPU in sekali, load average %.4s",
-			want.name, took.Round(100*time.Millisecond), peakMB, (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Round(time.Second), load)
+		ownCPU := cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
+		t.Logf("%s: %.0f s, peak memory %d MB, CPU %.0f s in sekali and %.0f s in PostgreSQL, load averages %.16s",
+			want.name, took.Seconds(), peakMB, ownCPU.Seconds(), (stack.Postgres.CPU() - postgresCPU).Seconds(), load)
 
 		var report settlement.Report
 		require.NoError(t, json.Unmarshal(out, &report))

@@ -386,6 +386,18 @@ func TestSettlementSyncBacksOffAndNamesTheAccountsThatItSkips(t *testing.T) {
 	s.commandFails("no gateway account", s.syncing("--gateway-account", "gwa_none")...)
 }
 
+func TestSettlementSyncReadsEveryPage(t *testing.T) {
+	s := newSettlingShop(t, "xendit")
+	s.sell("first")
+	for i := range 120 {
+		_, err := stack.Simulator.SellOutside(simulator.Sale{Merchant: s.ServerKey, Reference: fmt.Sprint("TILL-", i), Amount: 50_000, Currency: "IDR"})
+		require.NoError(t, err)
+	}
+	s.sell("last")
+	report := s.settle()
+	assert.Equal(t, []int{122, 2, 120}, []int{report.Rows, report.Matched, report.OtherSystems})
+}
+
 func TestSettlementMatchesARefundAndAChargeThatWereReversed(t *testing.T) {
 	t.Parallel()
 	for _, provider := range []string{"midtrans", "xendit", "adyen"} {

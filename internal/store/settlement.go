@@ -150,17 +150,17 @@ type UnsettledEntry struct {
 	OccurredAt time.Time
 }
 
-// unsettledPage is how many of a tenant's entries one query looks at.
+// unsettledPage is how many of an account's entries one query looks at.
 const unsettledPage = 5000
 
 // UnsettledEntries lists up to limit of an account's entries of some types that no report has shown, and that were not reversed.
 // Both the operation's acceptance and the entry must lie in the period.
 func (s *Store) UnsettledEntries(ctx context.Context, p Period, account string, types []ledger.Type, limit int) ([]UnsettledEntry, error) {
-	const inPage = " FROM ledger_entries e WHERE tenant_id = $1 AND (occurred_at, id) > ($2, $3) "
+	const inPage = " FROM ledger_entries e WHERE tenant_id = $1 AND account_id = $2 AND (occurred_at, id) > ($3, $4) "
 	var all []UnsettledEntry
 	for after := (Position{At: p.From}); len(all) < limit && after.At.Before(p.Until); {
 		ends, err := s.queryAll(ctx, pgx.RowToStructByPos[Position], "SELECT occurred_at, id"+inPage+
-			"AND occurred_at < $4 ORDER BY occurred_at, id OFFSET $5 LIMIT 1", replan, p.Tenant, after.At, after.ID, p.Until, unsettledPage)
+			"AND occurred_at < $5 ORDER BY occurred_at, id OFFSET $6 LIMIT 1", replan, p.Tenant, account, after.At, after.ID, p.Until, unsettledPage)
 		if err != nil {
 			return nil, err
 		}
@@ -170,11 +170,11 @@ func (s *Store) UnsettledEntries(ctx context.Context, p Period, account string, 
 			err = row.Scan(append(e.columns(), &e.OccurredAt)...)
 			return e, err
 		}, "SELECT "+bookedEntryColumns+", occurred_at FROM (SELECT *"+inPage+`
-				AND (occurred_at, id) <= ($4, $5) AND occurred_at <= $4 AND account_id = $6 AND type = ANY ($7)
+				AND (occurred_at, id) <= ($5, $6) AND occurred_at BETWEEN $3 AND $5 AND type = ANY ($7)
 				AND NOT EXISTS (SELECT FROM settled_movements
 					WHERE owner_id = coalesce(e.payment_id, e.object_id) AND movement = e.type || '/' || e.gateway_id OFFSET 0) OFFSET 0) e
 			WHERE EXISTS (SELECT FROM operations WHERE id = e.object_id AND created_at >= $8 AND status = 'succeeded' OFFSET 0)
-			LIMIT $9`, replan, p.Tenant, after.At, after.ID, end.At, end.ID, account, types, p.From, limit-len(all))
+			LIMIT $9`, replan, p.Tenant, account, after.At, after.ID, end.At, end.ID, types, p.From, limit-len(all))
 		if err != nil {
 			return nil, err
 		}

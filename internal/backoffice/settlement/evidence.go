@@ -150,6 +150,8 @@ func (in *investigation) disputeEvidence(m match) *evidence {
 	switch known := in.owner.Disputes; {
 	case len(known) > 1:
 		return nil
+	case taken.Currency == in.owner.Amount.Currency && -taken.Minor > in.owner.Amount.Minor:
+		return nil // A report that gave money back has not been read.
 	case len(known) == 0:
 		return in.returnsEvidence(m, &operation.Returns{Disputes: []operation.DisputeReport{dispute}}, false)
 	case taken.Minor == 0:
