@@ -25,11 +25,13 @@ linters:
         domain:
           list-mode: lax
           files:
+            - ${config-path}/internal/ledger/**
             - ${config-path}/internal/money/**
             - ${config-path}/internal/operation/**
             - ${config-path}/internal/problem/**
             - "!$test"
           allow:
+            - github.com/sekali/sekali/internal/ledger
             - github.com/sekali/sekali/internal/money
             - github.com/sekali/sekali/internal/operation
             - github.com/sekali/sekali/internal/problem
@@ -52,6 +54,7 @@ linters:
             - $gostd
             - go.temporal.io/api
             - go.temporal.io/sdk
+            - github.com/sekali/sekali/internal/ledger
             - github.com/sekali/sekali/internal/money
             - github.com/sekali/sekali/internal/operation
 
