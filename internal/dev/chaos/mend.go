@@ -9,6 +9,7 @@ import (
 
 	"github.com/sekali/sekali/internal/dev/chaos/check"
 	"github.com/sekali/sekali/internal/dev/devstack/merchant"
+	"github.com/sekali/sekali/internal/dev/plan"
 	"github.com/sekali/sekali/internal/dev/simulator"
 )
 
@@ -40,7 +41,7 @@ func (r *run) skipAhead(ctx context.Context, records check.Records, verdict chec
 }
 
 // unknowable reports whether the gateway has no news that a read could find,
-// and a resend would be unsafe, get the same 500 or need a fourth attempt.
+// and a resend would be unsafe, get the same 500, need a fourth attempt or exceed what is left to refund.
 func (c *checkout) unknowable(call *call, object check.Object) bool {
 	transactions := c.bank().Transactions(simulator.Filter{Reference: call.intent.ID})
 	allAre := func(states ...simulator.State) bool {
@@ -50,7 +51,12 @@ func (c *checkout) unknowable(call *call, object check.Object) bool {
 	// A plan loses at most two codes, but a restore uses up an attempt too. One that failed over does not count.
 	used := slices.DeleteFunc(slices.Clone(object.Attempts), func(a merchant.Attempt) bool { return a.Outcome == "failed" })
 	spent := call.route.Inert && len(used) >= 3 && allAre(simulator.StateCreated, simulator.StateCanceled, simulator.StateExpired)
-	return spent || allAre(simulator.StateCreated) && (call.route.Unguarded() || stranded)
+	return spent || allAre(simulator.StateCreated) && (call.route.Unguarded() || stranded || c.refundsReturnedPayment(call))
+}
+
+// refundsReturnedPayment reports whether the call is a refund of a payment that has had a dispute or a refund in the dashboard.
+func (c *checkout) refundsReturnedPayment(call *call) bool {
+	return call.Operation == check.Refund && slices.ContainsFunc(c.bank().Transactions(simulator.Filter{Reference: call.PaymentID}), plan.HasReturns)
 }
 
 // newsRepeated counts the callbacks that are sent again because a restore may have lost them.

@@ -13,7 +13,6 @@ import (
 	"github.com/sekali/sekali/internal/dev/chaos/check"
 	"github.com/sekali/sekali/internal/dev/devstack"
 	"github.com/sekali/sekali/internal/dev/devstack/merchant"
-	"github.com/sekali/sekali/internal/dev/plan"
 	"github.com/sekali/sekali/internal/dev/simulator"
 )
 
@@ -174,8 +173,7 @@ func (c *checkout) needless(call *call) bool {
 		moved += m.BalanceChange()
 	}
 	onItsWay := slices.ContainsFunc(c.bank().Requests(filter), func(r simulator.LoggedRequest) bool { return r.Result == simulator.ResultWaiting })
-	return call.Operation == check.Refund && moved == 0 && !onItsWay &&
-		slices.ContainsFunc(c.bank().Transactions(simulator.Filter{Reference: call.PaymentID}), plan.HasReturns)
+	return c.refundsReturnedPayment(call) && moved == 0 && !onItsWay
 }
 
 func (c *checkout) recovering() bool {
