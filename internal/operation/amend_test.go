@@ -114,7 +114,7 @@ func TestARefundThatWasDecidedWithoutItsGatewayIDStillHearsOfItself(t *testing.T
 		{Succeeded, Succeeded, txn("r1", Succeeded), ""},
 		{Succeeded, Succeeded, doubted, GatewayDoubt},
 		{Succeeded, Succeeded, txn("r1", Failed), Contradicted},
-		{Failed, Succeeded, txn("r1", Succeeded), LateSuccess},
+		{Failed, Failed, txn("r1", Succeeded), CallbackUnconfirmed},
 		{Failed, Failed, costing(short, txn("r1", Succeeded)), ""},
 	} {
 		for _, heardFirst := range []bool{true, false} {
@@ -159,7 +159,7 @@ func TestADecidedRefundDoesNotTakeTheReportOfItsReplacement(t *testing.T) {
 	require.Equal(t, []Status{Failed, Succeeded}, []Status{first.Status, second.Status})
 
 	r.hearRefunds(unreferenced(txn("r1", Succeeded)))
-	first.advance()
+	require.NoError(t, first.resolve(Succeeded))
 	require.Equal(t, OverRefunded, r.Reviews.MostSerious().Reason)
 }
 

@@ -63,22 +63,36 @@ func (o *Operation) ownerOf(report UnmatchedRefund, related []*Operation, now ti
 	if named.Kind() == Refund && report.Status.HoldsOrder() {
 		// A restore has lost this refund. Repeating its request recovers it. If an operator resolves the review instead, it becomes
 		// an outside refund.
-		review := Review{Reason: UnknownReference, FactID: digest("refund", report.ID)}
-		o.openReview(review, now)
-		return nil, slices.ContainsFunc(o.Reviews, func(r Review) bool { return r.FactID == review.FactID && r.Open() })
+		return nil, o.askAbout(report, UnknownReference, now)
 	}
-	for _, refund := range related {
-		switch {
-		case !refund.mayBeReportedAs(report):
-		case refund.Status.Open():
-			return nil, true // A resend brings the refund's ID. If none does, the refund goes to review, and a person decides.
-		case refund.Status == Succeeded, owner == nil && report.HeardAt.After(refund.StatusChangedAt):
-			// A person has decided that the refund succeeded, or that it failed before this report came. In the second case the
-			// report is a late success, which goes to review again.
-			owner = refund
+	candidates := slices.DeleteFunc(slices.Clone(related), func(refund *Operation) bool { return !refund.mayBeReportedAs(report) })
+	if slices.ContainsFunc(candidates, func(refund *Operation) bool { return refund.Status.Open() }) {
+		return nil, true // A resend brings the refund's ID. If none does, the refund goes to review, and a person decides.
+	}
+	for _, refund := range candidates {
+		if refund.Status == Succeeded {
+			return refund, false
 		}
 	}
-	return owner, false
+	for _, refund := range candidates {
+		// A person has ended this refund before the report came. Only a person can tell whether it has succeeded after all.
+		if report.Status != Failed && report.HeardAt.After(refund.StatusChangedAt) {
+			wait = refund.askAbout(report, CallbackUnconfirmed, now) || wait
+		}
+	}
+	return nil, wait
+}
+
+// askAbout opens a review about a report, once, and reports whether that review is still open.
+func (o *Operation) askAbout(report UnmatchedRefund, reason Reason, now time.Time) bool {
+	review := Review{Reason: reason, FactID: digest("refund", report.ID)}
+	o.openReview(review, now)
+	return slices.ContainsFunc(o.Reviews, func(r Review) bool { return r.FactID == review.FactID && r.Open() })
+}
+
+// mayHaveUnmatchedReport reports whether one of the payment's unmatched reports may be about this refund.
+func (o *Operation) mayHaveUnmatchedReport() bool {
+	return o.Payment != nil && slices.ContainsFunc(o.Payment.UnmatchedRefunds, o.mayBeReportedAs)
 }
 
 // mayBeReportedAs reports whether a report that has no reference may be about this refund, whose ID at the gateway is unknown.

@@ -62,6 +62,26 @@ func TestAnOutsideRefundIsNotTakenForOurUncertainOne(t *testing.T) {
 	}
 }
 
+func TestAPersonSaysWhetherALateReportIsOfARefundThatTheyEnded(t *testing.T) {
+	for _, decision := range []Status{Succeeded, Failed} {
+		r := paymentAs(t, txn("t1", Succeeded))
+		ours := r.start(Refund, all, longKeyed)
+		ours.send(lost)
+		require.NoError(t, ours.resolve(Failed))
+		r.wait(time.Hour)
+		r.hearRefunds(unreferenced(txn("r1", Succeeded)))
+		require.Equal(t, []Reason{CallbackUnconfirmed}, ours.Reviews.OpenReasons())
+		require.Equal(t, []Status{Succeeded, Failed}, ours.AllowedDecisions())
+		_, err := r.tryStart(Refund, short, longKeyed)
+		require.ErrorContains(t, err, "has IDR 0 left to refund", "the money has gone back either way")
+
+		require.NoError(t, ours.resolve(decision))
+		require.Equal(t, decision, ours.Status)
+		require.Equal(t, decision == Failed, r.refunds[len(r.refunds)-1].Outside)
+		require.Equal(t, []string{"charge 500000", "refund -500000"}, r.ledger())
+	}
+}
+
 func TestAnUnsentRefundFailsIfAnOutsideRefundHasTakenTheMoney(t *testing.T) {
 	r := paymentAs(t, txn("t1", Succeeded))
 	ours := r.start(Refund, all, longKeyed)

@@ -118,6 +118,8 @@ func (o decisionRules) checkDecision(outcome Status, now time.Time) error {
 		return nil // This is how an operator takes back a success that the gateway denies.
 	case outcome == Reversed && o.doubtedSuccess():
 		return nil
+	case outcome == Succeeded && o.Status.Unpaid() && o.mayHaveUnmatchedReport():
+		return nil // The operator says that the report is about this refund, and not about an outside refund.
 	case o.Kind.Amends() && outcome != Succeeded && outcome != Failed:
 		return problem.Invalid("outcome", "must be failed for a %s that did not take effect", o.Kind)
 	case outcome != Succeeded && !outcome.Unpaid():
