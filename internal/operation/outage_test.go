@@ -130,3 +130,21 @@ func TestALaterCallThatIsRefusedAfterALostTryIsClosedAndNotRepeated(t *testing.T
 	r.is(Failed, "")
 	assert.Equal(t, InvalidToken, r.Failure.Code)
 }
+
+func TestALateCheckThatMissesAKnownTransactionIsRepeated(t *testing.T) {
+	for _, c := range []struct {
+		found []Transaction
+		want  Action
+	}{{[]Transaction{denied("t1")}, DoNothing}, {nil, DoRead}} {
+		r := accept(t, Card, keyed)
+		r.send(lost)
+		r.wait(time.Minute)
+		r.read()
+		r.send(answer(denied("t1")))
+		r.wait(day)
+		r.read(c.found...)
+		require.Equal(t, c.want, r.Next(r.now).Action)
+		r.follow(3*day, func() { r.read() })
+		require.Equal(t, DoNothing, r.Next(r.now).Action)
+	}
+}

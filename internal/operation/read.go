@@ -136,12 +136,31 @@ func (o *Operation) RecordRead(read ReadRequest, findings []Finding, now time.Ti
 	o.ReadsDone = max(o.ReadsDone, read.readsRequested)
 	if maybeStale {
 		o.ReadsRequested++
-	} else if noneFailed {
+	} else if noneFailed && !o.missesLateCheck(read, findings) {
 		o.dropHintsAfterGoodRead(read.startedAt)
 		o.LastGoodReadAt = later(o.LastGoodReadAt, read.startedAt)
 	}
 	o.Journal.Changed = true
 	o.Advance(now)
+}
+
+// missesLateCheck reports whether a read of an ended operation must be repeated. The gateway has found nothing although it has a
+// transaction, so its status lags, and may also hide a send that arrived late. The repeats end after one more lateCheckPeriod.
+func (o *Operation) missesLateCheck(read ReadRequest, findings []Finding) bool {
+	if o.Status.Open() || read.search || !read.startedAt.Before(o.StatusChangedAt.Add(2*lateCheckPeriod)) {
+		return false
+	}
+	for i, question := range read.Questions {
+		if findings[i].lacksKnown(question) && o.Attempts[question.Attempt-1].mayHaveUnseenResult() {
+			return true
+		}
+	}
+	return false
+}
+
+// lacksKnown reports whether the gateway has said "not found" about transactions that it has reported before.
+func (f Finding) lacksKnown(question Question) bool {
+	return len(question.KnownIDs) > 0 && len(f.Found) == 0 && f.NoStatusCall == ""
 }
 
 func (o *Operation) recordFinding(read ReadRequest, question Question, finding Finding, maybeStale bool, now time.Time) {

@@ -82,6 +82,18 @@ func (o *Operation) CheckRefundByPayout(others []*Operation) error {
 // payment, so a refund by payout first looks for refunds and disputes that Sekali has not heard of.
 func (o *Operation) NeedsPaymentRead() bool { return o.Kind == Refund && o.GatewayKind() == Payout }
 
+// PaymentReadIsEnough reports whether a read of the payment has shown its refunds and disputes, as far as the gateway can. "Not
+// found" counts only after hintLimit: the status may lag, but a gateway can also have forgotten an old payment.
+func (o *Operation) PaymentReadIsEnough(read ReadRequest, findings []Finding) bool {
+	mayLag := read.startedAt.Before(o.CreatedAt.Add(hintLimit))
+	for i, question := range read.Questions {
+		if question.Account == o.Payment.MainRoute().Account && (findings[i].HidesReturns() || mayLag && findings[i].lacksKnown(question)) {
+			return false
+		}
+	}
+	return true
+}
+
 // reviewIfOverRefunded covers the cases that no check could prevent: a failed refund succeeds later, money also goes back outside
 // Sekali, or a refunded payment turns out to be reversed or smaller. refunds is in minor units.
 func (o *Operation) reviewIfOverRefunded(refunds int64, now time.Time) {

@@ -132,3 +132,17 @@ func TestACallbackAboutARefundIsReadUntilTheGatewayShowsIt(t *testing.T) {
 	r.follow(time.Hour, func() { r.read(returning(news)) })
 	r.is(Succeeded, CallbackUnconfirmed)
 }
+
+func TestARefundByPayoutWaitsForAReadThatShowsThePaymentsReturns(t *testing.T) {
+	r := paymentAs(t, txn("t1", Succeeded))
+	byPayout := &Operation{Payment: r.Operation, CreatedAt: r.now}
+	enough := func(after time.Duration, finding Finding) bool {
+		return byPayout.PaymentReadIsEnough(r.PrepareAuditRead(r.now.Add(after)), []Finding{finding})
+	}
+	require.True(t, enough(0, Finding{Found: []Transaction{returning(Returns{})}}))
+	require.True(t, enough(0, Finding{NoStatusCall: "adyen"}))
+	require.False(t, enough(time.Hour, Finding{Found: []Transaction{txn("t1", Succeeded)}}))
+	require.False(t, enough(time.Hour, Finding{ReadError: "timeout"}))
+	require.False(t, enough(time.Minute, Finding{}), "the status may lag")
+	require.True(t, enough(time.Hour, Finding{}), "the gateway has forgotten the payment")
+}

@@ -155,10 +155,8 @@ func (c *Caller) readPaymentFirst(ctx context.Context, op *operation.Operation) 
 	if err != nil {
 		return "", err
 	}
-	for i, question := range read.Questions {
-		if question.Account == payment.MainRoute().Account && findings[i].HidesReturns() {
-			unread = "the payment's gateway did not show its refunds and disputes, so the payout was not sent"
-		}
+	if !op.PaymentReadIsEnough(read, findings) {
+		unread = "the payment's gateway did not show its refunds and disputes, so the payout was not sent"
 	}
 	return unread, c.Committer.Apply(ctx, payment, func(now time.Time) { payment.RecordRead(read, findings, now) })
 }
