@@ -111,12 +111,15 @@ func describeSettlement(r settlement.Report) string {
 	if r.Partial {
 		text += "\nA report lacks so many booked movements that it seems incomplete. None of those went to review."
 	}
+	if r.NotQueued > 0 {
+		text += fmt.Sprintf("\nSo many references are unknown that the report may be from another installation. %d did not go to review.", r.NotQueued)
+	}
 	if len(r.Differences) > 0 {
 		text += "\n\n" + tabulate(r.Differences, "DIFFERENCE\tREFERENCE\tDETAIL", func(d settlement.Difference) string {
 			return joinCells(string(d.Kind), d.Reference, d.Detail)
 		})
 	}
-	if more := r.Different - len(r.Differences); more > 0 {
+	if more := r.Different - r.NotQueued - len(r.Differences); more > 0 {
 		text += fmt.Sprintf("\nAnd %d more, which `sekali review list` shows.", more)
 	}
 	return text

@@ -50,8 +50,10 @@ func (r *run) newFinding(m match, about operation.ID) finding {
 }
 
 func (r *run) list(ctx context.Context, f finding) {
-	slog.WarnContext(ctx, "settlement found a difference",
-		"tenant", f.Tenant, "account", f.Account, "kind", f.Kind, "reference", f.Reference, "detail", f.detail)
+	if r.report.Different < maxListed {
+		slog.WarnContext(ctx, "settlement found a difference",
+			"tenant", f.Tenant, "account", f.Account, "kind", f.Kind, "reference", f.Reference, "detail", f.detail)
+	}
 	r.report.add(Difference{
 		Kind: f.Kind, Reference: f.Reference, ID: f.OperationID, Account: f.Account, Amount: f.Amount.Decimal(), Currency: f.Amount.Currency,
 		OccurredAt: f.OccurredAt.UTC(), Row: f.line, Detail: f.detail,

@@ -44,10 +44,18 @@ func (b *batch) investigateAll(ctx context.Context, groups [][]row) error {
 	return nil
 }
 
+// maxUnknown is how many rows with an unknown reference one report may send to review. A report with more is from another
+// installation, and would make the review queue unusable for every tenant.
+const maxUnknown = 10_000
+
 func (b *batch) reportUnknown(ctx context.Context, rows []row) {
 	for _, r := range rows {
 		f := b.newFinding(match{row: r, differs: ledger.MissingHere}, "")
 		b.list(ctx, f)
+		if b.unknownRows++; b.unknownRows > maxUnknown {
+			b.report.NotQueued++
+			continue
+		}
 		b.unknown = append(b.unknown, f.Difference)
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/sekali/sekali/internal/operation"
 )
 
-// maxListed limits Report.Differences, so that memory does not grow with the report. The database has every difference.
+// maxListed limits Report.Differences and the log, so that neither grows with the report.
 const maxListed = 1000
 
 // Report is what an import or a sync has found.
@@ -34,6 +34,8 @@ type Report struct {
 	Cleared     int          `json:"cleared"`
 	Different   int          `json:"different"`
 	Differences []Difference `json:"differences"`
+	// NotQueued counts the differences that did not go to review, because the report has too many unknown references.
+	NotQueued int `json:"not_queued"`
 	// Partial means that a report lacks too many booked movements to be complete, so that none was sent to review.
 	Partial bool `json:"partial"`
 }

@@ -58,6 +58,8 @@ type run struct {
 	account account.Opened
 	reads   reconcile.Reads
 	report  *Report
+	// unknownRows counts the rows whose reference names no operation.
+	unknownRows int
 }
 
 func (s *Service) newRun(ctx context.Context, accountID string, options Options, report *Report) (*run, error) {
