@@ -29,6 +29,10 @@ func TestEveryRouteKeepsToItsTenantAndItsScope(t *testing.T) {
 		"payouts": owner.accepted(merchant.NewPayout("PAYOUT-1").Send("payout")),
 	}
 	event := endpoint.await(1).id()
+	owner.await(ids["refunds"], "succeeded")
+	owner.act(stack.Simulator.Dispute, payment)
+	owner.eventually("the dispute is recorded", func() bool { return len(owner.list[json.RawMessage]("/v1/disputes")) == 1 })
+	ids["disputes"] = owner.list[struct{ ID string }]("/v1/disputes")[0].ID
 	scopes := []string{"read", "payments", "refunds", "payouts", "webhooks"}
 	lacking := map[string]*shop{}
 	for i, scope := range scopes {
@@ -57,7 +61,7 @@ func TestEveryRouteKeepsToItsTenantAndItsScope(t *testing.T) {
 			case strings.Contains(path, "{id}"):
 				stranger.refused(request, http.StatusNotFound, "not_found")
 			case method == http.MethodGet:
-				assert.NotRegexp(t, `(pay|ref|pot|whe)_[a-z2-7]{26}|"requests":[1-9]`, string(stranger.do(request).Body), route.OperationID)
+				assert.NotRegexp(t, `(pay|ref|pot|whe|dsp|ent)_[a-z2-7]{26}|"requests":[1-9]`, string(stranger.do(request).Body), route.OperationID)
 			}
 		}
 	}
@@ -67,7 +71,10 @@ func TestEveryRouteKeepsToItsTenantAndItsScope(t *testing.T) {
 	stranger.refused(merchant.Refund{PaymentID: payment}.Send("key-1"), http.StatusNotFound, "not_found")
 	stranger.refused(get("/v1/payments?cursor="+payment), http.StatusBadRequest, "invalid_request")
 	stranger.refused(get("/v1/events?cursor="+event), http.StatusBadRequest, "invalid_request")
-	for _, path := range []string{"/v1/payments?order_id=INV-1", "/v1/refunds?payment_id=" + payment, "/v1/events?payment_id=" + payment} {
+	for _, path := range []string{
+		"/v1/payments?order_id=INV-1", "/v1/refunds?payment_id=" + payment, "/v1/events?payment_id=" + payment,
+		"/v1/disputes?payment_id=" + payment, "/v1/ledger_entries?payment_id=" + payment,
+	} {
 		assert.NotEmpty(t, owner.list[json.RawMessage](path), path)
 		assert.Empty(t, stranger.list[json.RawMessage](path), path)
 	}

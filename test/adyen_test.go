@@ -140,21 +140,15 @@ func TestAdyenRefundThatWasDecidedWithNoReplyStillHearsThatItFailed(t *testing.T
 	s.sekali(resolving(id, "reversed")...)
 }
 
-func TestAdyenRefundThatWasDecidedHearsItsFailureOnceAnotherRefundHasEnded(t *testing.T) {
+func TestAdyenRefundThatWasDecidedHearsItsFailureWhileAnotherRefundIsPending(t *testing.T) {
 	s := adyenShop(t)
 	refund, id := s.decidedRefund()
 	stack.Simulator.ClearFaults(s.filter())
 	s.fault(simulator.Fault{Kind: simulator.TransferStalls})
 	other := s.await(s.accepted(refund.Send("third")), "pending").ID
 	s.act(stack.Simulator.FailTransfer, id)
-	s.eventually("the failure has arrived", func() bool {
-		return slices.ContainsFunc(stack.Simulator.Deliveries(simulator.Filter{Reference: id}), func(d simulator.Delivery) bool { return d.Status == http.StatusOK })
-	})
-	assert.Empty(t, s.payment(id).Review.Reason, "the callback may be about the open refund")
-
-	s.sql("UPDATE operations SET version = version + 1, due_at = NULL WHERE id = $1", id) // Its day of late checks is over.
-	s.act(stack.Simulator.FinishTransfer, other)
 	assert.Equal(t, "succeeded", s.awaitReview(id, "gateway_doubt").Status)
+	assert.Equal(t, "pending", s.payment(other).Status, "it has an ID of its own, so the callback cannot be about it")
 }
 
 func TestAdyenReversalMadeElsewhereIsRecorded(t *testing.T) {
