@@ -93,6 +93,7 @@ func (o *Operation) changeDispute(dispute *Dispute, report DisputeReport, now ti
 		if o.disputedAmount(DisputeOpen) == 0 {
 			o.closeObsoleteReviews(now, Disputed)
 		}
+	case before == "" && len(o.Disputes) == 1: // The transaction's own review covers its first dispute, even if it is resolved.
 	case !o.Reviews.hasOpen(Disputed):
 		o.openReviewFor(Disputed, now)
 	}

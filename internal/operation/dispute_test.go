@@ -64,6 +64,14 @@ func TestALossThatNobodyHasSeenStaysInReview(t *testing.T) {
 	r.is(Succeeded, Disputed)
 }
 
+func TestADisputeWhoseAmountComesLaterIsReviewedOnce(t *testing.T) {
+	r := paymentAs(t, txn("t1", Succeeded))
+	r.signedCallback(Transaction{ID: "t1", Disputed: true})
+	require.NoError(t, r.resolve(Succeeded))
+	r.hearDispute(chargeback)
+	require.Equal(t, []string{"payment.succeeded", "payment.disputed", "dispute.opened"}, r.events)
+}
+
 func TestADisputeLostAfterARefundGoesToReview(t *testing.T) {
 	r := paymentAs(t, txn("t1", Succeeded))
 	r.start(Refund, all, longKeyed).send(answer(txn("r1", Succeeded)))

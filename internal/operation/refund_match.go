@@ -29,7 +29,7 @@ func (o *Operation) keepUnmatchedRefund(of TransactionRef, report RefundReport, 
 // MatchRefunds gives each unmatched report to its refund, and creates the refund if it is an outside one. related must list all
 // the operations on this payment. MatchRefunds returns that list with the new refunds added. Commit them together with the payment.
 func (o *Operation) MatchRefunds(related []*Operation, now time.Time) []*Operation {
-	o.UnmatchedRefunds = slices.DeleteFunc(o.UnmatchedRefunds, func(report UnmatchedRefund) bool {
+	o.UnmatchedRefunds = slices.DeleteFunc(slices.Clone(o.UnmatchedRefunds), func(report UnmatchedRefund) bool {
 		refund, wait := o.ownerOf(report, related, now)
 		switch {
 		case wait:
@@ -69,10 +69,12 @@ func (o *Operation) ownerOf(report UnmatchedRefund, related []*Operation, now ti
 	if slices.ContainsFunc(candidates, func(refund *Operation) bool { return refund.Status.Open() }) {
 		return nil, true // A resend brings the refund's ID. If none does, the refund goes to review, and a person decides.
 	}
-	for _, refund := range candidates {
-		if refund.Status == Succeeded {
-			return refund, false
+	if decided := slices.DeleteFunc(slices.Clone(candidates), func(refund *Operation) bool { return refund.Status != Succeeded }); len(decided) > 0 {
+		// A person has decided that these refunds succeeded. A guess between them is safe only once each of them has a report.
+		if decided[0].countPossibleReports(related) < len(decided) {
+			return nil, true
 		}
+		return decided[0], false
 	}
 	for _, refund := range candidates {
 		// A person has ended this refund before the report came. Only a person can tell whether it has succeeded after all.
@@ -81,6 +83,17 @@ func (o *Operation) ownerOf(report UnmatchedRefund, related []*Operation, now ti
 		}
 	}
 	return nil, wait
+}
+
+// countPossibleReports counts the gateway's refunds that may be this refund, and that no related refund has yet.
+func (o *Operation) countPossibleReports(related []*Operation) int {
+	var ids []string
+	for _, report := range o.Payment.UnmatchedRefunds {
+		if o.mayBeReportedAs(report) && !slices.ContainsFunc(related, func(other *Operation) bool { return other.Attempts.HasTransaction(report.ID) }) {
+			ids = appendUnique(ids, report.ID)
+		}
+	}
+	return len(ids)
 }
 
 // askAbout opens a review about a report, once, and reports whether that review is still open.

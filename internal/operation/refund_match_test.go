@@ -146,3 +146,22 @@ func TestARefundByPayoutWaitsForAReadThatShowsThePaymentsReturns(t *testing.T) {
 	require.False(t, enough(time.Minute, Finding{}), "the status may lag")
 	require.True(t, enough(time.Hour, Finding{}), "the gateway has forgotten the payment")
 }
+
+func TestTwoEqualRefundsThatAPersonDecidedAreEachBookedOnce(t *testing.T) {
+	for _, firstHasReference := range []bool{true, false} {
+		r := paymentAs(t, txn("t1", Succeeded))
+		for range 2 {
+			refund := r.start(Refund, rupiah(10_000_000), longKeyed)
+			refund.send(lost)
+			require.NoError(t, refund.resolve(Succeeded))
+		}
+		r.hearRefunds(unreferenced(outside("r2", 10_000_000, Succeeded).Transaction))
+		if first := outside("r1", 10_000_000, Succeeded).Transaction; firstHasReference {
+			r.refunds[0].signedCallback(first)
+		} else {
+			r.hearRefunds(unreferenced(first))
+		}
+		require.Equal(t, []string{"charge 500000", "refund -100000", "refund -100000"}, r.ledger())
+		require.Empty(t, r.UnmatchedRefunds)
+	}
+}

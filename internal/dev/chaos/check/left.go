@@ -82,7 +82,7 @@ func (s refundSend) knownDashboardRefunds() *big.Rat {
 	for _, refund := range s.payment.inDashboard {
 		told := s.toldBy(func(d simulator.Delivery) bool { return d.RefundID == refund.ID }) && (signed || s.request.Call == simulator.CallPayout)
 		// Adyen's callback may not say whose refund it is about. A resend under the same key is how Sekali finds that out.
-		mayBeOwn := signed && s.resend && s.request.Call == simulator.CallRefund && refund.major.Cmp(worth(s.refund.object.Amount)) == 0
+		mayBeOwn := signed && (s.resend || s.wasUncertain()) && s.request.Call == simulator.CallRefund && refund.major.Cmp(worth(s.refund.object.Amount)) == 0
 		if told && !mayBeOwn || s.shownByRead(refund.CreatedAt) {
 			shown.Add(shown, refund.major)
 		}
@@ -119,4 +119,9 @@ func (s refundSend) otherRefunds() *big.Rat {
 		}
 	}
 	return sum
+}
+
+// wasUncertain covers a permit whose sender crashed before its request left. Sekali cannot know that nothing was sent.
+func (s refundSend) wasUncertain() bool {
+	return slices.ContainsFunc(s.refund.events, func(e Event) bool { return e.Type == "refund.uncertain" && e.Timestamp.Before(s.request.ReceivedAt) })
 }
