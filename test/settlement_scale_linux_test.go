@@ -19,7 +19,10 @@ import (
 	"github.com/sekali/sekali/internal/backoffice/settlement"
 )
 
-var reportRows = flag.Int("report-rows", 0, "store this many payments, then time the import of a report that has them all")
+var (
+	reportRows = flag.Int("report-rows", 0, "store this many payments, then time the import of a report that has them all")
+	reportXLSX = flag.Bool("report-xlsx", false, "save that report as XLSX")
+)
 
 func TestLargeReportImportsQuicklyInConstantMemory(t *testing.T) {
 	if *reportRows == 0 {
@@ -28,6 +31,9 @@ func TestLargeReportImportsQuicklyInConstantMemory(t *testing.T) {
 	s, started := settlingShop{shopAt(t, "midtrans"), "midtrans"}, time.Now()
 	s.copyPaidPayment(s.sell("model"), *reportRows)
 	path := s.writeLargeReport(*reportRows)
+	if *reportXLSX {
+		path = saveAsXLSX(t, path)
+	}
 	t.Logf("stored %d payments in %s", *reportRows, time.Since(started).Round(time.Second))
 
 	for _, want := range []struct {

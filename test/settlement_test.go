@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"os"
 	"os/exec"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -14,6 +16,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/xuri/excelize/v2"
 	"go.temporal.io/sdk/client"
 
 	"github.com/sekali/sekali/internal/backoffice/reconcile"
@@ -455,4 +458,36 @@ func TestScheduledSettlementGoesOnPastAnAccountThatFails(t *testing.T) {
 	assert.Equal(t, refused.AccountID, result.Settlement.Failed[0].Account)
 	s.assertBooksMatchGateway()
 	s.commandFails(refused.AccountID+" was not synced", s.syncing()...)
+}
+
+// saveAsXLSX converts a CSV file as a spreadsheet would: numbers stop being text, and texts become shared strings.
+func saveAsXLSX(t *testing.T, csvPath string) string {
+	content, err := os.ReadFile(csvPath)
+	require.NoError(t, err)
+	workbook, line := excelize.NewFile(), 0
+	for text := range strings.Lines(string(content)) {
+		var cells []any
+		for value := range strings.SplitSeq(strings.TrimSpace(text), ",") {
+			if number, err := strconv.Atoi(value); err == nil {
+				cells = append(cells, number)
+			} else {
+				cells = append(cells, value)
+			}
+		}
+		line++
+		require.NoError(t, workbook.SetSheetRow("Sheet1", fmt.Sprint("A", line), &cells))
+	}
+	require.NoError(t, workbook.SaveAs(csvPath+".xlsx"))
+	return csvPath + ".xlsx"
+}
+
+func TestSettlementImportsAnXLSXFile(t *testing.T) {
+	s := newSettlingShop(t, "midtrans")
+	s.await(s.accepted(merchant.Refund{PaymentID: s.sell("order"), Amount: "100"}.Send("refund")), "succeeded")
+	s.withdraw()
+	workbook := saveAsXLSX(t, s.file(s.reportFile()))
+	report := s.printed[settlement.Report]("settlement", "import", "--gateway-account", s.AccountID, workbook)
+	assert.Equal(t, []int{3, 0}, []int{report.Rows, report.Different})
+	s.assertBooksMatchGateway()
+	assert.Zero(t, s.settle().Booked, "the CSV file has the same rows")
 }

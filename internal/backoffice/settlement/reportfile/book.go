@@ -22,7 +22,8 @@ type book struct {
 	sheets []sheet
 	// uses1904 is true if the file's date serials count from 1904, as old versions of Excel for Mac do.
 	uses1904 bool
-	close    func()
+	// close returns any damage that it has found in the file. The rows that were read are then worthless.
+	close func() error
 }
 
 type sheet struct {
@@ -92,28 +93,9 @@ func openBook(file *os.File, s settings) (*book, error) {
 		}
 	}
 	if bytes.HasPrefix(start, []byte("PK\x03\x04")) {
-		return openXLSX(file.Name(), s.onProgress)
+		return openXLSX(file.Name(), content)
 	}
 	return openCSV(content, s.knownHeaders)
 }
 
 var errLongRow = fmt.Errorf("is longer than the limit of %d MiB", maxRowBytes>>20)
-
-// rowLimiter enforces maxRowBytes, because the CSV and XML readers have no limit of their own. Its user advances rowStart.
-type rowLimiter struct {
-	source           io.Reader
-	offset, rowStart int64
-	lastByte         byte
-	exceeded         bool
-}
-
-func (l *rowLimiter) Read(buffer []byte) (int, error) {
-	if l.exceeded = l.offset-l.rowStart > maxRowBytes; l.exceeded {
-		return 0, errLongRow
-	}
-	n, err := l.source.Read(buffer)
-	if n > 0 {
-		l.offset, l.lastByte = l.offset+int64(n), buffer[n-1]
-	}
-	return n, err
-}

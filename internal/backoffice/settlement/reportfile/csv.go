@@ -34,7 +34,7 @@ func openCSV(content *io.SectionReader, knownHeaders func([]cell) int) (*book, e
 		return nil, errors.New(`the file is not CSV text or XLSX: save it as "CSV UTF-8" or as .xlsx`)
 	}
 	file := csvFile{content: content, delimiter: findDelimiter(string(sample), knownHeaders), endsLinesWithCR: bytes.IndexByte(sample, '\n') < 0}
-	return &book{sheets: []sheet{{scan: file.scan}}, close: func() {}}, nil
+	return &book{sheets: []sheet{{scan: file.scan}}, close: func() error { return nil }}, nil
 }
 
 func decodeText(raw io.Reader) io.Reader {
@@ -112,4 +112,23 @@ func crToLF(r rune) rune {
 		return '\n'
 	}
 	return r
+}
+
+// rowLimiter enforces maxRowBytes, because encoding/csv has no limit of its own. Its user advances rowStart.
+type rowLimiter struct {
+	source           io.Reader
+	offset, rowStart int64
+	lastByte         byte
+	exceeded         bool
+}
+
+func (l *rowLimiter) Read(buffer []byte) (int, error) {
+	if l.exceeded = l.offset-l.rowStart > maxRowBytes; l.exceeded {
+		return 0, errLongRow
+	}
+	n, err := l.source.Read(buffer)
+	if n > 0 {
+		l.offset, l.lastByte = l.offset+int64(n), buffer[n-1]
+	}
+	return n, err
 }

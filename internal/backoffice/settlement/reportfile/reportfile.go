@@ -4,6 +4,7 @@
 package reportfile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -46,7 +47,7 @@ func Supports(provider string) bool {
 //
 // A later row can show that an earlier row was misread, so the caller must discard all rows if Read returns an error.
 // Rows that are identical can both be real. They have the same Key, and the caller numbers them.
-func Read(path string, options Options, visit func(ledger.Row) error) (Summary, error) {
+func Read(path string, options Options, visit func(ledger.Row) error) (_ Summary, err error) {
 	settings, err := options.parse()
 	if err != nil {
 		return Summary{}, err
@@ -60,7 +61,7 @@ func Read(path string, options Options, visit func(ledger.Row) error) (Summary, 
 	if err != nil {
 		return Summary{}, err
 	}
-	defer book.close()
+	defer func() { err = cmp.Or(book.close(), err) }()
 	report, err := findReport(book, settings)
 	if err != nil {
 		return Summary{}, err

@@ -1,12 +1,16 @@
 package reportfile
 
 import (
+	"archive/zip"
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"regexp"
 
 	"github.com/xuri/excelize/v2"
+	"golang.org/x/sync/errgroup"
 )
 
 // maxPartInMemory is the size above which Excelize keeps a sheet or the shared strings in a temporary file.
@@ -14,16 +18,20 @@ const maxPartInMemory = 256 << 10
 
 type workbook struct {
 	file *excelize.File
-	size workbookSize
+	// mostRows is the length of the longest sheet.
+	mostRows int
 }
 
 func damaged(err error) error {
 	return fmt.Errorf("the XLSX file is damaged or incomplete, so download it again: %w", err)
 }
 
-func openXLSX(path string, onProgress progress) (*book, error) {
-	// The check is the first half of the progress, and the rows are the second half.
-	size, err := checkArchive(path, func(done, total int64) { onProgress(done, 2*total) })
+func openXLSX(path string, content *io.SectionReader) (*book, error) {
+	archive, err := zip.NewReader(content, content.Size())
+	if err != nil {
+		return nil, damaged(err)
+	}
+	mostRows, err := checkArchive(archive)
 	if err != nil {
 		return nil, err
 	}
@@ -38,10 +46,14 @@ func openXLSX(path string, onProgress progress) (*book, error) {
 	if err != nil {
 		return nil, errors.Join(damaged(err), os.RemoveAll(folder))
 	}
-	result := &book{close: func() { _, _ = file.Close(), os.RemoveAll(folder) }}
-	if err := (workbook{file, size}).describe(result); err != nil {
-		result.close()
-		return nil, damaged(err)
+	var syntax errgroup.Group
+	syntax.Go(func() error { return eachXMLPart(archive, checkSyntax) })
+	result := &book{close: func() error {
+		_, _ = file.Close(), os.RemoveAll(folder)
+		return syntax.Wait()
+	}}
+	if err := (workbook{file, mostRows}).describe(result); err != nil {
+		return nil, cmp.Or(result.close(), damaged(err))
 	}
 	return result, nil
 }
@@ -70,11 +82,10 @@ func (w workbook) scan(sheetName string, onProgress progress, visit func(sheetRo
 		return damaged(err)
 	}
 	defer rows.Close()
-	half := w.size.bytes
 	var row sheetRow
 	for row.line = 1; rows.Next(); row.line++ {
 		if row.line%progressInterval == 0 {
-			onProgress(half+half*int64(row.line)/int64(max(row.line, w.size.rows)), 2*half)
+			onProgress(int64(min(row.line, w.mostRows)), int64(w.mostRows))
 		}
 		values, err := rows.Columns()
 		if err != nil {
@@ -93,7 +104,7 @@ func (w workbook) scan(sheetName string, onProgress progress, visit func(sheetRo
 	if err := rows.Error(); err != nil {
 		return damaged(err)
 	}
-	onProgress(2*half, 2*half)
+	onProgress(int64(w.mostRows), int64(w.mostRows))
 	return nil
 }
 

@@ -2,6 +2,9 @@ package reportfile
 
 import (
 	"archive/zip"
+	"bufio"
+	"bytes"
+	"cmp"
 	"encoding/xml"
 	"errors"
 	"fmt"
@@ -18,42 +21,21 @@ const (
 	maxOtherBytes = 64 << 20
 )
 
-// workbookSize measures the progress. The size that a sheet declares is of no use, because many programs write "A1" there.
-type workbookSize struct {
-	// bytes is the unpacked size of the workbook, and rows is the number of rows in its longest sheet.
-	bytes int64
-	rows  int
-}
-
-// checkArchive refuses what is not a whole workbook. Excelize ignores a wrong checksum, and takes broken XML for the end of a sheet.
-func checkArchive(name string, onProgress progress) (workbookSize, error) {
-	var size workbookSize
-	archive, err := zip.OpenReader(name)
-	if err != nil {
-		return size, damaged(err)
+// checkArchive quickly refuses what is not a whole workbook within the limits. Excelize ignores a wrong checksum.
+// It counts the rows of the longest sheet for the progress bar, because many programs declare every sheet's size as "A1".
+func checkArchive(archive *zip.Reader) (mostRows int, err error) {
+	if err := cmp.Or(checkKind(archive), checkUnpackedSize(archive.File)); err != nil {
+		return 0, err
 	}
-	defer archive.Close()
-	if err := checkKind(archive); err != nil {
-		return size, err
+	err = eachXMLPart(archive, func(content io.Reader) error {
+		rows, err := countRows(content)
+		mostRows = max(mostRows, rows)
+		return err
+	})
+	if errors.Is(err, errLongRow) {
+		return 0, fmt.Errorf("a cell %w: delete the columns that have long texts", errLongRow)
 	}
-	if size.bytes, err = unpackedSize(archive.File); err != nil {
-		return size, err
-	}
-	var done int64
-	for _, part := range archive.File {
-		if extension := path.Ext(part.Name); strings.HasPrefix(part.Name, "xl/") && (extension == ".xml" || extension == ".rels") {
-			rows, err := checkXML(part, func(offset int64) { onProgress(done+offset, size.bytes) })
-			if errors.Is(err, errLongRow) {
-				return size, fmt.Errorf("a cell %w: delete the columns that have long texts", errLongRow)
-			}
-			if err != nil {
-				return size, damaged(fmt.Errorf("%s: %w", part.Name, err))
-			}
-			size.rows = max(size.rows, rows)
-		}
-		done += part.FileInfo().Size()
-	}
-	return size, nil
+	return mostRows, err
 }
 
 func checkKind(archive fs.FS) error {
@@ -70,44 +52,64 @@ func checkKind(archive fs.FS) error {
 	return errors.New("the file is a zip archive: " + unpackAdvice)
 }
 
-// unpackedSize can trust the declared sizes, because archive/zip refuses a part that is longer than it declares.
-func unpackedSize(parts []*zip.File) (int64, error) {
+// checkUnpackedSize can trust the declared sizes, because archive/zip refuses a part that is longer than it declares.
+func checkUnpackedSize(parts []*zip.File) error {
 	var all, other int64
 	for _, part := range parts {
 		size := int64(min(part.UncompressedSize64, maxUnpackedBytes+1))
 		if all += size; all > maxUnpackedBytes {
-			return 0, fmt.Errorf("the file unpacks to more than the limit of %d GiB: export a shorter period, or use CSV", maxUnpackedBytes>>30)
+			return fmt.Errorf("the file unpacks to more than the limit of %d GiB: export a shorter period, or use CSV", maxUnpackedBytes>>30)
 		}
 		if name := strings.ToLower(part.Name); name != "xl/sharedstrings.xml" && !strings.HasPrefix(name, "xl/worksheets/sheet") {
 			other += size
 		}
 	}
 	if other > maxOtherBytes {
-		return 0, fmt.Errorf("the file has more than the limit of %d MiB besides its cells: save the report as CSV", maxOtherBytes>>20)
+		return fmt.Errorf("the file has more than the limit of %d MiB besides its cells: save the report as CSV", maxOtherBytes>>20)
 	}
-	return all, nil
+	return nil
 }
 
-// checkXML reads a part to its end, where archive/zip verifies the checksum, and counts its rows.
-func checkXML(part *zip.File, onProgress func(offset int64)) (rows int, err error) {
-	content, err := part.Open()
-	if err != nil {
-		return 0, err
-	}
-	defer content.Close()
-	limiter := &rowLimiter{source: content}
-	for decoder := xml.NewDecoder(limiter); ; limiter.rowStart = limiter.offset {
-		token, err := decoder.Token()
-		if errors.Is(err, io.EOF) {
-			return rows, nil
+func eachXMLPart(archive *zip.Reader, visit func(content io.Reader) error) error {
+	for _, part := range archive.File {
+		if extension := path.Ext(part.Name); !strings.HasPrefix(part.Name, "xl/") || extension != ".xml" && extension != ".rels" {
+			continue
+		}
+		content, err := part.Open()
+		if err == nil {
+			err = errors.Join(visit(content), content.Close())
 		}
 		if err != nil {
-			return 0, err
+			return damaged(fmt.Errorf("%s: %w", part.Name, err))
 		}
-		if start, ok := token.(xml.StartElement); ok && start.Name.Local == "row" {
-			if rows++; rows%progressInterval == 0 {
-				onProgress(limiter.offset)
-			}
+	}
+	return nil
+}
+
+// countRows reads a part to its end, where archive/zip verifies the checksum. It also limits the text between two tags.
+func countRows(content io.Reader) (rows int, err error) {
+	reader := bufio.NewReaderSize(content, maxRowBytes)
+	for {
+		switch tag, err := reader.ReadSlice('<'); {
+		case errors.Is(err, io.EOF):
+			return rows, nil
+		case errors.Is(err, bufio.ErrBufferFull):
+			return 0, errLongRow
+		case err != nil:
+			return 0, err
+		case tag[0] == '/' && bytes.Contains(tag, []byte("row>")):
+			rows++
+		}
+	}
+}
+
+// checkSyntax is needed because Excelize takes broken XML for the end of a sheet. It is slow, so it runs beside Excelize.
+func checkSyntax(content io.Reader) error {
+	for decoder := xml.NewDecoder(content); ; {
+		if _, err := decoder.Token(); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
 		}
 	}
 }
