@@ -6,8 +6,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/sekali/sekali/internal/dev/devstack/merchant"
 	"github.com/sekali/sekali/internal/dev/simulator"
 	"github.com/sekali/sekali/internal/money"
+	"github.com/sekali/sekali/internal/operation"
+	"github.com/sekali/sekali/internal/store"
 )
 
 // checkOldBooks runs before any worker starts, so only the migration can have made the entries.
@@ -55,4 +58,23 @@ func TestPaymentThatAnOlderProcessRecordsAfterTheMigrationIsBooked(t *testing.T)
 		FROM operations WHERE id = $1`, id, older)
 	s.sql(writeInFormat1, older)
 	s.eventually("the sweep books it", func() bool { return s.kept(older) == s.kept(id) })
+}
+
+func TestBookingAnOldRowLateKeepsTheNewerStatusOfItsDispute(t *testing.T) {
+	s := stripeShop(t)
+	id := s.paidInDollars("INV-1", nil)
+	s.seenDispute(id, 0)
+	db, err := store.Open(stack.DatabaseURL)
+	require.NoError(t, err)
+	defer db.Close()
+	old, err := db.Operation(t.Context(), s.ID, operation.ID(id))
+	require.NoError(t, err)
+	old.AdoptOldBooks()
+
+	s.act(stack.Simulator.WinDispute, id)
+	isWon := func() bool { return len(s.list[merchant.Dispute]("/v1/disputes?status=won")) == 1 }
+	s.eventually("the dispute is won", isWon)
+	require.NoError(t, db.Book(t.Context(), store.Unbooked{Operations: []*operation.Operation{old}}))
+	assert.True(t, isWon())
+	assert.ElementsMatch(t, []string{"dispute 100", "dispute -100", "charge 100"}, s.listedEntries("payment_id="+id))
 }

@@ -9,8 +9,11 @@ import (
 	"github.com/sekali/sekali/internal/operation"
 )
 
-// queueBooks stores the ledger entries and the disputes that an operation's Journal has.
-func queueBooks(batch *pgx.Batch, op *operation.Operation) {
+const insertEntry = "INSERT INTO ledger_entries (id, tenant_id, account_id, type, amount, currency, object_id, payment_id, gateway_id, occurred_at)"
+
+// queueBooks stores the ledger entries and the disputes that an operation's Journal has. isNewest says that the same transaction
+// checks the operation's version. Without that check, a dispute's stored status may be newer than this one, so it stays.
+func queueBooks(batch *pgx.Batch, op *operation.Operation, isNewest bool) {
 	for _, entry := range op.Journal.Entries {
 		queueEntry(batch, entry)
 	}
@@ -18,15 +21,13 @@ func queueBooks(batch *pgx.Batch, op *operation.Operation) {
 		return
 	}
 	for _, dispute := range op.Disputes {
-		batch.Queue("INSERT INTO disputes VALUES ($1, $2, $3, $4, $5) ON CONFLICT (id) DO UPDATE SET status = $4",
-			dispute.ID, op.Tenant, op.ID, dispute.Report.Status, dispute.CreatedAt)
+		batch.Queue("INSERT INTO disputes VALUES ($1, $2, $3, $4, $5) ON CONFLICT (id) DO UPDATE SET status = $4 WHERE $6",
+			dispute.ID, op.Tenant, op.ID, dispute.Report.Status, dispute.CreatedAt, isNewest)
 	}
 }
 
 func queueEntry(batch *pgx.Batch, e ledger.Entry) {
-	batch.Queue(`
-		INSERT INTO ledger_entries (id, tenant_id, account_id, type, amount, currency, object_id, payment_id, gateway_id, occurred_at)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, nullif($8, ''), $9, $10) ON CONFLICT DO NOTHING`,
+	batch.Queue(insertEntry+" VALUES ($1, $2, $3, $4, $5, $6, $7, nullif($8, ''), $9, $10) ON CONFLICT DO NOTHING",
 		e.ID, e.Tenant, e.Account, e.Type, e.Amount.Minor, e.Amount.Currency, e.ObjectID, e.PaymentID, e.GatewayID, e.OccurredAt)
 }
 
@@ -55,7 +56,7 @@ func (s *Store) Unbooked(ctx context.Context, limit int) (page Unbooked, err err
 func (s *Store) Book(ctx context.Context, page Unbooked) error {
 	batch := &pgx.Batch{}
 	for _, op := range page.Operations {
-		queueBooks(batch, op)
+		queueBooks(batch, op, false)
 	}
 	batch.Queue("DELETE FROM unbooked_operations WHERE position = ANY (ARRAY(SELECT unnest($1::bigint[])))", page.positions)
 	return s.commit(ctx, batch)

@@ -127,7 +127,7 @@ func queueWrite(batch *pgx.Batch, write Write) {
 		op.ID, op.Version+1, op.Status, flag.Reason, flag.Related, progressOf(op),
 		op.UpdatedAt, nullIfZero(op.PaidAt), nullIfZero(write.DueAt), op.SealedToken != nil, searchTerms(op))
 	queueConflicts(batch, op)
-	queueBooks(batch, op)
+	queueBooks(batch, op, true)
 	if op.Journal.ReviewsChanged {
 		queueReviews(batch, op)
 	}

@@ -125,8 +125,7 @@ func (s *Store) AddEntries(ctx context.Context, tenant, account string, entries 
 		objects, payments, gatewayIDs = append(objects, e.ObjectID), append(payments, e.PaymentID), append(gatewayIDs, e.GatewayID)
 	}
 	// Two imports insert in the same order, so that they cannot deadlock.
-	inserted, err := s.exec(ctx, `
-		INSERT INTO ledger_entries (id, tenant_id, account_id, type, amount, currency, object_id, payment_id, gateway_id, occurred_at)
+	inserted, err := s.exec(ctx, insertEntry+`
 		SELECT id, $1, $2, type, amount, currency, object_id, nullif(payment_id, ''), gateway_id, occurred_at
 		FROM unnest($3::text[], $4::text[], $5::bigint[], $6::text[], $7::text[], $8::text[], $9::text[], $10::timestamptz[])
 			AS given (id, type, amount, currency, object_id, payment_id, gateway_id, occurred_at)
