@@ -137,6 +137,8 @@ func paysWrongAmount(_ context.Context, c *checkout, p merchant.Payment) error {
 }
 
 func getsSecondCode(ctx context.Context, c *checkout, p merchant.Payment) error {
+	// A read will show only the second code. So if a restore loses the first one, only its callback can bring it back.
+	c.repeatAfterRestore(c.bank().Transactions(simulator.Filter{Reference: p.ID})...)
 	second, err := c.bank().Duplicate(plan.Target(p))
 	if err != nil {
 		return err
@@ -149,10 +151,14 @@ func getsSecondCode(ctx context.Context, c *checkout, p merchant.Payment) error 
 // poll would find within a run: a real gateway retries for hours, where the
 // simulator gives up sooner than an outage may end.
 func (c *checkout) announce(ctx context.Context, t simulator.Transaction) error {
-	c.mu.Lock()
-	c.announced = append(c.announced, t)
-	c.mu.Unlock()
+	c.repeatAfterRestore(t)
 	return c.deliver(ctx, t)
+}
+
+func (c *checkout) repeatAfterRestore(transactions ...simulator.Transaction) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.announced = append(c.announced, transactions...)
 }
 
 func (c *checkout) deliver(ctx context.Context, t simulator.Transaction) error {
