@@ -348,3 +348,40 @@ func TestAKeyThatIsRepeatedSecondsAfterItWasLostIsStillRecognised(t *testing.T) 
 	require.NoError(t, own.API.Start(t.Context()))
 	s.await(id, "succeeded") // The cancel was refused, so Temporal must not remember it as canceled.
 }
+
+// Adyen's callback about a refund may name only the payment, as it does for a refund that is made at Adyen.
+func TestARefundThatARestoreLostIsNotTakenForAnOutsideRefund(t *testing.T) {
+	t.Parallel()
+	own := ownStack(t, devstack.Options{Env: []string{"SEKALI_SWEEP_INTERVAL=1s"}})
+	s, sim := shopOnAt(t, own, "adyen"), own.Simulator
+	paid := s.await(s.accepted(cardAt("adyen").Pay("paid")), "succeeded").ID
+	backup := filepath.Join(t.TempDir(), "backup")
+	require.NoError(t, own.BackUp(t.Context(), backup))
+	// The simulator puts the refund's own reference on only the first of these two callbacks.
+	halves := []merchant.Request{merchant.Refund{PaymentID: paid, Amount: "75000"}.Send("a"), merchant.Refund{PaymentID: paid, Amount: "75000"}.Send("b")}
+	for _, request := range halves {
+		s.await(s.accepted(request), "succeeded")
+	}
+	moved := sim.Ledger(simulator.Filter{}).Movements
+	require.NoError(t, own.API.Stop())
+	require.NoError(t, own.Restore(t.Context(), backup))
+	require.NoError(t, own.API.Start(t.Context()))
+	repeatCallbacks := func() {
+		for _, delivery := range sim.Deliveries(simulator.Filter{Reference: paid}) {
+			_, err := sim.ResendCallback(simulator.Target{TransactionID: delivery.TransactionID}, delivery.Version)
+			require.NoError(t, err)
+		}
+	}
+
+	repeatCallbacks()
+	assert.Equal(t, "unknown_reference", s.payment(paid).Review.Reason)
+	s.refused(merchant.Refund{PaymentID: paid, Amount: "75001"}.Send("new key"), http.StatusConflict, "refund_exceeds_captured")
+	lost := []string{s.accepted(halves[0]), s.accepted(halves[1])}
+	repeatCallbacks()
+	s.await(lost[0], "succeeded")
+	s.eventually("the other refund is in review", func() bool { return s.payment(lost[1]).Review.Reason == "record_lost" })
+	mustRun(t, own, nil, "review", "resolve", lost[1], "--outcome", "succeeded", "--operator", "ayu", "--reason", "Adyen shows it")
+	assert.Len(t, s.list[merchant.Payment]("/v1/refunds?payment_id="+paid), 2)
+	assert.ElementsMatch(t, []string{"charge 150000", "refund -75000", "refund -75000"}, s.listedEntries("payment_id="+paid))
+	assert.Equal(t, moved, sim.Ledger(simulator.Filter{}).Movements)
+}

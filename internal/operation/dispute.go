@@ -72,7 +72,7 @@ func (o *Operation) reviewDisputedTransaction(of TransactionRef, now time.Time) 
 }
 
 // changeDispute stores the report, and publishes a change of status. The gateway's result closes the review of an open dispute. A
-// dispute that is already lost when Sekali hears of it stays in review, because nobody has seen it yet.
+// dispute that is already lost when Sekali hears of it stays in review until a person has seen that the payment is disputed.
 func (o *Operation) changeDispute(dispute *Dispute, report DisputeReport, now time.Time) {
 	before := dispute.Report.Status
 	dispute.Report, dispute.UpdatedAt, o.UpdatedAt = report, now, now

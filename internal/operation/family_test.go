@@ -101,7 +101,7 @@ func (r *record) matchRefunds() {
 		for _, c := range r.refunds {
 			c.Payment, related = r.Operation, append(related, c.Operation)
 		}
-		for _, outside := range r.MatchRefunds(related, r.now)[len(related):] {
+		for _, outside := range r.MatchRefunds(related, r.restoredAt, r.now)[len(related):] {
 			r.refunds = append(r.refunds, &child{payment: r, Operation: outside})
 		}
 	})

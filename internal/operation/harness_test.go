@@ -62,6 +62,8 @@ type record struct {
 	refunds []*child
 	// entries is the ledger of the payment and its refunds.
 	entries []ledger.Entry
+	// restoredAt is the time of the database's last restore.
+	restoredAt time.Time
 }
 
 func accept(t require.TestingT, method MethodType, rules Rules) *record {

@@ -89,15 +89,6 @@ func (o *Operation) requestRead() {
 	o.Journal.Changed = true
 }
 
-func (o *Operation) attemptNumber(reference string) int {
-	for number := 1; number <= len(o.Attempts); number++ {
-		if o.ID.Reference(number) == reference {
-			return number
-		}
-	}
-	return 0
-}
-
 func (hint Hint) trackedIn(attempts Attempts) *TrackedTransaction {
 	return attempts[hint.Attempt-1].find(hint.Report.ID)
 }

@@ -12,6 +12,8 @@ type Journal struct {
 	StatusChanged bool
 	// Created is set for an outside refund that has no row yet.
 	Created bool
+	// KeyWasLost is set while a refund that a restore has lost is accepted again.
+	KeyWasLost bool
 	// Event is the type of the event to publish, if any.
 	Event string
 	// OrderPaid is set when the order has just got its first succeeded payment.

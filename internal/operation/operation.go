@@ -123,14 +123,34 @@ func (o *Operation) GatewayReference(attempt int) string {
 	return o.ID.Reference(attempt)
 }
 
-// ReferenceOf returns the reference under which the operation has a transaction at an account. It is empty if there is none.
-func (o *Operation) ReferenceOf(account, transactionID string) string {
-	for i, attempt := range o.Attempts {
-		if attempt.Account == account && attempt.find(transactionID) != nil {
-			return o.ID.Reference(i + 1)
+// AttemptUnder returns the attempt that has a reference, or nil.
+func (o *Operation) AttemptUnder(reference string) *Attempt {
+	if number := o.attemptNumber(reference); number > 0 {
+		return &o.Attempts[number-1]
+	}
+	return nil
+}
+
+func (o *Operation) attemptNumber(reference string) int {
+	for number := 1; number <= len(o.Attempts); number++ {
+		if o.ID.Reference(number) == reference {
+			return number
 		}
 	}
+	return 0
+}
+
+// ReferenceOf returns the reference under which the operation has a transaction at an account. It is empty if there is none.
+func (o *Operation) ReferenceOf(account, transactionID string) string {
+	if number := o.AttemptWith(account, transactionID); number > 0 {
+		return o.ID.Reference(number)
+	}
 	return ""
+}
+
+// AttemptWith returns the number of the attempt that has a transaction at an account. It is zero if there is none.
+func (o *Operation) AttemptWith(account, transactionID string) int {
+	return 1 + slices.IndexFunc(o.Attempts, func(a Attempt) bool { return a.Account == account && a.find(transactionID) != nil })
 }
 
 func (o *Operation) main() *TrackedTransaction {

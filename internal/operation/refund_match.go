@@ -28,13 +28,16 @@ func (o *Operation) keepUnmatchedRefund(of TransactionRef, report RefundReport, 
 
 // MatchRefunds gives each unmatched report to its refund, and creates the refund if it is an outside one. related must list all
 // the operations on this payment. MatchRefunds returns that list with the new refunds added. Commit them together with the payment.
-func (o *Operation) MatchRefunds(related []*Operation, now time.Time) []*Operation {
+// restoredAt is the time of the database's last restore.
+func (o *Operation) MatchRefunds(related []*Operation, restoredAt, now time.Time) []*Operation {
 	o.UnmatchedRefunds = slices.DeleteFunc(slices.Clone(o.UnmatchedRefunds), func(report UnmatchedRefund) bool {
 		refund, wait := o.ownerOf(report, related, now)
 		switch {
 		case wait:
 			return false
 		case refund != nil:
+		case o.mayBeLostRefund(report, restoredAt) && o.askAbout(report, UnknownReference, now):
+			return false // Repeating the lost request recovers the refund. If an operator resolves the review instead, it is an outside refund.
 		case report.Status == Failed && report.HidesReference:
 			// Adyen has refused a refund, so no money has moved. It is probably Sekali's own, which an operator has ended meanwhile.
 		case report.Amount.Minor > 0 && report.Amount.Currency == o.Amount.Currency:
@@ -65,19 +68,27 @@ func (o *Operation) ownerOf(report UnmatchedRefund, related []*Operation, now ti
 		// an outside refund.
 		return nil, o.askAbout(report, UnknownReference, now)
 	}
-	candidates := slices.DeleteFunc(slices.Clone(related), func(refund *Operation) bool { return !refund.mayBeReportedAs(report) })
-	if slices.ContainsFunc(candidates, func(refund *Operation) bool { return refund.Status.Open() }) {
-		return nil, true // A resend brings the refund's ID. If none does, the refund goes to review, and a person decides.
+	if slices.ContainsFunc(related, func(refund *Operation) bool { return refund.Status.Open() && refund.resembles(report) }) {
+		// A send brings the refund's ID. If none does, the refund goes to review, and a person decides. Even a refund that looks unsent
+		// counts here, because a restore may have lost its permit.
+		return nil, true
 	}
-	if decided := slices.DeleteFunc(slices.Clone(candidates), func(refund *Operation) bool { return refund.Status != Succeeded }); len(decided) > 0 {
-		// A person has decided that these refunds succeeded. A guess between them is safe only once each of them has a report.
-		if decided[0].countPossibleReports(related) < len(decided) {
+	decided := slices.DeleteFunc(slices.Clone(related), func(refund *Operation) bool { return !refund.mayBeReportedAs(report) })
+	return ownerAmongDecided(report, decided, related, now)
+}
+
+// ownerAmongDecided continues ownerOf when a person has ended every refund that the report may be about.
+func ownerAmongDecided(report UnmatchedRefund, decided, related []*Operation, now time.Time) (owner *Operation, wait bool) {
+	succeeded := slices.DeleteFunc(slices.Clone(decided), func(refund *Operation) bool { return refund.Status != Succeeded })
+	if len(succeeded) > 0 {
+		// A guess between refunds that have succeeded is safe only once each of them has a report.
+		if succeeded[0].countPossibleReports(related) < len(succeeded) {
 			return nil, true
 		}
-		return decided[0], false
+		return succeeded[0], false
 	}
-	for _, refund := range candidates {
-		// A person has ended this refund before the report came. Only a person can tell whether it has succeeded after all.
+	for _, refund := range decided {
+		// If the report came after the decision, only a person can tell whether the refund has succeeded after all.
 		if report.Status != Failed && report.HeardAt.After(refund.StatusChangedAt) {
 			wait = refund.askAbout(report, CallbackUnconfirmed, now) || wait
 		}
@@ -108,12 +119,15 @@ func (o *Operation) mayHaveUnmatchedReport() bool {
 	return o.Payment != nil && slices.ContainsFunc(o.Payment.UnmatchedRefunds, o.mayBeReportedAs)
 }
 
-// mayBeReportedAs reports whether a report that has no reference may be about this refund, whose ID at the gateway is unknown.
+// resembles reports whether a report that has no reference has the amount of this refund, whose ID at the gateway is unknown.
+func (o *Operation) resembles(report UnmatchedRefund) bool {
+	hasID := len(o.Attempts) > 0 && len(o.Current().Transactions) > 0
+	return report.HidesReference && o.GatewayKind() == Refund && report.Amount == o.Amount && !hasID
+}
+
+// mayBeReportedAs reports whether the report resembles this refund, and this refund may have reached the gateway.
 func (o *Operation) mayBeReportedAs(report UnmatchedRefund) bool {
-	if !report.HidesReference || o.GatewayKind() != Refund || report.Amount != o.Amount || len(o.Attempts) == 0 {
-		return false
-	}
-	return len(o.Current().Transactions) == 0 && anyInDoubt(o.Current().Sends)
+	return o.resembles(report) && (o.Journal.KeyWasLost || len(o.Attempts) > 0 && anyInDoubt(o.Current().Sends))
 }
 
 // newOutsideRefund returns a refund that has no key and no send. Its ID comes from the gateway's ID, so it is created only once.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/sekali/sekali/internal/money"
 	. "github.com/sekali/sekali/internal/operation"
 )
 
@@ -163,5 +164,66 @@ func TestTwoEqualRefundsThatAPersonDecidedAreEachBookedOnce(t *testing.T) {
 		}
 		require.Equal(t, []string{"charge 500000", "refund -100000", "refund -100000"}, r.ledger())
 		require.Empty(t, r.UnmatchedRefunds)
+	}
+}
+
+func TestAfterARestoreAReportWithoutAReferenceMayBeALostRefund(t *testing.T) {
+	for name, c := range map[string]struct {
+		restoredAfter, heardAfter time.Duration
+		inDoubt                   bool
+	}{
+		"soon after the restore":     {time.Hour, 2 * time.Hour, true},
+		"after the key has expired":  {time.Hour, 8 * 24 * time.Hour, false},
+		"about a payment made since": {-time.Hour, time.Hour, false},
+	} {
+		r := paymentAs(t, txn("t1", Succeeded))
+		r.restoredAt = r.now.Add(c.restoredAfter)
+		r.wait(c.heardAfter)
+		r.hearRefunds(unreferenced(txn("r1", Succeeded)))
+		_, err := r.tryStart(Refund, short, longKeyed)
+		require.ErrorContains(t, err, "has IDR 0 left to refund", name)
+		if c.inDoubt {
+			r.is(Succeeded, UnknownReference)
+			require.Empty(t, r.refunds)
+			require.NoError(t, r.resolve(Succeeded))
+			r.matchRefunds()
+		}
+		r.is(Succeeded, "")
+		require.True(t, r.refunds[0].Outside, name)
+		require.Equal(t, []string{"charge 500000", "refund -500000"}, r.ledger(), name)
+	}
+}
+
+func TestARefundWhosePermitARestoreLostGetsItsReport(t *testing.T) {
+	r := paymentAs(t, txn("t1", Succeeded))
+	ours := r.start(Refund, all, longKeyed)
+	r.wait(time.Minute)
+	r.restoredAt = r.now
+	r.hearRefunds(unreferenced(txn("r1", Succeeded)))
+	r.is(Succeeded, "")
+
+	ours.commit(func(now time.Time) { ours.RecordLoss(Loss{Since: ours.CreatedAt}, now) })
+	for range 4 {
+		r.wait(time.Minute)
+		ours.read()
+	}
+	ours.send(answer(txn("r1", Pending)))
+	require.Equal(t, Succeeded, ours.Status)
+	require.Len(t, r.refunds, 1)
+	require.Equal(t, []string{"charge 500000", "refund -500000"}, r.ledger())
+}
+
+func TestTheReportOfALostRefundDoesNotRefuseItsOwnKey(t *testing.T) {
+	for requested, accepted := range map[money.Money]bool{{}: true, price: true, short: false} {
+		r := paymentAs(t, txn("t1", Succeeded))
+		r.wait(time.Minute)
+		r.restoredAt = r.now
+		r.hearRefunds(unreferenced(txn("r1", Succeeded)))
+		refund := &Operation{ID: "ref_lost", Kind: Refund, Payment: r.Operation, Amount: requested}
+		require.Error(t, refund.SetRefundAmount())
+
+		refund.AssumeLostRefund(requested)
+		require.Equal(t, accepted, refund.SetRefundAmount() == nil)
+		require.Equal(t, accepted, refund.Amount == price)
 	}
 }

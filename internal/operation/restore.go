@@ -1,8 +1,11 @@
 package operation
 
 import (
+	"cmp"
 	"slices"
 	"time"
+
+	"github.com/sekali/sekali/internal/money"
 )
 
 // Loss is what is still known about an operation after a restore has lost its row, or may have removed a permit from the row.
@@ -130,5 +133,24 @@ func (o *Operation) assumeLostLaterCall(now time.Time) {
 	attempt, lost := o.Current(), o.lostSend(now)
 	if lost.LaterCall = o.needingLaterCall().NeedsCall; !anyMayHaveReached(attempt.laterCallSends(lost.LaterCall)) {
 		attempt.LaterCalls, o.Journal.Changed = append(attempt.LaterCalls, lost), true
+	}
+}
+
+// lostRefundDoubt is how long after a restore a lost refund can be recovered. Adyen honours a refund's key for that long.
+const lostRefundDoubt = 7 * 24 * time.Hour
+
+// mayBeLostRefund reports whether a report that hides its reference may be about a refund whose record a restore has lost.
+func (o *Operation) mayBeLostRefund(report UnmatchedRefund, restoredAt time.Time) bool {
+	// A payment that the restore has lost too has a new row. Such a row has a Loss, or no permit yet.
+	olderThanRestore := o.CreatedAt.Before(restoredAt) || !o.Loss.Since.IsZero() || o.Attempts.Permits() == 0
+	return report.HidesReference && olderThanRestore && report.HeardAt.Before(restoredAt.Add(lostRefundDoubt))
+}
+
+// AssumeLostRefund prepares a refused refund for another try, because a restore has lost its key. The gateway may have reported this
+// very refund already, and that report must not count against it. requested is zero if the client asked for all that is left.
+func (o *Operation) AssumeLostRefund(requested money.Money) {
+	o.Amount, o.Journal.KeyWasLost = requested, true
+	if reports := o.Payment.UnmatchedRefunds; len(reports) == 1 {
+		o.Amount = cmp.Or(requested, reports[0].Amount)
 	}
 }

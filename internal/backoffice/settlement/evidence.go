@@ -90,7 +90,7 @@ func (in *investigation) successEvidence(m match) *evidence {
 	if tracked != nil {
 		e.reference = op.ReferenceOf(in.account.ID, tracked.ID)
 	}
-	attempt := attemptOf(op, e.reference)
+	attempt := op.AttemptUnder(e.reference)
 	if attempt == nil || attempt.Account != in.account.ID || string(op.GatewayKind()) != string(m.Type) || e.report.Amount.Minor < 0 {
 		return nil
 	}

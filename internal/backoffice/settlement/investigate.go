@@ -62,21 +62,12 @@ func (b *batch) reportUnknown(ctx context.Context, rows []row) {
 
 // isHere reports whether the operation has used this account for the row's money.
 func (r *run) isHere(op *operation.Operation, reported row) bool {
-	if attempt := attemptOf(op, reported.Reference); attempt != nil {
+	if attempt := op.AttemptUnder(reported.Reference); attempt != nil {
 		return attempt.Account == r.account.ID
 	}
 	// A refund by payout can leave from another account than its payment's.
 	isRefund := reported.named().Kind() == operation.Refund && op.Tenant == r.account.Tenant
 	return isRefund || slices.ContainsFunc(op.Attempts, func(a operation.Attempt) bool { return a.Account == r.account.ID })
-}
-
-func attemptOf(op *operation.Operation, reference string) *operation.Attempt {
-	for i := range op.Attempts {
-		if op.ID.Reference(i+1) == reference {
-			return &op.Attempts[i]
-		}
-	}
-	return nil
 }
 
 // investigation compares one owner's rows with its operations.

@@ -21,7 +21,11 @@ func (c *Committer) MatchRefunds(ctx context.Context, op *operation.Operation) (
 	if err != nil {
 		return nil, err
 	}
+	restoredAt, err := c.Store.LastRestore(ctx, c.Now())
+	if err != nil {
+		return nil, err
+	}
 	isOp := func(other *operation.Operation) bool { return other.ID == op.ID }
-	related = payment.MatchRefunds(append(slices.DeleteFunc(related, isOp), op), c.Now())
+	related = payment.MatchRefunds(append(slices.DeleteFunc(related, isOp), op), restoredAt, c.Now())
 	return slices.DeleteFunc(related, isOp), nil
 }

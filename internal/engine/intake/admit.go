@@ -41,8 +41,17 @@ func (in *Intake) admit(ctx context.Context, s Submission, payment *operation.Op
 		op.SealedToken = in.Box.Seal(string(op.ID), []byte(s.Token))
 	}
 	op.CreatedAt = in.Committer.Now()
-	if err := in.accept(ctx, op, op.CreatedAt); err != nil {
-		return nil, in.explainLostKey(ctx, op, err)
+	err := in.accept(ctx, op, op.CreatedAt)
+	// A capture or cancel keeps its refusal, which gives the payment's status.
+	if asRefusal(err) != nil && !op.Kind.Amends() && in.knownToTemporal(ctx, op) {
+		if op.Payment != nil {
+			op.AssumeLostRefund(s.Amount)
+			err = in.accept(ctx, op, op.CreatedAt)
+		}
+		err = explainLostKey(err)
+	}
+	if err != nil {
+		return nil, err
 	}
 	// A client that hangs up must not leave us unsure whether the claim committed.
 	holder, err := in.Committer.Create(context.WithoutCancel(ctx), op, fingerprint)
@@ -62,11 +71,19 @@ func (in *Intake) admit(ctx context.Context, s Submission, payment *operation.Op
 	}
 }
 
+// asRefusal returns nil unless the error refuses the request itself.
+func asRefusal(err error) *problem.Error {
+	if refusal, ok := errors.AsType[*problem.Error](err); ok && refusal.Code != problem.Unavailable {
+		return refusal
+	}
+	return nil
+}
+
 // explainLostKey replaces the refusal of a key that a restore has lost. The usual refusal could make the client move the
-// same money in another way. A capture or cancel keeps its refusal, which gives the payment's status.
-func (in *Intake) explainLostKey(ctx context.Context, op *operation.Operation, err error) error {
-	refusal, ok := errors.AsType[*problem.Error](err)
-	if !ok || refusal.Code == problem.Unavailable || op.Kind.Amends() || !in.knownToTemporal(ctx, op) {
+// same money in another way.
+func explainLostKey(err error) error {
+	refusal := asRefusal(err)
+	if refusal == nil {
 		return err
 	}
 	return &problem.Error{
