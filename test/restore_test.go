@@ -379,8 +379,15 @@ func TestARefundThatARestoreLostIsNotTakenForAnOutsideRefund(t *testing.T) {
 	lost := []string{s.accepted(halves[0]), s.accepted(halves[1])}
 	repeatCallbacks()
 	s.await(lost[0], "succeeded")
-	s.eventually("the other refund is in review", func() bool { return s.payment(lost[1]).Review.Reason == "record_lost" })
-	mustRun(t, own, nil, "review", "resolve", lost[1], "--outcome", "succeeded", "--operator", "ayu", "--reason", "Adyen shows it")
+	// If Temporal remembers the other refund as pending, a resend finds it. If Temporal remembers its success, Adyen's report does.
+	s.eventually("the search is over", func() bool {
+		refund := s.payment(lost[1])
+		return refund.Status == "succeeded" || refund.Review.Reason != ""
+	})
+	report, err := sim.Report(s.ServerKey)
+	require.NoError(t, err)
+	mustRun(t, own, nil, "settlement", "import", "--gateway-account", s.AccountID, s.file(string(report)))
+	assert.Equal(t, "succeeded", s.payment(lost[1]).Status)
 	assert.Len(t, s.list[merchant.Payment]("/v1/refunds?payment_id="+paid), 2)
 	assert.ElementsMatch(t, []string{"charge 150000", "refund -75000", "refund -75000"}, s.listedEntries("payment_id="+paid))
 	assert.Equal(t, moved, sim.Ledger(simulator.Filter{}).Movements)

@@ -316,6 +316,7 @@ func TestSettlementIsEvidenceForWhatAdyenNeverSent(t *testing.T) {
 	ownRefund := s.await(s.accepted(merchant.Refund{PaymentID: refunded, Amount: "100"}.Send("refund")), "pending").ID
 	s.takeBack(stack.Simulator.RefundInDashboard, refunded, 20_000)
 	s.takeBack(stack.Simulator.DisputePart, disputed, 0)
+	s.eventually("Adyen has finished both refunds", func() bool { return strings.Count(s.reportFile(), ",Refunded,") == 2 })
 	older := s.reportFile()
 
 	assert.ElementsMatch(t, []string{differenceAbout("missing_here", refunded), differenceAbout("missing_here", disputed)}, differencesOf(s.importFile(older)))

@@ -18,6 +18,11 @@ type UnmatchedRefund struct {
 }
 
 func (o *Operation) keepUnmatchedRefund(of TransactionRef, report RefundReport, now time.Time) {
+	for i := range o.UnmatchedRefunds {
+		if kept := &o.UnmatchedRefunds[i]; kept.ID == report.ID && kept.HidesReference && !report.HidesReference {
+			kept.Reference, kept.HidesReference, o.Journal.Changed = report.Reference, false, true
+		}
+	}
 	if !slices.ContainsFunc(o.UnmatchedRefunds, func(kept UnmatchedRefund) bool {
 		return kept.ID == report.ID && kept.Status == report.Status && kept.GatewayUnsure == report.GatewayUnsure
 	}) {

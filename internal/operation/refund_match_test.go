@@ -227,3 +227,13 @@ func TestTheReportOfALostRefundDoesNotRefuseItsOwnKey(t *testing.T) {
 		require.Equal(t, accepted, refund.Amount == price)
 	}
 }
+
+func TestALaterReportCanShowTheReferenceThatACallbackHid(t *testing.T) {
+	r := paymentAs(t, txn("t1", Succeeded))
+	ours := r.start(Refund, all, longKeyed)
+	ours.send(lost)
+	r.hearRefunds(unreferenced(txn("r1", Succeeded)))
+	r.hearRefunds(RefundReport{Transaction: txn("r1", Succeeded), Reference: ours.ID.Reference(1)})
+	require.Equal(t, Succeeded, ours.Status)
+	require.Empty(t, r.UnmatchedRefunds)
+}

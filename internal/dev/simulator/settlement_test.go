@@ -77,6 +77,11 @@ func TestAdyenReportFile(t *testing.T) {
 	sale := c.trade("EUR")
 	file, err := c.Report(c.key)
 	require.NoError(t, err)
+	assert.NotContains(t, string(file), "Refunded", "the refund is still pending")
+	_, err = c.FinishTransfer(simulator.Target{TransactionID: sale.ID})
+	require.NoError(t, err)
+	file, err = c.Report(c.key)
+	require.NoError(t, err)
 	payment := "," + sale.ID + ",till-1,visa,2027-03-04 03:15:00,CET,"
 	for _, row := range []string{
 		payment + "Settled," + sale.ID + ",EUR,,1000.00,1,EUR,,950.95,49.05,,,,visa,,1\n",

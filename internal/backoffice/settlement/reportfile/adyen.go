@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sekali/sekali/internal/gateway"
 	"github.com/sekali/sekali/internal/ledger"
 	"github.com/sekali/sekali/internal/money"
 )
@@ -12,6 +13,7 @@ import (
 const (
 	fieldPSPReference          field = "psp_reference"
 	fieldModificationReference field = "modification_reference"
+	fieldRefundReference       field = "refund_reference"
 	fieldGrossCurrency         field = "gross_currency"
 	fieldGrossDebit            field = "gross_debit"
 	fieldGrossCredit           field = "gross_credit"
@@ -36,6 +38,7 @@ var adyenLayout = layout{
 		{field: fieldTimeZone, headers: headers("TimeZone")},
 		{field: fieldType, required: true, headers: headers("Type, Journal Type")},
 		{field: fieldModificationReference, required: true, headers: headers("Modification Reference")},
+		{field: fieldRefundReference, headers: headers("Modification Merchant Reference")},
 		{field: fieldGrossCurrency, required: true, headers: headers("Gross Currency")},
 		{field: fieldGrossDebit, required: true, isAmount: true, headers: headers("Gross Debit (GC), Gross Debit")},
 		{field: fieldGrossCredit, required: true, isAmount: true, headers: headers("Gross Credit (GC), Gross Credit")},
@@ -91,6 +94,9 @@ func translateAdyen(rec *record) (ledger.Row, bool) {
 		row.Fee.Minor -= rec.amount(part, netCurrency).Minor
 	}
 	row.GatewayID = modification
+	if reference := rec.text(fieldRefundReference); rowType == ledger.Refund && gateway.IsOwnRefund(reference) {
+		row.Reference = reference // This tells Sekali's own refund from another one of the same amount.
+	}
 	if rowType == ledger.Charge || rowType == ledger.Reversal && !strings.HasPrefix(name, "refund") {
 		row.GatewayID = row.PaymentGatewayID
 	}

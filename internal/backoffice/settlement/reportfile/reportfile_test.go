@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/sekali/sekali/internal/ledger"
+	"github.com/sekali/sekali/internal/operation"
 )
 
 func TestMidtransReportGivesARowForEachMovement(t *testing.T) {
@@ -287,5 +288,13 @@ func BenchmarkRead(b *testing.B) {
 			}
 			b.ReportMetric(float64(count*b.N)/b.Elapsed().Seconds(), "rows/s")
 		})
+	}
+}
+
+func TestAnAdyenRefundRowHasItsOwnReferenceOnlyIfSekaliSentIt(t *testing.T) {
+	own := operation.NewID(operation.Refund, "tenant", "key").Reference(1)
+	for written, want := range map[string]string{own: own, "typed by hand": "order-1", "": "order-1"} {
+		rows := mustRead(t, save(t, strings.Replace(sample(t, "adyen.csv"), "refund-1", written, 1)), adyen)
+		assert.Equal(t, want, rows[2].Reference)
 	}
 }

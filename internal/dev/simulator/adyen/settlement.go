@@ -28,6 +28,9 @@ var reportTypes = map[engine.MovementKind]string{
 func (Provider) ReportFile(b *engine.Book) [][]string {
 	rows := [][]string{reportHeader}
 	for _, line := range b.Statement() {
+		if line.Refund().State == engine.StatePending {
+			continue // The report has only what is settled.
+		}
 		tax := engine.Line{
 			Kind: engine.MovementTax, Amount: line.Tax, Decimals: line.Decimals, Currency: line.Currency, At: line.At,
 			TransactionID: "Tax " + strings.ToUpper(wire.Derive(line.TransactionID, string(line.Kind))[:12]),
