@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/sekali/sekali/internal/dev/chaos/check"
@@ -30,7 +31,7 @@ func (r *run) skipAhead(ctx context.Context, records check.Records, verdict chec
 		for _, call := range c.calls {
 			id := call.intent.ID
 			errs = append(errs, c.redeliver(call))
-			if object, ok := uncertain[id]; ok && !call.aged && c.unknowable(call, object) {
+			if object, ok := uncertain[id]; ok && !call.aged && (c.unknowable(call, object) || c.lostPaymentsShareOrder(uncertain)) {
 				call.aged = true
 				r.count("aged_to_review")
 				errs = append(errs, r.stack.Age(ctx, id, reviewAfter))
@@ -52,6 +53,19 @@ func (c *checkout) unknowable(call *call, object check.Object) bool {
 	used := slices.DeleteFunc(slices.Clone(object.Attempts), func(a merchant.Attempt) bool { return a.Outcome == "failed" })
 	spent := call.route.Inert && len(used) >= 3 && allAre(simulator.StateCreated, simulator.StateCanceled, simulator.StateExpired)
 	return spent || allAre(simulator.StateCreated) && (call.route.Unguarded() || stranded || c.refundsReturnedPayment(call))
+}
+
+// lostPaymentsShareOrder reports whether a restore has left the order with two uncertain payments. Each forbids the other's resend.
+func (c *checkout) lostPaymentsShareOrder(uncertain map[string]check.Object) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	count := 0
+	for id := range uncertain {
+		if strings.HasPrefix(id, "pay_") && slices.Contains(c.everLost, id) {
+			count++
+		}
+	}
+	return count > 1
 }
 
 // refundsReturnedPayment reports whether the call is a refund of a payment that has had a dispute or a refund in the dashboard.
