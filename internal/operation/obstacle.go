@@ -44,27 +44,39 @@ func (o *Operation) refundObstacle() *obstacle {
 	if payment.Status != Succeeded {
 		return about(problem.InvalidState, PaymentEnded, "is %s, and only a succeeded payment can be refunded", payment.Status)
 	}
-	// Each of these reasons means that the money may have been returned already, or was never received.
-	for _, reason := range []Reason{Disputed, Contradicted, GatewayDoubt, CallbackUnconfirmed} {
-		if payment.Reviews.hasOpen(reason) {
-			return about(problem.InvalidState, PaymentInReview, "is %s, so a refund could give its money back twice: an operator must resolve its review first", reasonWords[reason])
-		}
-	}
-	hintsDispute := func(h Hint) bool {
-		return h.Return.DisputeID != "" || h.Report.Disputed && !h.confirmedBy(payment.Attempts)
-	}
+	// Accepting a lost refund that the gateway has reported only records it. Any send still has to pass every check.
+	recordsOnly := o.Journal.KeyWasLost && slices.ContainsFunc(payment.UnmatchedRefunds, o.mayOwn)
 	const left = "has %s left to refund, counting disputes, refunds under way and refunds made at the gateway"
-	switch {
-	case slices.ContainsFunc(payment.Hints, hintsDispute):
-		return about(problem.InvalidState, PaymentInReview, "is disputed, says a callback: wait until the gateway's status has been read")
-	case o.NeedsPaymentRead() && slices.ContainsFunc(payment.Hints, Hint.aboutReturn):
-		return about(problem.InvalidState, PaymentInReview, "has a new refund, says a callback: wait until the gateway's status has been read")
+	switch doubt := o.doubtAboutPayment(); {
+	case doubt != "" && !recordsOnly:
+		return about(problem.InvalidState, PaymentInReview, "%s", doubt)
 	case refundable.Minor > 0 && o.Amount.Minor <= refundable.Minor:
 		return nil
 	case payment.Reviews.hasOpen(OverRefunded):
 		return about(problem.RefundExceedsCaptured, PaymentInReview, left, refundable)
 	default:
 		return about(problem.RefundExceedsCaptured, PaymentEnded, left, refundable)
+	}
+}
+
+// doubtAboutPayment says why the payment's money may have been returned already, or was never received. It is empty if nothing does.
+func (o *Operation) doubtAboutPayment() string {
+	payment := o.Payment
+	for _, reason := range []Reason{Disputed, Contradicted, GatewayDoubt, CallbackUnconfirmed} {
+		if payment.Reviews.hasOpen(reason) {
+			return "is " + reasonWords[reason] + ", so a refund could give its money back twice: an operator must resolve its review first"
+		}
+	}
+	hintsDispute := func(h Hint) bool {
+		return h.Return.DisputeID != "" || h.Report.Disputed && !h.confirmedBy(payment.Attempts)
+	}
+	switch {
+	case slices.ContainsFunc(payment.Hints, hintsDispute):
+		return "is disputed, says a callback: wait until the gateway's status has been read"
+	case o.NeedsPaymentRead() && slices.ContainsFunc(payment.Hints, Hint.aboutReturn):
+		return "has a new refund, says a callback: wait until the gateway's status has been read"
+	default:
+		return ""
 	}
 }
 

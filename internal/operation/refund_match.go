@@ -135,6 +135,12 @@ func (o *Operation) mayBeReportedAs(report UnmatchedRefund) bool {
 	return o.resembles(report) && (o.Journal.KeyWasLost || len(o.Attempts) > 0 && anyInDoubt(o.Current().Sends))
 }
 
+// mayOwn reports whether a report names this refund, or else may be about it.
+func (o *Operation) mayOwn(report UnmatchedRefund) bool {
+	named, _ := FromReference(report.Reference)
+	return named == o.ID || o.mayBeReportedAs(report)
+}
+
 // newOutsideRefund returns a refund that has no key and no send. Its ID comes from the gateway's ID, so it is created only once.
 func (o *Operation) newOutsideRefund(report UnmatchedRefund, now time.Time) *Operation {
 	refund := &Operation{
@@ -168,8 +174,7 @@ func (o *Operation) recordRefundReport(report UnmatchedRefund, now time.Time) {
 func (o *Operation) unmatchedAmount() (minor int64) {
 	var counted []string
 	for _, report := range o.Payment.UnmatchedRefunds {
-		named, _ := FromReference(report.Reference)
-		if report.Status.HoldsOrder() && named != o.ID && !o.mayBeReportedAs(report) && !slices.Contains(counted, report.ID) {
+		if report.Status.HoldsOrder() && !o.mayOwn(report) && !slices.Contains(counted, report.ID) {
 			minor, counted = minor+report.Amount.Minor, append(counted, report.ID)
 		}
 	}

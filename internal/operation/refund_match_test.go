@@ -237,3 +237,29 @@ func TestALaterReportCanShowTheReferenceThatACallbackHid(t *testing.T) {
 	require.Equal(t, Succeeded, ours.Status)
 	require.Empty(t, r.UnmatchedRefunds)
 }
+
+func TestADisputeDoesNotRefuseALostRefundThatTheGatewayHasReported(t *testing.T) {
+	id, rest := NewID(Refund, "tenant", "lost"), rupiah(price.Minor-short.Minor)
+	reported := costing(rest, txn("r1", Succeeded))
+	for name, c := range map[string]struct {
+		reports  []RefundReport
+		accepted bool
+	}{
+		"by its reference": {[]RefundReport{{Transaction: reported, Reference: id.Reference(1)}}, true},
+		"by its amount":    {[]RefundReport{unreferenced(reported)}, true},
+		"another refund":   {[]RefundReport{unreferenced(costing(rupiah(100), reported))}, false},
+		"not at all":       {nil, false},
+	} {
+		r := paymentAs(t, txn("t1", Succeeded))
+		r.wait(time.Minute)
+		r.restoredAt = r.now
+		r.hearDispute(chargeback)
+		r.hearRefunds(c.reports...)
+		refund := &Operation{ID: id, Kind: Refund, Payment: r.Operation}
+		require.ErrorContains(t, refund.SetRefundAmount(), "is disputed", name)
+
+		refund.AssumeLostRefund(money.Money{})
+		require.Equal(t, c.accepted, refund.SetRefundAmount() == nil, name)
+		require.True(t, !c.accepted || refund.Amount == rest, name)
+	}
+}

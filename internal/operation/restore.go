@@ -150,7 +150,7 @@ func (o *Operation) mayBeLostRefund(report UnmatchedRefund, restoredAt time.Time
 // very refund already, and that report must not count against it. requested is zero if the client asked for all that is left.
 func (o *Operation) AssumeLostRefund(requested money.Money) {
 	o.Amount, o.Journal.KeyWasLost = requested, true
-	if reports := o.Payment.UnmatchedRefunds; len(reports) == 1 {
+	if reports := o.Payment.UnmatchedRefunds; len(reports) == 1 && o.refundable().Minor == 0 {
 		o.Amount = cmp.Or(requested, reports[0].Amount)
 	}
 }
