@@ -44,7 +44,7 @@ func outcomeOf(it Item, states []simulator.State) string {
 	answered := it.Status != "processing" && it.Status != "uncertain"
 	waiting := has(simulator.StatePending, simulator.StateChallenged, simulator.StateApproved, simulator.StateAuthorized)
 	switch {
-	case it.OpenChange.ID != "" && waiting:
+	case it.OpenChange.ID != "" && waiting && !slices.ContainsFunc(states, simulator.State.Paid):
 		return "failed" // The capture or cancel did not take effect.
 	case it.OpenChange.ID != "":
 		return ""

@@ -88,7 +88,10 @@ func (s refundSend) knownDashboardRefunds() *big.Rat {
 		}
 	}
 	for _, refund := range s.payment.outsideRefunds() {
-		if len(refund.events) > 0 && s.beforePermit(refund.events[0].Timestamp) {
+		undone := slices.ContainsFunc(refund.events, func(e Event) bool {
+			return (e.Type == "refund.failed" || e.Type == "refund.reversed") && e.Timestamp.Before(s.request.ReceivedAt.Add(transit))
+		})
+		if len(refund.events) > 0 && s.beforePermit(refund.events[0].Timestamp) && !undone {
 			announced.Add(announced, worth(refund.object.Amount))
 		}
 	}
@@ -123,5 +126,6 @@ func (s refundSend) otherRefunds() *big.Rat {
 
 // wasUncertain covers a permit whose sender crashed before its request left. Sekali cannot know that nothing was sent.
 func (s refundSend) wasUncertain() bool {
-	return slices.ContainsFunc(s.refund.events, func(e Event) bool { return e.Type == "refund.uncertain" && e.Timestamp.Before(s.request.ReceivedAt) })
+	latest := s.request.ReceivedAt.Add(transit) // The gateway's clock may be behind.
+	return slices.ContainsFunc(s.refund.events, func(e Event) bool { return e.Type == "refund.uncertain" && e.Timestamp.Before(latest) })
 }

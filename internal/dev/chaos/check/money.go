@@ -120,7 +120,7 @@ func wrongRecord(f *file) string {
 		return fmt.Sprintf("%s was due, it shows %s, and the ledger has %s", f.due(), f.object.AmountCaptured, charges[0].Major())
 	case status == "pending" && len(charges) == 0 && !f.hasTransaction(simulator.StatePending, simulator.StateChallenged):
 		return "it is pending, and the gateway waits for no payer"
-	case status == "authorized" && len(charges) == 0 && !f.hasTransaction(simulator.StateAuthorized):
+	case status == "authorized" && len(charges) == 0 && !f.hasTransaction(simulator.StateAuthorized) && f.review() != "unresolved":
 		return "it is authorized, and the gateway holds nothing"
 	case f.review() != "" || unpaid(status) && f.overruled():
 		return ""

@@ -36,7 +36,7 @@ func mayHaveActed(request simulator.LoggedRequest) bool {
 // refundRefused reports whether the gateway refused a refund, and its reply was not spoiled. Nothing is in doubt after that.
 func refundRefused(request simulator.LoggedRequest) bool {
 	refused := request.Result == simulator.ResultProcessed && request.Code != "" && request.TransactionID == ""
-	return request.Call == simulator.CallRefund && refused && request.Fault == ""
+	return request.Call == simulator.CallRefund && refused && (request.Fault == "" || request.Fault == simulator.ProcessLate)
 }
 
 // opens reports whether a call makes a charge, refund or payout.
