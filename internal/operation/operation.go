@@ -142,14 +142,14 @@ func (o *Operation) attemptNumber(reference string) int {
 
 // ReferenceOf returns the reference under which the operation has a transaction at an account. It is empty if there is none.
 func (o *Operation) ReferenceOf(account, transactionID string) string {
-	if number := o.AttemptWith(account, transactionID); number > 0 {
+	if number := o.AttemptNumberOf(account, transactionID); number > 0 {
 		return o.ID.Reference(number)
 	}
 	return ""
 }
 
-// AttemptWith returns the number of the attempt that has a transaction at an account. It is zero if there is none.
-func (o *Operation) AttemptWith(account, transactionID string) int {
+// AttemptNumberOf returns the number of the attempt that has a transaction at an account. It is zero if there is none.
+func (o *Operation) AttemptNumberOf(account, transactionID string) int {
 	return 1 + slices.IndexFunc(o.Attempts, func(a Attempt) bool { return a.Account == account && a.find(transactionID) != nil })
 }
 

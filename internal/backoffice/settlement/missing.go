@@ -75,7 +75,7 @@ func (r *run) findMissing(ctx context.Context, covered coverage, limit int) erro
 		if !slices.Contains(covered.types, ledger.Type(op.GatewayKind())) {
 			continue // This is a refund by payout, and the report lists no payouts.
 		}
-		reference := op.GatewayReference(cmp.Or(op.AttemptWith(r.account.ID, e.GatewayID), len(op.Attempts)))
+		reference := op.GatewayReference(cmp.Or(op.AttemptNumberOf(r.account.ID, e.GatewayID), len(op.Attempts)))
 		m := match{
 			owner: e.Owner, Type: e.Type, Reference: reference, Amount: e.Amount, OccurredAt: e.OccurredAt,
 			movement: &movement{Type: e.Type, GatewayID: e.GatewayID}, differs: ledger.MissingAtGateway,

@@ -3,6 +3,7 @@ package commit
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/sekali/sekali/internal/operation"
 )
@@ -21,9 +22,11 @@ func (c *Committer) MatchRefunds(ctx context.Context, op *operation.Operation) (
 	if err != nil {
 		return nil, err
 	}
-	restoredAt, err := c.Store.LastRestore(ctx, c.Now())
-	if err != nil {
-		return nil, err
+	var restoredAt time.Time // Only a report that hides its reference depends on it.
+	if slices.ContainsFunc(payment.UnmatchedRefunds, func(report operation.UnmatchedRefund) bool { return report.HidesReference }) {
+		if restoredAt, err = c.Store.LastRestore(ctx, c.Now()); err != nil {
+			return nil, err
+		}
 	}
 	isOp := func(other *operation.Operation) bool { return other.ID == op.ID }
 	related = payment.MatchRefunds(append(slices.DeleteFunc(related, isOp), op), restoredAt, c.Now())

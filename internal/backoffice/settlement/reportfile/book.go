@@ -22,7 +22,7 @@ type book struct {
 	sheets []sheet
 	// uses1904 is true if the file's date serials count from 1904, as old versions of Excel for Mac do.
 	uses1904 bool
-	// close returns any damage that it has found in the file. The rows that were read are then worthless.
+	// close returns an error if the file is damaged. The rows that were read must then be discarded.
 	close func() error
 }
 
