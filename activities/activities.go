@@ -68,6 +68,7 @@ func (a *Activities) runStep(ctx context.Context, in workflows.Input,
 	do func(context.Context, *operation.Operation) error,
 ) (workflows.Plan, error) {
 	defer heartbeat(ctx)()
+	ctx = commit.ForWorkflowOf(ctx, in.ID)
 	op, err := load(ctx, in.Tenant, in.ID)
 	if errors.Is(err, store.ErrNotFound) {
 		return workflows.Plan{}, temporal.NewNonRetryableApplicationError("the database has no such operation", "UnknownOperation", nil)
@@ -103,24 +104,24 @@ func (a *Activities) cancelSuperseded(ctx context.Context, op *operation.Operati
 	return a.Committer.Load(ctx, op.Tenant, op.ID)
 }
 
-// reviewWait is how often a workflow loads its operation while it only waits for a person. The workflow stays
-// open, so that Temporal UI's NeedsReview filter lists the same operations as the review queue.
-const reviewWait = 24 * time.Hour
+// idleWait is how often a workflow loads its operation while it has no step of its own, and only waits for a capture or for a
+// person. The workflow stays open, so that Temporal UI's NeedsReview filter lists the same operations as the review queue.
+const idleWait = 24 * time.Hour
 
 func plan(op *operation.Operation, now time.Time) workflows.Plan {
 	plan := workflows.Plan{Status: op.Status, NeedsReview: op.InQueue(), LastSeen: workflows.LastSeenOf(op), Next: operation.DoNothing, Why: op.Explain(now)}
-	switch step := op.Next(now); {
-	case step.Action != operation.DoNothing && (!step.LateCheck || plan.NeedsReview):
+	switch step := op.WorkflowStep(now); {
+	case step.Action != operation.DoNothing:
 		plan.Next, plan.Wait = step.Action, step.At.Sub(now)
-	case op.Reviews.AnyOpen() && (plan.NeedsReview || !op.Status.Definite()):
-		plan.Next, plan.Wait = operation.DoRead, reviewWait
+	case op.Status.Open() || plan.NeedsReview:
+		plan.Next, plan.Wait = operation.DoRead, idleWait
 	}
 	return plan
 }
 
 func haltedPlan(in workflows.Input) workflows.Plan {
 	return workflows.Plan{
-		Status: cmp.Or(in.LastSeen.Status, operation.Uncertain), NeedsReview: !in.ID.Kind().Amends(), LastSeen: in.LastSeen, Next: operation.DoRead, Wait: reviewWait,
+		Status: cmp.Or(in.LastSeen.Status, operation.Uncertain), NeedsReview: !in.ID.Kind().Amends(), LastSeen: in.LastSeen, Next: operation.DoRead, Wait: idleWait,
 		Why: "It is **halted**, because its row cannot be read or written. The log has the cause.",
 	}
 }

@@ -43,6 +43,13 @@ groups:
         annotations:
           summary: An operation's next step is {{ $value | humanizeDuration }} late
 
+      - alert: SekaliPollsLate
+        expr: max(sekali_late_polls_oldest_seconds) > 300
+        for: 5m
+        labels: {severity: ticket}
+        annotations:
+          summary: A poll is {{ $value | humanizeDuration }} late, so a lost callback would be noticed late
+
       - alert: SekaliCallbacksWaiting
         expr: max(sekali_callback_backlog_oldest_seconds) > 60
         for: 1m

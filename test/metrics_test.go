@@ -158,7 +158,7 @@ func (s *shop) payThrough(process *devstack.Process, prepare func(merchant.Reque
 func TestGaugesMeasureEachBacklog(t *testing.T) {
 	s := parallelShop(t)
 	s.sql("CREATE SCHEMA gauges")
-	for _, table := range []string{"tenants", "gateway_accounts", "operations", "callbacks", "webhook_endpoints", "webhook_deliveries"} {
+	for _, table := range []string{"tenants", "gateway_accounts", "operations", "polls", "callbacks", "webhook_endpoints", "webhook_deliveries"} {
 		s.sql("CREATE TABLE gauges." + table + " (LIKE " + table + " INCLUDING DEFAULTS)")
 	}
 	t.Cleanup(func() { _, _ = database.Exec(context.Background(), "DROP SCHEMA gauges CASCADE") })
@@ -181,6 +181,8 @@ func TestGaugesMeasureEachBacklog(t *testing.T) {
 			('b', 'charge', 'pending', '', '2027-01-01 11:58Z', '{"notices": [{}]}'),
 			('b', 'charge', 'pending', '', '2027-01-01 11:59:59Z', '{"notices": [{}]}'),
 			('b', 'payout', 'succeeded', 'disputed', NULL, '{}')) v (t, kind, status, reason, due, progress);
+		INSERT INTO gauges.polls (operation_id, tenant_id, account_id, due_at) VALUES
+			('1', 'a', 'x', '2027-01-01 11:54Z'), ('2', 'a', 'x', '2027-01-01 11:59:59Z'), ('3', 'b', 'y', '2027-01-01 11:59Z');
 		INSERT INTO gauges.callbacks (account_id, key, tenant_id, reference, transaction_id, label, needs_review, first_at, last_at)
 		VALUES ('', '', 'a', '', '', '', true, now(), now()), ('', '', 'a', '', '', '', false, now(), now());
 		INSERT INTO gauges.webhook_endpoints (id, tenant_id, url, event_types, enabled, created_at, sealed_secret)
@@ -191,6 +193,7 @@ func TestGaugesMeasureEachBacklog(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, store.Backlog{Count: 2, Oldest: 20 * time.Minute}, gauges.Uncertain)
 	assert.Equal(t, store.Backlog{Count: 2, Oldest: 5 * time.Minute}, gauges.Overdue)
+	assert.Equal(t, store.Backlog{Count: 2, Oldest: 6 * time.Minute}, gauges.LatePolls)
 	assert.Equal(t, store.Backlog{Count: 1, Oldest: 2 * time.Minute}, gauges.Callbacks)
 	assert.Equal(t, store.Backlog{Count: 1, Oldest: time.Minute}, gauges.FirstWebhooks)
 	assert.Equal(t, store.Backlog{Count: 1}, gauges.WebhookRetries)

@@ -30,8 +30,10 @@ import (
 	"github.com/sekali/sekali/internal/dev/devstack"
 	"github.com/sekali/sekali/internal/dev/devstack/merchant"
 	"github.com/sekali/sekali/internal/dev/simulator"
+	"github.com/sekali/sekali/internal/engine/workflowclient"
 	"github.com/sekali/sekali/internal/gateway/account"
 	"github.com/sekali/sekali/internal/operation"
+	"github.com/sekali/sekali/internal/store"
 	"github.com/sekali/sekali/worker"
 	"github.com/sekali/sekali/workflows"
 )
@@ -73,6 +75,7 @@ func newTimeMachine(t *testing.T) *timeMachine {
 	require.NoError(t, err)
 	t.Cleanup(m.app.Close)
 	m.app.Committer.RememberEnding = func(context.Context, *operation.Operation) error { return nil } // It would need that namespace.
+	m.app.Refresher.Workflows, m.app.Poller.Workflows = signals{m: m}, signals{m: m}
 	require.NoError(t, m.app.Store.Migrate(t.Context()))
 	issued, err := m.app.Tenants.Create(t.Context(), "shop", false)
 	require.NoError(t, err)
@@ -133,6 +136,7 @@ func (m *timeMachine) run(order merchant.Order) merchant.Payment {
 				visit(m.api.payment(accepted.ID))
 			}, accepted.CreatedAt.Add(after).Sub(env.Now()))
 		}
+		m.pollInTime(env)
 		m.runs++
 		env.ExecuteWorkflow(workflows.OperationWorkflow, input)
 		err := env.GetWorkflowError()
@@ -145,6 +149,41 @@ func (m *timeMachine) run(order merchant.Order) merchant.Payment {
 		require.NoError(m.t, converter.GetDefaultDataConverter().FromPayloads(next.Input, &input))
 		m.newEnvironment(env.Now())
 	}
+}
+
+// pollInTime does the work of the poller's loop, which knows only real time.
+func (m *timeMachine) pollInTime(env *testsuite.TestWorkflowEnvironment) {
+	ctx, db, farAhead := m.t.Context(), m.app.Store, env.Now().Add(365*aDay)
+	wait := 10 * time.Second // No new poll is due sooner.
+	accounts, err := db.AccountsWithDuePolls(ctx, farAhead)
+	assert.NoError(m.t, err)
+	for _, account := range accounts {
+		polls, err := db.DuePolls(ctx, account, farAhead, store.Poll{}, 1)
+		if assert.NoError(m.t, err) && len(polls) > 0 {
+			if wait = polls[0].At.Sub(env.Now()); wait <= 0 {
+				_, err = m.app.Poller.Poll(ctx, polls[0])
+				assert.NoError(m.t, err)
+			}
+		}
+	}
+	env.RegisterDelayedCallback(func() { m.pollInTime(env) }, max(wait, time.Second))
+}
+
+// signals passes the signals of the poller to the test environment.
+type signals struct {
+	workflowclient.Scheduler
+	m *timeMachine
+}
+
+func (s signals) InBackground(ctx context.Context, work func(context.Context)) { work(ctx) }
+
+func (s signals) Wake(_ context.Context, _ *operation.Operation, signal string) error {
+	s.m.env.Load().SignalWorkflow(signal, nil)
+	return nil
+}
+
+func (s signals) WakeIfOpen(ctx context.Context, _ workflows.Ref) error {
+	return s.Wake(ctx, nil, workflows.WakeSignal)
 }
 
 func (m *timeMachine) fault(fault simulator.Fault) {

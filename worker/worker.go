@@ -1,4 +1,4 @@
-// Package worker registers the workflows and activities, and runs them.
+// Package worker registers the workflows and activities, and runs them and the poller.
 package worker
 
 import (
@@ -12,6 +12,7 @@ import (
 	"github.com/sekali/sekali/activities"
 	"github.com/sekali/sekali/internal/app"
 	"github.com/sekali/sekali/internal/engine/gatewaycall"
+	"github.com/sekali/sekali/internal/engine/poll"
 	"github.com/sekali/sekali/internal/engine/sweep"
 	"github.com/sekali/sekali/internal/webhook"
 	"github.com/sekali/sekali/workflows"
@@ -54,24 +55,28 @@ func Run(ctx context.Context, a *app.App) error {
 			MaxConcurrentActivityExecutionSize: slots, MaxConcurrentLocalActivityExecutionSize: slots,
 			MaxConcurrentWorkflowTaskPollers: pollers, MaxConcurrentActivityTaskPollers: pollers / 2,
 		}
-		return poll(ctx, a, workflows.TaskQueue, options, func(worker sdk.Worker) { Register(worker, a) }, func() {})
+		return serveQueue(ctx, a, workflows.TaskQueue, options, func(worker sdk.Worker) { Register(worker, a) }, func() {})
 	})
 	group.Go(func() error {
-		return poll(ctx, a, workflows.UpkeepQueue, sdk.Options{}, func(worker sdk.Worker) { Register(worker, a) }, func() { sweepAfterStart(ctx, a) })
+		return serveQueue(ctx, a, workflows.UpkeepQueue, sdk.Options{}, func(worker sdk.Worker) { Register(worker, a) }, func() { sweepAfterStart(ctx, a) })
 	})
 	group.Go(func() error {
 		options := sdk.Options{WorkerStopTimeout: webhook.Timeout + recordTime, WorkerActivitiesPerSecond: retryRoundsPerSecond}
-		return poll(ctx, a, workflows.WebhookTaskQueue, options, func(worker sdk.Worker) {
+		return serveQueue(ctx, a, workflows.WebhookTaskQueue, options, func(worker sdk.Worker) {
 			worker.RegisterWorkflow(workflows.WebhookRetries)
 			worker.RegisterActivity(&activities.Webhooks{Sender: a.WebhookSender})
 		}, func() {})
 	})
+	group.Go(func() error {
+		(&poll.Loop{Store: a.Store, Accounts: a.Accounts, Poller: a.Poller}).Run(ctx)
+		return nil
+	})
 	return group.Wait()
 }
 
-// poll serves one task queue until ctx ends. While Temporal is out of reach it
+// serveQueue serves one task queue until ctx ends. While Temporal is out of reach it
 // keeps trying to start.
-func poll(ctx context.Context, a *app.App, queue string, options sdk.Options, register func(sdk.Worker), started func()) error {
+func serveQueue(ctx context.Context, a *app.App, queue string, options sdk.Options, register func(sdk.Worker), started func()) error {
 	fatal := make(chan error, 1)
 	options.OnFatalError = func(err error) { fatal <- err }
 	options.BackgroundActivityContext = gatewaycall.ForWorker(context.WithoutCancel(ctx))

@@ -11,6 +11,7 @@ import (
 	"github.com/sekali/sekali/internal/engine/duplicatecount"
 	"github.com/sekali/sekali/internal/engine/gatewaycall"
 	"github.com/sekali/sekali/internal/engine/intake"
+	"github.com/sekali/sekali/internal/engine/poll"
 	"github.com/sekali/sekali/internal/engine/refresh"
 	"github.com/sekali/sekali/internal/engine/restorecheck"
 	"github.com/sekali/sekali/internal/engine/sweep"
@@ -29,6 +30,7 @@ type Engine struct {
 	Committer *commit.Committer
 	Callbacks *callback.Receiver
 	Refresher *refresh.Refresher
+	Poller    *poll.Poller
 	Restores  *restorecheck.Detector
 	Sweeper   *sweep.Sweeper
 	Checkouts *checkout.Service
@@ -50,6 +52,7 @@ func New(cfg config.Config, p Parts) *Engine {
 	e.Gateways = &gatewaycall.Caller{Committer: committer, Accounts: e.Accounts, Box: p.Box, Timeout: cfg.GatewayTimeout}
 	e.Intake = &intake.Intake{Store: db, Committer: committer, Accounts: e.Accounts, Box: p.Box, Workflows: p.Workflows, Duplicates: p.Duplicates}
 	e.Refresher = &refresh.Refresher{Committer: committer, Gateways: e.Gateways, Workflows: p.Workflows}
+	e.Poller = &poll.Poller{Store: db, Committer: committer, Gateways: e.Gateways, Refresher: e.Refresher, Workflows: p.Workflows}
 	e.Restores = &restorecheck.Detector{Store: db, Committer: committer, Accounts: e.Accounts, Gateways: e.Gateways, Workflows: p.Workflows}
 	e.Callbacks = &callback.Receiver{Store: db, Committer: committer, Accounts: e.Accounts, Refresher: e.Refresher, Workflows: p.Workflows, Duplicates: p.Duplicates}
 	e.Sweeper = &sweep.Sweeper{Store: db, Committer: committer, Workflows: p.Workflows, Retention: cfg.ResponseRetention}

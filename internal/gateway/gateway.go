@@ -24,6 +24,8 @@ type Provider struct {
 	RefundRules operation.Rules
 	// StatusRead says in a few words how status is read, for the manual.
 	StatusRead string
+	// LiveReadLimit and SandboxReadLimit are the gateway's published limits on one account's status reads, if it has any.
+	LiveReadLimit, SandboxReadLimit RateLimit
 	// Sandbox declares how `sekali gateway verify` can try the gateway.
 	Sandbox Sandbox
 	// Merchant returns the merchant that the credentials name. It is set only for a gateway such as Adyen, where no read can show
@@ -35,6 +37,12 @@ type Provider struct {
 	// Open checks an account's credentials, without calling the gateway. Its
 	// errors name the field and never quote a value.
 	Open func(Account) (Gateway, error)
+}
+
+// RateLimit is a number of calls in a period. The zero RateLimit means that no limit is known.
+type RateLimit struct {
+	Calls int
+	Per   time.Duration
 }
 
 // Account is one tenant's account at a provider.

@@ -96,7 +96,7 @@ func TestAnOldSuccessDoesNotOverrideItsOwnReversal(t *testing.T) {
 func TestAChannelThatReversesIsReadOnceMore(t *testing.T) {
 	r := accept(t, VirtualAccount, keyless)
 	r.send(answer(txn("a", Succeeded)))
-	require.Equal(t, Step{Action: DoRead, At: start.Add(10 * time.Minute), LateCheck: true}, r.Next(r.now))
+	require.Equal(t, Step{Action: DoRead, At: start.Add(10 * time.Minute), Poll: true}, r.Next(r.now))
 	r.follow(time.Hour, r.failRead)
 	require.Equal(t, 1, r.follow(day, func() { r.read(txn("a", Succeeded)) }))
 }

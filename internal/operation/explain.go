@@ -20,8 +20,8 @@ func (o *Operation) Summary() string {
 
 // Explain returns a Markdown list of what was sent, what the gateway said, whether Sekali will resend, and what happens next.
 func (o *Operation) Explain(now time.Time) string {
-	step := o.Next(now)
-	if step.Action == DoNothing && !o.Reviews.AnyOpen() {
+	step := o.WorkflowStep(now)
+	if o.Next(now).Action == DoNothing && !o.Reviews.AnyOpen() {
 		return fmt.Sprintf("It is **%s**, by the gateway's word or an operator's. Nothing is left to do.", o.Status)
 	}
 	lines := []string{"**Status:** " + string(o.Status)}
@@ -31,6 +31,9 @@ func (o *Operation) Explain(now time.Time) string {
 	lines = append(lines, "**Sent:** "+o.explainSends(), "**The gateway says:** "+o.explainEvidence())
 	if !o.Status.Definite() {
 		lines = append(lines, "**Sending again:** "+o.decideSend(now).reason)
+	}
+	if !o.PollAt().IsZero() {
+		lines = append(lines, "**Polls:** Sekali reads the status outside this workflow, and signals if there is news. The timeline counts those reads")
 	}
 	switch step.Action {
 	case DoSend:

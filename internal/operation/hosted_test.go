@@ -75,7 +75,7 @@ func TestAnExpiredPageEndsItsPaymentOnlyAfterItsCodeIsClosed(t *testing.T) {
 	require.Equal(t, []string{"code"}, r.closing())
 	r.closeAndRead(Finding{Closed: []Transaction{txn("code", Expired)}, Found: []Transaction{txn("code", Expired)}})
 	r.is(Expired, "")
-	assert.True(t, r.Next(r.now).LateCheck, "the page may have issued a code that nobody has reported")
+	assert.True(t, r.Next(r.now).Poll, "the page may have issued a code that nobody has reported")
 }
 
 func TestOnlyAReadAfterTheCloseOfAPageEndsItsPayment(t *testing.T) {

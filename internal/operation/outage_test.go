@@ -66,7 +66,7 @@ func TestAfterALongOutageOnlyWhatCannotBePaidExpires(t *testing.T) {
 		require.Equal(t, want, r.Status)
 		if want == Expired {
 			r.is(Expired, "")
-			assert.True(t, r.Next(r.now).LateCheck, "the lost request may still land")
+			assert.True(t, r.Next(r.now).Poll, "the lost request may still land")
 			r.read(payable("late"))
 			assert.Equal(t, []string{"late"}, r.closing())
 		}
@@ -111,7 +111,7 @@ func TestARefusalThatNeededAReadGetsLateChecksForADay(t *testing.T) {
 	r.send(spentToken)
 	r.read()
 	r.is(Failed, "")
-	assert.True(t, r.Next(r.now).LateCheck)
+	assert.True(t, r.Next(r.now).Poll)
 	r.follow(day, func() { r.read() })
 	assert.Equal(t, DoNothing, r.Next(r.now).Action)
 }

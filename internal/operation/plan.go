@@ -21,8 +21,8 @@ const (
 type Step struct {
 	Action Action
 	At     time.Time
-	// LateCheck marks a read of an ended operation. No workflow waits for that read: the sweep starts a workflow when it is due.
-	LateCheck bool
+	// Poll marks a routine read, which the poller makes. No workflow waits for it.
+	Poll bool
 }
 
 // Due reports whether it is time for the given action.
@@ -33,8 +33,35 @@ func (s Step) Before(other Step) bool {
 	return s.Action != DoNothing && (other.Action == DoNothing || s.At.Before(other.At))
 }
 
-// Next returns the earliest work that the operation has left.
+// Next returns the earliest work that the operation has left: the workflow's next step, or a poll.
 func (o *Operation) Next(now time.Time) Step {
+	step, pollAt := o.WorkflowStep(now), o.PollAt()
+	if poll := (Step{Action: DoRead, At: later(pollAt, now), Poll: true}); !pollAt.IsZero() && poll.Before(step) {
+		return poll
+	}
+	return step
+}
+
+// PollAt returns the time of the next poll, or zero if there is none. A poll looks for a change whose callback was lost, while
+// nothing is in doubt. For an operation that has ended, it is a late check.
+func (o *Operation) PollAt() time.Time {
+	times := schedule{o}
+	switch {
+	case o.Reviews.hasOpen(Halted):
+	case times.onlyWaits() && o.Status == Pending:
+		return times.backoff(o.StatusChangedAt, 1, 10*time.Second, time.Hour)
+	case times.onlyWaits():
+		return times.backoff(o.StatusChangedAt, 1, time.Minute, 6*time.Hour)
+	case !o.Status.Open():
+		if at, ok := times.lateCheckDue(); ok {
+			return at
+		}
+	}
+	return time.Time{}
+}
+
+// WorkflowStep returns the earliest work that is not a poll.
+func (o *Operation) WorkflowStep(now time.Time) Step {
 	step := Step{Action: DoNothing}
 	if o.Reviews.hasOpen(Halted) {
 		return step
@@ -48,7 +75,7 @@ func (o *Operation) Next(now time.Time) Step {
 	consider(DoSend, send.at, send.allowed())
 	consider(DoRead, o.LastReadAt, o.ReadsRequested > o.ReadsDone)
 	consider(DoRead, o.LastReadAt.Add(time.Minute), o.Superseded()) // The activity starts the cancel before it reads.
-	at, ok := times.pollDue()
+	at, ok := times.readDue()
 	consider(DoRead, at, ok)
 	at, ok = times.quietReadDue()
 	consider(DoRead, at, ok)
@@ -60,9 +87,6 @@ func (o *Operation) Next(now time.Time) Step {
 	for ref, tracked := range o.Attempts.transactions() {
 		at, ok = times.closeDue(ref, tracked, now)
 		consider(DoRead, at, ok)
-	}
-	if at, ok = times.lateCheckDue(); ok && step.Action == DoNothing {
-		step = Step{Action: DoRead, At: at, LateCheck: true}
 	}
 	if step.Action != DoNothing {
 		step.At = later(step.At, now)
@@ -93,18 +117,20 @@ func (o schedule) hintDue(hint Hint) time.Time {
 	return o.backoff(hint.At, 2, time.Minute, 30*time.Minute)
 }
 
-// pollDue returns the time of the next regular read of an open operation.
-func (o schedule) pollDue() (time.Time, bool) {
+// onlyWaits reports whether the operation is pending or authorized, and Sekali has no call to make for it.
+func (o schedule) onlyWaits() bool {
+	waiting := o.Status == Pending && o.needingLaterCall() == nil || o.Status == Authorized
+	return waiting && o.pageClosedAt().IsZero() && !o.Superseded()
+}
+
+// readDue returns the time of the next regular read of an open operation that does more than wait.
+func (o schedule) readDue() (time.Time, bool) {
 	attempt := o.Current()
 	switch {
-	case !o.Status.Open():
+	case !o.Status.Open() || o.onlyWaits():
 		return time.Time{}, false
 	case !o.pageClosedAt().IsZero():
 		return o.backoff(o.pageClosedAt(), 2, time.Second, 30*time.Minute), true
-	case o.Status == Pending && o.needingLaterCall() == nil:
-		return o.backoff(o.StatusChangedAt, 1, 10*time.Second, time.Hour), true
-	case o.Status == Authorized:
-		return o.backoff(o.StatusChangedAt, 1, time.Minute, 6*time.Hour), true
 	case !anyMayHaveReached(attempt.Sends) && o.LastReadAt.Before(o.firstSendDeadline()):
 		return o.firstSendDeadline(), true
 	case !anyMayHaveReached(attempt.Sends):

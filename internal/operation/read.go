@@ -48,6 +48,8 @@ type Finding struct {
 	Found  []Transaction
 	// ReadError says why the read failed; Found is then empty.
 	ReadError string
+	// RateLimited means that the read failed because the gateway asks for fewer calls.
+	RateLimited bool
 	// NoStatusCall is the provider's name if it could not be asked: Adyen, or PayPal without the order's ID. Found is then empty.
 	NoStatusCall string
 	// NamedByCallbacks has the IDs of the transactions that stored callbacks name. See Operation.SearchesForTries.

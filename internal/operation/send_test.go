@@ -166,7 +166,7 @@ func TestAnEndWithASendInDoubtGetsLateChecksForADay(t *testing.T) {
 	r.wait(time.Second)
 	r.read()
 	r.send(answer(denied("b")))
-	require.True(t, r.Next(r.now).LateCheck)
+	require.True(t, r.Next(r.now).Poll)
 	require.Equal(t, 14, r.follow(30*day, func() { r.read(denied("b")) }))
 	require.Equal(t, r.StatusChangedAt.Add(day), r.LastReadAt)
 }

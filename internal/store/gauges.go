@@ -24,7 +24,7 @@ type Backlog struct {
 
 // Gauges is the work that is waiting, across tenants.
 type Gauges struct {
-	Uncertain, Overdue Backlog
+	Uncertain, Overdue, LatePolls Backlog
 	// Callbacks are the overdue operations that have a hint which no read has confirmed yet. The JSON calls hints "notices".
 	Callbacks Backlog
 	// A delivery's wait is counted from its due time.
@@ -52,6 +52,10 @@ func (s *Store) Gauges(ctx context.Context, now time.Time) (Gauges, error) {
 	const overdue = "SELECT due_at AS since, progress FROM operations WHERE due_at < $2 ORDER BY due_at LIMIT $3"
 	measure(&g.Overdue, overdue, now.Add(-gaugeGrace), gaugeCap)
 	measure(&g.Callbacks, "SELECT since FROM ("+overdue+") late WHERE progress->'notices' IS NOT NULL", now.Add(-gaugeGrace), gaugeCap)
+	measure(&g.LatePolls, pollHeads+`
+		SELECT since FROM heads, LATERAL (
+			SELECT due_at AS since FROM polls WHERE account_id = heads.account_id AND due_at < $2 ORDER BY due_at LIMIT $3) late`,
+		now.Add(-gaugeGrace), gaugeCap)
 	for queue, into := range map[DeliveryQueue]*Backlog{FirstAttempts: &g.FirstWebhooks, Retries: &g.WebhookRetries} {
 		measure(into, `
 			SELECT due_at AS since FROM webhook_endpoints w, LATERAL (

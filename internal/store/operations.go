@@ -79,8 +79,10 @@ func (s *Store) OperationsOn(ctx context.Context, payment *operation.Operation) 
 // Write is one changed operation, with the values that its commit needs.
 type Write struct {
 	Op *operation.Operation
-	// DueAt is when the operation's next step is due. It is zero when no step is left.
-	DueAt time.Time
+	// DueAt is when the workflow's next step is due, and PollAt is when the next poll is due. Each is zero when there is none.
+	DueAt, PollAt time.Time
+	// DropPoll removes the stored poll if PollAt is zero. Otherwise that poll stays, and the poller removes it.
+	DropPoll bool
 	// Object is the operation as users see it, for its stored answer.
 	Object []byte
 	Events []Event
@@ -126,6 +128,7 @@ func queueWrite(batch *pgx.Batch, write Write) {
 		WHERE id = $1`,
 		op.ID, op.Version+1, op.Status, flag.Reason, flag.Related, progressOf(op),
 		op.UpdatedAt, nullIfZero(op.PaidAt), nullIfZero(write.DueAt), op.SealedToken != nil, searchTerms(op))
+	queuePoll(batch, write)
 	queueConflicts(batch, op)
 	queueBooks(batch, op, true)
 	if op.Journal.ReviewsChanged {

@@ -16,6 +16,7 @@ type Records interface {
 	OperationsOn(ctx context.Context, payment *operation.Operation) ([]*operation.Operation, error)
 	PaymentWithTransaction(ctx context.Context, tenant, account, transactionID string) (*operation.Operation, error)
 	Save(ctx context.Context, writes []Write, callback *Callback) error
+	DropPoll(ctx context.Context, poll Poll) error
 	Halt(ctx context.Context, tenant string, id operation.ID, cause string, now time.Time) (halted bool, err error)
 	LastRestore(ctx context.Context, now time.Time) (noticedAt time.Time, err error)
 

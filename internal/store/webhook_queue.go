@@ -28,15 +28,9 @@ const (
 	Retries       DeliveryQueue = "due_at IS NOT NULL AND failures > 0"
 )
 
-// DueEndpoints lists the enabled endpoints with a delivery that has been due for at least the duration late. It makes one index
-// lookup for each endpoint with pending deliveries, so its cost does not grow with an endpoint's backlog.
+// DueEndpoints lists the enabled endpoints with a delivery that has been due for at least the duration late.
 func (s *Store) DueEndpoints(ctx context.Context, queue DeliveryQueue, late time.Duration) ([]EndpointKey, error) {
-	head := "SELECT endpoint_id, due_at FROM webhook_deliveries WHERE " + string(queue)
-	const first = " ORDER BY endpoint_id, due_at LIMIT 1"
-	return s.queryAll(ctx, pgx.RowToStructByPos[EndpointKey], `
-		WITH RECURSIVE heads AS (
-			(`+head+first+`) UNION ALL
-			SELECT next.* FROM heads, LATERAL (`+head+` AND endpoint_id > heads.endpoint_id`+first+`) next)
+	return s.queryAll(ctx, pgx.RowToStructByPos[EndpointKey], earliestOfEach("endpoint_id", "webhook_deliveries WHERE "+string(queue))+`
 		SELECT w.tenant_id, w.id FROM heads JOIN webhook_endpoints w ON w.id = heads.endpoint_id
 		WHERE w.enabled AND heads.due_at <= now() - $1::interval ORDER BY heads.due_at`, late)
 }

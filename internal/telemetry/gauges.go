@@ -34,6 +34,7 @@ var (
 	refused    = prometheus.NewDesc("sekali_refused_accounts", "Enabled gateway accounts that their gateways refuse.", nil, nil)
 	uncertain  = newBacklog("uncertain_operations", "Operations that may or may not have moved money")
 	overdue    = newBacklog("overdue_operations", "Operations whose next step is late")
+	latePolls  = newBacklog("late_polls", "Waiting operations whose poll is late")
 	callbacks  = newBacklog("callback_backlog", "Operations with a stored callback whose confirming read is late")
 	webhooks   = newBacklog("webhook_backlog", "Deliveries owed to enabled endpoints", "lane")
 )
@@ -53,7 +54,7 @@ func (g *gauges) Describe(out chan<- *prometheus.Desc) {
 	out <- databaseUp
 	out <- inReview
 	out <- refused
-	for _, each := range []backlog{uncertain, overdue, callbacks, webhooks} {
+	for _, each := range []backlog{uncertain, overdue, latePolls, callbacks, webhooks} {
 		out <- each.count
 		out <- each.age
 	}
@@ -77,6 +78,7 @@ func (g *gauges) Collect(out chan<- prometheus.Metric) {
 	gauge(refused, float64(now.RefusedAccounts))
 	pair(uncertain, now.Uncertain)
 	pair(overdue, now.Overdue)
+	pair(latePolls, now.LatePolls)
 	pair(callbacks, now.Callbacks)
 	pair(webhooks, now.FirstWebhooks, "first")
 	pair(webhooks, now.WebhookRetries, "retry")

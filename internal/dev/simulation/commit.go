@@ -36,7 +36,7 @@ func (db *database) otherHolder(op *operation.Operation) (first operation.OrderH
 }
 
 func (db *database) Admit(_ context.Context, op *operation.Operation, fingerprint []byte, writes []store.Write) (store.Holder, error) {
-	created, writes := &row{*copyOf(op), op.CreatedAt}, copyWrites(writes)
+	created, writes := &row{Operation: *copyOf(op), dueAt: op.CreatedAt}, copyWrites(writes)
 	return db.query(func() (store.Holder, error) {
 		if holder := db.otherHolder(&created.Operation).ID; holder != "" && holder != created.OrderHeldBy.ID {
 			return store.Holder{ID: holder, Status: db.find(holder).Status}, nil
@@ -118,10 +118,11 @@ func (db *database) write(writes []store.Write) {
 		}
 		db.addEvents(write)
 		db.addEntries(journal.Entries)
+		db.writePoll(stored, write)
 		db.world.tellCommit(op)
 		op.Version, op.Journal = op.Version+1, operation.Journal{}
 		newlyDue := !stored.dueAt.Equal(write.DueAt)
-		if *stored = (row{*op, write.DueAt}); newlyDue {
+		if stored.Operation, stored.dueAt = *op, write.DueAt; newlyDue {
 			db.world.temporal.sweepWhenOverdue(stored)
 		}
 		if journal.ReviewOpenedOrClosed && op.InQueue() {

@@ -34,7 +34,8 @@ type database struct {
 
 type row struct {
 	operation.Operation
-	dueAt time.Time
+	dueAt, pollAt time.Time
+	pollDelay     delay
 }
 
 func newDatabase(w *world) *database {
@@ -147,7 +148,7 @@ func (db *database) SetAccountRefusal(_ context.Context, id string, refusal *sto
 
 // hasWork reports whether an operation has a step left, other than the polls of one that waits for a person.
 func (db *database) hasWork() bool {
-	return slices.ContainsFunc(db.rows, func(r *row) bool { return !r.dueAt.IsZero() && !r.Reviews.AnyOpen() })
+	return slices.ContainsFunc(db.rows, func(r *row) bool { return (!r.dueAt.IsZero() || !r.pollAt.IsZero()) && !r.Reviews.AnyOpen() })
 }
 
 // objects returns the payments, refunds and payouts as the API would list them.

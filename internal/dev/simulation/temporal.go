@@ -38,7 +38,12 @@ type workflow struct {
 	// A terminated workflow is closed, but the activity that it has started goes on.
 	closed, signalled bool
 	changed           signal
-	// quietSteps counts the activities since the last signal or change of state, which was at quietSince.
+	delay
+}
+
+// delay is what decides how late a workflow's timers or an operation's polls are.
+type delay struct {
+	// quietSteps counts the steps since the last signal or change of state, which was at quietSince.
 	quietSteps            int
 	quietSince, lateUntil time.Duration
 	// lateSinceFaults means that the late timer began before the faults stopped.
@@ -81,14 +86,26 @@ func (t *temporal) Wake(_ context.Context, op *operation.Operation, _ string) er
 	return t.call(func() {
 		switch run := t.latest[in.ID]; {
 		case run != nil && !run.closed:
-			run.signalled = true
-			t.world.notify(&run.changed)
+			t.signal(run)
 		case run == nil && unsent:
 			t.start(in)
 		default:
 			t.start(workflows.Input{Ref: in.Ref, Resume: true})
 		}
 	})
+}
+
+func (t *temporal) WakeIfOpen(_ context.Context, ref workflows.Ref) error {
+	return t.call(func() {
+		if run := t.latest[ref.ID]; run != nil && !run.closed {
+			t.signal(run)
+		}
+	})
+}
+
+func (t *temporal) signal(run *workflow) {
+	run.signalled = true
+	t.world.notify(&run.changed)
 }
 
 func (t *temporal) InBackground(ctx context.Context, work func(context.Context)) {
@@ -122,7 +139,7 @@ func (t *temporal) drive(run *workflow) {
 			run.quietSteps = 0
 		}
 		run.input.LastSeen = plan.LastSeen
-		t.world.await(&run.changed, t.timerFor(run, plan.Wait), func() bool { return run.signalled || run.closed })
+		t.world.await(&run.changed, t.lengthen(&run.delay, plan.Wait), func() bool { return run.signalled || run.closed })
 		if run.lateUntil = 0; run.signalled {
 			run.signalled, run.quietSteps, plan.Next = false, 0, operation.DoRead
 		}
@@ -130,9 +147,9 @@ func (t *temporal) drive(run *workflow) {
 	}
 }
 
-// timerFor returns how long the workflow's timer takes. With late timers, a workflow that has had no news for a while polls
+// lengthen returns how long a planned wait takes. With late timers, an operation that has had no news for a while is read
 // less often than planned, as it does in a backlog. That spends the run's time on faults, and not on hundreds of equal polls.
-func (t *temporal) timerFor(run *workflow, planned time.Duration) time.Duration {
+func (t *temporal) lengthen(run *delay, planned time.Duration) time.Duration {
 	w := t.world
 	if run.quietSteps++; run.quietSteps == 1 {
 		run.quietSince = w.elapsed
@@ -145,11 +162,12 @@ func (t *temporal) timerFor(run *workflow, planned time.Duration) time.Duration 
 	return late
 }
 
-// sleepsSinceFaults reports whether a late timer has kept a workflow from reading since the faults stopped.
+// sleepsSinceFaults reports whether a late timer has kept an operation from being read since the faults stopped.
 func (t *temporal) sleepsSinceFaults() bool {
 	return slices.ContainsFunc(t.world.database.rows, func(r *row) bool {
 		run := t.latest[r.ID]
-		return run != nil && !run.closed && run.lateSinceFaults && run.lateUntil > t.world.elapsed
+		sleeps := func(d delay) bool { return d.lateSinceFaults && d.lateUntil > t.world.elapsed }
+		return run != nil && !run.closed && sleeps(run.delay) || !r.pollAt.IsZero() && sleeps(r.pollDelay)
 	})
 }
 
@@ -201,11 +219,7 @@ func (t *temporal) sweepWhenOverdue(r *row) {
 	if due.At.IsZero() {
 		return
 	}
-	wait := due.At.Sub(w.Now())
-	if t.timersLate && !r.Status.Open() && wait > sweepInterval {
-		wait = max(wait, w.Random(min(lateness*wait, latestTimer))) // The late checks of an ended operation are late too.
-	}
-	w.After(wait+maxSkew+sweep.Grace+w.Random(sweepInterval), func() {
+	w.After(due.At.Sub(w.Now())+maxSkew+sweep.Grace+w.Random(sweepInterval), func() {
 		for ; r.dueAt.Equal(due.At); w.Sleep(sweepInterval) {
 			if run := t.latest[due.ID]; run != nil && !run.closed && run.lateUntil > w.elapsed {
 				w.Sleep(run.lateUntil - w.elapsed) // The backlog delays the sweep's signal too.

@@ -49,6 +49,13 @@ type Change struct {
 	IsAnswer bool
 }
 
+type workflowKey struct{}
+
+// ForWorkflowOf marks the context of a step of an operation's own workflow. That workflow needs no signal to learn of the step's commits.
+func ForWorkflowOf(ctx context.Context, id operation.ID) context.Context {
+	return context.WithValue(ctx, workflowKey{}, id)
+}
+
 // Now returns the time, rounded down to the precision that PostgreSQL stores.
 func (c *Committer) Now() time.Time { return c.Clock().UTC().Truncate(time.Microsecond) }
 
@@ -130,7 +137,7 @@ func (c *Committer) commit(ctx context.Context, op *operation.Operation, save fu
 		if err := c.guardEnding(ctx, changed); err != nil {
 			return err
 		}
-		write, err := c.prepare(changed)
+		write, err := c.prepare(ctx, changed)
 		if err != nil {
 			return err
 		}
@@ -179,10 +186,12 @@ func outdatedBy(op *operation.Operation, byAnother bool) (ids []operation.ID) {
 	return ids
 }
 
-func (c *Committer) prepare(op *operation.Operation) (write store.Write, err error) {
+func (c *Committer) prepare(ctx context.Context, op *operation.Operation) (write store.Write, err error) {
 	now := c.Now()
 	op.UpdateBooks(now)
-	write = store.Write{Op: op, DueAt: op.Next(now).At}
+	write = store.Write{Op: op, DueAt: op.WorkflowStep(now).At, PollAt: op.PollAt()}
+	// If anyone but the workflow ends a wait, the last poll stays, and makes up for a lost signal. No poll precedes the answer.
+	write.DropPoll = ctx.Value(workflowKey{}) == op.ID && !op.AnsweredAt.IsZero() && !op.Journal.StoreAnswer
 	addEvent := func(eventType string, data []byte) {
 		op.Events++
 		write.Events = append(write.Events, store.Event{OperationID: op.ID, Sequence: op.Events, Type: eventType, CreatedAt: op.UpdatedAt, Data: data})

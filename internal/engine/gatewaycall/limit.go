@@ -3,7 +3,6 @@ package gatewaycall
 import (
 	"context"
 	"sync"
-	"time"
 
 	"github.com/sekali/sekali/internal/gateway/account"
 	"github.com/sekali/sekali/internal/operation"
@@ -26,7 +25,8 @@ const (
 
 var (
 	sends = pool{"sends", sendSlots / 2, sendSlots}
-	// workerReads are polls, and the reads that confirm callbacks.
+	polls = pool{"polls", readSlots / 2, readSlots}
+	// workerReads are the reads that confirm callbacks, resolve doubts and close expired transactions.
 	workerReads = pool{"own reads", readSlots / 2, readSlots}
 	// requestedReads are those that a client or an operator asks for.
 	requestedReads = pool{"requested reads", readSlots / 2, readSlots}
@@ -39,12 +39,24 @@ func ForWorker(ctx context.Context) context.Context {
 	return context.WithValue(ctx, workerKey{}, true)
 }
 
-func readPool(ctx context.Context, op *operation.Operation, now time.Time) pool {
+type pollSlotKey struct{}
+
+// TakePollSlot takes a slot before a poll begins, because a poll can wait for one. Reads in the returned context take no other slot.
+func (c *Caller) TakePollSlot(ctx context.Context, at account.Opened) (withSlot context.Context, leave func(), ok bool) {
+	leave, ok = c.limiter.enter(polls, at)
+	return context.WithValue(ctx, pollSlotKey{}, true), leave, ok
+}
+
+func (c *Caller) enterForRead(ctx context.Context, op *operation.Operation, at account.Opened) (leave func(), entered bool) {
+	switch {
+	case ctx.Value(pollSlotKey{}) != nil:
+		return func() {}, true
 	// While the worker waits for the gateway's reply, the callback receiver reads in the worker's place.
-	if ctx.Value(workerKey{}) != nil || len(op.Hints) > 0 && op.AwaitingReply(now) {
-		return workerReads
+	case ctx.Value(workerKey{}) != nil || len(op.Hints) > 0 && op.AwaitingReply(c.Committer.Now()):
+		return c.limiter.enter(workerReads, at)
+	default:
+		return c.limiter.enter(requestedReads, at)
 	}
-	return requestedReads
 }
 
 // group is a key for counting a pool's open calls. With a tenant, it counts that tenant's calls to one gateway. With no

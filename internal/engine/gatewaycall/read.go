@@ -43,7 +43,7 @@ func (c *Caller) Ask(ctx context.Context, op *operation.Operation, question oper
 		return finding, err
 	}
 	metric := telemetry.GatewayCall{Provider: adapter.Provider, Name: "read", Reference: question.Reference}
-	leave, entered := c.limiter.enter(readPool(ctx, op, c.Committer.Now()), adapter)
+	leave, entered := c.enterForRead(ctx, op, adapter)
 	if !entered {
 		metric.CountSkipped()
 		return operation.Finding{ReadError: "too many reads of this gateway are still open"}, nil
@@ -75,7 +75,7 @@ func (c *Caller) Ask(ctx context.Context, op *operation.Operation, question oper
 	metric.EndReadOrClose(err)
 	switch {
 	case err != nil:
-		finding.Found, finding.ReadError = nil, err.Error()
+		finding.Found, finding.ReadError, finding.RateLimited = nil, err.Error(), errors.Is(err, gateway.ErrRateLimited)
 	case len(finding.Found) == 0 && adapter.MayBeOtherMerchant(question.SentAt):
 		finding = operation.Finding{ReadError: "nothing was found, but " + otherMerchant}
 	}

@@ -1,5 +1,5 @@
 // Package refresh records a status read that the workflow did not make, and wakes the workflow if its plan has changed.
-// The API's refresh, an operator's recheck, reconciliation and the callback receiver all use it.
+// The poller, the API's refresh, an operator's recheck, reconciliation and the callback receiver all use it.
 package refresh
 
 import (
@@ -36,12 +36,12 @@ func (r *Refresher) Refresh(ctx context.Context, op *operation.Operation) (opera
 // Record commits the findings of a read. It wakes the workflow if the read has brought news,
 // or has made the next step due sooner, because the workflow would sleep on its old plan.
 func (r *Refresher) Record(ctx context.Context, op *operation.Operation, read operation.ReadRequest, findings []operation.Finding) error {
-	status, revision, planned := op.Status, op.Revision, op.Next(r.Committer.Now())
+	status, revision, planned := op.Status, op.Revision, op.WorkflowStep(r.Committer.Now())
 	if err := r.Committer.Apply(ctx, op, func(now time.Time) { op.RecordRead(read, findings, now) }); err != nil {
 		return err
 	}
 	now := r.Committer.Now()
-	outdated := op.Status != status || op.Revision != revision || op.Next(now).Before(planned)
+	outdated := op.Status != status || op.Revision != revision || op.WorkflowStep(now).Before(planned)
 	// A workflow that is waiting for the gateway's reply loads the operation again when that call ends.
 	if outdated && !op.AwaitingReply(now) {
 		r.WakeWorkflow(ctx, op.Tenant, op.ID)
@@ -61,7 +61,7 @@ func (r *Refresher) WakeWorkflow(ctx context.Context, tenant string, id operatio
 			err = r.Workflows.Wake(ctx, op, workflows.WakeSignal)
 		}
 		if err != nil {
-			slog.WarnContext(ctx, "a workflow was not told of a change; its timer or the sweep will wake it", "id", id, "error", err)
+			slog.WarnContext(ctx, "a workflow was not told of a change; its timer, the poller or the sweep will wake it", "id", id, "error", err)
 		}
 	})
 }

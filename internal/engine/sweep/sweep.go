@@ -1,5 +1,5 @@
 // Package sweep finds work that is due in PostgreSQL and that no workflow has done. That happens after a lost start, a
-// lost signal or a terminated workflow. It also starts the late checks of operations that have ended.
+// lost signal or a terminated workflow.
 package sweep
 
 import (

@@ -37,6 +37,7 @@ var ErrBusy = errors.New("too many calls are waiting for Temporal")
 type Scheduler interface {
 	Start(ctx context.Context, op *operation.Operation) error
 	Wake(ctx context.Context, op *operation.Operation, signal string) error
+	WakeIfOpen(ctx context.Context, ref workflows.Ref) error
 	InBackground(ctx context.Context, work func(context.Context))
 	FindLoss(ctx context.Context, op *operation.Operation) (operation.Loss, error)
 	RememberEnding(ctx context.Context, op *operation.Operation) error
@@ -139,6 +140,19 @@ func (c *Client) wake(ctx context.Context, op *operation.Operation, signal strin
 		return fmt.Errorf("signal workflow: %w", err)
 	}
 	return nil
+}
+
+// WakeIfOpen signals an operation's workflow or its follow-up. Unlike Wake, it starts nothing if both have closed.
+func (c *Client) WakeIfOpen(ctx context.Context, ref workflows.Ref) error {
+	return c.call(ctx, func(ctx context.Context) error {
+		for _, id := range []string{ref.WorkflowID(), ref.FollowUpID()} {
+			err := c.sdk.SignalWorkflow(ctx, id, "", workflows.WakeSignal, nil)
+			if _, closed := errors.AsType[*serviceerror.NotFound](err); !closed {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
 func startOptions(op *operation.Operation, id string) client.StartWorkflowOptions {

@@ -63,7 +63,8 @@ type Opened struct {
 	// Host is the same for all accounts that one outage would affect.
 	Host string
 	// MaySend is false for an account that must send nothing. It still reads status and takes callbacks.
-	MaySend bool
+	MaySend   bool
+	ReadLimit gateway.RateLimit
 
 	merchantSince *time.Time
 	refusal       *store.AccountRefusal
@@ -105,6 +106,9 @@ func (d *Directory) Open(ctx context.Context, id string) (Opened, error) {
 		Gateway: adapter, ID: id, Tenant: row.Tenant, Provider: row.Provider, Live: row.Live, MaySend: row.MaySend,
 		Host:          hostOf(row),
 		merchantSince: row.MerchantSince, refusal: row.Refusal, sealed: row.SealedCredentials, readAt: readAt,
+	}
+	if opened.ReadLimit = d.providers[row.Provider].SandboxReadLimit; row.Live {
+		opened.ReadLimit = d.providers[row.Provider].LiveReadLimit
 	}
 	d.opened.Add(id, opened)
 	return opened, nil

@@ -28,10 +28,14 @@ const (
 	refundFailsWithin = 30 * day
 )
 
+// endpointLimit is Stripe's default limit for one endpoint and account.
+var endpointLimit = gateway.RateLimit{Calls: 25, Per: time.Second}
+
 // Provider returns the Stripe adapter.
 func Provider() gateway.Provider {
 	return gateway.Provider{
 		Name: "stripe", Open: open, Sandbox: sandbox, StatusRead: "by the PaymentIntent's ID",
+		LiveReadLimit: endpointLimit, SandboxReadLimit: endpointLimit,
 		Channels: []gateway.Channel{{
 			Name: string(operation.Card), Limits: limits(), ManualCapture: true, ThreeDSNeedsReturnURL: true, Check: checkReturnURL,
 			// A Stripe intent never expires, so DefaultExpiry and MaxExpiry are Sekali's own choices.

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/sekali/sekali/internal/gateway"
 	"github.com/sekali/sekali/internal/gateway/wire"
@@ -30,6 +31,9 @@ func Provider() gateway.Provider {
 		Open:       func(account gateway.Account) (gateway.Gateway, error) { return open(account, quotas) },
 		AmendRules: operation.Rules{StateRejectsRepeat: true},
 		StatusRead: "by ID, and by listing the reference",
+
+		LiveReadLimit:    gateway.RateLimit{Calls: 600, Per: time.Minute},
+		SandboxReadLimit: gateway.RateLimit{Calls: 60, Per: time.Minute},
 	}
 }
 
