@@ -18,6 +18,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/sekali/sekali/internal/dev/devstack"
+	"github.com/sekali/sekali/internal/dev/devstack/merchant"
 	"github.com/sekali/sekali/internal/engine/workflowclient"
 )
 
@@ -70,6 +71,7 @@ func TestSchemaGoesBackForAnOlderBinaryAndForwardAgain(t *testing.T) {
 	own := ownStack(t, devstack.Options{})
 	s := shopOn(t, own)
 	payment := s.create(savedCard())
+	waiting := s.send(merchant.NewOrder("INV-2", merchant.VirtualAccount("bca")).Pay("key-2"), http.StatusCreated).ID
 	require.NoError(t, own.API.Stop())
 	newest := schemaVersion(t, own)
 	for version, message := range map[string]string{"2": "no release has", "0": "no release has", "-1": "no release has", "999": "cannot go down"} {
@@ -83,8 +85,12 @@ func TestSchemaGoesBackForAnOlderBinaryAndForwardAgain(t *testing.T) {
 		mustRun(t, own, nil, "migrate", "--down-to", "3")
 		require.Equal(t, 3, schemaVersion(t, own))
 	}
-	_, err := connect(t, own).Exec(t.Context(), writeInFormat1, payment.ID)
+	conn := connect(t, own)
+	_, err := conn.Exec(t.Context(), writeInFormat1, payment.ID)
 	require.NoError(t, err)
+	var dueAt time.Time
+	require.NoError(t, conn.QueryRow(t.Context(), "SELECT due_at FROM operations WHERE id = $1", waiting).Scan(&dueAt))
+	assert.WithinDuration(t, time.Now(), dueAt, time.Hour, "the older binary's sweep makes the next poll, long before the expiry")
 
 	mustRun(t, own, nil, "migrate")
 	require.NoError(t, own.API.Start(t.Context()))

@@ -73,12 +73,12 @@ func (a *Attempt) decideResend(at time.Time) sendDecision {
 	asIfRead.NotFound.Reads++
 	return asIfRead.decideResendIntact(at)
 }`},
-		{planFile, `(func \(o \*Operation\) Next)(\()`, `
-func (o *Operation) Next(now time.Time) Step {
+		{planFile, `(func \(o \*Operation\) WorkflowStep)(\()`, `
+func (o *Operation) WorkflowStep(now time.Time) Step {
 	if send := o.decideSend(now); send.allowed() {
 		return Step{Action: DoSend, At: send.at}
 	}
-	return o.NextIntact(now)
+	return o.WorkflowStepIntact(now)
 }`},
 	}},
 	{"order lock", check.DoubleCharge, check.DoubleCharge, []patch{

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -47,6 +46,8 @@ type timeMachine struct {
 	api *shop
 	sim *simulator.Simulator
 
+	apiURL, gatewayURL string
+
 	env atomic.Pointer[testsuite.TestWorkflowEnvironment]
 	// visits are what is still to be done, by time since the start.
 	visits map[time.Duration]func(merchant.Payment)
@@ -77,20 +78,24 @@ func newTimeMachine(t *testing.T) *timeMachine {
 	m.app.Committer.RememberEnding = func(context.Context, *operation.Operation) error { return nil } // It would need that namespace.
 	m.app.Refresher.Workflows, m.app.Poller.Workflows = signals{m: m}, signals{m: m}
 	require.NoError(t, m.app.Store.Migrate(t.Context()))
+	server := httptest.NewServer(api.Handler(m.app))
+	t.Cleanup(server.Close)
+	m.apiURL, m.gatewayURL = server.URL, gateway.URL
+	m.api = m.addShop("midtrans")
+	return m
+}
+
+func (m *timeMachine) addShop(provider string) *shop {
+	t, at := m.t, simulator.NewMerchant(provider, rand.Text())
 	issued, err := m.app.Tenants.Create(t.Context(), "shop", false)
 	require.NoError(t, err)
 	tenant, err := m.app.Tenants.Find(t.Context(), issued.ID)
 	require.NoError(t, err)
-	_, err = m.app.Accounts.Add(t.Context(), tenant, account.Settings{
-		Provider: "midtrans", BaseURL: gateway.URL + simulator.MidtransPath,
-		Credentials: fmt.Appendf(nil, `{"server_key": "%sskip"}`, simulator.MidtransKeyPrefix),
-	})
+	_, err = m.app.Accounts.Add(t.Context(), tenant, account.Settings{Provider: provider, BaseURL: m.gatewayURL + at.Path, Credentials: at.Credentials})
 	require.NoError(t, err)
-	server := httptest.NewServer(api.Handler(m.app))
-	t.Cleanup(server.Close)
-	m.api = &shop{t: t, api: merchant.Client{URL: server.URL, APIKey: issued.APIKey}}
-	m.api.ID = issued.ID
-	return m
+	s := &shop{t: t, api: merchant.Client{URL: m.apiURL, APIKey: issued.APIKey}}
+	s.ID, s.ServerKey = issued.ID, at.Key
+	return s
 }
 
 func ownDatabase(t *testing.T) string {

@@ -96,7 +96,7 @@ func TestTransferPaidOnTheFifthDayWithNoCallbackIsFoundWithinAnHour(t *testing.T
 	payment := m.run(order)
 	assert.Equal(t, "succeeded", payment.Status)
 	assert.LessOrEqual(t, payment.UpdatedAt.Sub(payment.PaidAt), time.Hour+time.Minute)
-	assert.Greater(t, m.runs, 1, "it continued as new")
+	assert.Equal(t, 1, m.runs, "polls do not lengthen its history")
 	assert.Less(t, len(m.requests(simulator.CallStatus)), 2*5*24, "polling backed off to about hourly")
 	assert.Equal(t, "pending", m.api.send(order.Pay("key-1"), http.StatusCreated).Status, "the stored answer stays")
 }

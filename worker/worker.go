@@ -49,13 +49,14 @@ func Register(registry interface {
 // Run works until ctx ends, then lets calls to gateways and endpoints finish.
 func Run(ctx context.Context, a *app.App) error {
 	group, ctx := errgroup.WithContext(ctx)
+	started := make(chan struct{})
 	group.Go(func() error {
 		options := sdk.Options{
 			WorkerStopTimeout: a.Config.GatewayTimeout + recordTime, MaxConcurrentWorkflowTaskExecutionSize: slots,
 			MaxConcurrentActivityExecutionSize: slots, MaxConcurrentLocalActivityExecutionSize: slots,
 			MaxConcurrentWorkflowTaskPollers: pollers, MaxConcurrentActivityTaskPollers: pollers / 2,
 		}
-		return serveQueue(ctx, a, workflows.TaskQueue, options, func(worker sdk.Worker) { Register(worker, a) }, func() {})
+		return serveQueue(ctx, a, workflows.TaskQueue, options, func(worker sdk.Worker) { Register(worker, a) }, func() { close(started) })
 	})
 	group.Go(func() error {
 		return serveQueue(ctx, a, workflows.UpkeepQueue, sdk.Options{}, func(worker sdk.Worker) { Register(worker, a) }, func() { sweepAfterStart(ctx, a) })
@@ -68,7 +69,11 @@ func Run(ctx context.Context, a *app.App) error {
 		}, func() {})
 	})
 	group.Go(func() error {
-		(&poll.Loop{Store: a.Store, Accounts: a.Accounts, Poller: a.Poller}).Run(ctx)
+		select {
+		case <-ctx.Done():
+		case <-started: // A worker that cannot reach Temporal could not signal the news of its polls.
+			(&poll.Loop{Store: a.Store, Accounts: a.Accounts, Poller: a.Poller}).Run(ctx)
+		}
 		return nil
 	})
 	return group.Wait()

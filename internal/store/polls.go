@@ -34,11 +34,14 @@ func (s *Store) DropPoll(ctx context.Context, poll Poll) error {
 	return err
 }
 
-// TakePollerLease takes or renews the lease for a length of time. It returns false while another holder's lease lasts.
-func (s *Store) TakePollerLease(ctx context.Context, holder string, length time.Duration) (bool, error) {
+// TakePollerLease takes or renews the lease for a length of time. It returns false while another holder's lease lasts,
+// unless that holder has had it for longer than a turn.
+func (s *Store) TakePollerLease(ctx context.Context, holder string, length, turn time.Duration) (bool, error) {
 	taken, err := s.exec(ctx, `
-		INSERT INTO poller_lease AS lease (holder, until) VALUES ($1, now() + $2::interval)
-		ON CONFLICT (only_row) DO UPDATE SET holder = $1, until = excluded.until WHERE lease.holder = $1 OR lease.until < now()`, holder, length)
+		INSERT INTO poller_lease AS lease (holder, since, until) VALUES ($1, now(), now() + $2::interval)
+		ON CONFLICT (only_row) DO UPDATE
+		SET holder = $1, since = CASE WHEN lease.holder = $1 THEN lease.since ELSE now() END, until = excluded.until
+		WHERE lease.holder = $1 OR lease.until < now() OR lease.since < now() - $3::interval`, holder, length, turn)
 	return taken > 0, err
 }
 

@@ -19,7 +19,9 @@ const (
 	// lookInterval is how late a poll can be while nothing holds it back. After a crash it can be later by leaseLength.
 	lookInterval = time.Second
 	leaseLength  = 3 * time.Second
-	pageSize     = 100
+	// Workers take turns, so that one which cannot reach a gateway or Temporal does not keep the polls from the others.
+	turnLength = time.Minute
+	pageSize   = 100
 	// slotPause is how long an account waits before it asks for a slot again.
 	slotPause = 50 * time.Millisecond
 	// troublePause is how long an account rests when its gateway asks for fewer reads, and how long a poll rests after an error.
@@ -83,7 +85,7 @@ func (l *Loop) Run(ctx context.Context) {
 
 // dueAccounts renews the lease, and lists no accounts unless this process holds it.
 func (l *Loop) dueAccounts(ctx context.Context, holder string) ([]string, error) {
-	hasLease, err := l.Store.TakePollerLease(ctx, holder, leaseLength)
+	hasLease, err := l.Store.TakePollerLease(ctx, holder, leaseLength, turnLength)
 	if l.hasLease.Store(hasLease); !hasLease {
 		return nil, err
 	}

@@ -15,6 +15,7 @@ CREATE INDEX polls_due ON polls (account_id, due_at, operation_id);
 CREATE UNLOGGED TABLE poller_lease (
     only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
     holder   text NOT NULL,
+    since    timestamptz NOT NULL,
     until    timestamptz NOT NULL
 );
 
