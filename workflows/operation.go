@@ -39,8 +39,9 @@ func Operation(ctx workflow.Context, in Input) (State, error) {
 			// Nothing is in doubt. The last request never left, or the payment needs a later call, such as a capture.
 			err = run.send(ctx)
 
-		case pollDue:
-			// The payer has not paid yet, or a resend is not safe, and no callback has come.
+		case deadlineReached:
+			// No callback has come, and the payment has expired or must be read for another reason.
+			// Routine polls do not wake the workflow. Package poll makes them, and signals only if there is news.
 			err = run.readStatus(ctx)
 
 		case recheckRequested:

@@ -44,7 +44,7 @@ func (r *operationRun) recheck(ctx workflow.Context) error {
 	return r.execute(ctx, RecheckActivity, "Read the gateway's status, as an operator asked")
 }
 
-// executeLocallyFirst tries a local activity, so that an ordinary send, callback or poll costs
+// executeLocallyFirst tries a local activity, so that an ordinary send, callback or expiry costs
 // one workflow task. Temporal may run a local activity twice, and the permit makes that safe.
 // After a failure, and for an uncertain operation, it uses an ordinary activity, which an operator can watch.
 func (r *operationRun) executeLocallyFirst(ctx workflow.Context, activity, summary string) error {

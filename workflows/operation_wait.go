@@ -18,7 +18,7 @@ const (
 	callbackArrived
 	recordChanged
 	nextCallDue
-	pollDue
+	deadlineReached
 	recheckRequested
 	historyTooLong
 	finished
@@ -58,7 +58,7 @@ func (r *operationRun) waitForNextEvent(ctx workflow.Context) (event, error) {
 	case r.plan.Status == operation.Uncertain:
 		return outcomeUncertain, nil
 	default:
-		return pollDue, nil
+		return deadlineReached, nil
 	}
 }
 
