@@ -98,7 +98,8 @@ func byID(events []Event) map[string]Event {
 }
 
 func duplicateEvent(f *file) string {
-	seen, last := map[string]int{}, ""
+	const mismatch = "payment.uncertain for amount_mismatch"
+	seen, last, previous := map[string]int{}, "", ""
 	for _, event := range f.events {
 		change := event.Type
 		if change == orderPaid {
@@ -126,14 +127,17 @@ func duplicateEvent(f *file) string {
 		if change == "payment.needs_review for unresolved" {
 			allowed += max(len(f.dependents), f.cancelsAsked()) // Each capture or cancel can be unresolved too.
 		}
-		if change == "payment.succeeded" && f.decidedOn("record_lost") && f.decidedOn("amount_mismatch") {
-			allowed++ // An operator decided on a lost record, and the gateway then reported a partial capture.
+		if change == "payment.succeeded" && f.decidedOn("record_lost") && f.decidedOn("amount_mismatch") && previous == mismatch {
+			allowed++ // An operator decided on a lost record. The gateway then reported a partial capture, which was accepted too.
 		}
 		sameStatus := event.Data.Status == last && !flags && change != "payment.disputed"
 		if (seen[change] >= allowed || sameStatus) && !alternates {
 			return "it has more than one " + change
 		}
 		seen[change], last = seen[change]+1, event.Data.Status
+		if !flags {
+			previous = change
+		}
 	}
 	return ""
 }

@@ -67,3 +67,19 @@ func TestOrderPaidComesOnceForEachPaidOrder(t *testing.T) {
 		}, []Kind{FalseOrderPaid}},
 	})
 }
+
+func TestASecondSuccessNeedsAnAcceptedMismatchAfterALostRecord(t *testing.T) {
+	verdict := func(doubt string, decidedOn ...string) string {
+		f := &file{Intent: &Intent{}, decisions: []Decision{{Saw: decidedOn}}}
+		for _, status := range []string{"succeeded", "uncertain", "succeeded"} {
+			event := Event{Type: "payment." + status}
+			event.Data.Status, event.Data.Review.Reason = status, doubt
+			f.events = append(f.events, event)
+		}
+		return duplicateEvent(f)
+	}
+	const twice = "it has more than one payment.succeeded"
+	assert.Empty(t, verdict("amount_mismatch", "record_lost", "amount_mismatch"))
+	assert.Equal(t, twice, verdict("amount_mismatch", "amount_mismatch"))
+	assert.Equal(t, twice, verdict("", "record_lost", "amount_mismatch"))
+}
