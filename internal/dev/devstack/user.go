@@ -27,7 +27,7 @@ func OrdinaryUser(home string) (*syscall.Credential, error) {
 	}
 	nobody, err := user.Lookup("nobody")
 	if err != nil {
-		return nil, fmt.Errorf("PostgreSQL refuses to run as root, and there is no user to run it as: %w", err)
+		return nil, fmt.Errorf("this program must not run as root, and there is no other user to run it as: %w", err)
 	}
 	uid, uidErr := strconv.Atoi(nobody.Uid)
 	gid, gidErr := strconv.Atoi(nobody.Gid)

@@ -3,6 +3,7 @@ package intake
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/sekali/sekali/internal/operation"
 )
@@ -96,7 +97,7 @@ func (f *fields) method(in *methodBody) (operation.Method, string) {
 		Methods: f.methodTypes("method.methods", in.Methods),
 	}
 	if method.Type != operation.Hosted && !slices.Contains(operation.PayerChoices, method.Type) {
-		f.refuse("method.type", "must be hosted or one of %q", operation.PayerChoices)
+		f.refuse("method.type", "must be hosted or one of %s", payerChoices())
 	}
 	token := f.line("method.token", in.Token, maxToken)
 	if cardNumber.MatchString(withoutSeparators(token)) {
@@ -121,7 +122,7 @@ func (f *fields) methodTypes(param string, names []string) (set operation.Method
 	for _, name := range names {
 		one := operation.MethodTypesOf(operation.MethodType(f.code(param, name)))
 		if set |= one; one == 0 {
-			f.refuse(param, "may have only %q", operation.PayerChoices)
+			f.refuse(param, "may have only %s", payerChoices())
 		}
 	}
 	return set
@@ -152,4 +153,12 @@ func (f *fields) expiresIn(seconds *int64) int64 {
 		f.refuse("expires_in", "must be from 1 to %d seconds", maxExpiresIn)
 	}
 	return *seconds
+}
+
+func payerChoices() string {
+	names := make([]string, len(operation.PayerChoices))
+	for i, choice := range operation.PayerChoices {
+		names[i] = string(choice)
+	}
+	return strings.Join(names, ", ")
 }
