@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -49,7 +50,8 @@ func benchCommand() *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	flags.BoolVar(&opts.Quick, "quick", false, "halve the rounds, and measure only the four headline figures unless --parts is given")
+	flags.BoolVar(&opts.Quick, "quick", false, "halve the rounds, and measure only the headline figures unless --parts is given")
+	flags.BoolVar(&opts.Headline, "headline", true, "measure the headline figures; --headline=false goes straight to the parts")
 	flags.StringSliceVar(&opts.Parts, "parts", bench.PartNames(), `what to measure besides the headline figures, or "pages" alone for the cost of open checkout pages`)
 	flags.IntVar(&opts.Pages, "pages", 5000, "how many checkout pages --parts pages opens")
 	flags.BoolVar(&asJSON, "json", false, "print the result as JSON")
@@ -64,17 +66,12 @@ func printBench(w io.Writer, report bench.Report) error {
 			j.CPUMS.Service, j.CPUMS.Temporal, j.CPUMS.Postgres, j.CPUMS.Harness, j.Commits, j.Bytes, j.TemporalBytes)
 	}
 	fmt.Fprintln(table)
-	findings := report.Findings
-	if report.ThroughputVsTextbook > 0 { // The part "pages" measures no headline figures.
-		findings = append(findings,
-			bench.Finding{Name: "throughput against the textbook service", Value: report.ThroughputVsTextbook},
-			bench.Finding{Name: "throughput against the ceiling", Value: report.ThroughputVsCeiling},
-			bench.Finding{Name: "latency against the textbook service", Value: report.LatencyVsTextbook},
-			bench.Finding{Name: "replays against new payments", Value: report.ReplaysVsPayments},
-		)
-	}
-	for _, finding := range findings {
-		fmt.Fprintf(table, "%s\t%.2f\n", strings.ToUpper(finding.Name[:1])+finding.Name[1:], finding.Value)
+	for _, finding := range slices.Concat(report.Findings, report.Headline()) {
+		fmt.Fprintf(table, "%s\t%.2f", strings.ToUpper(finding.Name[:1])+finding.Name[1:], finding.Value)
+		if spread := finding.Spread; spread.Rounds > 0 {
+			fmt.Fprintf(table, "  (%.2f to %.2f over %d rounds)", spread.Lowest, spread.Highest, spread.Rounds)
+		}
+		fmt.Fprintln(table)
 	}
 	return table.Flush()
 }
@@ -89,6 +86,7 @@ func baselineCommand() *cobra.Command {
 				return err
 			}
 			slog.SetDefault(slog.New(slog.NewJSONHandler(os.Stderr, nil)))
+			cfg.PublicURL = "http://" + listen // The gateway must call this process back.
 			a, err := app.New(cfg, time.Now)
 			if err != nil {
 				return err

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgxpool"
 	"go.temporal.io/sdk/client"
 
 	"github.com/sekali/sekali/internal/app"
@@ -22,9 +23,11 @@ const clients = 32
 
 // Options says what to measure.
 type Options struct {
-	// Quick shortens the rounds.
+	// Quick halves the number of rounds.
 	Quick bool
-	// Parts names the parts to run after the first; see PartNames. Or it names PagesPart alone, which then replaces the first.
+	// Headline measures the headline figures before the parts.
+	Headline bool
+	// Parts names the parts to run after the headline; see PartNames. Or it names PagesPart alone, which then replaces the headline.
 	Parts []string
 	// Pages is how many pages PagesPart opens.
 	Pages    int
@@ -46,23 +49,6 @@ func (o Options) Check() error {
 	return nil
 }
 
-// Report is a run's results.
-type Report struct {
-	ThroughputVsTextbook float64 `json:"throughput_vs_textbook,omitzero"`
-	ThroughputVsCeiling  float64 `json:"throughput_vs_ceiling,omitzero"`
-	LatencyVsTextbook    float64 `json:"latency_vs_textbook,omitzero"`
-	ReplaysVsPayments    float64 `json:"replays_vs_payments,omitzero"`
-	// Jobs holds every measured job, and Findings the figures that are not a rate of work.
-	Jobs     []Figures `json:"jobs"`
-	Findings []Finding `json:"findings,omitempty"`
-}
-
-// Finding is one named number.
-type Finding struct {
-	Name  string  `json:"name"`
-	Value float64 `json:"value"`
-}
-
 type part struct {
 	name string
 	run  func(*bench, context.Context) error
@@ -70,12 +56,12 @@ type part struct {
 
 // The last three leave work behind that would skew whatever came after them.
 var parts = []part{
-	{"slow", (*bench).slowGateway}, {"webhooks", (*bench).webhooks}, {"wide", (*bench).wide},
+	{"slow", (*bench).slowGateway}, {"webhooks", (*bench).webhooks}, {"wide", (*bench).wide}, {"costs", (*bench).costs},
 	{"calls", (*bench).countCalls}, {"overload", (*bench).overload},
 	{"million", (*bench).millionStored}, {"pending", (*bench).manyPending}, {"hang", (*bench).hangingGateway},
 }
 
-// PartNames lists the parts that a full run adds to the first.
+// PartNames lists the parts that a full run adds to the headline.
 func PartNames() []string {
 	names := make([]string, len(parts))
 	for i, p := range parts {
@@ -91,9 +77,15 @@ type bench struct {
 	// app sets tenants up, faster than the command line could.
 	app      *app.App
 	temporal client.Client
+	db       *pgxpool.Pool
+	endings  endings
 	shops    []*shop
 	adding   sync.Mutex
 	report   Report
+	// idle is the processor time that the stack uses in a second with no work.
+	idle CPU
+	// idleBaseline is the same for the process of the textbook service.
+	idleBaseline float64
 	// peak is Sekali's new payments a second.
 	peak float64
 }
@@ -107,7 +99,11 @@ func Run(ctx context.Context, stack *devstack.Stack, options Options) (Report, e
 		return Report{}, err
 	}
 	defer b.app.Close()
-	b.temporal = b.app.Temporal
+	if b.db, err = pgxpool.New(ctx, stack.DatabaseURL); err != nil {
+		return Report{}, err
+	}
+	defer b.db.Close()
+	b.temporal, b.endings.db = b.app.Temporal, b.db
 	if slices.Contains(options.Parts, PagesPart) {
 		err = errors.Join(b.pages(ctx), b.checkLedger())
 		return b.report, err
@@ -115,7 +111,10 @@ func Run(ctx context.Context, stack *devstack.Stack, options Options) (Report, e
 	if b.baseline, err = stack.ServeDev(ctx, BaselineCommand); err != nil {
 		return Report{}, err
 	}
-	if err := b.headline(ctx); err != nil {
+	if err = b.warmUp(ctx); err == nil && options.Headline {
+		err = b.headline(ctx)
+	}
+	if err != nil {
 		return b.report, err
 	}
 	for _, p := range parts {
@@ -134,55 +133,30 @@ func (b *bench) newApp(clock func() time.Time) (*app.App, error) {
 	}, clock)
 }
 
-// measure alternates jobs for about a given time each, and records their figures.
-func (b *bench) measure(ctx context.Context, clients int, each time.Duration, jobs ...job) ([]Figures, error) {
-	rounds := 3
+// measure alternates jobs in rounds of about a given length, and records their figures.
+func (b *bench) measure(ctx context.Context, rounds, clients int, length time.Duration, jobs ...job) ([]Figures, error) {
 	if b.Quick {
-		each /= 2
+		rounds /= 2
 	}
-	figures, err := b.alternate(ctx, rounds, clients, each/time.Duration(rounds), jobs...)
+	figures, err := b.alternate(ctx, rounds, clients, length, jobs...)
 	b.report.Jobs = append(b.report.Jobs, figures...)
 	return figures, err
 }
 
 func (b *bench) found(name string, value float64) {
-	b.report.Findings = append(b.report.Findings, Finding{name, value})
+	b.report.Findings = append(b.report.Findings, Finding{Name: name, Value: value})
 }
 
-func (b *bench) headline(ctx context.Context) error {
-	s, err := b.newShop(ctx, "midtrans", simulator.Settings{NoCallbacks: true})
-	if err != nil {
-		return err
-	}
-	sekali, textbook, ceiling := b.cards("sekali", s), b.textbook("textbook", s), b.ceiling()
-	b.Progress("Warming up")
-	if _, err := b.alternate(ctx, 1, clients, 3*time.Second, sekali, textbook, ceiling); err != nil {
-		return err
-	}
-	b.Progress("Measuring: throughput")
-	busy, err := b.measure(ctx, clients, 30*time.Second, sekali, textbook, ceiling)
-	if err != nil {
-		return err
-	}
-	b.Progress("Measuring: latency and replays")
-	alone, err := b.measure(ctx, 1, 9*time.Second, sekali, textbook)
-	if err != nil {
-		return err
-	}
-	replays, err := b.measure(ctx, clients, 6*time.Second, replaysAt(b.stack.API, s))
-	if err != nil {
-		return err
-	}
-	b.peak = busy[0].PerSecond
-	b.report.ThroughputVsTextbook, b.report.ThroughputVsCeiling = b.peak/busy[1].PerSecond, b.peak/busy[2].PerSecond
-	b.report.LatencyVsTextbook, b.report.ReplaysVsPayments = alone[0].MedianMS/alone[1].MedianMS, replays[0].PerSecond/b.peak
-	return nil
+// foundOver records the median of a figure that has a value for each round.
+func (b *bench) foundOver(name string, rounds []float64) {
+	median, spread := summarize(rounds)
+	b.report.Findings = append(b.report.Findings, Finding{name, median, spread})
 }
 
 func (b *bench) slowGateway(ctx context.Context) error {
 	s, err := b.newShop(ctx, "midtrans", simulator.Settings{NoCallbacks: true, Latency: 300 * time.Millisecond})
 	if err == nil {
-		_, err = b.measure(ctx, clients, 12*time.Second, b.cards("sekali, 300 ms gateway", s), b.textbook("textbook, 300 ms gateway", s))
+		_, err = b.measure(ctx, 4, clients, 4*time.Second, b.cards("sekali, 300 ms gateway", s), b.textbook("textbook, 300 ms gateway", s))
 	}
 	return err
 }

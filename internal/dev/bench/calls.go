@@ -28,7 +28,7 @@ func (b *bench) countCalls(ctx context.Context) error {
 	return errors.Join(
 		b.count(ctx, sekali, cards("a payment", workflows.OperationWorkflow)),
 		b.count(ctx, sekali, func(p *devstack.Process) job { return replaysAt(p, s) }),
-		b.count(ctx, baseline, cards("a textbook payment", "Textbook")),
+		b.count(ctx, baseline, cards("a textbook payment", textbookWorkflow)),
 		b.stack.API.Start(ctx), b.baseline.Start(ctx),
 	)
 }
@@ -49,7 +49,7 @@ func (b *bench) count(ctx context.Context, start func(env string) (*devstack.Pro
 		before, err = callsMade(ctx, address)
 	}
 	if err == nil {
-		err = b.round(ctx, j, 4, 3*time.Second, &done)
+		done, err = b.round(ctx, j, 4, 3*time.Second)
 	}
 	if err == nil {
 		after, err = callsMade(ctx, address)

@@ -112,7 +112,6 @@ func (b *bench) paymentsBesidePages(ctx context.Context, s *shop, checkouts []pe
 			return pages.close()
 		}, err
 	}
-	// A round ends when Temporal has indexed it, which happens once a second. In a short round that alone moves the rate by a tenth.
 	length := 10 * time.Second
 	if b.Quick {
 		length = time.Second
@@ -131,8 +130,8 @@ func (b *bench) paymentsBesidePages(ctx context.Context, s *shop, checkouts []pe
 		return err
 	}
 	b.report.Jobs = slices.Concat(b.report.Jobs, busy, alone)
-	b.found("pages: share of throughput kept with the pages open", busy[1].PerSecond/busy[0].PerSecond)
-	b.found("pages: median latency of one client, against that with no page open", alone[1].MedianMS/alone[0].MedianMS)
+	b.foundOver("pages: share of throughput kept with the pages open", ratios(busy[1], busy[0], rate))
+	b.foundOver("pages: median latency of one client, against that with no page open", ratios(alone[1], alone[0], latency))
 	b.found("pages: reloads in these rounds that showed nothing new", float64(idleReloads))
 	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -19,6 +18,8 @@ type job struct {
 	name string
 	// server is the process whose CPU counts as the service's.
 	server *devstack.Process
+	// brief shortens its rounds to a quarter, for work so quick that a short round has thousands of it.
+	brief bool
 	// prepare, if set, runs once before the first round.
 	prepare func(ctx context.Context) error
 	// setUp, if set, runs before each round, and what it returns runs after the round. Neither is measured.
@@ -32,57 +33,10 @@ type job struct {
 	workflows    int
 }
 
-// sample is what some rounds of one job added up to.
-type sample struct {
-	latencies []time.Duration
-	elapsed   time.Duration
-	used      devstack.Usage
-	serverCPU time.Duration
-}
-
-// Figures describes one job at one number of clients. Costs are for each job done.
-type Figures struct {
-	Name      string  `json:"name"`
-	Clients   int     `json:"clients"`
-	Done      int     `json:"done"`
-	PerSecond float64 `json:"per_second"`
-	MedianMS  float64 `json:"median_ms"`
-	P99MS     float64 `json:"p99_ms"`
-	CPUMS     struct {
-		Service  float64 `json:"service"`
-		Temporal float64 `json:"temporal"`
-		Postgres float64 `json:"postgres"`
-		// Harness is the clients and the simulator.
-		Harness float64 `json:"harness"`
-	} `json:"cpu_ms"`
-	Commits       float64 `json:"commits"`
-	Bytes         float64 `json:"stored_bytes"`
-	TemporalBytes float64 `json:"temporal_stored_bytes"`
-}
-
-func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
-
-func (s *sample) figures() Figures {
-	if len(s.latencies) == 0 {
-		return Figures{}
-	}
-	slices.Sort(s.latencies)
-	n := float64(len(s.latencies))
-	f := Figures{
-		Done: len(s.latencies), PerSecond: n / s.elapsed.Seconds(),
-		MedianMS: milliseconds(s.latencies[len(s.latencies)/2]), P99MS: milliseconds(s.latencies[len(s.latencies)*99/100]),
-		Commits: float64(s.used.Commits) / n,
-		Bytes:   float64(s.used.Bytes) / n, TemporalBytes: float64(s.used.TemporalBytes) / n,
-	}
-	f.CPUMS.Service, f.CPUMS.Temporal = milliseconds(s.serverCPU)/n, milliseconds(s.used.TemporalCPU)/n
-	f.CPUMS.Postgres, f.CPUMS.Harness = milliseconds(s.used.PostgresCPU)/n, milliseconds(s.used.OwnCPU)/n
-	return f
-}
-
-// alternate measures jobs in turn, several times over, so that drift in the
-// machine and growth of the tables fall on all alike.
+// alternate measures jobs in turn, several times over. Every other pass runs backwards, so that drift in the machine falls
+// on all alike, and jobs that are neighbours in the list are always neighbours in time.
 func (b *bench) alternate(ctx context.Context, rounds, clients int, length time.Duration, jobs ...job) ([]Figures, error) {
-	samples := make([]sample, len(jobs))
+	samples := make([][]sample, len(jobs))
 	for _, j := range jobs {
 		if j.prepare != nil {
 			if err := j.prepare(ctx); err != nil {
@@ -91,57 +45,64 @@ func (b *bench) alternate(ctx context.Context, rounds, clients int, length time.
 		}
 	}
 	for round := range rounds {
-		for turn := range jobs {
-			i := (turn + round) % len(jobs)
-			if err := b.round(ctx, jobs[i], clients, length, &samples[i]); err != nil {
+		for i := range jobs {
+			if round%2 == 1 {
+				i = len(jobs) - 1 - i
+			}
+			measured, err := b.round(ctx, jobs[i], clients, length)
+			if err != nil {
 				return nil, err
 			}
+			samples[i] = append(samples[i], measured)
 		}
 	}
 	figures := make([]Figures, len(jobs))
 	for i := range samples {
-		figures[i] = samples[i].figures()
+		figures[i] = figuresOf(samples[i])
 		figures[i].Name, figures[i].Clients = jobs[i].name, clients
 	}
 	return figures, nil
 }
 
-// round has clients repeat a job for a while. Its clock stops only when every
-// workflow has completed and been indexed, so work after the reply is counted.
-func (b *bench) round(ctx context.Context, j job, clients int, length time.Duration, into *sample) (err error) {
+// round has clients repeat a job for a while. It counts processor time until every workflow has completed and been indexed.
+//
+// Most of that last wait is idle, because Temporal indexes once a second. So the round's time is the time under load, plus
+// the time that the work after the last answer would have taken at the same use of the processors.
+func (b *bench) round(ctx context.Context, j job, clients int, length time.Duration) (measured sample, err error) {
+	if j.brief {
+		length /= 4
+	}
 	if j.setUp != nil {
 		tearDown, setUpErr := j.setUp(ctx)
 		if setUpErr != nil {
-			return setUpErr
+			return measured, setUpErr
 		}
 		defer func() { err = errors.Join(err, tearDown()) }()
 	}
 	before, err := b.stack.Usage(ctx)
 	if err != nil {
-		return err
+		return measured, err
 	}
-	cpu, began := j.server.CPU(), time.Now()
-	latencies, err := repeat(ctx, clients, length, j.do)
-	if err == nil {
-		err = b.drain(ctx, j.workflowType, began, j.workflows*len(latencies))
+	meter := b.startMeter(j.server)
+	if measured.latencies, err = repeat(ctx, clients, length, j.do); err != nil {
+		return measured, err
 	}
-	if err != nil {
-		return err
+	loadTime, loadCPU := time.Since(meter.began), meter.aboveIdle().total()
+	if err := b.drain(ctx, j.workflowType, meter.began, j.workflows*len(measured.latencies)); err != nil {
+		return measured, err
 	}
 	for j.finished != nil && !j.finished() && ctx.Err() == nil {
 		time.Sleep(10 * time.Millisecond)
 	}
-	into.elapsed += time.Since(began)
-	into.latencies = append(into.latencies, latencies...)
-	into.serverCPU += j.server.CPU() - cpu
+	measured.elapsed, measured.cpu = time.Since(meter.began), meter.aboveIdle()
+	if loadCPU > 0 {
+		measured.elapsed = min(measured.elapsed, time.Duration(float64(loadTime)*measured.cpu.total()/loadCPU))
+	}
 	after, err := b.stack.Usage(ctx)
-	into.used.PostgresCPU += after.PostgresCPU - before.PostgresCPU
-	into.used.TemporalCPU += after.TemporalCPU - before.TemporalCPU
-	into.used.OwnCPU += after.OwnCPU - before.OwnCPU
-	into.used.Commits += after.Commits - before.Commits
-	into.used.Bytes += after.Bytes - before.Bytes
-	into.used.TemporalBytes += after.TemporalBytes - before.TemporalBytes
-	return err
+	measured.written = devstack.Usage{
+		Commits: after.Commits - before.Commits, Bytes: after.Bytes - before.Bytes, TemporalBytes: after.TemporalBytes - before.TemporalBytes,
+	}
+	return measured, err
 }
 
 func repeat(ctx context.Context, clients int, length time.Duration, do func(context.Context) error) ([]time.Duration, error) {
@@ -171,6 +132,7 @@ func (b *bench) drain(ctx context.Context, workflowType string, since time.Time,
 	defer cancel()
 	query := fmt.Sprintf(`WorkflowType = %q AND ExecutionStatus = "Completed" AND CloseTime >= %q`, workflowType, since.UTC().Format(time.RFC3339Nano))
 	for want > 0 {
+		time.Sleep(250 * time.Millisecond) // Each count costs processor time, which falls on the job.
 		completed, err := b.temporal.CountWorkflow(ctx, &workflowservice.CountWorkflowExecutionsRequest{Query: query})
 		if err != nil {
 			return fmt.Errorf("wait for %d %s workflows to complete: %w", want, workflowType, err)
@@ -178,7 +140,6 @@ func (b *bench) drain(ctx context.Context, workflowType string, since time.Time,
 		if completed.GetCount() >= int64(want) {
 			break
 		}
-		time.Sleep(50 * time.Millisecond)
 	}
 	return nil
 }

@@ -27,7 +27,7 @@ const (
 // millionStored compares throughput before and after the tables are filled.
 // The ceiling, which does not touch them, cancels out drift in the machine.
 func (b *bench) millionStored(ctx context.Context) error {
-	before, err := b.measure(ctx, clients, 15*time.Second, b.cards("card, before a million are stored", b.shops[0]), b.ceiling())
+	before, err := b.measure(ctx, 8, clients, roundLength, b.cards("card, before a million are stored", b.shops[0]), b.ceiling())
 	if err != nil {
 		return err
 	}
@@ -38,7 +38,7 @@ func (b *bench) millionStored(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	after, err := b.measure(ctx, clients, 15*time.Second, b.cards("card, with a million stored", b.shops[0]), b.ceiling())
+	after, err := b.measure(ctx, 8, clients, roundLength, b.cards("card, with a million stored", b.shops[0]), b.ceiling())
 	if err == nil {
 		b.found("share of throughput kept with a million payments stored",
 			after[0].PerSecond/after[1].PerSecond/(before[0].PerSecond/before[1].PerSecond))
@@ -57,12 +57,13 @@ func (b *bench) manyPending(ctx context.Context) error {
 		return err
 	}
 	time.Sleep(20 * time.Second) // for Temporal to finish starting them
-	var idle sample
+	meter := b.startMeter(b.stack.API)
 	reads := len(b.stack.Simulator.Requests(simulator.Filter{Merchant: s.merchant}))
-	err = b.round(ctx, job{server: b.stack.API, do: func(context.Context) error { time.Sleep(watch); return nil }}, 1, watch, &idle)
+	time.Sleep(watch)
+	used := meter.read()
 	reads = len(b.stack.Simulator.Requests(simulator.Filter{Merchant: s.merchant})) - reads
-	b.found("20,000 pending: reads a second", float64(reads)/idle.elapsed.Seconds())
-	b.found("20,000 pending: cores for serve, Temporal and PostgreSQL", (idle.serverCPU+idle.used.TemporalCPU+idle.used.PostgresCPU).Seconds()/idle.elapsed.Seconds())
+	b.found("20,000 pending: reads a second", float64(reads)/watch.Seconds())
+	b.found("20,000 pending: cores for serve, Temporal and PostgreSQL", (used.total()-used.Harness)/milliseconds(watch))
 	b.found("20,000 pending: most MB resident in serve", float64(b.stack.API.Memory())/1e6)
 	return err
 }

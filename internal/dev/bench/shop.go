@@ -101,7 +101,7 @@ func (b *bench) cards(name string, s *shop) job {
 }
 
 func (b *bench) textbook(name string, s *shop) job {
-	return cardsAt(b.baseline, name, "Textbook", func() *shop { return s })
+	return cardsAt(b.baseline, name, textbookWorkflow, func() *shop { return s })
 }
 
 func expect(ctx context.Context, api merchant.Client, request merchant.Request, status int) error {
@@ -126,7 +126,7 @@ func replaysAt(server *devstack.Process, s *shop) job {
 	}
 	var next atomic.Int64
 	return job{
-		name: "a replay", server: server,
+		name: "a replay", server: server, brief: true,
 		prepare: func(ctx context.Context) error {
 			for _, request := range requests {
 				if _, err := finish(ctx, s.at(server), request, "succeeded"); err != nil {

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"sync/atomic"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -25,13 +24,34 @@ func (b *bench) wide(ctx context.Context) error {
 	} {
 		j, err := build(ctx)
 		if err == nil {
-			_, err = b.measure(ctx, clients, 6*time.Second, j)
+			_, err = b.measure(ctx, 4, clients, roundLength, j)
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return b.separateWorker(ctx)
+}
+
+// costs divides the processor time of other operations by a card's. Each has a card's round as its neighbour.
+func (b *bench) costs(ctx context.Context) error {
+	refund, refundErr := b.refunds(ctx)
+	payout, payoutErr := b.payouts(ctx)
+	transfer, transferErr := b.transfers(ctx)
+	if err := errors.Join(refundErr, payoutErr, transferErr); err != nil {
+		return err
+	}
+	if _, err := b.alternate(ctx, 1, clients, roundLength/2, refund, payout, transfer); err != nil {
+		return err
+	}
+	figures, err := b.measure(ctx, 12, clients, roundLength,
+		refund, b.cards("card, beside refunds and payouts", b.shops[0]), payout, transfer, b.cards("card, beside transfers", b.shops[0]))
+	if err == nil {
+		b.foundOver("CPU of a refund, in cards", ratios(figures[0], figures[1], cost))
+		b.foundOver("CPU of a payout, in cards", ratios(figures[2], figures[1], cost))
+		b.foundOver("CPU of a paid transfer, in cards", ratios(figures[3], figures[4], cost))
+	}
+	return err
 }
 
 func (b *bench) cardsWithCallbacks(ctx context.Context) (job, error) {
@@ -41,32 +61,6 @@ func (b *bench) cardsWithCallbacks(ctx context.Context) (job, error) {
 
 func (b *bench) operation(name string, do func(context.Context) error) job {
 	return job{name: name, server: b.stack.API, workflowType: workflows.OperationWorkflow, workflows: 1, do: do}
-}
-
-func (b *bench) transfers(ctx context.Context) (job, error) {
-	s, err := b.newShop(ctx, "midtrans", simulator.Settings{})
-	return b.operation("virtual account, from creation to paid", func(ctx context.Context) error {
-		api, name := s.at(b.stack.API), fresh()
-		payment, err := finish(ctx, api, merchant.NewOrder(name, merchant.VirtualAccount("bca")).Pay(name), "pending")
-		if err == nil {
-			_, err = b.stack.Simulator.Pay(simulator.Target{Reference: payment.Attempts[0].Reference}, simulator.PayOptions{})
-		}
-		if err == nil {
-			s.paid.Add(1)
-			err = awaitStatus(ctx, api, payment.ID, "succeeded")
-		}
-		return err
-	}), err
-}
-
-// awaitStatus polls slowly enough not to be the load itself.
-func awaitStatus(ctx context.Context, api merchant.Client, id, status string) error {
-	for {
-		time.Sleep(100 * time.Millisecond)
-		if object, err := api.Get[merchant.Payment](ctx, merchant.Path(id)); err != nil || object.Status == status {
-			return err
-		}
-	}
 }
 
 // somePaid makes payments for a job to work on.
@@ -98,9 +92,9 @@ func (b *bench) lostReplies(ctx context.Context) (job, error) {
 	return b.cards("card whose reply is lost", s), err
 }
 
-// transfer sends a refund or payout, and is done when the gateway has accepted
+// outgoing sends a refund or payout, and is done when the gateway has accepted
 // it. The round lasts until the gateway has also finished it, a second later.
-func (b *bench) transfer(name string, s *shop, request func() merchant.Request) job {
+func (b *bench) outgoing(name string, s *shop, request func() merchant.Request) job {
 	return b.operation(name, func(ctx context.Context) error {
 		_, err := finish(ctx, s.at(b.stack.API), request(), "pending", "succeeded")
 		return err
@@ -110,14 +104,14 @@ func (b *bench) transfer(name string, s *shop, request func() merchant.Request) 
 func (b *bench) refunds(ctx context.Context) (job, error) {
 	s, payments, err := b.somePaid(ctx, "xendit", 200)
 	var next atomic.Int64
-	return b.transfer("refund", s, func() merchant.Request {
+	return b.outgoing("refund", s, func() merchant.Request {
 		return merchant.Refund{PaymentID: payments[next.Add(1)%int64(len(payments))].ID, Amount: "1000"}.Send(fresh())
 	}), err
 }
 
 func (b *bench) payouts(ctx context.Context) (job, error) {
 	s, err := b.newShop(ctx, "xendit", simulator.Settings{})
-	return b.transfer("payout", s, func() merchant.Request { return merchant.NewPayout(fresh()).Send(fresh()) }), err
+	return b.outgoing("payout", s, func() merchant.Request { return merchant.NewPayout(fresh()).Send(fresh()) }), err
 }
 
 func (b *bench) lists(context.Context) (job, error) {
@@ -154,9 +148,13 @@ func (b *bench) webhooks(ctx context.Context) error {
 	}
 	with := b.cards("card, with a webhook", s)
 	with.finished = func() bool { return received.Load() >= s.paid.Load() }
-	figures, err := b.measure(ctx, clients, 18*time.Second, b.cards("card, without a webhook", b.shops[0]), with)
+	figures, err := b.measure(ctx, 8, clients, roundLength, b.cards("card, without a webhook", b.shops[0]), with)
 	if err == nil {
-		b.found("share of throughput that one webhook endpoint costs", 1-figures[1].PerSecond/figures[0].PerSecond)
+		shares := ratios(figures[1], figures[0], rate)
+		for i, kept := range shares {
+			shares[i] = 1 - kept
+		}
+		b.foundOver("share of throughput that one webhook endpoint costs", shares)
 	}
 	return err
 }
@@ -174,8 +172,8 @@ func (b *bench) separateWorker(ctx context.Context) error {
 		return err
 	}
 	j := cardsAt(server, "card, --no-worker (the worker's CPU is not counted)", workflows.OperationWorkflow, func() *shop { return b.shops[0] })
-	if _, err = b.measure(ctx, clients, 6*time.Second, j); err == nil {
-		_, err = b.measure(ctx, 1, 3*time.Second, j)
+	if _, err = b.measure(ctx, 4, clients, roundLength, j); err == nil {
+		_, err = b.measure(ctx, 4, 1, roundLength/2, j)
 	}
 	return errors.Join(err, server.Stop(), worker.Stop(), b.stack.API.Start(ctx))
 }

@@ -9,19 +9,17 @@ import (
 	"github.com/prometheus/procfs"
 )
 
-// Usage is what a stack has used so far.
+// Usage is what a stack has written so far.
 type Usage struct {
-	// CPU time is zero where there is no /proc.
-	PostgresCPU, TemporalCPU, OwnCPU time.Duration
 	// Commits counts transactions that wrote, Sekali's and Temporal's together.
 	Commits int64
 	// Bytes is the size of Sekali's database, and TemporalBytes of the others.
 	Bytes, TemporalBytes int64
 }
 
-// Usage measures the stack. Own is the calling process, which holds the simulator.
+// Usage measures the stack.
 func (s *Stack) Usage(ctx context.Context) (Usage, error) {
-	usage := Usage{PostgresCPU: s.Postgres.CPU(), TemporalCPU: s.Temporal.CPU(), OwnCPU: cpuOf(os.Getpid(), false)}
+	var usage Usage
 	conn, err := pgx.Connect(ctx, s.DatabaseURL)
 	if err != nil {
 		return usage, err
@@ -34,31 +32,31 @@ func (s *Stack) Usage(ctx context.Context) (Usage, error) {
 	return usage, err
 }
 
-// CPU is the processor time of the process and its children.
-func (p *Process) CPU() time.Duration { return cpuOf(p.PID(), true) }
+// CPU is the processor time of the process and its children. It is zero except on Linux.
+func (p *Process) CPU() time.Duration {
+	const tick = 10 * time.Millisecond
+	pid := p.PID()
+	procs, _ := procfs.AllProcs()
+	var total time.Duration
+	for _, proc := range procs {
+		if stat, err := proc.Stat(); err == nil && (stat.PID == pid || stat.PPID == pid) {
+			total += cpuClock(stat.PID) + time.Duration(stat.CUTime+stat.CSTime)*tick
+		}
+	}
+	return total
+}
+
+// CPUAlone is like CPU for a process that has no children, and costs far less to read.
+func (p *Process) CPUAlone() time.Duration { return cpuClock(p.PID()) }
+
+// OwnCPU is the processor time of the calling process, which holds the simulator.
+func OwnCPU() time.Duration { return cpuClock(os.Getpid()) }
 
 // Memory is the most bytes that the process has had resident.
 func (p *Process) Memory() uint64 {
 	proc, _ := procfs.NewProc(p.PID())
 	status, _ := proc.NewStatus()
 	return status.VmHWM
-}
-
-func cpuOf(pid int, withChildren bool) time.Duration {
-	const tick = 10 * time.Millisecond
-	procs, _ := procfs.AllProcs()
-	var total time.Duration
-	for _, proc := range procs {
-		stat, err := proc.Stat()
-		if err != nil || stat.PID != pid && (!withChildren || stat.PPID != pid) {
-			continue
-		}
-		total += time.Duration(stat.UTime+stat.STime) * tick
-		if withChildren {
-			total += time.Duration(stat.CUTime+stat.CSTime) * tick
-		}
-	}
-	return total
 }
 
 // ServeDev starts a server that is a sub-command of sekali-dev and takes
