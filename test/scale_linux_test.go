@@ -24,7 +24,7 @@ import (
 	"github.com/sekali/sekali/internal/store"
 )
 
-var scale = flag.Int("scale", 0, "store this many payments, then time every list, search and stats call, and an export")
+var scale = flag.Int("scale", 0, "store this many payments, then time the lists, searches, checkouts, console pages and exports")
 
 func TestReadsStayFastAtScale(t *testing.T) {
 	if *scale == 0 {
@@ -32,6 +32,7 @@ func TestReadsStayFastAtScale(t *testing.T) {
 	}
 	s, started := newShop(t), time.Now()
 	s.loadPayments(*scale)
+	s.loadBooksAndCheckouts()
 	s.sql(`
 		INSERT INTO daily_counts SELECT 'tenant-' || tenant, current_date - age, outcome, 100
 		FROM generate_series(1, 100) tenant, generate_series(1, 365) age, unnest('{accepted,replayed,in_use,mismatched}'::text[]) outcome`)
@@ -39,11 +40,21 @@ func TestReadsStayFastAtScale(t *testing.T) {
 	t.Logf("loaded %d payments in %s", *scale, time.Since(started).Round(time.Second))
 	t.Run("routes", func(t *testing.T) { timeRoutes(t, s) })
 	t.Run("desk", timeDesk)
-	t.Run("export", func(t *testing.T) { measureExport(t, s) })
+	t.Run("books", func(t *testing.T) { timeEntriesAndDisputes(t, s) })
+	t.Run("console", func(t *testing.T) { timeConsole(t, s) })
+	t.Run("unknown", func(t *testing.T) { timeUnknownReferences(t, s) })
+	t.Run("checkouts", func(t *testing.T) { timeCheckouts(t, s) })
+	t.Run("exports", func(t *testing.T) { timeExports(t, s) })
+	t.Run("memory", func(t *testing.T) { measureExport(t, s) })
 }
 
-// timed fails a call whose median of five is over the limit.
 func timed(t *testing.T, name string, call func()) {
+	t.Helper()
+	timedWithin(t, name, 100*time.Millisecond, call)
+}
+
+// timedWithin fails a call whose median of five is over the limit.
+func timedWithin(t *testing.T, name string, limit time.Duration, call func()) {
 	t.Helper()
 	times := make([]time.Duration, 5)
 	for i := range times {
@@ -53,17 +64,18 @@ func timed(t *testing.T, name string, call func()) {
 	}
 	slices.Sort(times)
 	t.Logf("median %8s  worst %8s  %s", times[2], times[4], name)
-	if times[2] > 100*time.Millisecond {
+	if times[2] > limit {
 		t.Fail()
 	}
 }
 
+// timeAgo returns a time that is some share of the way back to the first payment.
+func timeAgo(share float64) string {
+	return time.Now().Add(-time.Duration(share * float64(*scale) * 2.5 * float64(time.Second))).UTC().Format(time.RFC3339)
+}
+
 func timeRoutes(t *testing.T, s *shop) {
 	middle := s.list[struct{ ID string }](fmt.Sprint("/v1/payments?order_id=LOAD-", *scale/2))[0].ID
-	// at is a time some share of the way back to the first payment.
-	at := func(share float64) string {
-		return time.Now().Add(-time.Duration(share * float64(*scale) * 2.5 * float64(time.Second))).UTC().Format(time.RFC3339)
-	}
 	paths := []string{
 		"/v1/payments/" + middle, "/v1/payments/" + middle + "/timeline", "/v1/refunds", "/v1/refunds?payment_id=" + middle, "/v1/payouts",
 		"/v1/events", "/v1/events?payment_id=" + middle, "/v1/events?type=payment.failed", "/v1/events?type=payment.disputed",
@@ -71,9 +83,9 @@ func timeRoutes(t *testing.T, s *shop) {
 	}
 	for _, filter := range []string{
 		"", "cursor=" + middle, "order_id=LOAD-7", "order_id=none", "status=succeeded", "status=failed", "status=uncertain",
-		"needs_review=true", "needs_review=false", "needs_review=true&status=expired", "created_after=" + at(0.5), "created_before=" + at(0.9),
-		"paid_after=" + at(0.5), "paid_after=" + at(-1), "paid_before=" + at(0.5), "paid_before=" + at(0.99),
-		"paid_after=" + at(0.8) + "&paid_before=" + at(0.77), "status=expired&paid_after=" + at(0.9),
+		"needs_review=true", "needs_review=false", "needs_review=true&status=expired", "created_after=" + timeAgo(0.5), "created_before=" + timeAgo(0.9),
+		"paid_after=" + timeAgo(0.5), "paid_after=" + timeAgo(-1), "paid_before=" + timeAgo(0.5), "paid_before=" + timeAgo(0.99),
+		"paid_after=" + timeAgo(0.8) + "&paid_before=" + timeAgo(0.77), "status=expired&paid_after=" + timeAgo(0.9),
 	} {
 		paths = append(paths, "/v1/payments?"+filter)
 	}
