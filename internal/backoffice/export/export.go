@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/sekali/sekali/internal/problem"
 	"github.com/sekali/sekali/internal/store"
@@ -73,9 +74,11 @@ func formatTime(t time.Time, zone *time.Location) string {
 	return t.In(zone).Format(time.RFC3339)
 }
 
+// cellSeparators has the semicolon, because a spreadsheet with an Indonesian or European locale starts a new cell there.
+const cellSeparators = ";\t\r\n"
+
 var (
-	// formula also matches after a semicolon, because a spreadsheet with an Indonesian or European locale starts a new cell there.
-	formula = regexp.MustCompile(`(^|[;\t\r\n])([\s\p{Z}"]*[=+\-@＝＋－＠])`)
+	formula = regexp.MustCompile(`(^|[` + cellSeparators + `])([\s\p{Z}"]*[=+\-@＝＋－＠])`)
 	// changedBySpreadsheet matches values that a spreadsheet would change. For example, a spreadsheet drops leading zeros, shortens
 	// a number of 12 or more digits, and reads 1E5 as 100000.
 	changedBySpreadsheet = regexp.MustCompile(`^(0[0-9]+|[0-9]{12,}|[0-9]+[eE][0-9]+)$|^['\t\r]`)
@@ -83,6 +86,9 @@ var (
 
 // escapeText adds an apostrophe where a spreadsheet would read a user's or gateway's text as a number or a formula.
 func escapeText(value string) string {
+	if value == "" {
+		return ""
+	}
 	value = strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) && !unicode.IsSpace(r) {
 			return unicode.ReplacementChar // the file may be printed to a terminal
@@ -91,6 +97,11 @@ func escapeText(value string) string {
 	}, value)
 	if changedBySpreadsheet.MatchString(value) {
 		value = "'" + value
+	}
+	// The search for a formula is slow. Most values cannot hold one, because they begin plainly and have no separator.
+	first, _ := utf8.DecodeRuneInString(value)
+	if (unicode.IsLetter(first) || unicode.IsDigit(first) || first == '{') && !strings.ContainsAny(value, cellSeparators) {
+		return value
 	}
 	return formula.ReplaceAllString(value, "$1'$2")
 }

@@ -21,6 +21,11 @@ func TestTextStaysTextInASpreadsheet(t *testing.T) {
 		"@SUM(A1)":           "'@SUM(A1)",
 		"＝1":                 "'＝1",
 		"a;=1+1\n=2":         "a;'=1+1\n'=2",
+		"1\t=2":              "1\t'=2",
+		"a\r-1":              "a\r'-1",
+		"\u00a0=1":           "'\u00a0=1",
+		`"=1`:                `'"=1`,
+		`{"a":"=1"}`:         `{"a":"=1"}`,
 		"'quoted":            "''quoted",
 		"\x1b[2Jcleared\x00": "\uFFFD[2Jcleared\uFFFD",
 	} {
