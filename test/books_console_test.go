@@ -6,11 +6,14 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/sekali/sekali/internal/dev/devstack/merchant"
+	"github.com/sekali/sekali/internal/ledger"
+	"github.com/sekali/sekali/internal/store"
 )
 
 var statementLine = regexp.MustCompile(`<th scope="row">([^<]+)</th><td class="number">([^<]+)<`)
@@ -77,4 +80,29 @@ func TestConsoleShowsTheBooksOfAPeriodAndAnAccount(t *testing.T) {
 	assert.NotContains(t, page, "USD\u00a0-30")
 	payout := s.await(s.accepted(merchant.NewPayout("PO-1").Send("payout")), "succeeded").ID
 	assert.Contains(t, s.console("/operations/"+payout, nil, http.StatusOK), "IDR\u00a0-150\u202f000")
+}
+
+func TestEachEntryIsSummedOnceHoweverThePeriodIsSplit(t *testing.T) {
+	s := parallelShop(t)
+	s.insertEntries("fee", 20)
+	s.addAccount("xendit", 2).insertEntries("withdrawal", 7)
+	db, err := store.Open(stack.DatabaseURL)
+	require.NoError(t, err)
+	defer db.Close()
+
+	// The period leaves out the first entry of each account, and the last fee.
+	from := time.Date(2020, time.January, 1, 0, 0, 1, 0, time.UTC)
+	for _, partSize := range []int{0, 1, 2, 5, 1000} {
+		for account, want := range map[string]map[ledger.Type]int64{
+			"": {ledger.Fee: -189_00, ledger.Withdrawal: -27_00}, s.AccountID: {ledger.Fee: -189_00},
+		} {
+			sums, err := db.SumEntries(t.Context(), s.ID, account, from, from.Add(9*time.Second), partSize)
+			require.NoError(t, err)
+			got := map[ledger.Type]int64{}
+			for _, sum := range sums {
+				got[sum.Type] += sum.Amount.Minor
+			}
+			assert.Equal(t, want, got, "parts of %d", partSize)
+		}
+	}
 }

@@ -1,11 +1,13 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/sekali/sekali/internal/ledger"
 	"github.com/sekali/sekali/internal/money"
@@ -84,34 +86,39 @@ type DescribedEntry struct {
 	Metadata map[string]string
 }
 
-// EachEntry visits a tenant's entries, oldest first. It reads a page at a time, and holds no connection while visit runs. Entries never
-// change, so it visits each entry that was stored before the call exactly once.
+// EachEntry visits a tenant's entries, oldest first. It reads one page ahead, and holds no connection while it waits for visit. Entries
+// never change, so it visits each entry that was stored before the call exactly once.
 func (s *Store) EachEntry(ctx context.Context, tenant string, f EntryFilter, visit func(DescribedEntry) error) error {
 	const pageSize = 1000
-	scan := func(row pgx.CollectableRow) (entry DescribedEntry, err error) {
+	page, err := s.describeEntries(ctx, tenant, f, ledger.Entry{}, pageSize)
+	for err == nil && len(page) > 0 {
+		var next []DescribedEntry
+		var reading errgroup.Group
+		if len(page) == pageSize {
+			reading.Go(func() (err error) {
+				next, err = s.describeEntries(ctx, tenant, f, page[pageSize-1].Entry, pageSize)
+				return err
+			})
+		}
+		for i := 0; err == nil && i < len(page); i++ {
+			err = visit(page[i])
+		}
+		err = cmp.Or(err, reading.Wait())
+		page = next
+	}
+	return err
+}
+
+func (s *Store) describeEntries(ctx context.Context, tenant string, f EntryFilter, after ledger.Entry, limit int) ([]DescribedEntry, error) {
+	// The LIMIT keeps the planner to one lookup for each entry. A hash join would read every operation for each page.
+	return s.queryAll(ctx, func(row pgx.CollectableRow) (entry DescribedEntry, err error) {
 		err = row.Scan(append(entry.columns(), &entry.Live, &entry.Provider, &entry.OrderID, &entry.Metadata)...)
 		return entry, err
-	}
-	for after := (ledger.Entry{}); ; {
-		// The LIMIT keeps the planner to one lookup for each entry. A hash join would read every operation for each page.
-		page, err := s.queryAll(ctx, scan, "SELECT "+entryColumns+`,
-				(SELECT live FROM tenants WHERE id = $1), e.provider, coalesce(o.order_id, ''), o.details->'metadata'
-			FROM `+oldestEntries+`
-			LEFT JOIN LATERAL (SELECT order_id, details FROM operations WHERE id = coalesce(e.payment_id, e.object_id) LIMIT 1) o ON true
-			ORDER BY e.occurred_at, e.id`, f.pageArguments(tenant, after, pageSize)...)
-		if err != nil {
-			return err
-		}
-		for _, entry := range page {
-			if err := visit(entry); err != nil {
-				return err
-			}
-			after = entry.Entry
-		}
-		if len(page) < pageSize {
-			return nil
-		}
-	}
+	}, "SELECT "+entryColumns+`,
+			(SELECT live FROM tenants WHERE id = $1), e.provider, coalesce(o.order_id, ''), o.details->'metadata'
+		FROM `+oldestEntries+`
+		LEFT JOIN LATERAL (SELECT order_id, details FROM operations WHERE id = coalesce(e.payment_id, e.object_id) LIMIT 1) o ON true
+		ORDER BY e.occurred_at, e.id`, f.pageArguments(tenant, after, limit)...)
 }
 
 // EntrySum is the sum of the entries that have one type, currency and kind of object.
@@ -122,15 +129,36 @@ type EntrySum struct {
 	Amount     money.Money
 }
 
-// SumEntries sums a tenant's entries from `from` and before until. An empty account means every account.
-func (s *Store) SumEntries(ctx context.Context, tenant, account string, from, until time.Time) ([]EntrySum, error) {
-	return s.queryAll(ctx, func(row pgx.CollectableRow) (sum EntrySum, err error) {
+// SumEntries sums a tenant's entries from `from` and before until. An empty account means every account. A busy tenant's month would
+// exceed the time limit of a query, so each query takes about partSize entries of an account, and the result has the sums of each part.
+func (s *Store) SumEntries(ctx context.Context, tenant, account string, from, until time.Time, partSize int) (sums []EntrySum, err error) {
+	const inPeriod = " FROM ledger_entries WHERE tenant_id = $1 AND occurred_at >= $3 AND occurred_at < $4 "
+	const accounts = "SELECT id FROM gateway_accounts WHERE tenant_id = $1 AND $2 IN ('', id)"
+	scan := func(row pgx.CollectableRow) (sum EntrySum, err error) {
 		var prefix operation.ID
 		err = row.Scan(&sum.Type, &prefix, &sum.Amount.Currency, &sum.Amount.Minor)
 		sum.ObjectKind = prefix.Kind()
 		return sum, err
-	}, `SELECT type, left(object_id, 4), currency, sum(amount)::bigint FROM ledger_entries
-		WHERE tenant_id = $1 AND account_id = ANY (ARRAY(SELECT id FROM gateway_accounts WHERE tenant_id = $1 AND $2 IN ('', id)))
-			AND occurred_at >= $3 AND occurred_at < $4
-		GROUP BY 1, 2, 3`, replan, tenant, account, from, until)
+	}
+	// PostgreSQL keeps only microseconds, so no part could end at a finer time.
+	for until = until.Truncate(time.Microsecond); from.Before(until); {
+		// A part includes the whole instant of its last entry, so it is never empty.
+		end, err := s.queryOne(ctx, pgx.RowTo[time.Time], `
+			SELECT coalesce(min(occurred_at) + interval '1 microsecond', $4) FROM (`+accounts+`) a,
+				LATERAL (SELECT occurred_at`+inPeriod+"AND account_id = a.id ORDER BY occurred_at OFFSET $5 LIMIT 1) last",
+			replan, tenant, account, from, until, partSize)
+		if err != nil {
+			return nil, err
+		}
+		// Without OFFSET 0, the planner expects a group for each object, and sorts all the entries on disk.
+		part, err := s.queryAll(ctx, scan, `
+			SELECT type, prefix, currency, sum(amount)::bigint FROM (
+				SELECT type, left(object_id, 4) AS prefix, currency, amount`+inPeriod+"AND account_id = ANY (ARRAY("+accounts+`)) OFFSET 0) e
+			GROUP BY 1, 2, 3`, replan, tenant, account, from, end)
+		if err != nil {
+			return nil, err
+		}
+		sums, from = append(sums, part...), end
+	}
+	return sums, nil
 }

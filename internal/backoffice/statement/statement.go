@@ -40,20 +40,14 @@ func (s *Statement) add(sum store.EntrySum) {
 	*cmp.Or(line, &s.Adjustments) += sum.Amount.Minor
 }
 
+// entriesPerQuery is large because an import stores a month's fees in no order of time, so each query reads nearly all of their pages.
+const entriesPerQuery = 500_000
+
 // Read returns a statement for each currency that has entries from `from` and before until. An empty account means all of the
 // tenant's accounts.
 func Read(ctx context.Context, s *store.Store, tenant, account string, from, until time.Time) ([]Statement, error) {
-	var sums []store.EntrySum
-	// One query sums one day, because a busy tenant's month would exceed the time limit of a query.
-	for day := from; day.Before(until); day = day.AddDate(0, 0, 1) {
-		end := slices.MinFunc([]time.Time{day.AddDate(0, 0, 1), until}, time.Time.Compare)
-		more, err := s.SumEntries(ctx, tenant, account, day, end)
-		if err != nil {
-			return nil, err
-		}
-		sums = append(sums, more...)
-	}
-	return byCurrency(sums), nil
+	sums, err := s.SumEntries(ctx, tenant, account, from, until, entriesPerQuery)
+	return byCurrency(sums), err
 }
 
 func byCurrency(sums []store.EntrySum) (statements []Statement) {
