@@ -1,7 +1,9 @@
 package test
 
 import (
+	"crypto/sha256"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -187,4 +189,33 @@ func TestSearchFindsAPaymentByWhateverThePayerQuotes(t *testing.T) {
 	for _, text := range []string{"", "%", "a\x00", "\xff", strings.Repeat("9", 10_000)} {
 		assert.Empty(t, found(text))
 	}
+}
+
+func TestUnknownReferencesArePagedOnceEachByTheirFirstCallback(t *testing.T) {
+	s := parallelShop(t)
+	// Reference 1 has a dismissed callback, reference 2 has two first callbacks, and references 2 and 3 have later ones.
+	s.sql(`
+		INSERT INTO callbacks (account_id, key, tenant_id, reference, transaction_id, label, needs_review, first_at, last_at)
+		SELECT $1, label, $2, reference, '', label, label <> 'a', to_timestamp(at), to_timestamp(at) FROM (VALUES
+			('1', 1, 'a'), ('2', 2, 'b'), ('2', 2, 'c'), ('3', 3, 'd'), ('2', 4, 'e'), ('1', 5, 'f'), ('4', 5, 'g'), ('3', 6, 'h')
+		) callback (reference, at, label)`, s.AccountID, s.ID)
+	db, err := store.Open(stack.DatabaseURL)
+	require.NoError(t, err)
+	defer db.Close()
+
+	all, err := db.UnknownReferences(t.Context(), s.ID, store.Position{}, 10)
+	require.NoError(t, err)
+	var lines []string
+	var after store.Position
+	for _, unknown := range all {
+		lines = append(lines, fmt.Sprintf("%s at %d: %d reports, last %s", unknown.Reference, unknown.At.Unix(), unknown.Reports, unknown.Label))
+		assert.Equal(t, fmt.Sprintf("cbk_%.13x", sha256.Sum256([]byte(s.AccountID+unknown.Reference))), unknown.ID)
+		page, err := db.UnknownReferences(t.Context(), s.ID, after, 1)
+		require.NoError(t, err)
+		assert.Equal(t, []store.UnknownReference{unknown}, page)
+		after = unknown.Position
+	}
+	require.Len(t, lines, 4)
+	assert.Equal(t, []string{"2 at 2: 3 reports, last e", "3 at 3: 2 reports, last h"}, lines[:2])
+	assert.ElementsMatch(t, []string{"1 at 5: 1 reports, last f", "4 at 5: 1 reports, last g"}, lines[2:])
 }

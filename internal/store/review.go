@@ -75,20 +75,30 @@ type UnknownReference struct {
 	LatestAt time.Time
 }
 
-const unknownReferenceID = "('" + UnknownReferencePrefix + "' || left(encode(sha256(convert_to(account_id || reference, 'UTF8')), 'hex'), 26))"
+// unknownReferenceID is the expression of the index callbacks_by_review_id.
+const unknownReferenceID = "unknown_reference_id(account_id, reference)"
 
-const selectUnknownReferences = `
+// selectUnknownReferences summarizes the references whose IDs are in an SQL array, oldest first.
+func selectUnknownReferences(ids string) string {
+	return `
 	SELECT * FROM (
 		SELECT DISTINCT ON (account_id, reference) min(first_at) OVER (PARTITION BY account_id, reference) AS at,
-			` + unknownReferenceID + ` COLLATE "C" AS id, c.tenant_id, provider, reference, transaction_id, label,
+			` + unknownReferenceID + ` AS id, c.tenant_id, provider, reference, transaction_id, label,
 			count(*) OVER (PARTITION BY account_id, reference), first_at
 		FROM callbacks c JOIN gateway_accounts a ON a.id = account_id
-		WHERE needs_review ORDER BY account_id, reference, first_at DESC) unknown `
+		WHERE needs_review AND ` + unknownReferenceID + " = ANY (" + ids + `) ORDER BY account_id, reference, first_at DESC) unknown
+	ORDER BY at, id`
+}
 
 // UnknownReferences lists the unknown references that nobody has dismissed, oldest first.
 func (s *Store) UnknownReferences(ctx context.Context, tenant string, after Position, limit int) ([]UnknownReference, error) {
-	return s.queryAll(ctx, pgx.RowToStructByPos[UnknownReference],
-		selectUnknownReferences+"WHERE $1 IN ('', tenant_id) AND (at, id) > ($2, $3) ORDER BY at, id LIMIT $4", tenant, after.At, after.ID, limit)
+	// A reference's first callback gives its place in the queue. OFFSET 0 makes PostgreSQL look for an earlier one by index.
+	return s.queryAll(ctx, pgx.RowToStructByPos[UnknownReference], selectUnknownReferences(`ARRAY(
+		SELECT id FROM (SELECT *, `+unknownReferenceID+` AS id FROM callbacks WHERE needs_review) queued
+		WHERE $1 IN ('', tenant_id) AND (first_at, id) > ($2, $3) AND NOT EXISTS (
+			SELECT FROM callbacks
+			WHERE needs_review AND `+unknownReferenceID+` = queued.id AND (first_at, key) < (queued.first_at, queued.key) OFFSET 0)
+		ORDER BY first_at, id LIMIT $4)`), replan, tenant, after.At, after.ID, limit)
 }
 
 // UnknownReference returns one unknown reference that nobody has dismissed.
@@ -96,7 +106,7 @@ func (s *Store) UnknownReference(ctx context.Context, id string) (UnknownReferen
 	if !searchable(id) {
 		return UnknownReference{}, ErrNotFound
 	}
-	return s.queryOne(ctx, pgx.RowToStructByPos[UnknownReference], selectUnknownReferences+"WHERE id = $1", id)
+	return s.queryOne(ctx, pgx.RowToStructByPos[UnknownReference], selectUnknownReferences("ARRAY[$1]"), replan, id)
 }
 
 // Dismiss removes an unknown reference's callbacks, up to unknown.LatestAt, from the review queue. Only a newer callback keeps the
