@@ -53,7 +53,7 @@ func TestLargeReportImportsQuicklyInConstantMemory(t *testing.T) {
 		load, err := os.ReadFile("/proc/loadavg")
 		require.NoError(t, err)
 		ownCPU := cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
-		t.Logf("%s: %.0f s, peak memory %d MB, CPU %.0f s in sekali and %.0f s in PostgreSQL, load averages %.16s",
+		t.Logf("%s: %.1f s, peak memory %d MB, CPU %.1f s in sekali and %.1f s in PostgreSQL, load averages %.16s",
 			want.name, took.Seconds(), peakMB, ownCPU.Seconds(), (stack.Postgres.CPU() - postgresCPU).Seconds(), load)
 
 		var report settlement.Report
