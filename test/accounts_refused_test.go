@@ -117,7 +117,7 @@ func TestCredentialsOfAGatewayWithNoStatusCallMustNameTheSameMerchant(t *testing
 
 func TestARefusalReachesTheGaugeAndTheDoctor(t *testing.T) {
 	m := newTimeMachine(t)
-	key := simulator.Credential{Key: simulator.MidtransKeyPrefix + "skip", Revoked: true}
+	key := simulator.Credential{Key: m.api.ServerKey, Revoked: true}
 	require.NoError(t, m.sim.SetCredential(key))
 	assert.Equal(t, "failed", m.run(savedCard()).Status)
 	key.Revoked = false

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"embed"
+	"errors"
 	"fmt"
 	"io/fs"
 	"time"
@@ -53,7 +54,9 @@ func (s *Store) MigrateDown(ctx context.Context, version int64) error {
 		return fmt.Errorf("no release has a schema older than version %d", oldestSchema)
 	}
 	if _, err := provider.DownTo(ctx, version); err != nil {
-		return fmt.Errorf("migrate the database down: %w", err)
+		// A migration can refuse after later ones have been undone. Neither binary would start on the schema in between.
+		_, upErr := provider.UpTo(ctx, have)
+		return fmt.Errorf("migrate the database down: %w", errors.Join(err, upErr))
 	}
 	return nil
 }
