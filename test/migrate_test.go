@@ -71,7 +71,9 @@ func TestSchemaGoesBackForAnOlderBinaryAndForwardAgain(t *testing.T) {
 	own := ownStack(t, devstack.Options{})
 	s := shopOn(t, own)
 	payment := s.create(savedCard())
-	waiting := s.send(merchant.NewOrder("INV-2", merchant.VirtualAccount("bca")).Pay("key-2"), http.StatusCreated).ID
+	waiting := s.decode[merchant.Payment](s.until(merchant.NewOrder("INV-2", merchant.VirtualAccount("bca")).Pay("key-2"), true), http.StatusCreated).ID
+	canceled := s.decode[merchant.Payment](s.until(merchant.NewOrder("INV-3", merchant.VirtualAccount("bca")).Pay("key-3"), true), http.StatusCreated).ID
+	s.decode[merchant.Payment](s.until(merchant.Cancel(canceled, "key-4"), true), http.StatusOK)
 	require.NoError(t, own.API.Stop())
 	newest := schemaVersion(t, own)
 	for version, message := range map[string]string{"2": "no release has", "0": "no release has", "-1": "no release has", "999": "cannot go down"} {
@@ -91,6 +93,9 @@ func TestSchemaGoesBackForAnOlderBinaryAndForwardAgain(t *testing.T) {
 	var dueAt time.Time
 	require.NoError(t, conn.QueryRow(t.Context(), "SELECT due_at FROM operations WHERE id = $1", waiting).Scan(&dueAt))
 	assert.WithinDuration(t, time.Now(), dueAt, time.Hour, "the older binary's sweep makes the next poll, long before the expiry")
+	var hasWork bool
+	require.NoError(t, conn.QueryRow(t.Context(), "SELECT due_at IS NOT NULL FROM operations WHERE id = $1", canceled).Scan(&hasWork))
+	assert.False(t, hasWork, "that sweep would wake an ended payment for ever")
 
 	mustRun(t, own, nil, "migrate")
 	require.NoError(t, own.API.Start(t.Context()))

@@ -81,8 +81,8 @@ type Write struct {
 	Op *operation.Operation
 	// DueAt is when the workflow's next step is due, and PollAt is when the next poll is due. Each is zero when there is none.
 	DueAt, PollAt time.Time
-	// DropPoll removes the stored poll if PollAt is zero. Otherwise that poll stays, and the poller removes it.
-	DropPoll bool
+	// ByWorkflow says that the operation's own workflow makes the change.
+	ByWorkflow bool
 	// Object is the operation as users see it, for its stored answer.
 	Object []byte
 	Events []Event

@@ -16,15 +16,20 @@ type Poll struct {
 	Tenant string
 }
 
+// queuePoll stores an operation's next poll. If anyone but the workflow ends a wait, the last poll stays. It makes up for a lost signal.
 func queuePoll(batch *pgx.Batch, write Write) {
 	switch op := write.Op; {
 	case !write.PollAt.IsZero():
 		batch.Queue(`
 			INSERT INTO polls AS p (operation_id, tenant_id, account_id, due_at) VALUES ($1, $2, $3, $4)
-			ON CONFLICT (operation_id) DO UPDATE SET account_id = $3, due_at = $4 WHERE (p.account_id, p.due_at) <> ($3, $4)`,
+			ON CONFLICT (operation_id) DO UPDATE SET account_id = $3, due_at = $4, only_wakes = false
+			WHERE (p.account_id, p.due_at, p.only_wakes) <> ($3, $4, false)`,
 			op.ID, op.Tenant, op.MainRoute().Account, write.PollAt)
-	case write.DropPoll:
+	case op.AnsweredAt.IsZero() || op.Journal.StoreAnswer: // An operation has no poll before its answer.
+	case write.ByWorkflow:
 		batch.Queue("DELETE FROM polls WHERE operation_id = $1", op.ID)
+	default:
+		batch.Queue("UPDATE polls SET only_wakes = true WHERE operation_id = $1", op.ID)
 	}
 }
 

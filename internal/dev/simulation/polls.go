@@ -20,7 +20,7 @@ func (db *database) writePoll(r *row, write store.Write) {
 	if write.Op.Journal.StatusChanged {
 		r.pollDelay.quietSteps = 0
 	}
-	if !write.PollAt.Equal(r.pollAt) && (!write.PollAt.IsZero() || write.DropPoll) {
+	if !write.PollAt.Equal(r.pollAt) && (!write.PollAt.IsZero() || write.ByWorkflow) {
 		r.pollAt = write.PollAt
 		db.world.pollWhenDue(r)
 	}

@@ -189,9 +189,7 @@ func outdatedBy(op *operation.Operation, byAnother bool) (ids []operation.ID) {
 func (c *Committer) prepare(ctx context.Context, op *operation.Operation) (write store.Write, err error) {
 	now := c.Now()
 	op.UpdateBooks(now)
-	write = store.Write{Op: op, DueAt: op.WorkflowStep(now).At, PollAt: op.PollAt()}
-	// If anyone but the workflow ends a wait, the last poll stays, and makes up for a lost signal. No poll precedes the answer.
-	write.DropPoll = ctx.Value(workflowKey{}) == op.ID && !op.AnsweredAt.IsZero() && !op.Journal.StoreAnswer
+	write = store.Write{Op: op, DueAt: op.WorkflowStep(now).At, PollAt: op.PollAt(), ByWorkflow: ctx.Value(workflowKey{}) == op.ID}
 	addEvent := func(eventType string, data []byte) {
 		op.Events++
 		write.Events = append(write.Events, store.Event{OperationID: op.ID, Sequence: op.Events, Type: eventType, CreatedAt: op.UpdatedAt, Data: data})

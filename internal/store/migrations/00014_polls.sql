@@ -7,7 +7,9 @@ CREATE TABLE polls (
     operation_id text COLLATE "C" PRIMARY KEY,
     tenant_id    text COLLATE "C" NOT NULL,
     account_id   text COLLATE "C" NOT NULL,
-    due_at       timestamptz NOT NULL
+    due_at       timestamptz NOT NULL,
+    -- The operation no longer waits, and the poller will only wake its workflow.
+    only_wakes   boolean NOT NULL DEFAULT false
 );
 CREATE INDEX polls_due ON polls (account_id, due_at, operation_id);
 
@@ -24,5 +26,5 @@ CREATE UNLOGGED TABLE poller_lease (
 -- An older binary has no poller. Its sweep wakes each workflow when its poll is due.
 LOCK TABLE operations, polls IN SHARE ROW EXCLUSIVE MODE;
 UPDATE operations o SET version = version + 1, due_at = least(o.due_at, p.due_at)
-FROM polls p WHERE p.operation_id = o.id AND o.review_reason <> 'halted';
+FROM polls p WHERE p.operation_id = o.id AND NOT p.only_wakes AND o.review_reason <> 'halted';
 DROP TABLE polls, poller_lease;
