@@ -111,10 +111,9 @@ func timeUnknownReferences(t *testing.T, s *shop) {
 
 func timeExports(t *testing.T, s *shop) {
 	report := func(name string, export func() []byte) {
-		started, postgresCPU := time.Now(), stack.Postgres.CPU()
+		started := time.Now()
 		lines := bytes.Count(export(), []byte("\n"))
-		t.Logf("%8s, with %s of CPU in PostgreSQL, for %d lines: %s",
-			time.Since(started).Round(time.Millisecond), stack.Postgres.CPU()-postgresCPU, lines, name)
+		t.Logf("%8s for %d lines: %s", time.Since(started).Round(time.Millisecond), lines, name)
 		assert.Greater(t, lines, *scale*8/10, name)
 	}
 	for _, selection := range [][]string{{"--objects", "payments"}, {"--paid"}, {"--objects", "ledger_entries"}} {
