@@ -54,6 +54,7 @@ func benchCommand() *cobra.Command {
 	flags.BoolVar(&opts.Headline, "headline", true, "measure the headline figures; --headline=false goes straight to the parts")
 	flags.StringSliceVar(&opts.Parts, "parts", bench.PartNames(), `what to measure besides the headline figures, or "pages" alone for the cost of open checkout pages`)
 	flags.IntVar(&opts.Pages, "pages", 5000, "how many checkout pages --parts pages opens")
+	flags.IntVar(&opts.Pending, "pending", 200_000, "how many pending payments --parts pending makes")
 	flags.BoolVar(&asJSON, "json", false, "print the result as JSON")
 	return cmd
 }

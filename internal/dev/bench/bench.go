@@ -30,7 +30,9 @@ type Options struct {
 	// Parts names the parts to run after the headline; see PartNames. Or it names PagesPart alone, which then replaces the headline.
 	Parts []string
 	// Pages is how many pages PagesPart opens.
-	Pages    int
+	Pages int
+	// Pending is how many pending payments the part "pending" makes.
+	Pending  int
 	Progress func(step string)
 }
 
@@ -42,6 +44,8 @@ func (o Options) Check() error {
 			return fmt.Errorf("the part %q needs a stack of its own, so run it alone", name)
 		case name == PagesPart && (o.Pages < 1 || o.Pages > maxPages):
 			return fmt.Errorf("the number of pages must be from 1 to %d", maxPages)
+		case name == "pending" && o.Pending < minPending:
+			return fmt.Errorf("the number of pending payments must be at least %d", minPending)
 		case name != PagesPart && !slices.Contains(PartNames(), name):
 			return fmt.Errorf("there is no part %q; the parts are %v", name, append(PartNames(), PagesPart))
 		}
@@ -54,11 +58,11 @@ type part struct {
 	run  func(*bench, context.Context) error
 }
 
-// The last three leave work behind that would skew whatever came after them.
+// The last four leave work behind that would skew whatever came after them.
 var parts = []part{
 	{"slow", (*bench).slowGateway}, {"webhooks", (*bench).webhooks}, {"wide", (*bench).wide}, {"costs", (*bench).costs},
-	{"calls", (*bench).countCalls}, {"overload", (*bench).overload},
-	{"million", (*bench).millionStored}, {"pending", (*bench).manyPending}, {"hang", (*bench).hangingGateway},
+	{"calls", (*bench).countCalls}, {"actions", (*bench).actions}, {"overload", (*bench).overload},
+	{"million", (*bench).millionStored}, {"waiting", (*bench).waiting}, {"pending", (*bench).manyPending}, {"hang", (*bench).hangingGateway},
 }
 
 // PartNames lists the parts that a full run adds to the headline.

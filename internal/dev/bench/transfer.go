@@ -23,10 +23,11 @@ func (b *bench) transfers(ctx context.Context) (job, error) {
 
 func (b *bench) textbookTransfers(ctx context.Context) (job, error) {
 	s, err := b.newShop(ctx, "midtrans", simulator.Settings{})
-	return job{
-		name: "textbook virtual account, from creation to paid", server: b.baseline, workflowType: textbookWorkflow, workflows: 1,
-		do: b.transfer(s, b.baseline, 0),
-	}, err
+	return b.textbookJob("textbook virtual account, from creation to paid", b.transfer(s, b.baseline, 0)), err
+}
+
+func (b *bench) textbookJob(name string, do func(context.Context) error) job {
+	return job{name: name, server: b.baseline, workflowType: textbookWorkflow, workflows: 1, do: do}
 }
 
 // openAccount makes a virtual account. With an expiry of zero it lasts for 24 hours.

@@ -3,6 +3,7 @@ package devstack
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 )
@@ -61,3 +62,40 @@ const copyPayments = `
 		status, CASE WHEN i % 1000 = 0 THEN 'late_success' ELSE '' END, replace(progress::text, txn, 'txn-' || i)::json,
 		at, CASE WHEN paid_at IS NOT NULL THEN at + interval '1 s' END, ARRAY['txn-' || i, (9000000000 + i)::text]
 	FROM copies JOIN model USING (id)`
+
+// Pending has what differs between a pending virtual account and its copies.
+type Pending struct {
+	ID            string    `json:"id"`
+	TransactionID string    `json:"txn"`
+	AccountNumber string    `json:"number"`
+	ReadAt        time.Time `json:"read_at"`
+	PollAt        time.Time `json:"poll_at"`
+}
+
+// CopyPending stores copies of a pending virtual account, each with its poll. A copy has no key, event or workflow.
+func (s *Stack) CopyPending(ctx context.Context, model Pending, copies []Pending) error {
+	conn, err := pgx.Connect(ctx, s.DatabaseURL)
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+	copied, err := conn.Exec(ctx, copyPending, model.ID, model.TransactionID, model.AccountNumber, copies)
+	if err == nil && copied.RowsAffected() != int64(len(copies)) {
+		err = fmt.Errorf("only %d of %d pending payments were made", copied.RowsAffected(), len(copies))
+	}
+	return err
+}
+
+const copyPending = `
+	WITH model AS MATERIALIZED (
+		SELECT o.*, p.account_id, progress::text AS stored, progress->>'read_at' AS old_read_at
+		FROM operations o JOIN polls p ON p.operation_id = o.id WHERE id = $1),
+	copies AS MATERIALIZED (
+		SELECT * FROM json_to_recordset($4) AS (id text, txn text, number text, read_at text, poll_at timestamptz)),
+	polls AS (
+		INSERT INTO polls (operation_id, tenant_id, account_id, due_at) SELECT c.id, tenant_id, account_id, poll_at FROM copies c, model)
+	INSERT INTO operations (id, tenant_id, idempotency_key, kind, live, order_id, amount, currency, details, created_at,
+		status, progress, updated_at, due_at, search_terms)
+	SELECT c.id, tenant_id, c.id, kind, live, c.id, amount, currency, details, created_at,
+		status, replace(replace(replace(stored, $2, txn), $3, number), old_read_at, read_at)::json, updated_at, due_at, ARRAY[txn, number]
+	FROM copies c, model`
