@@ -10,7 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/jackc/pgx/v5/pgxpool"
 	"go.temporal.io/sdk/client"
 
 	"github.com/sekali/sekali/internal/app"
@@ -81,7 +80,7 @@ type bench struct {
 	// app sets tenants up, faster than the command line could.
 	app      *app.App
 	temporal client.Client
-	db       *pgxpool.Pool
+	db       devstack.Database
 	endings  endings
 	shops    []*shop
 	adding   sync.Mutex
@@ -103,7 +102,7 @@ func Run(ctx context.Context, stack *devstack.Stack, options Options) (Report, e
 		return Report{}, err
 	}
 	defer b.app.Close()
-	if b.db, err = pgxpool.New(ctx, stack.DatabaseURL); err != nil {
+	if b.db, err = stack.OpenDatabase(ctx); err != nil {
 		return Report{}, err
 	}
 	defer b.db.Close()

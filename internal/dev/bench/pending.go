@@ -30,7 +30,7 @@ func (b *bench) manyPending(ctx context.Context) error {
 	}
 	b.Progress("Measuring: pending, now that the payments are made")
 	time.Sleep(10 * time.Second) // The polls that fell due while the last payments were made must be over.
-	due, err := b.pollsDue(ctx, s, time.Now(), time.Now().Add(watch))
+	due, err := b.db.PollsDue(ctx, s.tenant, time.Now(), time.Now().Add(watch))
 	if err != nil {
 		return err
 	}
@@ -49,7 +49,7 @@ func (b *bench) manyPending(ctx context.Context) error {
 // checkPolls fails unless the polls were on time, found their transactions, and brought no news.
 func (b *bench) checkPolls(ctx context.Context, s *shop, since time.Time, due int, reads []simulator.LoggedRequest) error {
 	const midtransPending, lateness = "201", 5 * time.Second
-	late, err := b.pollsDue(ctx, s, time.Time{}, time.Now().Add(-lateness))
+	late, err := b.db.PollsDue(ctx, s.tenant, time.Time{}, time.Now().Add(-lateness))
 	if err != nil {
 		return err
 	}
@@ -67,9 +67,4 @@ func (b *bench) checkPolls(ctx context.Context, s *shop, since time.Time, due in
 		err = fmt.Errorf("%d polls started a workflow, although the gateway had no news", woken.GetCount())
 	}
 	return err
-}
-
-func (b *bench) pollsDue(ctx context.Context, s *shop, from, until time.Time) (n int, err error) {
-	err = b.db.QueryRow(ctx, "SELECT count(*) FROM polls WHERE tenant_id = $1 AND due_at BETWEEN $2 AND $3", s.tenant, from, until).Scan(&n)
-	return n, err
 }

@@ -45,14 +45,10 @@ func (b *bench) seedPending(ctx context.Context, s *shop) error {
 	for left := b.Pending - len(ids); err == nil && left > 0; left -= batch {
 		err = b.copyPending(ctx, s, ids[0], min(left, batch))
 	}
-	if err == nil {
-		// As autovacuum and checkpoints would have, over those hours.
-		_, err = b.db.Exec(ctx, "VACUUM ANALYZE operations, polls")
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		_, err = b.db.Exec(ctx, "CHECKPOINT")
-	}
-	return err
+	return b.db.Settle(ctx)
 }
 
 func seedOne(ctx context.Context, past *app.App, s *shop, ago *time.Duration) (operation.ID, error) {

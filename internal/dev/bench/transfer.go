@@ -8,9 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgxpool"
-
 	"github.com/sekali/sekali/internal/dev/devstack"
 	"github.com/sekali/sekali/internal/dev/devstack/merchant"
 	"github.com/sekali/sekali/internal/dev/simulator"
@@ -63,7 +60,7 @@ func (b *bench) transfer(s *shop, server *devstack.Process, payerDelay time.Dura
 // endings tells clients when their payments are no longer pending. One query serves all of them. If each client polled the API,
 // the polls would be much of the load, and most of all for the slower service.
 type endings struct {
-	db *pgxpool.Pool
+	db devstack.Database
 
 	mu      sync.Mutex
 	waiting map[string]chan error
@@ -94,8 +91,7 @@ func (e *endings) watch(ctx context.Context) {
 		time.Sleep(40 * time.Millisecond)
 		e.mu.Lock()
 		ids := slices.Collect(maps.Keys(e.waiting))
-		rows, _ := e.db.Query(ctx, "SELECT id FROM unnest($1::text[]) AS w (id) WHERE (SELECT status FROM operations WHERE id = w.id) <> 'pending'", ids)
-		ended, err := pgx.CollectRows(rows, pgx.RowTo[string])
+		ended, err := e.db.NoLongerPending(ctx, ids)
 		if err != nil {
 			ended = ids
 		}
