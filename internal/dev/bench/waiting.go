@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	polledAccounts = 1000
+	// polledAccounts take so long to make that their polls come evenly. Fewer are polled in waves, with empty periods between.
+	polledAccounts = 2000
 	// sampledAccounts is how many of them have their histories and schedules read.
 	sampledAccounts = 100
 	// firstPoll is when a pending payment is first polled.
