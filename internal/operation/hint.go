@@ -25,7 +25,7 @@ func newHint(attempt int, report Transaction, now time.Time) Hint {
 	return Hint{Attempt: attempt, Report: report, At: now}
 }
 
-// RecordCallbackHint returns true if a verified callback needs a read. A callback that agrees with the record changes nothing.
+// RecordCallbackHint returns true if the workflow must be woken to read. A callback that agrees with the record changes nothing.
 func (o *Operation) RecordCallbackHint(reference string, report Transaction, now time.Time) bool {
 	attempt := o.attemptNumber(reference)
 	if attempt == 0 {
@@ -34,9 +34,19 @@ func (o *Operation) RecordCallbackHint(reference string, report Transaction, now
 	needsRead := o.keepReturnHints(TransactionRef{attempt, report.ID}, report.Returns, now)
 	if hint := newHint(attempt, report, now); (report.Status != "" || report.Returns == nil) && hint.differsFrom(o.Attempts) {
 		o.keepHint(hint)
-		return true
+		return needsRead || !report.Status.Unpaid() || !o.isBeingClosed(now)
 	}
 	return needsRead
+}
+
+// isBeingClosed reports whether the workflow is about to close the main transaction and read it, as at the expiry. The gateway
+// reports that ending at the same moment. A signal for that would often come too late, and start a needless follow-up.
+func (o *Operation) isBeingClosed(now time.Time) bool {
+	if o.Status != Pending {
+		return false
+	}
+	at, due := schedule{o}.closeDue(o.Main, o.main(), now)
+	return due && !at.After(now)
 }
 
 // recordUnknownReference opens a review for a callback about an unknown attempt. During a search it asks for a read instead, and

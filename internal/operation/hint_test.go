@@ -101,3 +101,16 @@ func TestACallbackThatReadsKeepDenyingIsDroppedWithinAnHour(t *testing.T) {
 	r.is(Expired, CallbackUnconfirmed)
 	require.Equal(t, DoNothing, r.Next(r.now).Action)
 }
+
+func TestOnlyAnUnpaidCallbackAtTheExpiryNeedsNoSignal(t *testing.T) {
+	wakes := func(sinceExpiry time.Duration, report Status) bool {
+		r := acknowledgedWith(t, payable("a"))
+		r.wait(r.ExpiresAt.Sub(r.now) + sinceExpiry)
+		wake := r.hintCallback(1, txn("a", report))
+		require.True(t, r.WorkflowStep(r.now).Due(DoRead, r.now), "the sweep would make up for a workflow that does not read")
+		return wake
+	}
+	require.False(t, wakes(0, Expired))
+	require.True(t, wakes(-time.Second, Expired))
+	require.True(t, wakes(0, Succeeded))
+}
