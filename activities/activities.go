@@ -20,6 +20,7 @@ import (
 	"github.com/sekali/sekali/internal/engine/restorecheck"
 	"github.com/sekali/sekali/internal/engine/sweep"
 	"github.com/sekali/sekali/internal/operation"
+	"github.com/sekali/sekali/internal/stack"
 	"github.com/sekali/sekali/internal/store"
 	"github.com/sekali/sekali/workflows"
 )
@@ -67,6 +68,7 @@ func (a *Activities) runStep(ctx context.Context, in workflows.Input,
 	load func(context.Context, string, operation.ID) (*operation.Operation, error),
 	do func(context.Context, *operation.Operation) error,
 ) (workflows.Plan, error) {
+	stack.Grow()
 	defer heartbeat(ctx)()
 	ctx = commit.ForWorkflowOf(ctx, in.ID)
 	op, err := load(ctx, in.Tenant, in.ID)

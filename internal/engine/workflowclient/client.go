@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/sekali/sekali/internal/operation"
+	"github.com/sekali/sekali/internal/stack"
 	"github.com/sekali/sekali/workflows"
 )
 
@@ -172,7 +173,10 @@ func startOptions(op *operation.Operation, id string) client.StartWorkflowOption
 
 // InBackground runs work that must outlive the request which caused it.
 func (c *Client) InBackground(ctx context.Context, work func(context.Context)) {
-	c.background.Go(func() { work(context.WithoutCancel(ctx)) })
+	c.background.Go(func() {
+		stack.Grow()
+		work(context.WithoutCancel(ctx))
+	})
 }
 
 // Drain waits for the background work. Call it when no more requests can come.
