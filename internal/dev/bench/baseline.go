@@ -22,6 +22,9 @@ const BaselineCommand = "bench-baseline"
 const (
 	baselineQueue = "baseline"
 	ceilingPath   = "/ceiling"
+	// signalQuery makes the empty workflow wait for one signal, which comes after signalDelay, as a refund's callback does.
+	signalQuery = "?signal"
+	signalDelay = time.Second
 	// pollers is generous for one host, so that tasks never wait for one.
 	pollers = 16
 )
@@ -68,9 +71,14 @@ func (b *baseline) runEmpty(w http.ResponseWriter, r *http.Request) {
 	id, ran := r.Header.Get(intake.KeyHeader), make(chan struct{})
 	b.ran.Store(id, ran)
 	options := client.StartWorkflowOptions{ID: id, TaskQueue: baselineQueue, EnableEagerStart: true}
-	if _, err := b.app.Temporal.ExecuteWorkflow(r.Context(), options, "Empty"); err != nil {
+	waits := r.URL.RawQuery != ""
+	if _, err := b.app.Temporal.ExecuteWorkflow(r.Context(), options, "Empty", waits); err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 		return
+	}
+	if waits {
+		// If the signal fails, so does the round, because the workflow never completes.
+		time.AfterFunc(signalDelay, func() { _ = b.app.Temporal.SignalWorkflow(context.WithoutCancel(r.Context()), id, "", textbookSignal, nil) })
 	}
 	select {
 	case <-ran:
@@ -79,9 +87,12 @@ func (b *baseline) runEmpty(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (b *baseline) empty(ctx workflow.Context) error {
+func (b *baseline) empty(ctx workflow.Context, waits bool) error {
 	if ran, ok := b.ran.LoadAndDelete(workflow.GetInfo(ctx).WorkflowExecution.ID); ok {
 		close(ran.(chan struct{}))
+	}
+	if waits {
+		workflow.GetSignalChannel(ctx, textbookSignal).Receive(ctx, nil)
 	}
 	return nil
 }

@@ -112,9 +112,11 @@ func expect(ctx context.Context, api merchant.Client, request merchant.Request, 
 	return err
 }
 
-func (b *bench) ceiling() job {
-	return job{name: "ceiling", server: b.baseline, workflowType: "Empty", workflows: 1, do: func(ctx context.Context) error {
-		return expect(ctx, merchant.Client{URL: b.baseline.URL}, merchant.Request{Method: http.MethodPost, Path: ceilingPath, Key: fresh()}, http.StatusCreated)
+func (b *bench) ceiling() job { return b.emptyWorkflows("ceiling", ceilingPath) }
+
+func (b *bench) emptyWorkflows(name, path string) job {
+	return job{name: name, server: b.baseline, workflowType: "Empty", workflows: 1, do: func(ctx context.Context) error {
+		return expect(ctx, merchant.Client{URL: b.baseline.URL}, merchant.Request{Method: http.MethodPost, Path: path, Key: fresh()}, http.StatusCreated)
 	}}
 }
 

@@ -41,15 +41,18 @@ func (b *bench) costs(ctx context.Context) error {
 	if err := errors.Join(refundErr, payoutErr, transferErr); err != nil {
 		return err
 	}
-	if _, err := b.alternate(ctx, 1, clients, roundLength/2, refund, payout, transfer); err != nil {
+	signalled := b.emptyWorkflows("empty workflow that waits for one signal", ceilingPath+signalQuery)
+	if _, err := b.alternate(ctx, 1, clients, roundLength/2, refund, payout, transfer, signalled); err != nil {
 		return err
 	}
 	figures, err := b.measure(ctx, 12, clients, roundLength,
-		refund, b.cards("card, beside refunds and payouts", b.shops[0]), payout, transfer, b.cards("card, beside transfers", b.shops[0]))
+		refund, b.cards("card, beside refunds and payouts", b.shops[0]), payout, transfer, b.cards("card, beside transfers", b.shops[0]),
+		signalled)
 	if err == nil {
 		b.foundOver("CPU of a refund, in cards", ratios(figures[0], figures[1], cost))
 		b.foundOver("CPU of a payout, in cards", ratios(figures[2], figures[1], cost))
 		b.foundOver("CPU of a paid transfer, in cards", ratios(figures[3], figures[4], cost))
+		b.foundOver("CPU of an empty workflow that waits for one signal, in cards", ratios(figures[5], figures[4], cost))
 	}
 	return err
 }
