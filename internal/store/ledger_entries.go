@@ -130,10 +130,11 @@ type EntrySum struct {
 }
 
 // SumEntries sums a tenant's entries from `from` and before until. An empty account means every account. A busy tenant's month would
-// exceed the time limit of a query, so each query takes about partSize entries of an account, and the result has the sums of each part.
+// exceed the time limit of a query, so each query takes about partSize entries at most, and the result has the sums of each part.
 func (s *Store) SumEntries(ctx context.Context, tenant, account string, from, until time.Time, partSize int) (sums []EntrySum, err error) {
 	const inPeriod = " FROM ledger_entries WHERE tenant_id = $1 AND occurred_at >= $3 AND occurred_at < $4 "
 	const accounts = "SELECT id FROM gateway_accounts WHERE tenant_id = $1 AND $2 IN ('', id)"
+	const shareOfPart = "$5 / (SELECT greatest(count(*), 1) FROM (" + accounts + ") counted)"
 	scan := func(row pgx.CollectableRow) (sum EntrySum, err error) {
 		var prefix operation.ID
 		err = row.Scan(&sum.Type, &prefix, &sum.Amount.Currency, &sum.Amount.Minor)
@@ -145,7 +146,7 @@ func (s *Store) SumEntries(ctx context.Context, tenant, account string, from, un
 		// A part includes the whole instant of its last entry, so it is never empty.
 		end, err := s.queryOne(ctx, pgx.RowTo[time.Time], `
 			SELECT coalesce(min(occurred_at) + interval '1 microsecond', $4) FROM (`+accounts+`) a,
-				LATERAL (SELECT occurred_at`+inPeriod+"AND account_id = a.id ORDER BY occurred_at OFFSET $5 LIMIT 1) last",
+				LATERAL (SELECT occurred_at`+inPeriod+"AND account_id = a.id ORDER BY occurred_at OFFSET "+shareOfPart+" LIMIT 1) last",
 			replan, tenant, account, from, until, partSize)
 		if err != nil {
 			return nil, err
