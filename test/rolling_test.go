@@ -175,15 +175,32 @@ func TestRollingUpgradeFromAReleaseAndBack(t *testing.T) {
 		t.Logf("%s: %d payments in 10 s", phase, f.paid.Load()-before)
 	}
 
+	// These transfers are paid with no callback, so only a poll can find their money.
+	openAccount := func() string {
+		name := rand.Text()
+		payment, err := f.pay(t.Context(), merchant.NewOrder(name, merchant.VirtualAccount("bca")).Pay(name))
+		require.NoError(t, err)
+		return payment.ID
+	}
+	paySilently := func(id string) {
+		_, err := f.own.Simulator.Pay(simulator.Target{Reference: id}, simulator.PayOptions{Silent: true})
+		require.NoError(t, err)
+		f.paid.Add(1)
+		f.await(id, "succeeded")
+	}
+
 	keepPaying("released")
 	install(filepath.Join(binDir(), "sekali"))
 	mustRun(t, f.own, nil, "migrate")
 	keepPaying("migrated")
+	fromRelease := openAccount()
 	// The first server gets the callbacks. It goes last, so that it meets rows in the new format.
 	for i, server := range slices.Backward(f.servers) {
 		require.NoError(t, server.Restart(t.Context()))
 		keepPaying(fmt.Sprintf("%d of %d replaced", len(f.servers)-i, len(f.servers)))
 	}
+	paySilently(fromRelease)
+	fromUpgrade := openAccount()
 
 	for _, server := range f.servers {
 		require.NoError(t, server.Stop())
@@ -193,6 +210,7 @@ func TestRollingUpgradeFromAReleaseAndBack(t *testing.T) {
 	for _, server := range f.servers {
 		require.NoError(t, server.Start(t.Context()))
 	}
+	paySilently(fromUpgrade)
 	keepPaying("gone back")
 
 	events := f.finish()
