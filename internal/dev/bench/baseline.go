@@ -78,7 +78,9 @@ func (b *baseline) runEmpty(w http.ResponseWriter, r *http.Request) {
 	}
 	if waits {
 		// If the signal fails, so does the round, because the workflow never completes.
-		time.AfterFunc(signalDelay, func() { _ = b.app.Temporal.SignalWorkflow(context.WithoutCancel(r.Context()), id, "", textbookSignal, nil) })
+		time.AfterFunc(signalDelay, func() {
+			_ = b.app.Temporal.SignalWorkflow(context.WithoutCancel(r.Context()), id, "", textbookSignal, nil)
+		})
 	}
 	select {
 	case <-ran:
