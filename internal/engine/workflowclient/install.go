@@ -23,6 +23,7 @@ const (
 	installTimeout       = time.Minute
 	cachePoll            = 100 * time.Millisecond
 	scheduleTries        = 3
+	schedulePause        = 5 * time.Second
 
 	reconcileSchedule = "sekali-reconcile"
 	// reconcileAt is the time of day in UTC: 02:00 in Jakarta.
@@ -133,10 +134,13 @@ func (c *Client) CheckSchedules(ctx context.Context) error {
 // retryScheduleCall repeats a call that reads a schedule, if it times out. Temporal
 // runs each schedule as a workflow. When a busy server loses a task of that workflow,
 // it replaces the task after 10 s, which is also the SDK's limit for one call.
+// After several such losses, it refuses the call until a task has succeeded.
 func retryScheduleCall(call func() error) (err error) {
 	for range scheduleTries {
 		err = call()
-		if _, timedOut := errors.AsType[*serviceerror.DeadlineExceeded](err); !timedOut {
+		if _, notReady := errors.AsType[*serviceerror.WorkflowNotReady](err); notReady {
+			time.Sleep(schedulePause)
+		} else if _, timedOut := errors.AsType[*serviceerror.DeadlineExceeded](err); !timedOut {
 			break
 		}
 	}
