@@ -127,7 +127,7 @@ func (r *crashRig) lastMark(id string) int {
 	return claimed
 }
 
-// crashAt takes a payment as far as a mark and no further. Its client never asks again.
+// crashAt takes a payment as far as a mark and no further. Its client never asks again after the crash.
 func (r *crashRig) crashAt(mark int, key string, method merchant.Method) (id string) {
 	id = string(operation.NewID(operation.Charge, r.ID, key))
 	request := merchant.NewOrder(key, method).Pay(key).Waiting(60)
@@ -142,7 +142,11 @@ func (r *crashRig) crashAt(mark int, key string, method merchant.Method) (id str
 		require.NoError(r.t, err)
 	} else {
 		r.wire.arm(r.victim, reached)
-		_, _ = r.api.Do(r.t.Context(), request) // The kill cuts it off.
+		// The kill cuts the request off. On a busy machine it can get 202 or 503 before that, with no workflow started.
+		r.eventually("the request is cut off", func() bool {
+			_, err := r.api.Do(r.t.Context(), request)
+			return err != nil
+		})
 	}
 	select {
 	case <-r.victim.Done():

@@ -376,7 +376,16 @@ func TestARefundThatARestoreLostIsNotTakenForAnOutsideRefund(t *testing.T) {
 	repeatCallbacks()
 	assert.Equal(t, "unknown_reference", s.payment(paid).Review.Reason)
 	s.refused(merchant.Refund{PaymentID: paid, Amount: "75001"}.Send("new key"), http.StatusConflict, "refund_exceeds_captured")
-	lost := []string{s.accepted(halves[0]), s.accepted(halves[1])}
+	var lost []string
+	for _, half := range halves {
+		// Sekali gives Temporal half a second to remember a key, and otherwise lets the refusal stand.
+		var response merchant.Response
+		s.eventually("the key is accepted again", func() bool {
+			response = s.do(half.Waiting(0))
+			return response.Status == http.StatusCreated || response.Status == http.StatusAccepted
+		})
+		lost = append(lost, s.decode[merchant.Payment](response, response.Status).ID)
+	}
 	repeatCallbacks()
 	s.await(lost[0], "succeeded")
 	// If Temporal remembers the other refund as pending, a resend finds it. If Temporal remembers its success, Adyen's report does.
