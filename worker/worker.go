@@ -11,6 +11,7 @@ import (
 
 	"github.com/sekali/sekali/activities"
 	"github.com/sekali/sekali/internal/app"
+	"github.com/sekali/sekali/internal/clock"
 	"github.com/sekali/sekali/internal/engine/gatewaycall"
 	"github.com/sekali/sekali/internal/engine/poll"
 	"github.com/sekali/sekali/internal/engine/sweep"
@@ -96,7 +97,7 @@ func serveQueue(ctx context.Context, a *app.App, queue string, options sdk.Optio
 			break
 		}
 		slog.WarnContext(ctx, "the worker cannot start yet", "task_queue", queue, "error", err)
-		if !sleep(ctx, time.Second) {
+		if !clock.SleepUnlessDone(ctx, time.Second) {
 			return nil
 		}
 	}
@@ -116,19 +117,10 @@ func sweepAfterStart(ctx context.Context, a *app.App) {
 	if a.Config.SweepInterval != 0 {
 		err = a.Workflows.ScheduleSweep(ctx, a.Config.SweepInterval)
 	}
-	if err == nil && sleep(ctx, sweep.Grace) {
+	if err == nil && clock.SleepUnlessDone(ctx, sweep.Grace) {
 		err = a.Workflows.SweepNow(ctx)
 	}
 	if err != nil && ctx.Err() == nil {
 		slog.ErrorContext(ctx, "the sweep's schedule is out of reach; `sekali migrate` creates it", "error", err)
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
 	}
 }

@@ -49,6 +49,17 @@ func Sleep(ctx context.Context, d time.Duration) {
 	}
 }
 
+// SleepUnlessDone reports whether the whole time passed before the context ended. It always uses real time, so it is only for the
+// loops of a process, which the simulation does not run.
+func SleepUnlessDone(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}
+
 // Random returns a length of time from zero to limit.
 func Random(ctx context.Context, limit time.Duration) time.Duration {
 	if virtual, ok := virtualOf(ctx); ok {

@@ -2,7 +2,6 @@ package webhook
 
 import (
 	"context"
-	"log/slog"
 	"sync"
 	"time"
 
@@ -10,6 +9,7 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/sekali/sekali/internal/store"
+	"github.com/sekali/sekali/internal/telemetry"
 )
 
 const (
@@ -70,7 +70,7 @@ func (d *Dispatcher) Run(ctx context.Context) {
 	d.running.Go(func() { every(ctx, pruneInterval, d.prune) })
 	for ctx.Err() == nil {
 		d.recordResults(ctx)
-		warnOnError(ctx, "webhooks could not be taken for delivery", d.dispatch(ctx))
+		telemetry.WarnOnError(ctx, "webhooks could not be taken for delivery", d.dispatch(ctx))
 		time.Sleep(roundPause)
 		select {
 		case <-ctx.Done():
@@ -145,7 +145,7 @@ func (d *Dispatcher) recordResults(ctx context.Context) {
 	}
 	ctx = context.WithoutCancel(ctx)
 	if err := d.store.RecordDeliveryResults(ctx, results); err != nil {
-		warnOnError(ctx, "webhook attempts were not recorded, and will be made again", err)
+		telemetry.WarnOnError(ctx, "webhook attempts were not recorded, and will be made again", err)
 		return
 	}
 	for _, result := range results {
@@ -159,7 +159,7 @@ func (d *Dispatcher) prune(ctx context.Context) {
 	for {
 		pruned, err := d.store.PruneDeliveries(ctx, retention, pruneBatch)
 		if err != nil || pruned < pruneBatch {
-			warnOnError(ctx, "old webhook deliveries were not pruned", err)
+			telemetry.WarnOnError(ctx, "old webhook deliveries were not pruned", err)
 			return
 		}
 	}
@@ -173,11 +173,5 @@ func every(ctx context.Context, interval time.Duration, work func(context.Contex
 		case <-ctx.Done():
 		case <-time.After(interval):
 		}
-	}
-}
-
-func warnOnError(ctx context.Context, message string, err error) {
-	if err != nil && ctx.Err() == nil {
-		slog.WarnContext(ctx, message, "error", err)
 	}
 }

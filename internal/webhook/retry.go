@@ -11,6 +11,7 @@ import (
 
 	"go.temporal.io/sdk/client"
 
+	"github.com/sekali/sekali/internal/telemetry"
 	"github.com/sekali/sekali/workflows"
 
 	"github.com/sekali/sekali/internal/store"
@@ -105,13 +106,13 @@ func (d *Dispatcher) signalRetryWorkflow(ctx context.Context, endpoint store.End
 	id := endpoint.Tenant + "/" + endpoint.ID
 	_, err := d.temporal.SignalWithStartWorkflow(callCtx, id, workflows.WakeSignal, nil,
 		client.StartWorkflowOptions{ID: id, TaskQueue: workflows.WebhookTaskQueue}, workflows.WebhookRetriesWorkflow, endpoint.ID)
-	warnOnError(ctx, "an endpoint's retries were not started; they stay due", err)
+	telemetry.WarnOnError(ctx, "an endpoint's retries were not started; they stay due", err)
 }
 
 // signalOverdueRetries recovers from a lost signal or a terminated workflow, and resumes an endpoint that was enabled again.
 func (d *Dispatcher) signalOverdueRetries(ctx context.Context) {
 	late, err := d.store.DueEndpoints(ctx, store.Retries, overdueInterval)
-	warnOnError(ctx, "overdue webhook retries could not be listed", err)
+	telemetry.WarnOnError(ctx, "overdue webhook retries could not be listed", err)
 	for _, endpoint := range late {
 		if d.reserveSignal(endpoint) {
 			d.signalRetryWorkflow(ctx, endpoint)

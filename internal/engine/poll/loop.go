@@ -3,23 +3,24 @@ package poll
 import (
 	"context"
 	"crypto/rand"
-	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
 
+	"github.com/sekali/sekali/internal/clock"
 	"github.com/sekali/sekali/internal/gateway"
 	"github.com/sekali/sekali/internal/gateway/account"
 	"github.com/sekali/sekali/internal/store"
+	"github.com/sekali/sekali/internal/telemetry"
 )
 
 const (
 	// lookInterval is how late a poll can be while nothing holds it back. After a crash it can be later by leaseLength.
 	lookInterval = time.Second
 	leaseLength  = 3 * time.Second
-	// Workers take turns, so that one which cannot reach a gateway or Temporal does not keep the polls from the others.
+	// turnLength makes workers take turns. Otherwise a worker that cannot reach a gateway or Temporal could keep the lease for ever.
 	turnLength = time.Minute
 	pageSize   = 100
 	// slotPause is how long an account waits before it asks for a slot again.
@@ -66,7 +67,7 @@ func (l *Loop) Run(ctx context.Context) {
 		case <-ticks:
 		}
 		accounts, err := l.dueAccounts(ctx, holder)
-		warn(ctx, "the polls that are due cannot be listed", err)
+		telemetry.WarnOnError(ctx, "the polls that are due cannot be listed", err)
 		for _, id := range accounts {
 			if lanes[id] == nil {
 				lanes[id] = &lane{account: id}
@@ -74,8 +75,8 @@ func (l *Loop) Run(ctx context.Context) {
 			if lane := lanes[id]; lane.running.CompareAndSwap(false, true) {
 				l.work.Go(func() {
 					defer lane.running.Store(false)
-					if warn(ctx, "an account cannot be polled", l.startDuePolls(polling, lane), "account", id) {
-						sleep(ctx, troublePause)
+					if telemetry.WarnOnError(ctx, "an account cannot be polled", l.startDuePolls(polling, lane), "account", id) {
+						clock.SleepUnlessDone(ctx, troublePause)
 					}
 				})
 			}
@@ -129,12 +130,11 @@ func (l *Loop) start(ctx context.Context, lane *lane, opened account.Opened, due
 	if lane.limiter.Wait(ctx) != nil {
 		return false
 	}
-	for ctx.Err() == nil && l.hasLease.Load() {
+	for ; ctx.Err() == nil && l.hasLease.Load(); clock.SleepUnlessDone(ctx, slotPause) {
 		if lane.resting.Load() {
-			sleep(ctx, slotPause)
-		} else if withSlot, leave, ok := l.Poller.Gateways.TakePollSlot(ctx, opened); !ok {
-			sleep(ctx, slotPause)
-		} else {
+			continue
+		}
+		if withSlot, leave, ok := l.Poller.Gateways.TakePollSlot(ctx, opened); ok {
 			l.underWay.Store(due.ID, true)
 			l.work.Go(func() {
 				defer leave()
@@ -151,24 +151,9 @@ func (l *Loop) poll(ctx context.Context, lane *lane, due store.Poll) {
 	if rateLimited && lane.resting.CompareAndSwap(false, true) {
 		time.AfterFunc(troublePause, func() { lane.resting.Store(false) })
 	}
-	if warn(ctx, "a poll failed, and will be made again", err, "id", due.ID) {
+	if telemetry.WarnOnError(ctx, "a poll failed, and will be made again", err, "id", due.ID) {
 		time.AfterFunc(troublePause, func() { l.underWay.Delete(due.ID) })
 	} else {
 		l.underWay.Delete(due.ID)
-	}
-}
-
-// warn logs an error, unless the process is stopping. It reports whether there was one.
-func warn(ctx context.Context, message string, err error, attributes ...any) bool {
-	if err != nil && ctx.Err() == nil {
-		slog.WarnContext(ctx, message, append(attributes, "error", err)...)
-	}
-	return err != nil
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
 	}
 }

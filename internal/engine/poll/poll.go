@@ -17,6 +17,7 @@ import (
 )
 
 // Poller makes polls. It sends nothing that could move money, so it is safe to make the same poll twice at once.
+// Like any read, a poll first closes a transaction that is due to be closed.
 type Poller struct {
 	Store     store.Records
 	Committer *commit.Committer
